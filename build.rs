@@ -1,0 +1,13 @@
+//! Compiles the schemas in `proto/` without needing `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo:rerun-if-changed=proto");
+    let schemas = protox::compile(["onnx.proto", "tensorflow.proto"], ["proto"])?;
+    prost_build::Config::new()
+        // Most attributes hold no message. Boxing keeps a graph of many attributes small.
+        .boxed(".onnx.AttributeProto.t")
+        .boxed(".onnx.AttributeProto.g")
+        .boxed(".onnx.AttributeProto.sparse_tensor")
+        .compile_fds(schemas)?;
+    Ok(())
+}

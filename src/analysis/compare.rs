@@ -1,0 +1,163 @@
+//! Measures how far a candidate is from its reference: in all, and place by place.
+
+use super::overview::Overview;
+use super::pair::{PairSink, PairSweep};
+use super::sweep::{Finish, Sink};
+use crate::decode::reader::Samples;
+use crate::decode::selection::Selection;
+use crate::decode::weight::Weight;
+use crate::error::Result;
+use crate::job::Host;
+use crate::kernels::lanes::{Products, greater, total};
+use crate::kernels::{self};
+use crate::tensor::dims;
+use serde::Serialize;
+
+/// Sums of squares over the positions where both sides are finite.
+#[derive(Default)]
+pub struct Distance {
+    reference: f64,
+    candidate: f64,
+    mixed: f64,
+    error: f64,
+    largest_error: f64,
+    count: u64,
+    mismatches: u64,
+    /// The sums are of values times 2^-shrink, since the square of a float64 can overflow.
+    shrink: u64,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    pub max_abs_error: f64,
+    pub rmse: f64,
+    pub sqnr_db: f64,
+    pub cosine: f64,
+    pub non_finite_mismatches: f64,
+}
+
+/// Enough to bring the largest float64 down to where sums of squares are safe.
+const SHRINK: u64 = 560;
+const NEEDS_SHRINKING: f64 = 1e140;
+
+fn is_same(reference: f64, candidate: f64) -> bool {
+    reference == candidate || reference.is_nan() && candidate.is_nan()
+}
+
+impl Distance {
+    /// Complex weights are measured over their real and imaginary parts alike.
+    pub fn sweep(weights: [&Weight; 2], shape: &[u64], transposed: bool) -> Result<PairSweep<Self>> {
+        match weights.map(Weight::split_complex) {
+            [(reference, 2), (candidate, 2)] if !transposed => {
+                let parts = Selection::whole(&[dims::count(shape).saturating_mul(2)]);
+                PairSweep::new([&reference, &candidate], &parts, false, Self::default())
+            }
+            _ => PairSweep::new(weights, &Selection::whole(shape), transposed, Self::default()),
+        }
+    }
+
+    fn factor(&self) -> f64 {
+        f64::from_bits((1023 - self.shrink) << 52)
+    }
+
+    fn add(&mut self, products: Products, count: usize) {
+        self.reference += total(products.reference);
+        self.candidate += total(products.candidate);
+        self.mixed += total(products.mixed);
+        self.error += total(products.error);
+        self.count += count as u64;
+    }
+
+    fn take_one_by_one(&mut self, reference: Samples, candidate: Samples) {
+        let is_huge = |value: f64| value.is_finite() && value.abs() > NEEDS_SHRINKING;
+        if self.shrink == 0 && reference.iter().chain(candidate.iter()).any(is_huge) {
+            self.shrink = SHRINK;
+            let factor = self.factor();
+            for sum in [&mut self.reference, &mut self.candidate, &mut self.mixed, &mut self.error] {
+                *sum = *sum * factor * factor;
+            }
+        }
+        let (mut products, mut count, factor) = (Products::default(), 0, self.factor());
+        for (reference, candidate) in reference.iter().zip(candidate.iter()) {
+            if reference.is_finite() && candidate.is_finite() {
+                products.add_pair(count % 4, reference * factor, candidate * factor);
+                self.largest_error = greater(self.largest_error, (reference - candidate).abs());
+                count += 1;
+            } else {
+                self.mismatches += u64::from(!is_same(reference, candidate));
+            }
+        }
+        self.add(products, count);
+    }
+}
+
+impl PairSink for Distance {
+    fn take(&mut self, _: u64, reference: Samples, candidate: Samples) {
+        if let (Samples::Narrow(reference), Samples::Narrow(candidate)) = (reference, candidate) {
+            let products = kernels::accumulate(reference, candidate);
+            if total(products.error).is_finite() {
+                self.largest_error = products.largest_error.into_iter().fold(self.largest_error, greater);
+                return self.add(products, reference.len());
+            }
+        }
+        self.take_one_by_one(reference, candidate);
+    }
+
+    fn fill_zeros(&mut self, count: u64) {
+        self.count += count;
+    }
+}
+
+impl Finish for Distance {
+    type Output = Figures;
+
+    fn finish(self, _: &dyn Host) -> Result<Figures> {
+        let is_equal = self.error == 0.0;
+        let lengths = self.reference.sqrt() * self.candidate.sqrt();
+        Ok(Figures {
+            max_abs_error: self.largest_error,
+            rmse: if is_equal { 0.0 } else { (self.error / self.count as f64).sqrt() / self.factor() },
+            sqnr_db: if is_equal { f64::INFINITY } else { 10.0 * (self.reference / self.error).log10() },
+            cosine: match (is_equal, lengths) {
+                (true, _) => 1.0,
+                (false, 0.0) => 0.0,
+                _ => (self.mixed / lengths).clamp(-1.0, 1.0),
+            },
+            non_finite_mismatches: self.mismatches as f64,
+        })
+    }
+}
+
+/// An overview of `candidate - reference`. Equal infinities, and two NaNs, are no error.
+pub struct ErrorOverview {
+    overview: Overview,
+    errors: Vec<f32>,
+}
+
+impl ErrorOverview {
+    pub fn new(overview: Overview) -> Self {
+        Self { overview, errors: Vec::new() }
+    }
+}
+
+impl PairSink for ErrorOverview {
+    fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
+        let error = |(r, c): (f64, f64)| if is_same(r, c) { 0.0 } else { (c - r) as f32 };
+        self.errors.clear();
+        self.errors.extend(reference.iter().zip(candidate.iter()).map(error));
+        self.overview.add(position, &self.errors);
+    }
+
+    fn fill_zeros(&mut self, count: u64) {
+        self.overview.fill(0, 0.0, count);
+    }
+}
+
+impl Finish for ErrorOverview {
+    type Output = ();
+
+    fn finish(self, host: &dyn Host) -> Result<()> {
+        self.overview.finish(host)
+    }
+}

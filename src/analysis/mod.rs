@@ -1,0 +1,9 @@
+//! Sinks that consume each window of values while it is in the cache, and the jobs that feed them.
+
+pub mod compare;
+pub mod histogram;
+pub mod overview;
+pub mod pair;
+pub mod stats;
+pub mod sweep;
+pub mod trouble;

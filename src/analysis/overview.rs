@@ -1,0 +1,176 @@
+//! Reduces a matrix to a grid of cells, in which every value counts.
+
+use super::sweep::{Finish, Sink};
+use crate::decode::WINDOW;
+use crate::decode::reader::Samples;
+use crate::error::{Result, ensure};
+use crate::job::Host;
+use crate::kernels::{self, lanes};
+use crate::limits::MAX_OVERVIEW_CELLS;
+use crate::tensor::dims;
+
+/// Shorter stretches are not worth a call to the kernel.
+const SHORTEST_VECTORIZED: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Cell {
+    min: f32,
+    max: f32,
+    sum: f64,
+    finite: u64,
+    non_finite: u64,
+}
+
+impl Cell {
+    const EMPTY: Self =
+        Self { min: f32::INFINITY, max: f32::NEG_INFINITY, sum: 0.0, finite: 0, non_finite: 0 };
+
+    #[inline]
+    fn add(&mut self, value: f32, count: u64) {
+        if value.is_finite() {
+            (self.min, self.max) = (lanes::lesser(self.min, value), lanes::greater(self.max, value));
+            self.sum += f64::from(value) * count as f64;
+            self.finite += count;
+        } else {
+            self.non_finite += count;
+        }
+    }
+
+    #[inline]
+    fn add_all(&mut self, values: &[f32]) {
+        if values.len() >= SHORTEST_VECTORIZED {
+            let summary = kernels::summarize(values, 0.0);
+            let (sum, (min, max)) = (lanes::total(summary.sum), summary.extremes());
+            if sum.is_finite() {
+                (self.min, self.max) = (lanes::lesser(self.min, min), lanes::greater(self.max, max));
+                self.sum += sum;
+                self.finite += values.len() as u64;
+                return;
+            }
+        }
+        let mut cell = *self;
+        values.iter().for_each(|&value| cell.add(value, 1));
+        *self = cell;
+    }
+}
+
+/// One side of the matrix: `edges[cell]` is the first index that falls in a cell.
+struct Side {
+    edges: Vec<u64>,
+}
+
+impl Side {
+    /// Index `i` falls in cell `floor(i * cells / length)`.
+    fn new(length: u64, cells: u64) -> Self {
+        let edge = |cell: u64| length / cells * cell + (length % cells * cell).div_ceil(cells);
+        Self { edges: (0..=cells).map(|cell| if cell == 0 { 0 } else { edge(cell) }).collect() }
+    }
+
+    fn cells(&self) -> usize {
+        self.edges.len() - 1
+    }
+
+    fn cell_of(&self, index: u64) -> usize {
+        self.edges.partition_point(|&edge| edge <= index) - 1
+    }
+
+    fn width(&self, cell: usize) -> u64 {
+        self.edges[cell + 1] - self.edges[cell]
+    }
+}
+
+pub struct Overview {
+    rows: Side,
+    columns: Side,
+    cells: Vec<Cell>,
+}
+
+/// The matrix that a shape makes: its last axis, under all the others.
+fn matrix(shape: &[u64]) -> (u64, u64) {
+    shape.split_last().map_or((1, 1), |(&columns, rest)| (dims::count(rest), columns))
+}
+
+impl Overview {
+    /// The rows and columns of cells for a selection of this shape.
+    pub fn size(shape: &[u64], most_rows: u64, most_columns: u64) -> Result<(u64, u64)> {
+        let (rows, columns) = matrix(shape);
+        let (rows, columns) = (rows.min(most_rows), columns.min(most_columns));
+        ensure!(
+            rows.max(1).saturating_mul(columns.max(1)) <= MAX_OVERVIEW_CELLS,
+            TooLarge,
+            "An overview of {rows} rows and {columns} columns exceeds the limit of {MAX_OVERVIEW_CELLS} cells."
+        );
+        Ok((rows, columns))
+    }
+
+    pub fn new(shape: &[u64], most_rows: u64, most_columns: u64) -> Result<Self> {
+        let ((rows, columns), (height, width)) = (Self::size(shape, most_rows, most_columns)?, matrix(shape));
+        let cells = vec![Cell::EMPTY; (rows * columns) as usize];
+        Ok(Self { rows: Side::new(height, rows), columns: Side::new(width, columns), cells })
+    }
+
+    pub fn add(&mut self, position: u64, mut values: &[f32]) {
+        let (columns, width) = (self.columns.cells(), self.columns.edges[self.columns.cells()]);
+        let (mut row, mut column) = (position / width, position % width);
+        let (mut cell_row, mut cell_column) = (self.rows.cell_of(row), self.columns.cell_of(column));
+        while !values.is_empty() {
+            let length = (self.columns.edges[cell_column + 1] - column).min(values.len() as u64);
+            let stretch;
+            (stretch, values) = values.split_at(length as usize);
+            self.cells[cell_row * columns + cell_column].add_all(stretch);
+            (column, cell_column) = (column + length, cell_column + 1);
+            if column == width {
+                (row, column, cell_column) = (row + 1, 0, 0);
+                cell_row += usize::from(row == self.rows.edges[cell_row + 1]);
+            }
+        }
+    }
+}
+
+impl Sink for Overview {
+    fn take(&mut self, position: u64, values: Samples) {
+        match values {
+            Samples::Narrow(values) => self.add(position, values),
+            Samples::Wide(values) => {
+                self.add(position, &values.iter().map(|&value| value as f32).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn fill(&mut self, _: u64, value: f64, _: u64) {
+        let columns = self.columns.cells();
+        for (i, cell) in self.cells.iter_mut().enumerate() {
+            let unseen = self.rows.width(i / columns) * self.columns.width(i % columns)
+                - cell.finite
+                - cell.non_finite;
+            if unseen > 0 {
+                cell.add(value as f32, unseen);
+            }
+        }
+    }
+}
+
+impl Finish for Overview {
+    type Output = ();
+
+    /// Writes min, max and mean as float32, and the non-finite counts as uint32, to outputs 0 to 3.
+    fn finish(self, host: &dyn Host) -> Result<()> {
+        for (offset, cells) in (0..).step_by(4 * WINDOW as usize).zip(self.cells.chunks(WINDOW as usize)) {
+            for output in 0..4 {
+                let word = |cell: &Cell| match output {
+                    3 => cell.non_finite.min(u32::MAX.into()) as u32,
+                    _ if cell.finite == 0 => f32::NAN.to_bits(),
+                    0 => cell.min.to_bits(),
+                    1 => cell.max.to_bits(),
+                    _ => ((cell.sum / cell.finite as f64) as f32).to_bits(),
+                };
+                host.write(
+                    output,
+                    offset,
+                    bytemuck::cast_slice(&cells.iter().map(word).collect::<Vec<u32>>()),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

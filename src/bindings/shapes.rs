@@ -1,0 +1,58 @@
+//! Shapes and tensor types. A shape crosses as an array of dims, or as nothing for an unknown rank.
+
+use super::{Returned, from_js, sizes, to_js};
+use crate::dtype::DType;
+use crate::shape::Shape;
+use crate::shape::check::{Checker, Feed};
+use crate::shape::wire::TensorType;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(js_name = decodeShape)]
+pub fn decode_shape(bytes: &[u8], is_tensorflow: bool) -> Returned<JsValue> {
+    Ok(to_js(&if is_tensorflow { Shape::decode_tensorflow(bytes) } else { Shape::decode_onnx(bytes) }?))
+}
+
+#[wasm_bindgen(js_name = encodeShape)]
+pub fn encode_shape(shape: JsValue, is_tensorflow: bool) -> Returned<Vec<u8>> {
+    let shape: Shape = from_js(shape)?;
+    Ok(if is_tensorflow { shape.encode_tensorflow() } else { shape.encode_onnx()? })
+}
+
+#[wasm_bindgen(js_name = mergeShapes)]
+pub fn merge_shapes(shape: JsValue, other: JsValue) -> Returned<JsValue> {
+    Ok(to_js(&from_js::<Shape>(shape)?.merge(&from_js(other)?)?))
+}
+
+#[wasm_bindgen(js_name = broadcastShapes)]
+pub fn broadcast_shapes(shape: JsValue, other: JsValue) -> Returned<JsValue> {
+    Ok(to_js(&from_js::<Shape>(shape)?.broadcast(&from_js(other)?)?))
+}
+
+#[wasm_bindgen(js_name = shapeText)]
+pub fn shape_text(shape: JsValue) -> Returned<String> {
+    Ok(from_js::<Shape>(shape)?.to_string())
+}
+
+#[wasm_bindgen(js_name = decodeType)]
+pub fn decode_type(bytes: &[u8]) -> Returned<JsValue> {
+    Ok(to_js(&TensorType::decode(bytes)?))
+}
+
+#[wasm_bindgen(js_name = encodeType)]
+pub fn encode_type(dtype: i32, shape: JsValue) -> Returned<Vec<u8>> {
+    Ok(TensorType { dtype: DType::from_id(dtype)?, shape: from_js(shape)? }.encode())
+}
+
+/// Each check is a name, how to speak of it, the expected dtype and shape, and those that came.
+#[wasm_bindgen(js_name = checkFeeds)]
+pub fn check_feeds(checks: js_sys::Array) -> Returned<JsValue> {
+    let mut checker = Checker::default();
+    for check in checks {
+        let check: js_sys::Array = check.unchecked_into();
+        let text = |index| check.get(index).as_string().unwrap_or_default();
+        let dtype = DType::from_id(check.get(2).as_f64().unwrap_or_default() as i32)?;
+        let feed = Feed { dtype: text(4), shape: sizes(&js_sys::Float64Array::new(&check.get(5)).to_vec()) };
+        checker.check(&text(0), &text(1), &TensorType { dtype, shape: from_js(check.get(3))? }, &feed);
+    }
+    Ok(to_js(&checker.problems))
+}

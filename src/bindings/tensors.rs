@@ -1,0 +1,152 @@
+//! Calls on tensors that finish at once.
+
+use super::host::JsHost;
+use super::{Returned, sizes, to_js};
+use crate::decode::weight::{Origin, Weight};
+use crate::dtype::DType;
+use crate::job::Job;
+use crate::model::pairing;
+use crate::model::storage::{Storage, seal, unseal};
+use crate::quant::given::Given;
+use crate::tensor::lone::{Body, Declared};
+use crate::tensor::transpose::Transposition;
+use crate::tensor::{convert, dims, encode, indices, npy, sparse, sparsify};
+use crate::wire::open::{Scan, lfs_pointer};
+use crate::wire::schema::Message;
+use wasm_bindgen::prelude::*;
+
+/// The name, width, carrier and NumPy type of each dtype, in the order of their ids.
+#[wasm_bindgen]
+pub fn dtypes() -> JsValue {
+    to_js(
+        &DType::ALL
+            .map(|dtype| (dtype.name(), dtype.bits() as u32, dtype.carrier(), npy::numpy_dtype(dtype)))
+            .as_slice(),
+    )
+}
+
+/// Parses the message of `size` bytes in slot 0, into its name and its [`Storage`].
+#[wasm_bindgen]
+pub fn parse(host: &JsHost, size: f64, is_sparse: bool) -> Returned<JsValue> {
+    let kind = if is_sparse { Message::Sparse } else { Message::Tensor };
+    let Declared { name, body, .. } = Declared::lone(Scan::new(kind, size as u64).run(host)?)?;
+    let mut body = body.map_err(|error| error.in_tensor(&name))?;
+    // The caller has the bytes, and borrows them.
+    if let Body::Dense(dense) = &mut body {
+        dense.tiny.take_if(|_| matches!(dense.place, crate::tensor::header::Place::Inline(_)));
+    }
+    Ok(to_js(&(name, Storage::from(body))))
+}
+
+/// The weight of a tensor in slot 0. A negative `nnz` means that it is dense.
+#[wasm_bindgen(js_name = storedWeight)]
+pub fn stored_weight(dtype: i32, nnz: f64) -> Returned<Vec<u8>> {
+    let origin = if nnz < 0.0 { Origin::Dense(0) } else { Origin::Sparse { slot: 0, nnz: nnz as u64 } };
+    Ok(seal(&Weight::plain(DType::from_id(dtype)?, origin)).into_vec())
+}
+
+/// `zero_dtype` is 0 without zero points.
+#[wasm_bindgen(js_name = givenWeight)]
+pub fn given_weight(
+    dtype: i32,
+    shape: &[f64],
+    scales: f64,
+    zero_dtype: i32,
+    zeros: f64,
+    axis: Option<f64>,
+    block_size: f64,
+) -> Returned<Vec<u8>> {
+    let zeros = DType::from_id(zero_dtype).ok().map(|dtype| (dtype, zeros as u64));
+    let given = Given {
+        scales: scales as u64,
+        zeros,
+        axis: axis.map(|axis| axis as i64),
+        block_size: block_size as u64,
+    };
+    Ok(seal(&given.weight(DType::from_id(dtype)?, &sizes(shape))?).into_vec())
+}
+
+#[wasm_bindgen(js_name = requireReal)]
+pub fn require_real(dtype: i32) -> Returned<()> {
+    Ok(DType::from_id(dtype)?.require_real()?)
+}
+
+#[wasm_bindgen(js_name = checkRank)]
+pub fn check_rank(rank: usize) -> Returned<()> {
+    Ok(dims::check_rank(rank)?)
+}
+
+/// Checks that `found` is the number of bytes, or else of array entries, that the shape needs.
+#[wasm_bindgen(js_name = checkLength)]
+pub fn check_length(dtype: i32, shape: &[f64], found: f64, in_bytes: bool) -> Returned<()> {
+    Ok(dims::check_length(DType::from_id(dtype)?, &sizes(shape), found as u64, in_bytes)?)
+}
+
+#[wasm_bindgen]
+pub fn convert(host: &JsHost, from: i32, to: i32, count: f64) -> Returned<()> {
+    Ok(convert::convert(DType::from_id(from)?, DType::from_id(to)?, count as u64, host)?)
+}
+
+#[wasm_bindgen(js_name = moveChannels)]
+pub fn move_channels(host: &JsHost, shape: &[f64], rank: usize, width: u32, to_last: bool) -> Returned<()> {
+    Ok(Transposition::of_channels(&sizes(shape), rank, to_last)?.run(width.into(), host)?)
+}
+
+#[wasm_bindgen]
+pub fn sparsify(host: &JsHost, dtype: i32, count: f64) -> Returned<f64> {
+    Ok(sparsify::sparsify(DType::from_id(dtype)?, count as u64, host)? as f64)
+}
+
+#[wasm_bindgen(js_name = checkSparseParts)]
+pub fn check_sparse_parts(shape: &[f64], values: &[f64], dtype: i32, indices: &[f64]) -> Returned<()> {
+    Ok(sparse::check_parts(&sizes(shape), &sizes(values), Some((DType::from_id(dtype)?, &sizes(indices))))?)
+}
+
+#[wasm_bindgen]
+pub fn coordinates(host: &JsHost, shape: &[f64], nnz: f64) -> Returned<()> {
+    Ok(indices::coordinates(&sizes(shape), nnz as u64, host)?)
+}
+
+#[wasm_bindgen(js_name = tensorHead)]
+pub fn tensor_head(name: &str, dtype: i32, shape: &[f64]) -> Returned<Vec<u8>> {
+    Ok(encode::tensor_head(name, DType::from_id(dtype)?, &sizes(shape)))
+}
+
+#[wasm_bindgen(js_name = stringFields)]
+pub fn string_fields(host: &JsHost, count: f64) -> Returned<()> {
+    Ok(encode::string_fields(count as u64, host)?)
+}
+
+#[wasm_bindgen(js_name = sparseFrame)]
+pub fn sparse_frame(shape: &[f64], values_length: f64, indices_length: f64) -> js_sys::Array {
+    let frame = encode::sparse_frame(&sizes(shape), values_length as u64, indices_length as u64);
+    frame.iter().map(|piece| js_sys::Uint8Array::from(&piece[..])).collect()
+}
+
+#[wasm_bindgen(js_name = lengthPrefix)]
+pub fn length_prefix(length: f64) -> Vec<u8> {
+    encode::length_prefix(0, length as u64)
+}
+
+/// A record's length and that length's own size, or nothing if `head` is too short to tell.
+#[wasm_bindgen(js_name = readLengthPrefix)]
+pub fn read_length_prefix(head: &[u8]) -> Returned<Vec<f64>> {
+    Ok(encode::read_length_prefix(head)?
+        .map_or(Vec::new(), |(length, size)| vec![length as f64, size as f64]))
+}
+
+#[wasm_bindgen(js_name = npyHeader)]
+pub fn npy_header(dtype: i32, shape: &[f64], characters: u32) -> Returned<Vec<u8>> {
+    Ok(npy::header(DType::from_id(dtype)?, &sizes(shape), characters))
+}
+
+/// Throws if a side file that starts with `head` is a Git LFS pointer.
+#[wasm_bindgen(js_name = refuseLfsPointer)]
+pub fn refuse_lfs_pointer(head: &[u8]) -> Returned<()> {
+    lfs_pointer(head).map_or(Ok(()), |error| Err(error.into()))
+}
+
+#[wasm_bindgen]
+pub fn pair(reference: &[u8], candidate: &[u8]) -> Returned<JsValue> {
+    Ok(to_js(&pairing::pair(&unseal(reference)?, &unseal(candidate)?)))
+}

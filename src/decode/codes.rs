@@ -1,0 +1,168 @@
+//! Fetches and decodes a stretch of stored elements, before any scale or zero point.
+
+use super::WINDOW;
+use super::grid::pieces;
+use super::weight::{Codes, Origin, Padding};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::job::{Host, Needs, Slot, at_least};
+use crate::kernels::{self, Format, scalar};
+
+pub struct CodeReader {
+    pub codes: Codes,
+    bytes: Vec<u8>,
+    positions: Vec<u64>,
+    entries: Vec<u8>,
+}
+
+/// The first of a sparse tensor's entries in `low..high` whose position is at least `position`.
+fn first_entry_from(
+    host: &dyn Host,
+    slot: Slot,
+    (mut low, mut high): (u64, u64),
+    position: u64,
+) -> Result<u64> {
+    while low < high {
+        let middle = low + (high - low) / 2;
+        (low, high) =
+            if entry_position(host, slot, middle)? < position { (middle + 1, high) } else { (low, middle) };
+    }
+    Ok(low)
+}
+
+fn entry_position(host: &dyn Host, slot: Slot, entry: u64) -> Result<u64> {
+    let mut bytes = [0; 8];
+    host.read(slot + 1, entry * 8, &mut bytes)?;
+    Ok(u64::from_le_bytes(bytes))
+}
+
+/// The bytes that hold `count` elements from `start`, as an offset, a length, and the index of the
+/// first element among them. Below 8 bits, every fourth element starts a byte.
+fn byte_range(dtype: DType, start: u64, count: usize) -> (u64, usize, usize) {
+    let first = if dtype.bits() < 8 { start % 4 } else { 0 };
+    (dtype.byte_length(start - first), dtype.byte_length(first + count as u64) as usize, first as usize)
+}
+
+impl Padding {
+    fn stored(self, element: u64) -> u64 {
+        element / self.length * self.stride + element % self.length
+    }
+
+    /// Pieces of as many rows as fit a few windows, with the stored stretch of each.
+    fn pieces(self, start: u64, count: usize) -> impl Iterator<Item = (u64, usize, u64, usize)> {
+        pieces(start, count, (4 * WINDOW / self.stride).max(1) * self.length).map(move |(start, count)| {
+            let stored = self.stored(start);
+            (start, count, stored, (self.stored(start + count as u64 - 1) + 1 - stored) as usize)
+        })
+    }
+}
+
+impl CodeReader {
+    pub fn new(codes: Codes) -> Self {
+        Self { codes, bytes: Vec::new(), positions: Vec::new(), entries: Vec::new() }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.codes.format.storage()
+    }
+
+    /// A sparse tensor needs nothing fetched: the host holds both of its parts whole.
+    pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
+        let Origin::Dense(slot) = self.codes.origin else { return };
+        let mut add = |start, count| {
+            let (offset, length, _) = byte_range(self.dtype(), start, count);
+            needs.add(slot, offset, length as u64);
+        };
+        match self.codes.padding {
+            Some(padding) => padding.pieces(start, count).for_each(|(_, _, start, count)| add(start, count)),
+            None => add(start, count),
+        }
+    }
+
+    /// The raw bytes of `count` stored elements, and the index of element `start` in them.
+    pub fn fetch(&mut self, host: &dyn Host, start: u64, count: usize) -> Result<(&[u8], usize)> {
+        let (offset, length, first) = byte_range(self.dtype(), start, count);
+        let bytes = at_least(&mut self.bytes, length);
+        match self.codes.origin {
+            Origin::Constant(value) => bytes.as_chunks_mut().0.fill(value.to_le_bytes()),
+            Origin::Dense(slot) => host.read(slot, offset, bytes)?,
+            Origin::Sparse { slot, nnz } => {
+                self.scatter(host, slot, nnz, start - first as u64, first + count)?
+            }
+        }
+        Ok((&self.bytes[..length], first))
+    }
+
+    /// Makes a stretch of a sparse tensor dense.
+    fn scatter(&mut self, host: &dyn Host, slot: Slot, nnz: u64, start: u64, count: usize) -> Result<()> {
+        let dtype = self.dtype();
+        let bytes = &mut self.bytes[..dtype.byte_length(count as u64) as usize];
+        bytes.fill(0);
+        let low = first_entry_from(host, slot, (0, nnz), start)?;
+        let high = first_entry_from(host, slot, (low, nnz.min(low + count as u64)), start + count as u64)?;
+        if low == high {
+            return Ok(());
+        }
+        let positions = at_least(&mut self.positions, (high - low) as usize);
+        host.read(slot + 1, low * 8, bytemuck::cast_slice_mut(positions))?;
+        let (offset, length, first) = byte_range(dtype, low, positions.len());
+        let entries = at_least(&mut self.entries, length);
+        host.read(slot, offset, entries)?;
+
+        let bits = dtype.bits() as usize;
+        for (entry, position) in positions.iter().enumerate() {
+            let bit = (position - start) as usize * bits;
+            if bits >= 8 {
+                bytes[bit / 8..][..bits / 8].copy_from_slice(&entries[entry * bits / 8..][..bits / 8]);
+            } else {
+                let code = scalar::code(entries, bits as u64, first + entry) << (bit % 8);
+                bytes[bit / 8] |= code as u8;
+                bytes[(bit + bits - 1) / 8] |= (code >> 8) as u8;
+            }
+        }
+        Ok(())
+    }
+
+    /// The first position from `start` on that a sparse tensor stores.
+    pub fn next_stored(&self, host: &dyn Host, start: u64) -> Result<u64> {
+        let Origin::Sparse { slot, nnz } = self.codes.origin else { return Ok(start) };
+        let entry = first_entry_from(host, slot, (0, nnz), start)?;
+        if entry < nnz { entry_position(host, slot, entry) } else { Ok(u64::MAX) }
+    }
+
+    pub fn decode(&mut self, host: &dyn Host, start: u64, out: &mut [f32]) -> Result<()> {
+        let Codes { format, origin, padding } = self.codes;
+        match (format, origin, padding) {
+            (Format::Plain(DType::Float32), Origin::Dense(slot), None) => {
+                host.read(slot, start * 4, bytemuck::cast_slice_mut(out))?;
+            }
+            (_, _, None) => {
+                let (bytes, first) = self.fetch(host, start, out.len())?;
+                kernels::decode(format, bytes, first, out);
+            }
+            (_, _, Some(padding)) => {
+                for (piece, count, stored, span) in padding.pieces(start, out.len()) {
+                    let (bytes, mut first) = self.fetch(host, stored, span)?;
+                    for (row, length) in pieces(piece, count, padding.length) {
+                        kernels::decode(format, bytes, first, &mut out[(row - start) as usize..][..length]);
+                        first = first.wrapping_add(length + (padding.stride - padding.length) as usize);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Without rounding to float32. Wide types are never padded.
+    pub fn decode_wide(&mut self, host: &dyn Host, start: u64, out: &mut [f64]) -> Result<()> {
+        let dtype = self.dtype();
+        if let (DType::Float64, Origin::Dense(slot)) = (dtype, self.codes.origin) {
+            return host.read(slot, start * 8, bytemuck::cast_slice_mut(out));
+        }
+        let (bytes, first) = self.fetch(host, start, out.len())?;
+        for (i, value) in out.iter_mut().enumerate() {
+            *value = scalar::number(dtype, bytes, first + i).to_f64();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Cuts a selection into tiles: stretches of the tensor that are decoded in one go, from which the
+//! selected elements are then picked. Decoding a few unwanted elements costs less than another read.
+
+use super::WINDOW;
+use super::selection::{Selection, Stride, offset_of};
+
+/// The most unwanted elements to decode between two wanted ones.
+const MAX_GAP: u64 = 256;
+/// A run this long is worth a tile of its own, which needs no picking.
+const LONG_RUN: u64 = 256;
+/// About how many elements one step of a job covers.
+pub const STEP_ELEMENTS: u64 = 2 << 20;
+/// The least and, for the gap before it, the most that a tile counts towards a step.
+const TILE_COST: u64 = 64;
+const GAP_COST: u64 = 8 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Tile<'a> {
+    /// Where its first element lands in the selection, and how many land.
+    pub position: u64,
+    pub count: usize,
+    /// The stretch of the tensor.
+    pub start: u64,
+    pub span: usize,
+    /// The elements to pick, counted from `picks[0]`. Empty if all are wanted.
+    pub picks: &'a [u32],
+}
+
+pub struct Tiles {
+    pub total: u64,
+    offset: u64,
+    /// The elements of the innermost axes, which no tile divides except at a job's two ends.
+    block: u64,
+    /// The axes around those, innermost first. A tile takes up to `repeats` blocks along the first.
+    outer: Vec<Stride>,
+    repeats: u64,
+    picks: Vec<u32>,
+}
+
+impl Tiles {
+    pub fn of(selection: &Selection) -> Self {
+        let (offset, strides) = selection.layout();
+        Self::new(offset, &strides, WINDOW)
+    }
+
+    /// `strides` run from the last axis to the first. An unbroken run is cut every `longest_run`.
+    pub fn new(offset: u64, strides: &[Stride], longest_run: u64) -> Self {
+        let total = strides.iter().fold(1u64, |total, axis| total.saturating_mul(axis.count));
+        let mut outer: Vec<Stride> = Vec::new();
+        for &axis in strides.iter().filter(|axis| total > 0 && axis.count > 1) {
+            match outer.last_mut() {
+                Some(inner) if inner.count.checked_mul(inner.stride) == Some(axis.stride) => {
+                    inner.count *= axis.count
+                }
+                _ => outer.push(axis),
+            }
+        }
+        let mut tiles = Self { total, offset, block: 1, outer, repeats: 1, picks: Vec::new() };
+        match tiles.outer[..] {
+            [] => tiles.outer.push(Stride { count: 1, stride: 1 }),
+            [Stride { stride: 1, .. }] | [Stride { stride: 1, count: LONG_RUN.. }, ..] => {
+                tiles.repeats = longest_run
+            }
+            _ => tiles.choose_picks(),
+        }
+        tiles
+    }
+
+    /// Takes in axes, from the innermost, for as long as they fit a window without large gaps.
+    fn choose_picks(&mut self) {
+        let mut span = 1;
+        self.picks.push(0);
+        loop {
+            let Stride { count, stride } = self.outer[0];
+            self.repeats = if stride - span > MAX_GAP { 1 } else { count.min((WINDOW - span) / stride + 1) };
+            for i in self.block..self.block * self.repeats {
+                self.picks.push(self.picks[(i - self.block) as usize] + stride as u32);
+            }
+            if self.repeats < count || self.outer.len() == 1 {
+                return;
+            }
+            (self.block, span) = (self.block * count, span + (count - 1) * stride);
+            self.outer.remove(0);
+        }
+    }
+
+    /// The tile that starts at `position` of the selection and ends by `end`.
+    pub fn at(&self, position: u64, end: u64) -> Tile<'_> {
+        let (block, within) = (position / self.block, position % self.block);
+        let blocks = self.repeats.min(self.outer[0].count - block % self.outer[0].count);
+        let count = (blocks * self.block - within).min(end - position) as usize;
+        let start = self.offset + offset_of(&self.outer, block);
+        let Some(picks) = self.picks.get(within as usize..within as usize + count) else {
+            return Tile { position, count, start, span: count, picks: &[] };
+        };
+        let span = (picks[count - 1] - picks[0]) as usize + 1;
+        Tile {
+            position,
+            count,
+            start: start + u64::from(picks[0]),
+            span,
+            picks: if span == count { &[] } else { picks },
+        }
+    }
+
+    /// The tiles of one step, from `position` on.
+    pub fn step(&self, mut position: u64, end: u64) -> impl Iterator<Item = Tile<'_>> {
+        let (mut cost, mut reached) = (0, u64::MAX);
+        std::iter::from_fn(move || {
+            let tile = (position < end && cost < STEP_ELEMENTS).then(|| self.at(position, end))?;
+            // Near ranges are fetched with the gaps between them, so those count too.
+            cost += (tile.span as u64 + tile.start.saturating_sub(reached).min(GAP_COST)).max(TILE_COST);
+            (position, reached) = (position + tile.count as u64, tile.start + tile.span as u64);
+            Some(tile)
+        })
+    }
+}
+
+/// Copies `source[pick - picks[0]]` for each pick.
+#[inline]
+pub fn pick<T: Copy>(source: &[T], picks: &[u32], target: &mut [T]) {
+    let first = picks.first().copied().unwrap_or(0);
+    for (target, pick) in target.iter_mut().zip(picks) {
+        *target = source[(pick - first) as usize];
+    }
+}

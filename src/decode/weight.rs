@@ -1,0 +1,126 @@
+//! The description of how stored bytes become real values. Finding makes it and decoding follows
+//! it; neither knows anything else of the other.
+
+use super::grid::Grid;
+use crate::dtype::DType;
+use crate::job::Slot;
+use crate::kernels::Format;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    /// The same float32 everywhere.
+    Constant(f32),
+    Dense(Slot),
+    /// The values are in the slot, and their ascending positions, as `u64`, in the slot after it.
+    Sparse {
+        slot: Slot,
+        nnz: u64,
+    },
+}
+
+/// Rows of `length` elements that are stored `stride` elements apart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Padding {
+    pub length: u64,
+    pub stride: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Codes {
+    pub format: Format,
+    pub origin: Origin,
+    pub padding: Option<Padding>,
+}
+
+/// A scale or a zero point. Its values are a weight too, so a scale can itself be quantized.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub values: Weight,
+    pub grid: Grid,
+}
+
+/// `real = float32(code - zero) * scale`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weight {
+    pub codes: Codes,
+    pub zero: Option<Box<Parameter>>,
+    pub scale: Option<Box<Parameter>>,
+    /// MatMulNBits' `g_idx`: for each place in a line of the grid, which of its groups to use.
+    pub groups: Option<Codes>,
+}
+
+impl Codes {
+    /// Reads the same bytes as `dtype`, in rows of `length` elements every `stride`.
+    pub fn packed(self, dtype: DType, length: u64, stride: u64) -> Self {
+        Self {
+            format: Format::Plain(dtype),
+            padding: (length != stride).then_some(Padding { length, stride }),
+            ..self
+        }
+    }
+
+    pub fn is_sparse(self) -> bool {
+        matches!(self.origin, Origin::Sparse { .. })
+    }
+}
+
+impl Parameter {
+    pub fn single(values: Weight) -> Self {
+        Self { values, grid: Grid::WHOLE }
+    }
+}
+
+impl Weight {
+    pub fn plain(dtype: DType, origin: Origin) -> Self {
+        Self::of(Codes { format: Format::Plain(dtype), origin, padding: None })
+    }
+
+    pub fn of(codes: Codes) -> Self {
+        Self { codes, zero: None, scale: None, groups: None }
+    }
+
+    pub fn constant(value: f32) -> Self {
+        Self::plain(DType::Float32, Origin::Constant(value))
+    }
+
+    pub fn linear(codes: Codes, zero: Option<Parameter>, scale: Parameter) -> Self {
+        Self { codes, zero: zero.map(Box::new), scale: Some(Box::new(scale)), groups: None }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.zero.is_none() && self.scale.is_none()
+    }
+
+    /// Whether float32 would lose some of its values.
+    pub fn is_wide(&self) -> bool {
+        self.is_plain() && self.codes.format.storage().is_wide()
+    }
+
+    /// Whether a code means the same at every position.
+    pub fn is_uniform(&self) -> bool {
+        self.codes.padding.is_none()
+            && [&self.zero, &self.scale].into_iter().flatten().all(|p| p.grid == Grid::WHOLE)
+    }
+
+    /// A complex weight as real and imaginary parts in turn, and how many numbers an element then
+    /// is. The positions of a sparse one count whole elements, so it cannot be split.
+    pub fn split_complex(&self) -> (Self, u64) {
+        match (self.codes.format.storage().complex_part(), self.codes.origin) {
+            (Some(part), origin @ Origin::Dense(_)) => (Self::plain(part, origin), 2),
+            _ => (self.clone(), 1),
+        }
+    }
+
+    /// Calls `visit` on every slot that the weight reads values from.
+    pub fn visit_slots(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        for codes in [Some(&mut self.codes), self.groups.as_mut()].into_iter().flatten() {
+            if let Origin::Dense(slot) | Origin::Sparse { slot, .. } = &mut codes.origin {
+                visit(slot);
+            }
+        }
+        for parameter in [&mut self.zero, &mut self.scale].into_iter().flatten() {
+            parameter.values.visit_slots(visit);
+        }
+    }
+}

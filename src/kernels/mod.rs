@@ -1,0 +1,64 @@
+//! The inner loops. Each exists twice: in [`scalar`], plainly correct, and in `simd`, which ships.
+//! `tests/kernels.rs` compares the two bit for bit, running as wasm.
+
+pub mod lanes;
+pub mod scalar;
+#[cfg(target_feature = "simd128")]
+pub mod simd;
+
+#[cfg(not(target_feature = "simd128"))]
+use scalar as chosen;
+#[cfg(target_feature = "simd128")]
+use simd as chosen;
+
+pub use chosen::{
+    accumulate, decode, find_nonzero, first_misplaced, scale_rows, scale_runs, summarize, transpose, varints,
+    widen_to_bytes,
+};
+
+use crate::dtype::DType;
+use serde::{Deserialize, Serialize};
+
+/// Elements past the end of their buffers that the scaling kernels may read and overwrite. It
+/// spares them a scalar tail after each row, which would dominate short rows.
+pub const SLACK: usize = 16;
+
+/// How stored bits stand for a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    Plain(DType),
+    /// bitsandbytes' 4-bit tables. Their first element is in a byte's high half.
+    Fp4,
+    Nf4,
+}
+
+impl Format {
+    /// A dtype with the same width.
+    pub fn storage(self) -> DType {
+        match self {
+            Format::Plain(dtype) => dtype,
+            Format::Fp4 | Format::Nf4 => DType::Uint4,
+        }
+    }
+}
+
+/// Zero points and scales, with [`SLACK`] behind the last that is used.
+#[derive(Clone, Copy)]
+pub struct Affine<'a> {
+    pub zeros: &'a [f32],
+    pub scales: &'a [f32],
+}
+
+impl Affine<'_> {
+    pub fn skip(self, count: usize) -> Self {
+        Self { zeros: &self.zeros[count..], scales: &self.scales[count..] }
+    }
+}
+
+/// `count` elements in stretches of `length`, the first of which lacks its first `phase` elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretches {
+    pub count: usize,
+    pub length: usize,
+    pub phase: usize,
+}

@@ -1,0 +1,207 @@
+//! Every kernel, one element at a time. These define the results.
+
+use super::lanes::{Products, Summary};
+use super::{Affine, Format, Stretches};
+use crate::dtype::DType;
+use crate::wire::field::{self, Fault};
+
+const FP4_MAGNITUDES: [f32; 8] = [0.0, 1.0 / 192.0, 2.0 / 3.0, 1.0, 1.0 / 3.0, 0.5, 1.0 / 6.0, 0.25];
+#[rustfmt::skip]
+const NF4: [f32; 16] = [
+    -1.0, -0.696_192_8, -0.525_073_05, -0.394_917_5, -0.284_441_38, -0.184_773_43, -0.091_050_036, 0.0,
+    0.079_580_3, 0.160_930_2, 0.246_112_3, 0.337_915_24, 0.440_709_83, 0.562_617, 0.722_956_84, 1.0,
+];
+
+/// A stored number, exactly.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Integer(value) => i64::try_from(value).map_or(value as u64 as f64, |value| value as f64),
+            Number::Float(value) => value,
+        }
+    }
+
+    /// `None` for a fraction, and for what no 64-bit type holds.
+    pub fn to_integer(self) -> Option<i128> {
+        match self {
+            Number::Integer(value) => Some(value),
+            Number::Float(value) if value.trunc() != value || value >= u64::MAX as f64 => None,
+            Number::Float(value) if value >= 0.0 => Some((value as u64).into()),
+            Number::Float(value) => (value >= i64::MIN as f64).then_some((value as i64).into()),
+        }
+    }
+}
+
+impl std::fmt::Display for Number {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match *self {
+            Number::Integer(value) if value < 0 => (value as i64).fmt(formatter),
+            Number::Integer(value) => (value as u64).fmt(formatter),
+            Number::Float(value) => value.fmt(formatter),
+        }
+    }
+}
+
+/// The bits of element `index`, in a stream that starts at the lowest bit of the first byte.
+#[inline(always)]
+pub fn code(bytes: &[u8], bits: u64, index: usize) -> u64 {
+    match bits {
+        8 => bytes[index].into(),
+        16 => u16::from_le_bytes(bytes.as_chunks().0[index]).into(),
+        32 => u32::from_le_bytes(bytes.as_chunks().0[index]).into(),
+        64 => u64::from_le_bytes(bytes.as_chunks().0[index]),
+        _ => {
+            let bit = index * bits as usize;
+            let pair = [bytes[bit / 8], bytes[(bit + bits as usize - 1) / 8]];
+            u64::from(u16::from_le_bytes(pair) >> (bit % 8)) & ((1 << bits) - 1)
+        }
+    }
+}
+
+#[inline]
+pub fn signed(code: u64, bits: u64) -> i64 {
+    (code as i64) << (64 - bits) >> (64 - bits)
+}
+
+#[inline]
+pub fn number(dtype: DType, bytes: &[u8], index: usize) -> Number {
+    let code = code(bytes, dtype.bits(), index);
+    match dtype {
+        DType::Float64 => Number::Float(f64::from_bits(code)),
+        _ if dtype.is_signed_integer() => Number::Integer(signed(code, dtype.bits()).into()),
+        _ if dtype.is_integer() => Number::Integer(code.into()),
+        _ => Number::Float(value(Format::Plain(dtype), code).into()),
+    }
+}
+
+/// What a code stands for, rounded to float32.
+pub fn value(format: Format, code: u64) -> f32 {
+    match format {
+        Format::Nf4 => NF4[code as usize % 16],
+        Format::Fp4 => FP4_MAGNITUDES[code as usize % 8] * if code < 8 { 1.0 } else { -1.0 },
+        Format::Plain(DType::Float32) => f32::from_bits(code as u32),
+        Format::Plain(DType::Float64) => f64::from_bits(code) as f32,
+        Format::Plain(DType::Bfloat16) => f32::from_bits((code as u32) << 16),
+        Format::Plain(DType::Bool) => u8::from(code != 0).into(),
+        Format::Plain(dtype) => match dtype.minifloat() {
+            Some(minifloat) => minifloat.decode(code as u32),
+            None if dtype.is_signed_integer() => signed(code, dtype.bits()) as f32,
+            None => code as f32,
+        },
+    }
+}
+
+#[inline(always)]
+fn fill<T>(out: &mut [T], first: usize, element: impl Fn(usize) -> T) {
+    for (i, slot) in out.iter_mut().enumerate() {
+        *slot = element(first + i);
+    }
+}
+
+/// Fills `out` with the elements of `bytes` from `first` on.
+pub fn decode(format: Format, bytes: &[u8], first: usize, out: &mut [f32]) {
+    match format {
+        // Spelled out, so that the loops of common types do not ask for the type at every element.
+        Format::Plain(DType::Int8) => fill(out, first, |i| (bytes[i] as i8).into()),
+        Format::Plain(DType::Uint8) => fill(out, first, |i| bytes[i].into()),
+        Format::Plain(DType::Uint4) => fill(out, first, |i| code(bytes, 4, i) as u8 as f32),
+        Format::Plain(DType::Int64) => fill(out, first, |i| code(bytes, 64, i) as i64 as f32),
+        Format::Plain(DType::Uint64) => fill(out, first, |i| code(bytes, 64, i) as f32),
+        Format::Plain(dtype) => fill(out, first, |i| value(format, code(bytes, dtype.bits(), i))),
+        Format::Fp4 | Format::Nf4 => fill(out, first, |i| value(format, code(bytes, 4, i ^ 1))),
+    }
+}
+
+/// Gives each bool, or each integer of 4 or 2 bits, a byte of its own.
+pub fn widen_to_bytes(dtype: DType, bytes: &[u8], first: usize, out: &mut [u8]) {
+    fill(out, first, |i| value(Format::Plain(dtype), code(bytes, dtype.bits(), i)) as i8 as u8);
+}
+
+/// Dequantizes with one zero point and scale for each stretch.
+pub fn scale_runs(codes: &[f32], out: &mut [f32], runs: Stretches, affine: Affine) {
+    let (mut start, mut end) = (0, runs.length - runs.phase);
+    for (zero, scale) in affine.zeros.iter().zip(affine.scales) {
+        let run = start..end.min(runs.count);
+        for (out, code) in out[run.clone()].iter_mut().zip(&codes[run]) {
+            *out = (code - zero) * scale;
+        }
+        if end >= runs.count {
+            break;
+        }
+        (start, end) = (end, end + runs.length);
+    }
+}
+
+/// Dequantizes with one zero point and scale for each place in a stretch.
+pub fn scale_rows(codes: &[f32], out: &mut [f32], rows: Stretches, affine: Affine) {
+    let mut place = rows.phase;
+    for (out, code) in out[..rows.count].iter_mut().zip(codes) {
+        *out = (code - affine.zeros[place]) * affine.scales[place];
+        place = if place + 1 == rows.length { 0 } else { place + 1 };
+    }
+}
+
+/// The first position that is not above the one before it, or not below `limit`.
+pub fn first_misplaced(positions: &[i64], mut previous: i64, limit: i64) -> Option<usize> {
+    positions
+        .iter()
+        .position(|&position| position <= std::mem::replace(&mut previous, position) || position >= limit)
+}
+
+/// Appends the indices of the elements whose bits are not all zero.
+pub fn find_nonzero(bytes: &[u8], bits: u64, count: usize, found: &mut Vec<u32>) {
+    found.extend((0..count).filter(|&i| is_nonzero(bytes, bits, i)).map(|i| i as u32));
+}
+
+#[inline]
+pub fn is_nonzero(bytes: &[u8], bits: u64, index: usize) -> bool {
+    match bits {
+        128 => code(bytes, 64, 2 * index) | code(bytes, 64, 2 * index + 1) != 0,
+        _ => code(bytes, bits, index) != 0,
+    }
+}
+
+/// Transposes a matrix whose elements are 1, 2, 4, 8 or 16 bytes wide.
+pub fn transpose(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
+    fn of_width<const WIDTH: usize>(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
+        let (source, target) = (source.as_chunks::<WIDTH>().0, target.as_chunks_mut::<WIDTH>().0);
+        // The longer side makes the inner loop.
+        if rows >= columns {
+            for (column, line) in target.chunks_exact_mut(rows).enumerate() {
+                fill(line, 0, |row| source[row * columns + column]);
+            }
+        } else {
+            for (row, line) in source.chunks_exact(columns).enumerate() {
+                line.iter().enumerate().for_each(|(column, element)| target[column * rows + row] = *element);
+            }
+        }
+    }
+    let by_width = [of_width::<1>, of_width::<2>, of_width::<4>, of_width::<8>, of_width::<16>];
+    by_width[(source.len() / (rows * columns)).ilog2() as usize](source, rows, columns, target);
+}
+
+/// Decodes the varints that end within `run`. Returns how many bytes and how many values they were.
+pub fn varints(run: &[u8], out: &mut [u64]) -> Result<(usize, usize), Fault> {
+    let (mut used, mut count) = (0, 0);
+    loop {
+        match field::varint(&run[used..]) {
+            Ok((value, length)) => (out[count], used, count) = (value, used + length, count + 1),
+            Err(Fault::Short) => return Ok((used, count)),
+            Err(fault) => return Err(fault),
+        }
+    }
+}
+
+pub fn summarize(values: &[f32], pivot: f32) -> Summary {
+    Summary::EMPTY.add(values, pivot)
+}
+
+pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
+    Products::default().add(reference, candidate)
+}

@@ -1,0 +1,64 @@
+//! Stores a caller's numbers as another dtype.
+
+use crate::decode::writer::Writer;
+use crate::dtype::DType;
+use crate::error::{Result, error};
+use crate::job::{Host, at_least};
+use crate::kernels::scalar::{self, Number};
+
+const WINDOW: u64 = 8 << 10;
+
+/// The float64 nearest to `value` whose last bit is odd unless it is exact. Rounding that to a
+/// narrower float gives what rounding `value` itself would.
+fn round_to_odd(value: i128) -> f64 {
+    let magnitude = value.unsigned_abs() as u64;
+    let dropped = (1u64 << (u64::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS)) - 1;
+    let odd = (magnitude & !dropped | ((magnitude & dropped) + dropped) & (dropped + 1)) as f64;
+    if value < 0 { -odd } else { odd }
+}
+
+fn integer_code(value: i128, dtype: DType) -> Option<u64> {
+    let range = match dtype {
+        DType::Bool => 0..2,
+        _ if dtype.is_signed_integer() => -1 << (dtype.bits() - 1)..1 << (dtype.bits() - 1),
+        _ => 0..1 << dtype.bits(),
+    };
+    range.contains(&value).then_some(value as u64)
+}
+
+/// The bits that store `number`, or `None` if the dtype has no way to.
+pub fn code_of(number: Number, dtype: DType) -> Option<u64> {
+    let float = |value: f64| match dtype.minifloat() {
+        Some(format) => format.encode(value).map(u64::from),
+        None => Some((value as f32).to_bits().into()),
+    };
+    match number {
+        _ if dtype == DType::Float64 => Some(number.to_f64().to_bits()),
+        Number::Float(value) if dtype.is_float() => float(value),
+        Number::Integer(value) if dtype.is_float() => float(round_to_odd(value)),
+        _ => integer_code(number.to_integer()?, dtype),
+    }
+}
+
+/// Reads `count` numbers of type `from` in slot 0, and writes them as `to` to output 0.
+pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<()> {
+    let part = to.complex_part().unwrap_or(to);
+    let (mut window, mut codes, mut writer) = (Vec::new(), Vec::new(), Writer::default());
+    let mut start = 0;
+    while start < count {
+        let length = WINDOW.min(count - start);
+        let bytes = at_least(&mut window, from.byte_length(length) as usize);
+        host.read(0, from.byte_length(start), bytes)?;
+        let codes = at_least(&mut codes, length as usize);
+        for (i, code) in codes.iter_mut().enumerate() {
+            let number = scalar::number(from, bytes, i);
+            *code = code_of(number, part).ok_or_else(|| {
+                error!(InvalidData, "data[{}] is {number}, which {to} cannot hold.", start + i as u64)
+            })?;
+        }
+        writer.push_codes(part.bits(), codes);
+        writer.flush(host, 0)?;
+        start += length;
+    }
+    writer.close(host, 0)
+}

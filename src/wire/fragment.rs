@@ -1,0 +1,159 @@
+//! The scanner's notes on a message that can hold data: where the data lies and how much there is.
+
+use super::schema::Encoding;
+
+/// Data up to this size is kept, because finding quantization needs the values of shape tensors.
+/// It also saves a request for each scalar scale and zero point.
+pub const TINY_BYTES: u64 = 256;
+
+/// A start and an end in the file.
+pub type Span = (u64, u64);
+
+/// One data field, over all of its appearances.
+#[derive(Clone)]
+pub struct Tally {
+    pub field: u32,
+    pub encoding: Encoding,
+    /// Numbers or strings, not counting those in `uncounted_bytes`.
+    pub entries: u64,
+    /// Packed varints that were stepped over, so that their number is unknown.
+    pub uncounted_bytes: u64,
+    /// Without tags and lengths.
+    pub bytes: u64,
+    /// Where the last piece starts, and how many pieces there are.
+    pub offset: u64,
+    pub pieces: u64,
+    /// The pieces joined, while they are tiny.
+    tiny: Vec<u8>,
+}
+
+impl Tally {
+    pub fn new(field: u32, encoding: Encoding) -> Self {
+        Self {
+            field,
+            encoding,
+            entries: 0,
+            uncounted_bytes: 0,
+            bytes: 0,
+            offset: 0,
+            pieces: 0,
+            tiny: Vec::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries == 0 && self.bytes == 0
+    }
+
+    pub fn tiny(&self) -> Option<&[u8]> {
+        (self.tiny.len() as u64 == self.bytes).then_some(&self.tiny)
+    }
+
+    /// Adds a piece of `length` bytes. `window` starts at the piece and holds it if it is tiny.
+    pub fn add(&mut self, offset: u64, length: u64, entries: u64, window: &[u8]) {
+        if self.encoding == Encoding::Raw {
+            *self = Self::new(self.field, self.encoding);
+        }
+        self.entries += entries;
+        self.bytes += length;
+        if length > 0 {
+            self.offset = offset;
+            self.pieces += 1;
+        }
+        if self.bytes <= TINY_BYTES {
+            self.tiny.extend_from_slice(&window[..length as usize]);
+        }
+    }
+
+    /// Adds the same field's tally from a later fragment.
+    fn append(&mut self, later: &Tally) {
+        if self.encoding == Encoding::Raw || self.is_empty() {
+            return self.clone_from(later);
+        }
+        self.entries += later.entries;
+        self.uncounted_bytes += later.uncounted_bytes;
+        self.bytes += later.bytes;
+        self.pieces += later.pieces;
+        if self.bytes <= TINY_BYTES {
+            self.tiny.extend_from_slice(&later.tiny);
+        }
+    }
+}
+
+/// One appearance of a message. A message that is written twice is the two merged.
+#[derive(Default)]
+pub struct Fragment {
+    pub span: Span,
+    pub tallies: Vec<Tally>,
+    /// The fields that we do not interpret, which encoding writes back.
+    pub kept: Vec<Span>,
+}
+
+impl Fragment {
+    pub fn tally(&mut self, field: u32, encoding: Encoding) -> &mut Tally {
+        tally_of(&mut self.tallies, field, encoding)
+    }
+
+    /// Returns whether that took a new span.
+    pub fn keep(&mut self, span: Span) -> bool {
+        match self.kept.last_mut() {
+            Some(last) if last.1 == span.0 => {
+                last.1 = span.1;
+                false
+            }
+            _ => {
+                self.kept.push(span);
+                true
+            }
+        }
+    }
+}
+
+fn tally_of(tallies: &mut Vec<Tally>, field: u32, encoding: Encoding) -> &mut Tally {
+    let index = tallies.iter().position(|tally| tally.field == field).unwrap_or_else(|| {
+        tallies.reserve_exact(1);
+        tallies.push(Tally::new(field, encoding));
+        tallies.len() - 1
+    });
+    &mut tallies[index]
+}
+
+/// All the fragments of one message.
+#[derive(Clone, Copy)]
+pub struct Notes<'a> {
+    pub all: &'a [Fragment],
+    pub indices: &'a [u32],
+}
+
+impl<'a> Notes<'a> {
+    fn fragments(self) -> impl Iterator<Item = &'a Fragment> {
+        self.indices.iter().map(move |&index| &self.all[index as usize])
+    }
+
+    /// Where the message starts in the file.
+    pub fn offset(self) -> u64 {
+        self.fragments().next().map_or(0, |fragment| fragment.span.0)
+    }
+
+    pub fn spans(self) -> Vec<Span> {
+        self.fragments().map(|fragment| fragment.span).collect()
+    }
+
+    pub fn kept(self) -> impl Iterator<Item = Span> {
+        self.fragments().flat_map(|fragment| fragment.kept.iter().copied())
+    }
+
+    /// The data fields that hold something.
+    pub fn tallies(self) -> Vec<Tally> {
+        let mut merged = Vec::new();
+        for later in self.fragments().flat_map(|fragment| &fragment.tallies) {
+            tally_of(&mut merged, later.field, later.encoding).append(later);
+        }
+        merged.retain(|tally| !tally.is_empty());
+        merged
+    }
+
+    pub fn tally(self, field: u32) -> Option<Tally> {
+        self.tallies().into_iter().find(|tally| tally.field == field)
+    }
+}

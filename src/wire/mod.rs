@@ -1,0 +1,8 @@
+//! The protobuf wire format, and the scanner that walks it without touching weights.
+
+pub mod field;
+pub mod fragment;
+pub mod open;
+pub mod scanner;
+pub mod schema;
+mod sniff;

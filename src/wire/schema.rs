@@ -1,0 +1,124 @@
+//! What the scanner does with each field. The numbers are those of `proto/`.
+
+use serde::{Deserialize, Serialize};
+
+/// The skeleton's own field, which points from a message to the scanner's notes on it.
+pub const FRAGMENT_FIELD: u32 = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Message {
+    Model,
+    Opset,
+    Entry,
+    Training,
+    Function,
+    Graph,
+    Annotation,
+    Node,
+    Attribute,
+    ValueInfo,
+    Type,
+    TensorType,
+    Shape,
+    Dimension,
+    Tensor,
+    Sparse,
+    TensorFlowShape,
+    TensorFlowDimension,
+    /// A message none of whose fields matter.
+    Opaque,
+}
+
+/// How the entries of a data field are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Encoding {
+    /// One run of bytes; the last one wins.
+    Raw,
+    Strings,
+    Varints,
+    /// Numbers of this many bytes.
+    Fixed(u8),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    /// Left out of the skeleton.
+    Skip,
+    Integer,
+    /// Repeated integers, packed or not.
+    Integers,
+    /// An enum that has only 0 and 1. Other values leave it as it was.
+    Switch,
+    Float,
+    Name,
+    /// Like a name, but as long as it likes.
+    Text,
+    Nested(Message),
+    /// Noted in a fragment and stepped over.
+    Data(Encoding),
+}
+
+/// The data fields of TensorProto and AttributeProto.
+pub mod data {
+    pub const FLOAT: u32 = 4;
+    pub const INT32: u32 = 5;
+    pub const STRING: u32 = 6;
+    pub const INT64: u32 = 7;
+    pub const RAW: u32 = 9;
+    pub const DOUBLE: u32 = 10;
+    pub const UINT64: u32 = 11;
+
+    pub const ATTRIBUTE_STRING: u32 = 4;
+    pub const ATTRIBUTE_FLOATS: u32 = 7;
+    pub const ATTRIBUTE_INTS: u32 = 8;
+    pub const ATTRIBUTE_STRINGS: u32 = 9;
+}
+
+impl Message {
+    pub fn has_fragments(self) -> bool {
+        matches!(self, Message::Tensor | Message::Sparse | Message::Attribute)
+    }
+
+    pub fn rule(self, field: u32) -> Rule {
+        use {Message::*, Rule::*};
+        match (self, field) {
+            (Model, 1) | (Opset, 2) | (Attribute, 3) | (Tensor, 2) | (TensorType, 1) | (Dimension, 1) => {
+                Integer
+            }
+            (TensorFlowShape, 3) | (TensorFlowDimension, 1) => Integer,
+            (Tensor, 1) | (Sparse, 3) => Integers,
+            (Tensor, 14) => Switch,
+            (Attribute, 2) => Float,
+            (Model, 2 | 3) | (Opset | Entry | Function | Annotation | ValueInfo, 1) => Name,
+            (Node, 1..=4 | 7) | (Attribute, 1 | 21) | (Tensor, 8) => Name,
+            (Dimension, 2 | 3) | (TensorFlowDimension, 2) => Name,
+            (Entry, 2) => Text,
+
+            (Model, 7) | (Training, 1 | 2) | (Attribute, 6 | 11) => Nested(Graph),
+            (Model, 8) => Nested(Opset),
+            (Model, 14) | (Annotation, 2) | (Tensor, 13) => Nested(Entry),
+            (Model, 20) => Nested(Training),
+            (Model, 25) => Nested(Function),
+            (Graph, 1) | (Function, 7) => Nested(Node),
+            (Graph, 5) | (Attribute, 5 | 10) | (Sparse, 1 | 2) => Nested(Tensor),
+            (Graph, 11..=13) => Nested(ValueInfo),
+            (Graph, 14) => Nested(Annotation),
+            (Graph, 15) | (Attribute, 22 | 23) => Nested(Sparse),
+            (Node, 5) | (Function, 11) => Nested(Attribute),
+            (ValueInfo, 2) => Nested(Type),
+            (Type, 1) => Nested(TensorType),
+            (Type, 4 | 5 | 7..=9) | (Tensor, 3) => Nested(Opaque),
+            (TensorType, 2) => Nested(Shape),
+            (Shape, 1) => Nested(Dimension),
+            (TensorFlowShape, 2) => Nested(TensorFlowDimension),
+
+            (Tensor, data::RAW) | (Attribute, data::ATTRIBUTE_STRING) => Data(Encoding::Raw),
+            (Tensor, data::STRING) | (Attribute, data::ATTRIBUTE_STRINGS) => Data(Encoding::Strings),
+            (Tensor, data::FLOAT) | (Attribute, data::ATTRIBUTE_FLOATS) => Data(Encoding::Fixed(4)),
+            (Tensor, data::DOUBLE) => Data(Encoding::Fixed(8)),
+            (Tensor, data::INT32 | data::INT64 | data::UINT64) => Data(Encoding::Varints),
+            (Attribute, data::ATTRIBUTE_INTS) => Data(Encoding::Varints),
+            _ => Skip,
+        }
+    }
+}
