@@ -1,0 +1,119 @@
+// The viewer's built-in models. They are the same on every build.
+import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./site-onnx.mjs";
+
+const WIDTH = 128;
+const LAYERS = 4;
+
+/**
+ * Normally distributed numbers.
+ * @param {number} seed
+ */
+function noise(seed) {
+  let state = seed * 7919;
+  const uniform = () => (state = (state * 48271) % 2147483647) / 2147483647;
+  return () => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform());
+}
+
+/**
+ * Noise in which some rows and columns are louder, as in trained weights.
+ * @param {number} seed
+ */
+function weights(seed) {
+  const random = noise(seed);
+  const gains = Array.from({ length: 2 * WIDTH }, () => Math.exp(0.25 * random()));
+  const gain = (/** @type {number} */ line) => gains[line] ?? 1;
+  return Float32Array.from({ length: WIDTH * WIDTH }, (_, i) => 0.04 * random() * gain(i % WIDTH) * gain(WIDTH + Math.floor(i / WIDTH)));
+}
+
+/**
+ * A square weight as int8 with one scale, and the node that gives it back under its own name.
+ * @param {string} name
+ * @param {Float32Array} values
+ */
+function quantized(name, values) {
+  const scale = Math.fround(values.reduce((most, value) => Math.max(most, Math.abs(value)), 0) / 127);
+  const inputs = [`${name}_quantized`, `${name}_scale`, `${name}_zero_point`];
+  return {
+    initializer: [
+      tensor(`${name}_quantized`, "int8", [WIDTH, WIDTH], Int8Array.from(values, (value) => Math.round(value / scale))),
+      floats(`${name}_scale`, [], () => scale),
+      tensor(`${name}_zero_point`, "int8", [], Int8Array.of(0)),
+    ],
+    node: [{ ...node("DequantizeLinear", `${name}_DequantizeLinear`, inputs), output: [name] }],
+  };
+}
+
+/**
+ * A stack of dense layers. One weight has two outliers, which cost it most of its 8 bits.
+ * @param {{ isQuantized?: boolean, hasNan?: boolean }} variant
+ */
+function network({ isQuantized, hasNan }) {
+  const layers = Array.from({ length: LAYERS }, (_, layer) => {
+    const [weight, bias, path] = [`layers.${layer}.weight`, `layers.${layer}.bias`, `/layers.${layer}`];
+    const [values, random] = [weights(layer + 1), noise(layer + 100)];
+    if (layer === 2) Object.assign(values, { [37 * WIDTH + 90]: 4.5, [101 * WIDTH + 90]: -3.8 });
+    if (layer === 1 && hasNan) values[83 * WIDTH + 41] = NaN;
+    const stored = isQuantized ? quantized(weight, values) : { initializer: [tensor(weight, "float32", [WIDTH, WIDTH], values)], node: [] };
+    return {
+      initializer: [...stored.initializer, floats(bias, [WIDTH], () => 0.1 * random())],
+      node: [
+        ...stored.node,
+        node("Gemm", `${path}/Gemm`, [layer === 0 ? "features" : `/layers.${layer - 1}/Relu_output`, weight, bias]),
+        node("Relu", `${path}/Relu`, [`${path}/Gemm_output`]),
+      ],
+    };
+  });
+  return encodeModel({
+    initializer: layers.flatMap((layer) => layer.initializer),
+    node: layers.flatMap((layer) => layer.node),
+    input: [valueInfo("features", ["batch", WIDTH])],
+    output: [valueInfo(`/layers.${LAYERS - 1}/Relu_output`, ["batch", WIDTH])],
+  });
+}
+
+function tour() {
+  const random = noise(7);
+  const projection = quantized("projection", weights(9));
+  const angle = (/** @type {number} */ i) => Math.floor(i / WIDTH) / 1000 ** (((i % WIDTH) % 64) / 64);
+  const wave = (/** @type {number} */ i) => {
+    const [turn, pitch, y, x] = [(Math.floor(i / 2304) * Math.PI) / 8, 1 + (Math.floor(i / 576) % 4), (Math.floor(i / 24) % 24) - 11.5, (i % 24) - 11.5];
+    return Math.exp(-(x * x + y * y) / 70) * Math.cos(0.3 * pitch * (x * Math.cos(turn) + y * Math.sin(turn)));
+  };
+  const turn = (/** @type {number} */ i) => (-2 * Math.PI * (Math.floor(i / 16) * (Math.floor(i / 2) % 8))) / 8;
+  const words = ["[PAD]", "[UNK]", "the", "tensor", "naïve", "重み", "two words", "##ing"];
+  /** @type {[number, number][]} */
+  const edges = Array.from({ length: 600 }, (_, row) => [row * 600 + ((row * row) % 600), random()]);
+  return encodeModel(
+    {
+      initializer: [
+        floats("position_encoding", [256, WIDTH], (i) => (i % WIDTH < 64 ? Math.sin : Math.cos)(angle(i))),
+        floats("conv.filters", [8, 4, 24, 24], wave),
+        ...projection.initializer,
+        floats("projection.bias", [WIDTH], (i) => 0.2 * Math.sin(i / 9) + 0.05 * random()),
+        floats("diverged", [64, 64], (i) => ({ 1300: NaN, 2860: Infinity })[i] ?? random()),
+        tensor("vocabulary", "string", [words.length], words),
+        tensor("fourier", "complex64", [8, 8], Float32Array.from({ length: 128 }, (_, i) => Math.round((i % 2 ? Math.sin : Math.cos)(turn(i)) * 1e7) / 1e7 + 0)),
+        tensor("hash_seeds", "int64", [3], BigInt64Array.of(2n ** 63n - 1n, 2n ** 53n + 1n, -42n)),
+        tensor("causal_mask", "bool", [32, 32], Uint8Array.from({ length: 1024 }, (_, i) => Number(i % 32 <= i / 32))),
+        floats("epsilon", [], () => 0.001),
+        floats("empty_cache", [0, 64], () => 0),
+      ],
+      sparseInitializer: [sparse("adjacency", [600, 600], edges)],
+      node: [
+        ...projection.node,
+        node("Add", "/embed/Add", ["tokens", "position_encoding"]),
+        node("Gemm", "/project/Gemm", ["/embed/Add_output", "projection", "projection.bias"]),
+      ],
+      input: [valueInfo("tokens", [256, WIDTH])],
+      output: [valueInfo("/project/Gemm_output", [256, WIDTH])],
+    },
+    { description: "One tensor of each kind. Select any of them to see its values." },
+  );
+}
+
+export const sampleModels = () => ({
+  tour: tour(),
+  float: network({}),
+  quantized: network({ isQuantized: true }),
+  nan: network({ hasNan: true }),
+});

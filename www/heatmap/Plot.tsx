@@ -1,0 +1,77 @@
+// The canvas, and the keys that steer it.
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { clamp, lengthOf } from "../shapes";
+import type { Colouring } from "./colours";
+import { paintCursor, paintMatrix, paintVector } from "./paint";
+import type { Tile } from "./tiles";
+import { useGestures } from "./use-gestures";
+import { both, WHOLE, type Both, type Viewport, type Zoom } from "./viewport";
+
+const ARROWS: Partial<Record<string, Both<number>>> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const ZOOM_KEYS: Partial<Record<string, number>> = { "+": 2, "=": 2, "-": 0.5 };
+/** An arrow key crosses the screen in at most this many presses. */
+const STEPS_ACROSS = 40;
+
+interface Props {
+  viewport: Viewport;
+  tiles: Tile[];
+  colours: Colouring;
+  isVector: boolean;
+  isBusy: boolean;
+  cursor?: Both<number>;
+  onZoom: (change: (viewport: Viewport) => Zoom) => void;
+  onHover: (pixel: Both<number> | undefined) => void;
+  onPick: (pixel: Both<number>) => void;
+  onMove: (cursor: Both<number>) => void;
+}
+
+export function Plot(props: Props) {
+  const { viewport, tiles, colours, isVector, isBusy, cursor, onZoom, onHover, onMove } = props;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const { width, height } = viewport.size;
+
+  useLayoutEffect(() => {
+    const context = canvas.current?.getContext("2d");
+    if (!context) return;
+    Object.assign(context.canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
+    context.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(context, { font: `12px ${getComputedStyle(context.canvas).fontFamily}`, textAlign: "center", textBaseline: "middle" });
+    const scene = { context, viewport, colours };
+    (isVector ? paintVector : paintMatrix)(scene, tiles);
+    if (cursor) paintCursor(scene, cursor);
+  }, [viewport.zoom, width, height, tiles[0], tiles[1], colours, cursor?.join()]);
+
+  function step(direction: Both<number>) {
+    const place = both((side) => {
+      const span = viewport.spans[side];
+      const distance = direction[side] * Math.ceil(lengthOf(span) / STEPS_ACROSS);
+      return cursor ? clamp(cursor[side] + distance, 0, viewport.lengths[side] - 1) : span[0];
+    });
+    onHover(undefined);
+    onMove(place);
+    onZoom((now) => now.revealing(place));
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const [direction, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (direction) step(direction);
+    else if (factor) onZoom((now) => now.zoomed(factor, cursor && both((side) => now.toPixel(side, cursor[side] + 0.5))));
+    else if (event.key === "0") onZoom(() => WHOLE);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <canvas
+      ref={canvas}
+      class={viewport.zoom.depth > 0 ? "zoomed" : undefined}
+      role="application"
+      aria-label={`${isVector ? "Plot" : "Heatmap"}. Arrow keys move, plus and minus zoom, 0 shows all.`}
+      aria-busy={isBusy}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+      {...useGestures(props)}
+    />
+  );
+}

@@ -1,0 +1,31 @@
+import type { TaskOptions } from "onnx-tensors";
+import { formatBox, formatCount } from "../format";
+import type { Box, Subject } from "../protocol";
+import { boxShape, product } from "../shapes";
+import { ask } from "../state/client";
+import { useTask } from "../state/use-task";
+
+/** Spares a server a request for every cell that the pointer crosses. */
+const SETTLE_MS = 40;
+
+/** The position and the value that give a cell its colour. */
+export function Readout({ subject, box, centre }: { subject: Subject; box?: Box; centre: number }) {
+  const probe = box && (async (task: TaskOptions) => ({
+    ...(await ask("probe", { subject, box, goal: { farthestFrom: centre } }, task)),
+    among: product(boxShape(box)),
+  }));
+  const { latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
+  return (
+    <output class="readout">
+      {box && latest && !failure ? (
+        <>
+          <code>{formatBox(latest.index)} = <b>{latest.text}</b></code>
+          {latest.reference !== undefined && <span class="muted"> off a reference of {latest.reference}</span>}
+          {latest.among > 1 && <span class="muted"> (most extreme of {formatCount(latest.among)} here)</span>}
+        </>
+      ) : (
+        <span class="muted">Point at a value. Scroll or pinch to zoom, drag to pan.</span>
+      )}
+    </output>
+  );
+}

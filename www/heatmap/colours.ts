@@ -1,0 +1,55 @@
+// Turns values into colours.
+import { scaleLinear } from "d3-scale";
+import { interpolateCividis, interpolateRdBu } from "d3-scale-chromatic";
+import type { Overview } from "onnx-tensors";
+import { clamp, range } from "../shapes";
+
+export type Rgb = readonly [number, number, number];
+export type Limits = readonly [number, number];
+
+// Neither colour map comes near these. styles/heatmap.css repeats them for the legend.
+export const NAN_COLOUR: Rgb = [255, 0, 255];
+export const INFINITY_COLOUR: Rgb = [0, 220, 100];
+
+/** Odd, so that zero has the middle colour. */
+const STEPS = 255;
+
+function sampled(interpolate: (share: number) => string): Rgb[] {
+  return range([0, STEPS]).map((step) => {
+    const [red = 0, green = 0, blue = 0] = interpolate(step / (STEPS - 1)).match(/\d+/g)?.map(Number) ?? [];
+    return [red, green, blue];
+  });
+}
+
+const DIVERGING = sampled((share) => interpolateRdBu(1 - share));
+const SEQUENTIAL = sampled(interpolateCividis);
+
+export const css = (colour: Rgb) => `rgb(${colour.join(" ")})`;
+
+export interface Colouring {
+  limits: Limits;
+  /** A cell of many values shows the one farthest from this. */
+  centre: number;
+  colourOf: (value: number) => Rgb;
+}
+
+/** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
+export function colouring(limits: Limits, mean: number): Colouring {
+  const isDiverging = limits[0] < 0 && limits[1] > 0;
+  const palette = isDiverging ? DIVERGING : SEQUENTIAL;
+  const step = isDiverging ? scaleLinear([limits[0], 0, limits[1]], [0, (STEPS - 1) / 2, STEPS - 1]) : scaleLinear(limits, [0, STEPS - 1]);
+  return {
+    limits,
+    centre: isDiverging ? 0 : mean,
+    colourOf: (value) => palette[clamp(Math.round(step(value)), 0, STEPS - 1)] ?? NAN_COLOUR,
+  };
+}
+
+export function nonFiniteColour(cells: Overview, cell: number): Rgb | undefined {
+  return cells.nans[cell] ? NAN_COLOUR : cells.nonFinite[cell] ? INFINITY_COLOUR : undefined;
+}
+
+export function cellColour(cells: Overview, cell: number, { centre, colourOf }: Colouring): Rgb {
+  const [min = NaN, max = NaN] = [cells.min[cell], cells.max[cell]];
+  return nonFiniteColour(cells, cell) ?? colourOf(max - centre >= centre - min ? max : min);
+}

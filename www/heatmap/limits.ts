@@ -1,0 +1,43 @@
+// Chooses the range of values that the colours cover.
+import type { Overview } from "onnx-tensors";
+import type { Limits } from "./colours";
+
+const CLIPPED_SHARE = 0.01;
+
+/** What the user typed for each end. Blank is automatic. */
+export type TypedLimits = readonly [string, string];
+
+export const AUTOMATIC: TypedLimits = ["", ""];
+
+const finite = (values: Float32Array) => values.filter(Number.isFinite);
+
+/** Keeps zero in the middle where there are both signs, and never gives an empty range. */
+function balanced(min: number, max: number): Limits {
+  if (min < 0 && max > 0) return [Math.min(min, -max), Math.max(max, -min)];
+  if (min < max) return [min, max];
+  return min === max && min !== 0 ? [Math.min(0, min), Math.max(0, max)] : [-1, 1];
+}
+
+export function fullLimits(cells: Overview, isSigned: boolean): Limits {
+  const min = finite(cells.min).reduce((a, b) => Math.min(a, b), Infinity);
+  const max = finite(cells.max).reduce((a, b) => Math.max(a, b), -Infinity);
+  return isSigned ? balanced(Math.min(min, -max), Math.max(max, -min)) : balanced(min, max);
+}
+
+/** Leaves out the most extreme cells at each end. */
+export function clippedLimits(cells: Overview): Limits {
+  const [mins, maxes] = [finite(cells.min).sort(), finite(cells.max).sort()];
+  const clipped = Math.ceil((mins.length - 1) * CLIPPED_SHARE);
+  return balanced(mins[clipped] ?? 0, maxes.at(-1 - clipped) ?? 0);
+}
+
+export function meanOf(cells: Overview): number {
+  const means = finite(cells.mean);
+  return means.reduce((sum, mean) => sum + mean, 0) / (means.length || 1);
+}
+
+/** Undefined unless they are finite and ascending. */
+export function parseLimits(typed: TypedLimits, automatic: Limits): Limits | undefined {
+  const end = (side: 0 | 1) => (typed[side].trim() === "" ? automatic[side] : Number(typed[side]));
+  return Number.isFinite(end(1) - end(0)) && end(0) < end(1) ? [end(0), end(1)] : undefined;
+}

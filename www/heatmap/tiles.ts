@@ -1,0 +1,55 @@
+// Fetches the overviews that a heatmap is drawn from.
+import type { Overview, TaskOptions } from "onnx-tensors";
+import type { Box, Span, Subject } from "../protocol";
+import { cellSpan, clamp, lengthOf } from "../shapes";
+import { ask } from "../state/client";
+import { useTask } from "../state/use-task";
+import { both, type Both, type Viewport } from "./viewport";
+
+/** In pixels. An outlier in a smaller cell would be easy to miss. */
+const SMALLEST_CELL = 3;
+const SMALLEST_LABELLED_CELL: Both<number> = [18, 92];
+/** Lets a slider or a drag move on before anything is read. */
+const SETTLE_MS = 30;
+
+export interface Tile {
+  /** Names the subject and the slice, to tell a tile that is out of date. */
+  source: string;
+  spans: Both<Span>;
+  cells: Overview;
+  /** Each cell's value, where there is room to write it. */
+  texts?: string[];
+}
+
+export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, viewport: Viewport) {
+  const wholeSpans = both((side): Span => [0, viewport.lengths[side]]);
+  const source = JSON.stringify([subject, boxOf(wholeSpans)]);
+  const [rows, columns] = both((side) => Math.floor(viewport.pixels[side] / SMALLEST_CELL));
+
+  function useTile(spans: Both<Span>, isWanted: boolean) {
+    const isLabelled = both((side) => viewport.pixels[side] / Math.max(1, lengthOf(spans[side]) - 1) >= SMALLEST_LABELLED_CELL[side]).every(Boolean);
+    const fetchTile = async (task: TaskOptions): Promise<Tile> => {
+      const box = boxOf(spans);
+      const cells = await ask("overview", { subject, box, rows, columns }, task);
+      return { source, spans, cells, texts: isLabelled ? await ask("texts", { subject, box }, task) : undefined };
+    };
+    return useTask("Drawing the values", isWanted && rows > 0 && columns > 0 ? fetchTile : undefined, [source, spans, rows, columns], SETTLE_MS);
+  }
+
+  const isZoomed = viewport.zoom.depth > 0;
+  const [whole, detail] = [useTile(wholeSpans, true), useTile(viewport.spans, isZoomed)];
+  // The whole stays underneath, so that panning never uncovers a blank.
+  const tiles = [whole.latest, isZoomed && detail.latest?.source === whole.latest?.source ? detail.latest : undefined];
+  return { tiles: tiles.filter((tile) => tile !== undefined), task: isZoomed && whole.value ? detail : whole };
+}
+
+export const cellCounts = ({ cells }: Tile): Both<number> => [cells.rows, cells.columns];
+
+/** The indices in the cell that is drawn at a pixel. */
+export function spansAt(tile: Tile, viewport: Viewport, pixel: Both<number>): Both<Span> {
+  return both((side) => {
+    const [span, count] = [tile.spans[side], cellCounts(tile)[side]];
+    const cell = Math.floor(((viewport.toIndex(side, pixel[side]) - span[0]) / lengthOf(span)) * count);
+    return cellSpan(span, count, clamp(cell, 0, count - 1));
+  });
+}

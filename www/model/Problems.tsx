@@ -1,0 +1,61 @@
+// Checks every value of a model and lists what is wrong.
+import type { TaskOptions } from "onnx-tensors";
+import { useState } from "preact/hooks";
+import { displayName, formatBox, plural } from "../format";
+import { ask, type Result } from "../state/client";
+import { checkModel, isCheckWanted, selection, selectTensor, type OpenModel } from "../state/session";
+import { useTask } from "../state/use-task";
+import { Unfinished } from "../widgets/FailureNote";
+import { Cell, List } from "../widgets/List";
+
+const WARNINGS: Partial<Record<string, string>> = { NON_FINITE: "NaN or infinity", FLOAT16_OVERFLOW: "float16 overflow" };
+
+function cellsOf({ tensor, code, message, place, isGrave }: Result<"check">[number]) {
+  return (
+    <>
+      <Cell class="name" title={tensor}>{displayName(tensor)}{place && place.length > 0 && <span class="muted"> at {formatBox(place)}</span>}</Cell>
+      <Cell><span class={`tag ${isGrave ? "broken" : "warning"}`}>{WARNINGS[code] ?? code.toLowerCase().replaceAll("_", " ")}</span></Cell>
+      <Cell class="minor message" title={message}>{message}</Cell>
+    </>
+  );
+}
+
+export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
+  const check = isCheckWanted.value ? (task: TaskOptions) => ask("check", handle, task) : undefined;
+  const task = useTask("Checking the model", check, handle);
+  const [chosen, setChosen] = useState(-1);
+  const problems = task.value;
+
+  if (!check) {
+    return (
+      <div class="prompt">
+        <p>Read every value, looking for NaN, infinity, values too large for float16, and broken tensors.</p>
+        <button class="button primary" onClick={checkModel}>Check the model</button>
+      </div>
+    );
+  }
+  if (!problems) return <Unfinished task={task} what="the problems" />;
+  if (problems.length === 0) {
+    return (
+      <div class="prompt" role="status">
+        <strong class="good">No problems in {plural(rows.length, "tensor")}</strong>
+        <p>Every weight is readable and finite. If the model gives NaN, it arises from the inputs or while the graph runs.</p>
+      </div>
+    );
+  }
+
+  function choose(position: number) {
+    const { tensorId, place } = problems?.[position] ?? {};
+    setChosen(position);
+    // A copy, so that choosing it again goes back to the place.
+    if (tensorId !== undefined) selectTensor({ model: handle, id: tensorId }, place && [...place]);
+  }
+  const isStillChosen = selection.value && "tensor" in selection.value && selection.value.tensor.id === problems[chosen]?.tensorId;
+
+  return (
+    <>
+      <div class="toolbar"><output class="muted">{plural(problems.length, "problem")}. Select one to see where it is.</output></div>
+      <List label="Problems" class="problems" count={problems.length} rowHeight={70} order={problems} cells={(position) => problems[position] && cellsOf(problems[position])} selected={isStillChosen ? chosen : -1} onSelect={choose} />
+    </>
+  );
+}

@@ -1,0 +1,56 @@
+// What the page and its worker say to each other.
+import type { Progress } from "onnx-tensors";
+
+export type Request = { call: number; method: string; argument: unknown } | { cancel: number };
+
+export type Reply = { call: number } & ({ progress: Progress } | { result: unknown } | { failure: Failure });
+
+/** An error as plain data: structured cloning would drop a TensorError's own fields. */
+export interface Failure {
+  code: string;
+  message: string;
+  /** The side file concerned. */
+  location?: string;
+}
+
+export function toFailure(error: unknown): Failure {
+  const { code, message, location } = Object(error) as Partial<Record<keyof Failure, unknown>>;
+  return {
+    code: typeof code === "string" ? code : "UNEXPECTED",
+    message: String(message ?? error),
+    location: typeof location === "string" ? location : undefined,
+  };
+}
+
+/** A file with its path inside the folder that it came in. */
+export interface PickedFile {
+  path: string;
+  file: File;
+}
+
+export type ModelSource = { url: string } | { main: PickedFile; others: PickedFile[] };
+
+/** A tensor of one of the models that the worker holds. */
+export interface TensorKey {
+  model: number;
+  id: number;
+}
+
+export interface TensorSubject extends TensorKey {
+  stored: boolean;
+}
+
+export interface ErrorSubject {
+  reference: TensorKey;
+  candidate: TensorKey;
+  transposed: boolean;
+}
+
+/** An array of numbers that can be drawn: a tensor's values, or the difference of two tensors. */
+export type Subject = TensorSubject | ErrorSubject;
+
+/** From a start up to, but not including, a stop. */
+export type Span = readonly [number, number];
+
+/** A part of a tensor: for each axis an index, which drops the axis, or a span. */
+export type Box = readonly (number | Span)[];

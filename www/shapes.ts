@@ -1,0 +1,28 @@
+// Arithmetic on shapes, indices and boxes.
+import type { Box, Span } from "./protocol";
+
+export const product = (sizes: readonly number[]) => sizes.reduce((total, size) => total * size, 1);
+
+export const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(most, value));
+
+export const lengthOf = ([start, stop]: Span) => stop - start;
+
+export const range = ([start, stop]: Span) => Array.from({ length: stop - start }, (_, offset) => start + offset);
+
+export const wholeBox = (shape: readonly number[]): Box => shape.map((size) => [0, size]);
+
+export const boxShape = (box: Box) => box.flatMap((part) => (typeof part === "number" ? [] : [lengthOf(part)]));
+
+export const replaced = <T>(items: readonly T[], position: number, item: T) =>
+  items.map((old, i) => (i === position ? item : old));
+
+/** The index of the element at a row-major position. */
+export function unravel(position: number, shape: readonly number[]): number[] {
+  return shape.map((size, axis) => Math.floor(position / product(shape.slice(axis + 1))) % size);
+}
+
+/** The indices that an overview of `cells` cells gathers in one of them. */
+export function cellSpan(span: Span, cells: number, cell: number): Span {
+  const edge = (at: number) => span[0] + Math.ceil((at * lengthOf(span)) / cells);
+  return [edge(cell), edge(cell + 1)];
+}

@@ -1,0 +1,47 @@
+// The first screen.
+import { checkModel, compareWith, openFiles, openModel } from "../state/session";
+import { FileButton } from "../widgets/FileButton";
+import { UrlBox } from "../widgets/UrlBox";
+
+const sample = (name: string) => ({ url: `samples/${name}.onnx` });
+
+const SAMPLES = [
+  {
+    title: "A tour of tensors",
+    text: "Dense, sparse, quantized, string, complex, scalar and empty.",
+    open: () => openModel(sample("tour")),
+  },
+  {
+    title: "Find the NaN",
+    text: "One bad value in a whole model, and the way to it.",
+    open: async () => (await openModel(sample("nan"))) && checkModel(),
+  },
+  {
+    title: "What quantization broke",
+    text: "An 8-bit model against its float original, worst layer first.",
+    open: async () => (await openModel(sample("quantized"))) && compareWith(sample("float")),
+  },
+];
+
+export function Welcome() {
+  return (
+    <div class="welcome">
+      <h2>See the numbers inside an ONNX model</h2>
+      <p class="lead">Browse every weight as a heatmap, find the NaN, and learn which layer quantization hurt.</p>
+      <div class="drop-target">
+        <strong>Drop a model here, with its side files or as a folder</strong>
+        <div class="controls">
+          <FileButton text="Choose files" isPrimary onPick={openFiles} />
+          <FileButton text="Choose a folder" isFolder onPick={openFiles} />
+        </div>
+        <p class="muted">Files stay on your device: nothing is uploaded.</p>
+      </div>
+      <h3>Or open it by URL</h3>
+      <UrlBox label="URL of a model" action="Open" onSubmit={(url) => openModel({ url })} />
+      <h3>Or try a sample</h3>
+      <div class="cards">
+        {SAMPLES.map(({ title, text, open }) => <button key={title} class="card" onClick={open}><strong>{title}</strong><span>{text}</span></button>)}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+// Runs work for a component. New inputs, or the component going away, cancel the work before.
+import { useEffect, useState } from "preact/hooks";
+import { sideFileAdditions } from "./side-files";
+import { runTask, type Outcome, type Work } from "./tasks";
+
+export interface Task<T> extends Outcome<T> {
+  /** The newest value, even if it is for earlier inputs: something to show in the meantime. */
+  latest?: T;
+  retry: () => void;
+}
+
+/** `inputs` is all that `work` depends on, as JSON-like data. Without `work`, nothing runs. */
+export function useTask<T>(label: string, work: Work<T> | undefined, inputs: unknown, delayMs = 0): Task<T> {
+  const [attempt, setAttempt] = useState(0);
+  const [finished, setFinished] = useState<{ key?: string; outcome?: Outcome<T>; latest?: T }>({});
+  const key = JSON.stringify([inputs, attempt, sideFileAdditions.value, work !== undefined]);
+
+  useEffect(() => {
+    if (!work) return;
+    const controller = new AbortController();
+    let isWanted = true;
+    const timer = setTimeout(async () => {
+      const outcome = await runTask(label, work, controller);
+      if (isWanted) setFinished(({ latest }) => ({ key, outcome, latest: outcome.value ?? latest }));
+    }, delayMs);
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+      controller.abort();
+    };
+  }, [key]);
+
+  return { ...(finished.key === key && finished.outcome), latest: finished.latest, retry: () => setAttempt(attempt + 1) };
+}

@@ -1,0 +1,49 @@
+// Gives each kind of tensor the view that fits it.
+import type { DType, TaskOptions } from "onnx-tensors";
+import { formatShape } from "../format";
+import type { Box, TensorSubject } from "../protocol";
+import { product } from "../shapes";
+import { ask } from "../state/client";
+import { addSideFiles } from "../state/side-files";
+import { useTask } from "../state/use-task";
+import { FailureNote, Unfinished } from "../widgets/FailureNote";
+import { FileButton } from "../widgets/FileButton";
+import { Explorer, hasMagnitude } from "./Explorer";
+import { Scalar } from "./Scalar";
+import { Statistics } from "./Statistics";
+import { useFinder } from "./use-finder";
+
+interface Props {
+  subject: TensorSubject;
+  shape: readonly number[];
+  dtype: DType;
+  entries?: number;
+  place?: readonly number[];
+  onShow: (visible: Box) => void;
+}
+
+export function Contents({ subject, shape, dtype, entries, place: given, onShow }: Props) {
+  const count = product(shape);
+  const measure = count > 1 && hasMagnitude(dtype) ? (task: TaskOptions) => ask("statistics", subject, task) : undefined;
+  const statistics = useTask("Computing statistics", measure, subject);
+  const { place, find } = useFinder(subject, shape, given);
+  const { failure } = statistics;
+
+  if (count === 0) return <p class="empty">This tensor is empty: its shape, {formatShape(shape)}, holds no values.</p>;
+  if (count === 1) return <Scalar subject={subject} shape={shape} />;
+  if (failure?.code === "EXTERNAL_DATA") {
+    return (
+      <FailureNote title={`Could not read ${failure.location ?? "its side file"}`} failure={failure}>
+        <FileButton text="Add side files" onPick={(files) => addSideFiles(subject.model, files)} />
+      </FailureNote>
+    );
+  }
+  // A slice can be drawn even where the whole is too large to measure.
+  if (failure && failure.code !== "TOO_LARGE") return <Unfinished task={statistics} what="the values" />;
+  return (
+    <>
+      {measure && (failure || statistics.isCancelled ? <Unfinished task={statistics} what="the statistics" /> : <Statistics stats={statistics.value} onFind={find} />)}
+      <Explorer key={shape.join()} subject={subject} shape={shape} dtype={dtype} entries={entries} place={place} onShow={onShow} />
+    </>
+  );
+}

@@ -1,0 +1,16 @@
+import type { ComponentChildren } from "preact";
+import { displayName } from "../format";
+import { selection } from "../state/session";
+
+export function DetailHeader({ name, facts, children }: { name: string; facts: (string | false | null)[]; children?: ComponentChildren }) {
+  return (
+    <div class="detail-header">
+      <h2>{displayName(name)}</h2>
+      <div class="controls">
+        {children}
+        <button class="button square" aria-label="Back to the model" title="Back to the model" onClick={() => (selection.value = undefined)}>×</button>
+      </div>
+      <ul class="facts">{facts.filter(Boolean).map((fact, position) => <li key={position}>{fact}</li>)}</ul>
+    </div>
+  );
+}

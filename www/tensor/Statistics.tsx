@@ -1,0 +1,32 @@
+import { formatCount, formatFigure, formatPercent } from "../format";
+import type { Result } from "../state/client";
+import { Figure } from "../widgets/Figure";
+import type { Goal } from "../worker/locate";
+import { Histogram } from "./Histogram";
+
+/** Without `stats` it holds their place, so that the heatmap below keeps its size. */
+export function Statistics({ stats, onFind }: { stats?: Result<"statistics">; onFind: (goal: Goal) => void }) {
+  const absent = stats ? "none" : "…";
+  const extreme = (label: string, goal: Goal, text?: string | null) => (
+    <Figure label={label} text={text ?? absent} onFind={text ? () => onFind(goal) : undefined} />
+  );
+  const trouble = (label: string, goal: Goal, count?: number) => (
+    <Figure label={label} text={count === undefined ? absent : formatCount(count)} isAlarming={Boolean(count)} onFind={count ? () => onFind(goal) : undefined} />
+  );
+  const moment = (label: string, value?: number | null) => <Figure label={label} text={typeof value === "number" ? formatFigure(value) : absent} />;
+  return (
+    <section class="statistics" aria-label="Statistics" aria-busy={!stats}>
+      <dl class="figures">
+        {extreme("Min", "min", stats?.minText)}
+        {extreme("Max", "max", stats?.maxText)}
+        {moment("Mean", stats?.mean)}
+        {moment("Std", stats?.std)}
+        <Figure label="Count" text={stats ? formatCount(stats.count) : absent} />
+        <Figure label="Zeros" text={stats ? formatPercent(stats.zeros / stats.count) : absent} />
+        {trouble("NaN", "nan", stats?.nans)}
+        {trouble("Infinite", "infinity", stats?.infinities)}
+      </dl>
+      {stats?.histogram && stats.min !== null && stats.max !== null ? <Histogram counts={stats.histogram} min={stats.min} max={stats.max} /> : <div class="histogram" />}
+    </section>
+  );
+}

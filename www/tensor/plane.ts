@@ -1,0 +1,39 @@
+// The one or two axes of a tensor that a view lays out. The others are held at the cursor's index.
+import { both, type Both } from "../heatmap/viewport";
+import type { Box, Span, Subject } from "../protocol";
+
+/** The axes of the rows and of the columns, ascending. A vector has only one of them. */
+export type Plane = Both<number | undefined>;
+
+export interface Cursor {
+  index: readonly number[];
+  /** False until the user or a search has picked a value. */
+  isShown: boolean;
+  /** A new object asks the view to bring the cursor to its middle. */
+  jump?: object;
+}
+
+export interface ViewProps {
+  subject: Subject;
+  shape: readonly number[];
+  plane: Plane;
+  cursor: Cursor;
+  onMove: (index: readonly number[]) => void;
+  onShow: (visible: Box) => void;
+}
+
+/** The two longest axes, which for a convolution show far more than its last two would. */
+export function defaultPlane(shape: readonly number[]): Plane {
+  const [longest, next] = [...shape.keys()].sort((a, b) => (shape[b] ?? 0) - (shape[a] ?? 0) || b - a);
+  if (longest === undefined || next === undefined || shape[next] === 1) return [undefined, longest];
+  return [Math.min(longest, next), Math.max(longest, next)];
+}
+
+export const lengthsOf = (plane: Plane, shape: readonly number[]) => both((side) => shape[plane[side] ?? -1] ?? 1);
+
+export const placeOf = (plane: Plane, index: readonly number[]) => both((side) => index[plane[side] ?? -1] ?? 0);
+
+export const movedTo = <T>(plane: Plane, index: readonly number[], to: Both<T>) =>
+  index.map((held, axis) => (axis === plane[0] ? to[0] : axis === plane[1] ? to[1] : held));
+
+export const boxOf = (plane: Plane, index: readonly number[], spans: Both<Span>): Box => movedTo(plane, index, spans);

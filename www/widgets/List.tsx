@@ -1,0 +1,90 @@
+// A table of any length whose rows are chosen by pointer or keyboard. Only rows in view exist.
+import type { ComponentChildren } from "preact";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Span } from "../protocol";
+import { clamp, range } from "../shapes";
+import { useSize } from "./use-size";
+import { useVirtualAxis } from "./use-virtual-axis";
+
+const SPARE_ROWS = 8;
+
+interface Props {
+  label: string;
+  class: string;
+  count: number;
+  rowHeight: number;
+  header?: ComponentChildren;
+  cells: (row: number) => ComponentChildren;
+  /** -1 for none. */
+  selected: number;
+  onSelect: (row: number) => void;
+  onShow?: (rows: Span) => void;
+  /** The list goes back to its top when this changes. */
+  order?: unknown;
+}
+
+export function List({ label, class: kind, count, rowHeight, header, cells, selected, onSelect, onShow, order }: Props) {
+  const [id, scroller] = [useId(), useRef<HTMLDivElement>(null)];
+  const { height } = useSize(scroller);
+  const axis = useVirtualAxis({ scroller, direction: "scrollTop", count, itemSize: rowHeight, room: height });
+  const [active, setActive] = useState(0);
+  const shown = axis.around(SPARE_ROWS);
+  const firstRowIndex = header ? 2 : 1;
+
+  function moveTo(row: number) {
+    setActive(row);
+    axis.reveal(row);
+  }
+  useLayoutEffect(() => moveTo(0), [order]);
+  useLayoutEffect(() => void (selected >= 0 && height > 0 && moveTo(selected)), [selected >= 0 && height > 0]);
+  useEffect(() => onShow?.(shown), [...shown]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    const page = Math.floor(height / rowHeight);
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: count, Home: -count }[event.key];
+    if (count === 0) return;
+    if (step !== undefined) moveTo(clamp(active + step, 0, count - 1));
+    else if (event.key === "Enter" || event.key === " ") onSelect(active);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div
+      class={`list ${kind}`}
+      role="grid"
+      aria-label={label}
+      aria-rowcount={count + firstRowIndex - 1}
+      aria-activedescendant={active >= shown[0] && active < shown[1] ? `${id}-${active}` : undefined}
+      tabIndex={0}
+      onKeyDown={(event) => (event.target as Element).matches("button") || onKeyDown(event)}
+    >
+      {header && <div class="list-header list-row" role="row" aria-rowindex={1}>{header}</div>}
+      <div class="list-body" role="rowgroup" ref={scroller} tabIndex={-1}>
+        <div class="extent" style={{ height: `${axis.extent}px` }}>
+          {range(shown).map((row) => (
+            <div
+              key={row}
+              id={`${id}-${row}`}
+              class={`list-row${row === active ? " active" : ""}`}
+              role="row"
+              aria-rowindex={row + firstRowIndex}
+              aria-selected={row === selected}
+              style={{ top: `${axis.place(row)}px`, height: `${rowHeight}px` }}
+              onClick={() => {
+                setActive(row);
+                onSelect(row);
+              }}
+            >
+              {cells(row)}
+            </div>
+          ))}
+        </div>
+      </div>
+    </div>
+  );
+}
+
+export function Cell({ class: kind, title, children }: { class?: string; title?: string; children?: ComponentChildren }) {
+  return <div class={kind} role="gridcell" title={title}>{children}</div>;
+}

@@ -1,0 +1,44 @@
+import { useEffect, useRef } from "preact/hooks";
+
+export interface MenuItem {
+  text: string;
+  hint?: string;
+  run: () => void;
+}
+
+/** A button that unfolds into actions. */
+export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
+  const menu = useRef<HTMLDetailsElement>(null);
+
+  function fold() {
+    menu.current?.removeAttribute("open");
+    menu.current?.querySelector("summary")?.focus();
+  }
+
+  useEffect(() => {
+    const foldIfOutside = ({ target }: Event) => menu.current?.contains(target as Node) || menu.current?.removeAttribute("open");
+    const events = ["pointerdown", "focusin"];
+    events.forEach((type) => document.addEventListener(type, foldIfOutside));
+    return () => events.forEach((type) => document.removeEventListener(type, foldIfOutside));
+  }, []);
+
+  return (
+    <details class="menu" ref={menu} onKeyDown={({ key }) => key === "Escape" && fold()}>
+      <summary class="button">{label}</summary>
+      <div class="menu-items">
+        {items.map(({ text, hint, run }) => (
+          <button
+            key={text}
+            onClick={() => {
+              fold();
+              run();
+            }}
+          >
+            {text}
+            {hint && <small>{hint}</small>}
+          </button>
+        ))}
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,64 @@
+// Scrolls along any number of equal items, of which only those in view are drawn.
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Span } from "../protocol";
+import { clamp } from "../shapes";
+
+/** Browsers cap an element's size. Beyond this, a pixel of scrolling stands for several. */
+const LONGEST_EXTENT = 8_000_000;
+
+interface Axis {
+  scroller: RefObject<HTMLElement | null>;
+  direction: "scrollTop" | "scrollLeft";
+  count: number;
+  itemSize: number;
+  /** The pixels in which items can be seen. */
+  room: number;
+}
+
+export function useVirtualAxis({ scroller, direction, count, itemSize, room }: Axis) {
+  const extent = Math.min(count * itemSize, LONGEST_EXTENT);
+  const lastOffset = Math.max(0, count * itemSize - room);
+  const stretch = extent === LONGEST_EXTENT ? lastOffset / (extent - room) : 1;
+  // `offset` is kept apart from `scrolled`, which is too coarse to name an item on a stretched axis.
+  const [position, setPosition] = useState({ scrolled: 0, offset: 0 });
+  const ownScroll = useRef(0);
+  const offset = Math.min(position.offset, lastOffset);
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    const follow = () => {
+      const scrolled = element[direction];
+      if (scrolled === ownScroll.current) return;
+      ownScroll.current = scrolled;
+      setPosition({ scrolled, offset: Math.max(0, scrolled * stretch) });
+    };
+    follow();
+    element.addEventListener("scroll", follow, { passive: true });
+    return () => element.removeEventListener("scroll", follow);
+  }, [stretch, room]);
+
+  function scrollTo(wanted: number) {
+    if (!scroller.current) return;
+    const target = clamp(wanted, 0, lastOffset);
+    scroller.current[direction] = target / stretch;
+    ownScroll.current = scroller.current[direction];
+    setPosition({ scrolled: ownScroll.current, offset: target });
+  }
+
+  const around = (margin: number): Span => [
+    clamp(Math.floor(offset / itemSize) - margin, 0, count),
+    clamp(Math.ceil((offset + room) / itemSize) + margin, 0, count),
+  ];
+
+  return {
+    extent,
+    /** The items in view, and `margin` more on each side. */
+    around,
+    /** Where to put an item, in pixels from the start of the extent. */
+    place: (item: number) => item * itemSize - (stretch === 1 ? 0 : offset - position.scrolled),
+    reveal: (item: number) => scrollTo(clamp(offset, (item + 1) * itemSize - room, item * itemSize)),
+    centre: (item: number) => scrollTo((item - Math.floor(room / itemSize / 2)) * itemSize),
+  };
+}

@@ -1,0 +1,68 @@
+// Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
+import type { Overview, TaskOptions } from "onnx-tensors";
+import type { Box, Span, Subject } from "../protocol";
+import { lengthOf, replaced } from "../shapes";
+import { overview, texts } from "./values";
+
+const CELLS_PER_STEP = 4096;
+
+/** `farthestFrom` picks what the heatmap shows in a cell: NaN, then infinity, then the value farthest from it. */
+export type Goal = "min" | "max" | "magnitude" | "nan" | "infinity" | { farthestFrom: number };
+
+interface Search {
+  subject: Subject;
+  box: Box;
+  goal: Goal;
+}
+
+function score(cells: Overview, cell: number, goal: Goal): number {
+  const [min = NaN, max = NaN] = [cells.min[cell], cells.max[cell]];
+  const [nans = 0, nonFinite = 0] = [cells.nans[cell], cells.nonFinite[cell]];
+  if (goal === "min") return -min;
+  if (goal === "max") return max;
+  if (goal === "magnitude") return Math.max(max, -min);
+  if (goal === "nan") return Math.sign(nans);
+  if (goal === "infinity") return Math.sign(nonFinite - nans);
+  if (nonFinite > 0) return nans > 0 ? Infinity : Number.MAX_VALUE;
+  return Math.max(max - goal.farthestFrom, goal.farthestFrom - min);
+}
+
+function bestCell(cells: Overview, goal: Goal): number {
+  let [best, bestScore] = [0, -Infinity];
+  for (let cell = 0; cell < cells.min.length; cell++) {
+    const value = score(cells, cell, goal);
+    if (value > bestScore) [best, bestScore] = [cell, value];
+  }
+  return best;
+}
+
+/** Narrows `axis`, the first that the box has not dropped. */
+async function narrow({ subject, box, goal }: Search, axis: number, span: Span, task: TaskOptions): Promise<Span> {
+  const count = Math.min(lengthOf(span), CELLS_PER_STEP);
+  const isLast = box.slice(axis + 1).every((part) => typeof part === "number");
+  const size = isLast ? { rows: 1, columns: count } : { rows: count, columns: 1 };
+  const cell = bestCell(await overview({ subject, box: replaced(box, axis, span), ...size }, task), goal);
+  // Later axes fold into the rows, so a cell can begin partway through an index of this one.
+  const edge = (at: number) => span[0] + (at * lengthOf(span)) / count;
+  return [Math.floor(edge(cell)), Math.ceil(edge(cell + 1))];
+}
+
+export async function locate(search: Search, task: TaskOptions): Promise<number[]> {
+  const index: number[] = [];
+  for (const [axis, part] of search.box.entries()) {
+    const box = [...index, ...search.box.slice(axis)];
+    let span: Span = typeof part === "number" ? [part, part + 1] : part;
+    while (lengthOf(span) > 1) span = await narrow({ ...search, box }, axis, span, task);
+    index.push(span[0]);
+  }
+  return index;
+}
+
+/** The value that stands for a box, and its index. For an error, also the reference's value there. */
+export async function probe(search: Search, task: TaskOptions) {
+  const { subject } = search;
+  const index = await locate(search, task);
+  const textOf = async (of: Subject) => (await texts({ subject: of, box: index }, task))[0] ?? "";
+  const reference = "reference" in subject ? await textOf({ ...subject.reference, stored: false }) : undefined;
+  return { index, text: await textOf(subject), reference };
+}

@@ -1,0 +1,17 @@
+// Checks a whole model.
+import type { Diagnostic, TaskOptions } from "onnx-tensors";
+import { unravel } from "../shapes";
+import { modelOf } from "./models";
+
+/** Errors, then NaN and infinity, then the lesser warnings. */
+const rank = ({ severity, code }: Diagnostic) => (severity === "error" ? 0 : code === "NON_FINITE" ? 1 : 2);
+
+export async function check(handle: number, task: TaskOptions) {
+  const model = modelOf(handle);
+  const diagnostics = await model.validate({ ...task, values: true });
+  return diagnostics.sort((a, b) => rank(a) - rank(b)).map((diagnostic) => {
+    const { tensorId, index } = diagnostic;
+    const isPlaced = tensorId !== undefined && index !== undefined;
+    return { ...diagnostic, isGrave: rank(diagnostic) < 2, place: isPlaced ? unravel(index, model.tensor(tensorId).logicalShape) : undefined };
+  });
+}

@@ -1,0 +1,23 @@
+// Lists the entries that a sparse tensor stores.
+import type { SparseTensor, TaskOptions } from "onnx-tensors";
+import type { Span, TensorKey } from "../protocol";
+import { modelOf } from "./models";
+import { valueTexts } from "./number-text";
+
+/** Scrolling asks for the same tensor again and again. */
+let last: (TensorKey & { sparse: SparseTensor; coordinates: BigInt64Array }) | undefined;
+
+async function load({ model, id }: TensorKey, task: TaskOptions) {
+  if (last?.model === model && last.id === id) return last;
+  const sparse = await modelOf(model).readSparse(id, task);
+  return (last = { model, id, sparse, coordinates: sparse.coordinates() });
+}
+
+export async function sparseEntries({ tensor, span }: { tensor: TensorKey; span: Span }, task: TaskOptions) {
+  const { sparse, coordinates } = await load(tensor, task);
+  const rank = sparse.shape.length;
+  return valueTexts(sparse.values.slice([span]).values(), sparse.dtype).map((text, offset) => {
+    const start = (span[0] + offset) * rank;
+    return { index: Array.from(coordinates.subarray(start, start + rank), Number), text };
+  });
+}

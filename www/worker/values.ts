@@ -1,0 +1,55 @@
+// Reads a subject's values: in full, as text, as statistics or as an overview.
+import { errorOverview, Tensor, type Overview, type TaskOptions } from "onnx-tensors";
+import { formatFigure } from "../format";
+import type { Box, Subject, TensorSubject } from "../protocol";
+import { boxShape } from "../shapes";
+import { modelOf } from "./models";
+import { numberText, valueTexts } from "./number-text";
+
+const HISTOGRAM_BINS = 64;
+
+const isDequantized = ({ model, id, stored }: TensorSubject) => !stored && modelOf(model).tensor(id).quantization !== null;
+
+export async function readBox(subject: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
+  const [model, options] = [modelOf(subject.model), { ...task, slice: box }];
+  if (!isDequantized(subject)) return model.read(subject.id, options);
+  return Tensor.fromBytes(await model.readFloat32(subject.id, options), "float32", boxShape(box));
+}
+
+interface OverviewRequest {
+  subject: Subject;
+  box: Box;
+  rows: number;
+  columns: number;
+}
+
+export function overview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
+  const options = { ...task, slice: box, rows, columns };
+  if ("id" in subject) return modelOf(subject.model).overview(subject.id, { ...options, stored: subject.stored });
+  const { reference, candidate, transposed } = subject;
+  const pair = { reference: reference.id, candidate: candidate.id, transposed };
+  return errorOverview(modelOf(reference.model), modelOf(candidate.model), pair, options);
+}
+
+/** The values in a box of at most two axes, row by row. */
+export async function texts({ subject, box }: { subject: Subject; box: Box }, task: TaskOptions): Promise<string[]> {
+  if ("id" in subject) {
+    const tensor = await readBox(subject, box, task);
+    return valueTexts(tensor.values(), tensor.dtype);
+  }
+  const [columns = 1, rows = 1] = boxShape(box).reverse();
+  const { min, nans, nonFinite } = await overview({ subject, box, rows, columns }, task);
+  return Array.from(min, (error, cell) => (nans[cell] ? "NaN" : nonFinite[cell] ? "±Infinity" : formatFigure(error)));
+}
+
+export async function statistics(subject: TensorSubject, task: TaskOptions) {
+  const model = modelOf(subject.model);
+  const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
+  const dtype = isDequantized(subject) ? "float32" : (model.tensor(subject.id).dtype ?? "float32");
+  const text = (value: number | null) => {
+    if (value === null) return null;
+    // Statistics are float64, which cannot hold every 64-bit integer.
+    return dtype.endsWith("int64") && !Number.isSafeInteger(value) ? `≈ ${formatFigure(value, 7)}` : numberText(value, dtype);
+  };
+  return { ...stats, minText: text(stats.min), maxText: text(stats.max) };
+}
