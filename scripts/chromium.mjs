@@ -16,7 +16,9 @@ export function ensureChromium() {
   const find = () => process.env.CHROME_PATH ?? findProgram(NAMES);
   const found = find() ?? (installDebianPackages(["chromium"]) ? find() : undefined);
   if (found) return found;
-  throw new Error("No browser to test in. Install Chrome or Chromium (on Debian: apt-get install chromium), or set CHROME_PATH.");
+  throw new Error(
+    "No browser to test in. Install Chrome or Chromium (on Debian: apt-get install chromium), or set CHROME_PATH.",
+  );
 }
 
 /** @param {string[]} [args] */

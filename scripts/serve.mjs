@@ -23,8 +23,13 @@ const TYPES = {
 function locate(folders, pathname) {
   for (const [prefix, folder] of Object.entries(folders)) {
     if (!pathname.startsWith(prefix)) continue;
-    const file = path.join(path.resolve(folder), pathname.slice(prefix.length), pathname.endsWith("/") ? "index.html" : "");
-    if (file.startsWith(path.resolve(folder) + path.sep) && fs.existsSync(file) && fs.statSync(file).isFile()) return file;
+    const file = path.join(
+      path.resolve(folder),
+      pathname.slice(prefix.length),
+      pathname.endsWith("/") ? "index.html" : "",
+    );
+    if (file.startsWith(path.resolve(folder) + path.sep) && fs.existsSync(file) && fs.statSync(file).isFile())
+      return file;
   }
   return undefined;
 }
@@ -69,7 +74,9 @@ export async function serve(folders, { port = 0, headers = {}, before } = {}) {
       response.writeHead(400).end("Bad request");
     }
   });
-  await new Promise((resolve, reject) => server.once("error", reject).listen(port, "127.0.0.1", () => resolve(undefined)));
+  await new Promise((resolve, reject) =>
+    server.once("error", reject).listen(port, "127.0.0.1", () => resolve(undefined)),
+  );
   const address = /** @type {import("node:net").AddressInfo} */ (server.address());
   return { url: `http://127.0.0.1:${address.port}/`, close: () => server.close().closeAllConnections() };
 }

@@ -46,14 +46,18 @@ export function output(command, args, options = {}) {
 
 /** Installs the npm packages if they are missing or older than the lock file. */
 export function ensurePackages() {
-  const age = (/** @type {string} */ file) => fs.statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const age = (/** @type {string} */ file) =>
+    fs.statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   // npm writes the lock file a moment after its own record of what is installed.
   if (age("node_modules/.package-lock.json") + 5000 < age("package-lock.json")) {
     run("npm", ["ci", "--ignore-scripts", "--include=dev"]);
   }
 }
 
-/** Installs the wasm target and wasm-bindgen if need be. Returns an environment that has them. */
+/**
+ * Installs the wasm target and wasm-bindgen if need be.
+ * @returns {NodeJS.ProcessEnv} an environment that has them
+ */
 export function ensureRust() {
   const library = output("rustc", ["--print", "target-libdir", "--target", WASM_TARGET]);
   if (library === undefined) throw new Error("Rust is missing. Install it with rustup (https://rustup.rs).");
@@ -94,6 +98,8 @@ export function installDebianPackages(packages) {
  */
 export function findProgram(names) {
   const folders = (process.env.PATH ?? "").split(path.delimiter);
-  const places = names.flatMap((name) => (path.isAbsolute(name) ? [name] : folders.map((folder) => path.join(folder, name))));
+  const places = names.flatMap((name) =>
+    path.isAbsolute(name) ? [name] : folders.map((folder) => path.join(folder, name)),
+  );
   return places.find((place) => fs.existsSync(place));
 }

@@ -1,6 +1,6 @@
 //! Measures how far a candidate is from its reference: in all, and place by place.
 
-use super::overview::Overview;
+use super::overview::{Overview, narrow};
 use super::pair::{PairSink, PairSweep};
 use super::sweep::{Finish, Sink};
 use crate::decode::reader::Samples;
@@ -8,7 +8,7 @@ use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
 use crate::error::Result;
 use crate::job::Host;
-use crate::kernels::lanes::{Products, greater, total};
+use crate::kernels::lanes::{Products, greater, lesser, total};
 use crate::kernels::{self};
 use crate::tensor::dims;
 use serde::Serialize;
@@ -122,7 +122,7 @@ impl Finish for Distance {
             cosine: match (is_equal, lengths) {
                 (true, _) => 1.0,
                 (false, 0.0) => 0.0,
-                _ => (self.mixed / lengths).clamp(-1.0, 1.0),
+                _ => greater(-1.0, lesser(1.0, self.mixed / lengths)),
             },
             non_finite_mismatches: self.mismatches as f64,
         })
@@ -143,7 +143,7 @@ impl ErrorOverview {
 
 impl PairSink for ErrorOverview {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
-        let error = |(r, c): (f64, f64)| if is_same(r, c) { 0.0 } else { (c - r) as f32 };
+        let error = |(r, c): (f64, f64)| if is_same(r, c) { 0.0 } else { narrow(c - r) };
         self.errors.clear();
         self.errors.extend(reference.iter().zip(candidate.iter()).map(error));
         self.overview.add(position, &self.errors);

@@ -19,11 +19,12 @@ struct Cell {
     sum: f64,
     finite: u64,
     non_finite: u64,
+    nans: u64,
 }
 
 impl Cell {
     const EMPTY: Self =
-        Self { min: f32::INFINITY, max: f32::NEG_INFINITY, sum: 0.0, finite: 0, non_finite: 0 };
+        Self { min: f32::INFINITY, max: f32::NEG_INFINITY, sum: 0.0, finite: 0, non_finite: 0, nans: 0 };
 
     #[inline]
     fn add(&mut self, value: f32, count: u64) {
@@ -33,6 +34,7 @@ impl Cell {
             self.finite += count;
         } else {
             self.non_finite += count;
+            self.nans += count * u64::from(value.is_nan());
         }
     }
 
@@ -90,6 +92,15 @@ fn matrix(shape: &[u64]) -> (u64, u64) {
     shape.split_last().map_or((1, 1), |(&columns, rest)| (dims::count(rest), columns))
 }
 
+/// A finite value stays finite, so that the overview agrees with the statistics.
+pub fn narrow(value: f64) -> f32 {
+    if value.is_finite() {
+        lanes::greater(f32::MIN, lanes::lesser(f32::MAX, value as f32))
+    } else {
+        value as f32
+    }
+}
+
 impl Overview {
     /// The rows and columns of cells for a selection of this shape.
     pub fn size(shape: &[u64], most_rows: u64, most_columns: u64) -> Result<(u64, u64)> {
@@ -132,7 +143,7 @@ impl Sink for Overview {
         match values {
             Samples::Narrow(values) => self.add(position, values),
             Samples::Wide(values) => {
-                self.add(position, &values.iter().map(|&value| value as f32).collect::<Vec<_>>())
+                self.add(position, &values.iter().map(|&value| narrow(value)).collect::<Vec<_>>())
             }
         }
     }
@@ -153,12 +164,13 @@ impl Sink for Overview {
 impl Finish for Overview {
     type Output = ();
 
-    /// Writes min, max and mean as float32, and the non-finite counts as uint32, to outputs 0 to 3.
+    /// Writes min, max and mean as float32, and the non-finite and NaN counts as uint32, to outputs 0 to 4.
     fn finish(self, host: &dyn Host) -> Result<()> {
         for (offset, cells) in (0..).step_by(4 * WINDOW as usize).zip(self.cells.chunks(WINDOW as usize)) {
-            for output in 0..4 {
+            for output in 0..5 {
                 let word = |cell: &Cell| match output {
                     3 => cell.non_finite.min(u32::MAX.into()) as u32,
+                    4 => cell.nans.min(u32::MAX.into()) as u32,
                     _ if cell.finite == 0 => f32::NAN.to_bits(),
                     0 => cell.min.to_bits(),
                     1 => cell.max.to_bits(),

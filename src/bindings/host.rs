@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 #[wasm_bindgen]
 extern "C" {
     /// Its methods return false instead of throwing, which would skip Rust's destructors.
-    #[wasm_bindgen(typescript_type = "import('../../js/host.js').Host")]
+    #[wasm_bindgen(typescript_type = "import('../../js/core/host.js').Host")]
     pub type JsHost;
 
     #[wasm_bindgen(method, js_name = read)]

@@ -56,7 +56,7 @@ fn start(job: impl AnyJob + 'static) -> Returned<usize> {
 #[wasm_bindgen]
 pub fn plan(job: usize) -> Vec<f64> {
     let mut needs = Needs::default();
-    // SAFETY: `js/jobs.ts` uses a handle only between its start and its end.
+    // SAFETY: `js/core/jobs.ts` uses a handle only between its start and its end.
     unsafe { &*(job as Handle) }.plan(&mut needs);
     numbers(needs.merged().as_flattened())
 }

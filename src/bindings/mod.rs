@@ -7,7 +7,7 @@ mod jobs;
 mod shapes;
 mod tensors;
 
-use crate::error::{Error, error};
+use crate::error::Error;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -18,7 +18,7 @@ fn start() {
     console_error_panic_hook::set_once();
 }
 
-/// An error is thrown as a plain object, which `js/engine.ts` makes a `TensorError` of.
+/// An error is thrown as a plain object, which `js/core/engine.ts` makes a `TensorError` of.
 impl From<Error> for JsValue {
     fn from(error: Error) -> Self {
         to_js(&error)
@@ -27,11 +27,6 @@ impl From<Error> for JsValue {
 
 fn to_js(value: &impl Serialize) -> JsValue {
     serde_wasm_bindgen::to_value(value).unwrap_or_else(JsValue::from)
-}
-
-fn from_js<T: serde::de::DeserializeOwned>(value: JsValue) -> Result<T, Error> {
-    serde_wasm_bindgen::from_value(value)
-        .map_err(|_| error!(InvalidArgument, "An argument has the wrong form."))
 }
 
 fn sizes(numbers: &[f64]) -> Vec<u64> {

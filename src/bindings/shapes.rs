@@ -1,11 +1,24 @@
 //! Shapes and tensor types. A shape crosses as an array of dims, or as nothing for an unknown rank.
 
-use super::{Returned, from_js, sizes, to_js};
+use super::{Returned, sizes, to_js};
 use crate::dtype::DType;
-use crate::shape::Shape;
 use crate::shape::check::{Checker, Feed};
 use crate::shape::wire::TensorType;
+use crate::shape::{Dim, Shape};
 use wasm_bindgen::prelude::*;
+
+/// Read by hand: serde's deserializer would bring float formatting along, a tenth of the module.
+fn shape_of(dims: JsValue) -> Shape {
+    let dim_of = |dim: JsValue| {
+        let field = |name: &str| js_sys::Reflect::get(&dim, &name.into()).unwrap_or_default();
+        Dim {
+            size: field("size").as_f64(),
+            name: field("name").as_string(),
+            denotation: field("denotation").as_string(),
+        }
+    };
+    Shape(dims.is_object().then(|| dims.unchecked_into::<js_sys::Array>().iter().map(dim_of).collect()))
+}
 
 #[wasm_bindgen(js_name = decodeShape)]
 pub fn decode_shape(bytes: &[u8], is_tensorflow: bool) -> Returned<JsValue> {
@@ -14,23 +27,23 @@ pub fn decode_shape(bytes: &[u8], is_tensorflow: bool) -> Returned<JsValue> {
 
 #[wasm_bindgen(js_name = encodeShape)]
 pub fn encode_shape(shape: JsValue, is_tensorflow: bool) -> Returned<Vec<u8>> {
-    let shape: Shape = from_js(shape)?;
+    let shape = shape_of(shape);
     Ok(if is_tensorflow { shape.encode_tensorflow() } else { shape.encode_onnx()? })
 }
 
 #[wasm_bindgen(js_name = mergeShapes)]
 pub fn merge_shapes(shape: JsValue, other: JsValue) -> Returned<JsValue> {
-    Ok(to_js(&from_js::<Shape>(shape)?.merge(&from_js(other)?)?))
+    Ok(to_js(&shape_of(shape).merge(&shape_of(other))?))
 }
 
 #[wasm_bindgen(js_name = broadcastShapes)]
 pub fn broadcast_shapes(shape: JsValue, other: JsValue) -> Returned<JsValue> {
-    Ok(to_js(&from_js::<Shape>(shape)?.broadcast(&from_js(other)?)?))
+    Ok(to_js(&shape_of(shape).broadcast(&shape_of(other))?))
 }
 
 #[wasm_bindgen(js_name = shapeText)]
-pub fn shape_text(shape: JsValue) -> Returned<String> {
-    Ok(from_js::<Shape>(shape)?.to_string())
+pub fn shape_text(shape: JsValue) -> String {
+    shape_of(shape).to_string()
 }
 
 #[wasm_bindgen(js_name = decodeType)]
@@ -40,7 +53,7 @@ pub fn decode_type(bytes: &[u8]) -> Returned<JsValue> {
 
 #[wasm_bindgen(js_name = encodeType)]
 pub fn encode_type(dtype: i32, shape: JsValue) -> Returned<Vec<u8>> {
-    Ok(TensorType { dtype: DType::from_id(dtype)?, shape: from_js(shape)? }.encode())
+    Ok(TensorType { dtype: DType::from_id(dtype)?, shape: shape_of(shape) }.encode())
 }
 
 /// Each check is a name, how to speak of it, the expected dtype and shape, and those that came.
@@ -52,7 +65,7 @@ pub fn check_feeds(checks: js_sys::Array) -> Returned<JsValue> {
         let text = |index| check.get(index).as_string().unwrap_or_default();
         let dtype = DType::from_id(check.get(2).as_f64().unwrap_or_default() as i32)?;
         let feed = Feed { dtype: text(4), shape: sizes(&js_sys::Float64Array::new(&check.get(5)).to_vec()) };
-        checker.check(&text(0), &text(1), &TensorType { dtype, shape: from_js(check.get(3))? }, &feed);
+        checker.check(&text(0), &text(1), &TensorType { dtype, shape: shape_of(check.get(3)) }, &feed);
     }
     Ok(to_js(&checker.problems))
 }

@@ -10,7 +10,7 @@ use crate::model::storage::{Storage, seal, unseal};
 use crate::quant::given::Given;
 use crate::tensor::lone::{Body, Declared};
 use crate::tensor::transpose::Transposition;
-use crate::tensor::{convert, dims, encode, indices, npy, sparse, sparsify};
+use crate::tensor::{convert, dims, encode, external, indices, npy, sparse, sparsify};
 use crate::wire::open::{Scan, lfs_pointer};
 use crate::wire::schema::Message;
 use wasm_bindgen::prelude::*;
@@ -83,8 +83,9 @@ pub fn check_length(dtype: i32, shape: &[f64], found: f64, in_bytes: bool) -> Re
 }
 
 #[wasm_bindgen]
-pub fn convert(host: &JsHost, from: i32, to: i32, count: f64) -> Returned<()> {
-    Ok(convert::convert(DType::from_id(from)?, DType::from_id(to)?, count as u64, host)?)
+pub fn convert(host: &JsHost, from: i32, to: i32, count: f64) -> Returned<Option<f64>> {
+    Ok(convert::convert(DType::from_id(from)?, DType::from_id(to)?, count as u64, host)?
+        .map(|index| index as f64))
 }
 
 #[wasm_bindgen(js_name = moveChannels)]
@@ -113,8 +114,8 @@ pub fn tensor_head(name: &str, dtype: i32, shape: &[f64]) -> Returned<Vec<u8>> {
 }
 
 #[wasm_bindgen(js_name = stringFields)]
-pub fn string_fields(host: &JsHost, count: f64) -> Returned<()> {
-    Ok(encode::string_fields(count as u64, host)?)
+pub fn string_fields(host: &JsHost, count: f64) -> Returned<f64> {
+    Ok(encode::string_fields(count as u64, host)? as f64)
 }
 
 #[wasm_bindgen(js_name = sparseFrame)]
@@ -138,6 +139,11 @@ pub fn read_length_prefix(head: &[u8]) -> Returned<Vec<f64>> {
 #[wasm_bindgen(js_name = npyHeader)]
 pub fn npy_header(dtype: i32, shape: &[f64], characters: u32) -> Returned<Vec<u8>> {
     Ok(npy::header(DType::from_id(dtype)?, &sizes(shape), characters))
+}
+
+#[wasm_bindgen(js_name = normalizeLocation)]
+pub fn normalize_location(location: &str) -> Option<String> {
+    external::normalize(location.as_bytes()).ok()
 }
 
 /// Throws if a side file that starts with `head` is a Git LFS pointer.

@@ -38,16 +38,6 @@ impl Number {
     }
 }
 
-impl std::fmt::Display for Number {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match *self {
-            Number::Integer(value) if value < 0 => (value as i64).fmt(formatter),
-            Number::Integer(value) => (value as u64).fmt(formatter),
-            Number::Float(value) => value.fmt(formatter),
-        }
-    }
-}
-
 /// The bits of element `index`, in a stream that starts at the lowest bit of the first byte.
 #[inline(always)]
 pub fn code(bytes: &[u8], bits: u64, index: usize) -> u64 {

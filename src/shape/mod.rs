@@ -5,10 +5,10 @@ pub mod wire;
 
 use crate::error::{Result, ensure, error};
 use crate::text::{list, shortened};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::fmt::{self, Display};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Dim {
     /// A JavaScript number, so that any size it can hold passes through.
     pub size: Option<f64>,
@@ -17,7 +17,7 @@ pub struct Dim {
 }
 
 /// `None` is an unknown rank.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Shape(pub Option<Vec<Dim>>);
 

@@ -2,7 +2,7 @@
 
 use crate::decode::writer::Writer;
 use crate::dtype::DType;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::job::{Host, at_least};
 use crate::kernels::scalar::{self, Number};
 
@@ -41,7 +41,8 @@ pub fn code_of(number: Number, dtype: DType) -> Option<u64> {
 }
 
 /// Reads `count` numbers of type `from` in slot 0, and writes them as `to` to output 0.
-pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<()> {
+/// Stops at the first that `to` cannot hold, and returns its index.
+pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<Option<u64>> {
     let part = to.complex_part().unwrap_or(to);
     let (mut window, mut codes, mut writer) = (Vec::new(), Vec::new(), Writer::default());
     let mut start = 0;
@@ -51,14 +52,14 @@ pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<()
         host.read(0, from.byte_length(start), bytes)?;
         let codes = at_least(&mut codes, length as usize);
         for (i, code) in codes.iter_mut().enumerate() {
-            let number = scalar::number(from, bytes, i);
-            *code = code_of(number, part).ok_or_else(|| {
-                error!(InvalidData, "data[{}] is {number}, which {to} cannot hold.", start + i as u64)
-            })?;
+            match code_of(scalar::number(from, bytes, i), part) {
+                Some(stored) => *code = stored,
+                None => return Ok(Some(start + i as u64)),
+            }
         }
         writer.push_codes(part.bits(), codes);
         writer.flush(host, 0)?;
         start += length;
     }
-    writer.close(host, 0)
+    writer.close(host, 0).map(|()| None)
 }

@@ -41,7 +41,8 @@ pub fn tensor_head(name: &str, dtype: DType, shape: &[u64]) -> Vec<u8> {
 }
 
 /// Writes the `string_data` fields for the `count` handles in slot 0, whose text is in slot 1.
-pub fn string_fields(count: u64, host: &dyn Host) -> Result<()> {
+/// Returns their length.
+pub fn string_fields(count: u64, host: &dyn Host) -> Result<u64> {
     let (mut handles, mut written) = (Vec::<[u32; 2]>::new(), 0);
     for start in (0..count).step_by(4096) {
         let handles = at_least(&mut handles, (count - start).min(4096) as usize);
@@ -53,7 +54,7 @@ pub fn string_fields(count: u64, host: &dyn Host) -> Result<()> {
             written += prefix.len() as u64 + u64::from(length);
         }
     }
-    Ok(())
+    Ok(written)
 }
 
 /// What goes before a SparseTensorProto's values, before its indices, and after them.

@@ -40,7 +40,8 @@ fn decimal(key: &str, digits: &[u8]) -> Result<u64> {
     })
 }
 
-fn normalize(location: &[u8]) -> Result<String> {
+/// The one spelling of a location, which is refused if it leaves the model's folder.
+pub fn normalize(location: &[u8]) -> Result<String> {
     ensure!(
         location.len() <= MAX_LOCATION_BYTES,
         ExternalData,

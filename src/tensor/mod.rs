@@ -3,7 +3,7 @@
 pub mod convert;
 pub mod dims;
 pub mod encode;
-mod external;
+pub mod external;
 pub mod header;
 pub mod indices;
 pub mod lone;

@@ -1,0 +1,103 @@
+/** What went wrong, in a form that programs can rely on. `docs/errors.md` explains each. */
+export type ErrorCode =
+  | "MALFORMED"
+  | "TRUNCATED"
+  | "WRONG_FORMAT"
+  | "UNSUPPORTED"
+  | "INVALID_DTYPE"
+  | "INVALID_SHAPE"
+  | "SIZE_MISMATCH"
+  | "INVALID_DATA"
+  | "INVALID_SPARSE"
+  | "INVALID_QUANTIZATION"
+  | "EXTERNAL_DATA"
+  | "NOT_FOUND"
+  | "INVALID_ARGUMENT"
+  | "TOO_LARGE"
+  | "IO";
+
+/** A problem that a check reports instead of throwing. */
+export interface Diagnostic {
+  readonly severity: "error" | "warning";
+  /** An {@link ErrorCode}, or a warning's own: "NON_FINITE", "FLOAT16_OVERFLOW" or "NARROW_INDICES". */
+  readonly code: string;
+  /** The name of the tensor or input. */
+  readonly tensor: string;
+  /** Where it is about one of `Model.tensors`. */
+  readonly tensorId?: number;
+  /** The row-major position of the first value concerned. */
+  readonly index?: number;
+  readonly message: string;
+}
+
+/** @internal An error as plain data, which is how the core gives it. */
+export interface Facts {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly tensor?: string;
+  readonly byteOffset?: number;
+  readonly expected?: number;
+  readonly found?: number;
+  readonly location?: string;
+  readonly cause?: unknown;
+}
+
+const MAX_SHOWN_CHARACTERS = 200;
+
+/** @internal */
+export function quote(name: string): string {
+  return `"${name.length > MAX_SHOWN_CHARACTERS ? `${name.slice(0, MAX_SHOWN_CHARACTERS)}…` : name}"`;
+}
+
+/** @internal The message, with the tensor and the offset worked in. */
+export function describe({ message, tensor, byteOffset }: Omit<Facts, "code">): string {
+  const subject = tensor ? `Tensor ${quote(tensor)}` : "";
+  if (byteOffset === undefined) return subject ? `${subject}: ${message}` : message;
+  return `${subject ? `${subject} at` : "At"} byte ${byteOffset}: ${message}`;
+}
+
+/** Every failure, except that an aborted call rejects with its signal's reason. */
+export class TensorError extends Error {
+  override readonly name: string = "TensorError";
+  readonly code: ErrorCode;
+  /** The name of the tensor concerned. */
+  readonly tensor?: string;
+  /** Where in the file the fault lies, or where the faulty tensor starts. */
+  readonly byteOffset?: number;
+  /** For a wrong size or count: what it had to be. */
+  readonly expected?: number;
+  /** For a wrong size or count: what it was. */
+  readonly found?: number;
+  /** The side file concerned, as `externalData` is asked for it. */
+  readonly location?: string;
+  readonly #facts: Facts;
+
+  /** @internal */
+  constructor(facts: Facts) {
+    super(describe(facts), facts.cause === undefined ? undefined : { cause: facts.cause });
+    ({ code: this.code, tensor: this.tensor, byteOffset: this.byteOffset, location: this.location } = facts);
+    ({ expected: this.expected, found: this.found } = facts);
+    this.#facts = facts;
+  }
+
+  /** @internal Changes some facts of a `TensorError`. Anything else stays as it is. */
+  static amend(error: unknown, change: (facts: Facts) => Partial<Facts>): unknown {
+    return error instanceof TensorError ? new TensorError({ ...error.#facts, ...change(error.#facts) }) : error;
+  }
+}
+
+/** @internal */
+export function fail(code: ErrorCode, message: string, more?: Partial<Facts>): never {
+  throw new TensorError({ ...more, code, message });
+}
+
+/** @internal Says which tensor an error is about, unless it says so already. */
+export function inTensor(error: unknown, tensor: string): unknown {
+  return TensorError.amend(error, (facts) => ({ tensor: facts.tensor ?? tensor }));
+}
+
+/** @internal */
+export function reasonOf(error: unknown): string {
+  const { message, cause } = Object(error) as Partial<Error>;
+  return (message ?? String(error)) + (cause instanceof Error ? ` (${cause.message})` : "");
+}

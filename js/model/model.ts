@@ -1,0 +1,220 @@
+import { optional, optionsOf, refuse } from "../arguments.js";
+import { Task, type TaskOptions } from "../core/task.js";
+import { type Diagnostic, fail, inTensor, quote } from "../errors.js";
+import type { ExternalData } from "../sources/side-files.js";
+import type { Source } from "../sources/source.js";
+import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
+import type { OrtTensorLike } from "../tensor/ort.js";
+import type { Slice } from "../tensor/slice.js";
+import { SparseTensor } from "../tensor/sparse.js";
+import { Tensor } from "../tensor/tensor.js";
+import { infosOf, type TensorInfo, type TensorRef, type ValueInfo, valueInfoOf } from "./info.js";
+import { checkInputs } from "./inputs.js";
+import { writeNpz } from "./npz.js";
+import { openStore } from "./open.js";
+import { floatChunks, readFloats, readOverview, readStats, readStored } from "./reads.js";
+import { Store } from "./store.js";
+import { validate } from "./validate.js";
+import { Weights } from "./weights.js";
+
+/** What {@link openModel} takes. */
+export interface OpenOptions extends TaskOptions {
+  /** Looked up by location. For a URL or a path the default is the model's own folder. */
+  externalData?: ExternalData;
+  /** Used instead of the global `fetch`. */
+  fetch?: typeof fetch;
+  /** Sent to the model's own origin, and never to another. */
+  headers?: HeadersInit;
+}
+
+/** What the reads of one tensor take. */
+export interface ReadOptions extends TaskOptions {
+  /** Only these elements are fetched and decoded. */
+  slice?: Slice;
+}
+
+/**
+ * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
+ * TensorProto or SparseTensorProto file opens as a model with that one initializer.
+ */
+export async function openModel(source: Source, options?: OpenOptions): Promise<Model> {
+  return Model.wrap(await openStore(source, options));
+}
+
+/** An open model. It holds the metadata, and reads weights from its source when they are asked for. */
+export class Model {
+  /** In file order. */
+  readonly tensors: readonly TensorInfo[];
+  /** What a caller must feed: graph inputs that have an initializer are left out. */
+  readonly inputs: readonly ValueInfo[];
+  readonly outputs: readonly ValueInfo[];
+  readonly metadata: {
+    readonly irVersion: number;
+    readonly producer: string;
+    readonly producerVersion: string;
+    readonly opsets: readonly { readonly domain: string; readonly version: number }[];
+    readonly properties: readonly { readonly key: string; readonly value: string }[];
+  };
+  readonly #weights: Weights;
+  #byName: Map<string, TensorInfo> | undefined;
+
+  private constructor(store: Store) {
+    if (!(store instanceof Store)) fail("INVALID_ARGUMENT", "Model has no public constructor. Use openModel.");
+    const { catalog } = store;
+    this.tensors = Object.freeze(infosOf(catalog));
+    this.inputs = catalog.inputs.filter((port) => !port.hasInitializer).map(valueInfoOf);
+    this.outputs = catalog.outputs.map(valueInfoOf);
+    this.metadata = {
+      irVersion: catalog.irVersion,
+      producer: catalog.producer,
+      producerVersion: catalog.producerVersion,
+      opsets: catalog.opsets.map(([domain, version]) => ({ domain, version })),
+      properties: catalog.properties.map(([key, value]) => ({ key, value })),
+    };
+    this.#weights = new Weights(store);
+  }
+
+  /** @internal */
+  static wrap(store: Store): Model {
+    return new Model(store);
+  }
+
+  /** @internal */
+  static weightsOf(model: unknown, argument: string): Weights {
+    return model instanceof Model ? model.#weights : refuse(argument, "a Model", model);
+  }
+
+  #named(name: string): TensorInfo | undefined {
+    if (!this.#byName) {
+      const rank = (info: TensorInfo): number => 2 * info.scope.length + (info.origin === "attribute" ? 1 : 0);
+      this.#byName = new Map();
+      for (const info of this.tensors) {
+        const rival = this.#byName.get(info.name);
+        if (!rival || rank(info) < rank(rival)) this.#byName.set(info.name, info);
+      }
+    }
+    return this.#byName.get(name);
+  }
+
+  /** The entry of `tensors` that a name, an id or a copy of an entry means. NOT_FOUND if there is none. */
+  tensor(tensor: TensorRef): TensorInfo {
+    if (typeof tensor === "string") {
+      return (
+        this.#named(tensor) ?? fail("NOT_FOUND", "The model has no tensor of this name. See model.tensors.", { tensor })
+      );
+    }
+    const id: unknown = typeof tensor === "object" ? tensor?.id : tensor;
+    if (!Number.isInteger(id)) refuse("tensor", "a name, an id or an entry of tensors", tensor);
+    const info =
+      this.tensors[id as number] ??
+      fail("NOT_FOUND", `The model has ${this.tensors.length} tensors, so none has the id ${id}.`);
+    if (typeof tensor === "object" && tensor.name !== info.name) {
+      fail("NOT_FOUND", `Tensor ${id} of this model is ${quote(info.name)}. The entry given is of another model.`);
+    }
+    return info;
+  }
+
+  async #on<T>(tensor: TensorRef, read: (weights: Weights, info: TensorInfo) => Promise<T>): Promise<T> {
+    const info = this.tensor(tensor);
+    try {
+      return await read(this.#weights, info);
+    } catch (error) {
+      throw inTensor(error, info.name);
+    }
+  }
+
+  /** Stored values; a sparse tensor is made dense. `slice` applies to `shape`. Borrows a source that is bytes. */
+  read(tensor: TensorRef, options?: ReadOptions): Promise<Tensor> {
+    return this.#on(tensor, async (weights, info) => Tensor.wrap(await readStored(weights, info, options)));
+  }
+
+  /** A sparse tensor as it is stored. INVALID_ARGUMENT for a dense one. */
+  readSparse(tensor: TensorRef, options?: TaskOptions): Promise<SparseTensor> {
+    return this.#on(tensor, async ({ store }, info) => {
+      const task = Task.start(options, info.byteLength);
+      const parts = await store.sparseParts(info.id, task);
+      task.report(1);
+      return SparseTensor.wrap(parts);
+    });
+  }
+
+  /**
+   * Real values: dequantized where the graph says how, and sliced by `logicalShape`. `out` must hold
+   * them all; the filled part is returned.
+   */
+  readFloat32<Memory extends ArrayBufferLike = ArrayBuffer>(
+    tensor: TensorRef,
+    options?: ReadOptions & { out?: Float32Array<Memory> },
+  ): Promise<Float32Array<Memory>>;
+  readFloat32(tensor: TensorRef, options?: ReadOptions & { out?: Float32Array }): Promise<Float32Array> {
+    return this.#on(tensor, (weights, info) => readFloats(weights, info, options));
+  }
+
+  /**
+   * Real values, for tensors too large for one array. A chunk's `values` last until the next one is
+   * asked for, and `index` is the position of its first value in what is read.
+   */
+  async *chunks(
+    tensor: TensorRef,
+    options?: ReadOptions,
+  ): AsyncIterable<{ index: number; values: Float32Array<ArrayBuffer> }> {
+    const info = this.tensor(tensor);
+    try {
+      yield* floatChunks(this.#weights, info, options);
+    } catch (error) {
+      throw inTensor(error, info.name);
+    }
+  }
+
+  /**
+   * Of the real values, or with `stored` of the stored ones. An unquantized tensor keeps its
+   * precision: float64 1e308 is finite.
+   */
+  stats(tensor: TensorRef, options?: ReadOptions & StatsOptions & { stored?: boolean }): Promise<Stats> {
+    return this.#on(tensor, (weights, info) => readStats(weights, info, options));
+  }
+
+  /** A matrix (leading axes fold into rows) of real or `stored` values, reduced to at most `rows` by `columns` cells. */
+  overview(
+    tensor: TensorRef,
+    options: ReadOptions & { rows: number; columns: number; stored?: boolean },
+  ): Promise<Overview> {
+    return this.#on(tensor, (weights, info) => readOverview(weights, info, options));
+  }
+
+  /** Every problem with every tensor. `values: true` also reads them all, for NaN, infinity and what float16 cannot hold. */
+  validate(options?: TaskOptions & { values?: boolean }): Promise<Diagnostic[]> {
+    return validate(this.#weights, this.tensors, options);
+  }
+
+  /**
+   * Missing, unknown and mistyped feeds, and a named dimension that is given two sizes. A feed may
+   * override an initializer that the graph lists as an input.
+   */
+  checkInputs(feeds: Record<string, Tensor | OrtTensorLike>): Diagnostic[] {
+    return checkInputs(this.#weights.store.catalog.inputs, feeds);
+  }
+
+  /**
+   * A NumPy `.npz` archive, written as it is read. Quantized tensors are dequantized unless `stored`.
+   * If a tensor is broken the stream fails: list the others in `tensors`.
+   */
+  toNpz(
+    options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean },
+  ): ReadableStream<Uint8Array<ArrayBuffer>> {
+    const { tensors = this.tensors, stored, ...task } = optionsOf(options);
+    if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
+    const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));
+    return writeNpz(this.#weights, [...chosen], optional("stored", stored, "boolean") ?? false, task);
+  }
+
+  /** Supplies side files after opening. They are tried before those that the model had. */
+  addExternalData(externalData: ExternalData): void {
+    this.#weights.store.sideFiles.add(externalData);
+  }
+
+  /** Releases the files that `openModel` opened. Later reads fail; tensors that were read stay usable. */
+  close(): Promise<void> {
+    return this.#weights.store.close();
+  }
+}

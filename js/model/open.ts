@@ -1,0 +1,55 @@
+import { optional, optionsOf } from "../arguments.js";
+import { ready } from "../core/engine.js";
+import { regionOf, run } from "../core/jobs.js";
+import type { Catalog } from "../core/records.js";
+import { abortable, Task } from "../core/task.js";
+import { fail } from "../errors.js";
+import type { Network } from "../sources/http-client.js";
+import { SideFiles } from "../sources/side-files.js";
+import { openSource, type Source, urlOf } from "../sources/source.js";
+import type { OpenOptions } from "./model.js";
+import { Store } from "./store.js";
+
+/** The share of opening that a whole download takes, where a server ignores ranges. */
+const DOWNLOAD_SHARE = 0.95;
+
+function networkOf(source: Source, { fetch, headers, externalData }: OpenOptions): Network {
+  const url = urlOf(source, "source");
+  const origin = url?.host ? url.origin : headers && SideFiles.firstOrigin(externalData);
+  optional("fetch", fetch, "function");
+  try {
+    return { fetch, headers: headers === undefined ? [] : [...new Headers(headers)], origin };
+  } catch {
+    // The reason is left out: it would quote the header, which may be a secret.
+    fail("INVALID_ARGUMENT", "headers must be valid HTTP header names and values.");
+  }
+}
+
+export async function openStore(source: Source, given?: OpenOptions): Promise<Store> {
+  const options = optionsOf(given);
+  let task = Task.start(options, 0);
+  const [whole, network] = [task, networkOf(source, options)];
+  const folder = (Object(source) as Partial<File>).webkitRelativePath?.replace(/[^/]*$/, "") ?? "";
+  const sideFiles = new SideFiles(network, folder, options.externalData);
+  const onDownload = (done: number, total: number): void => {
+    if (total < done) return whole.check();
+    whole.total = total;
+    whole.report((DOWNLOAD_SHARE * done) / total);
+    task = whole.part(DOWNLOAD_SHARE, 1);
+  };
+  await ready();
+  const file = await abortable(openSource(source, "source", network, task.signal, onDownload), task.signal);
+  try {
+    task.total = file.size;
+    const catalog = await run(
+      (core) => core.startOpen(file.size),
+      new Map([[0, regionOf(file, 0, file.size)]]),
+      [],
+      task,
+    );
+    return new Store(catalog as Catalog, file, sideFiles);
+  } catch (error) {
+    await Promise.allSettled([file.close?.()]);
+    throw error;
+  }
+}

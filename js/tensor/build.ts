@@ -1,0 +1,129 @@
+// Makes a tensor's raw data from a caller's array or bytes.
+import { classOf, optional, optionsOf, refuse, shapeOf } from "../arguments.js";
+import { allocate, allocateBytes, concat, viewOf } from "../bytes.js";
+import { call } from "../core/engine.js";
+import { Host } from "../core/host.js";
+import { fail } from "../errors.js";
+import { ARRAYS, carriedWidth, countOf, type DType, type Kind, kindById, kindOf, rawLength } from "./dtypes.js";
+import { channelsLastRank, moveChannels } from "./memory-format.js";
+import { carried, type Raw } from "./raw.js";
+import type { TensorOptions } from "./tensor.js";
+
+/** A caller's numbers as bytes of a dtype that holds them all. */
+interface Staged {
+  readonly kind: Kind;
+  readonly bytes: Uint8Array;
+  readonly text?: Uint8Array;
+}
+
+const PLAIN_DEFAULTS: Partial<Record<string, DType>> = { bigint: "int64", boolean: "bool", string: "string" };
+
+export function dtypeOfArray(array: unknown): DType | undefined {
+  const name = ArrayBuffer.isView(array) ? classOf(array) : undefined;
+  if (name === "Uint8ClampedArray") return "uint8";
+  if (name === "Float16Array") return "float16";
+  return Object.entries(ARRAYS).find(([, type]) => type.name === name)?.[0] as DType | undefined;
+}
+
+function stageStrings(data: readonly unknown[], kind: Kind): Staged {
+  const encoder = new TextEncoder();
+  const handles = new Uint32Array(allocate(8 * data.length));
+  let offset = 0;
+  const texts = Array.from(data, (element, i) => {
+    // A lone surrogate has no UTF-8, and would silently become U+FFFD.
+    if (typeof element !== "string" || /\p{Surrogate}/u.test(element))
+      refuse(`data[${i}]`, "a well-formed string", element, "INVALID_DATA");
+    const text = encoder.encode(element);
+    if (text.length > 0) handles.set([offset, text.length], 2 * i);
+    offset += text.length;
+    return text;
+  });
+  return { kind, bytes: viewOf(handles), text: concat(texts) };
+}
+
+/** Numbers go to float64 and bigints to 64 bits, so that the core sees each exactly. */
+function stageNumbers(data: readonly unknown[], kind: Kind): Staged {
+  const buffer = allocate(8 * data.length);
+  const wrong = (i: number, wanted: string): never =>
+    refuse(`data[${i}]`, `${wanted} for ${kind.name}`, data[i], "INVALID_DATA");
+  const isFractional = (element: unknown): boolean => typeof element === "number" && !Number.isSafeInteger(element);
+  const hasBigints = data.some((element) => typeof element === "bigint");
+  if (!hasBigints || (/float|complex/.test(kind.name) && data.some(isFractional))) {
+    const floats = new Float64Array(buffer);
+    for (let i = 0; i < data.length; i++) {
+      const element = data[i];
+      const fits =
+        typeof element === "number" ||
+        typeof element === "bigint" ||
+        (typeof element === "boolean" && kind.name === "bool");
+      floats[i] = fits ? Number(element) : wrong(i, "a number");
+    }
+    return { kind: kindOf("float64"), bytes: viewOf(buffer) };
+  }
+  const isSigned = data.some((element) => (typeof element === "bigint" || typeof element === "number") && element < 0);
+  const integers = isSigned ? new BigInt64Array(buffer) : new BigUint64Array(buffer);
+  for (let i = 0; i < data.length; i++) {
+    const element = data[i];
+    const value =
+      typeof element === "bigint" || Number.isInteger(element)
+        ? BigInt(element as bigint | number)
+        : wrong(i, "an integer");
+    integers[i] = value;
+    if (integers[i] !== value) wrong(i, "within 64 bits");
+  }
+  return { kind: kindOf(isSigned ? "int64" : "uint64"), bytes: viewOf(buffer) };
+}
+
+/** Gives the index of the first number that `to` cannot hold, if there is one. */
+function convert({ kind: from, bytes }: Staged, to: Kind, data: Uint8Array): number | undefined {
+  return call((core) => core.convert(Host.of(bytes, data), from.id, to.id, (8 * bytes.length) / from.bits));
+}
+
+/** Elements that share bytes are moved as their values, which convert back exactly. */
+function fromChannelsLast(raw: Raw, rank: number): Raw {
+  const { kind, shape } = raw;
+  if (kind.bits >= 8) return { ...raw, data: moveChannels(raw.data, shape, rank, kind.bits / 8, "second") };
+  const moved = moveChannels(new Uint8Array(carried(raw)), shape, rank, carriedWidth(kind), "second");
+  const data = allocateBytes(raw.data.length);
+  convert({ kind: kindById(kind.carrier), bytes: moved }, kind, data);
+  return { ...raw, data };
+}
+
+function describe(kind: Kind, shape: unknown, options: Partial<TensorOptions>): Omit<Raw, "data"> {
+  const sizes = shapeOf(shape);
+  return { name: optional("name", options.name, "string") ?? "", kind, shape: sizes, size: countOf(sizes) };
+}
+
+export function fromArray(data: unknown, shape: unknown, given?: TensorOptions & { dtype?: DType }): Raw {
+  const options = optionsOf(given);
+  const own = dtypeOfArray(data);
+  if (!own && !Array.isArray(data)) refuse("data", "a typed array or a plain array", data);
+  const elements = data as readonly unknown[];
+  const view = own && viewOf(data, "data");
+  const kind = kindOf(
+    options.dtype === undefined ? (own ?? PLAIN_DEFAULTS[typeof elements[0]] ?? "float32") : options.dtype,
+  );
+  if (own && kind.name === "string") refuse("data", "an array of strings", data, "INVALID_DATA");
+  const [raw, rank] = [describe(kind, shape, options), channelsLastRank(options.memoryFormat)];
+  call((core) => core.checkLength(kind.id, raw.shape as number[], elements.length, false));
+
+  const staged = view
+    ? { kind: kindOf(own), bytes: view }
+    : (kind.name === "string" ? stageStrings : stageNumbers)(elements, kind);
+  let bytes = staged.bytes;
+  if (staged.kind !== kind) {
+    const misfit = convert(staged, kind, (bytes = allocateBytes(rawLength(kind, raw.size))));
+    if (misfit !== undefined)
+      fail("INVALID_DATA", `data[${misfit}] is ${String(elements[misfit])}, which ${kind.name} cannot hold.`);
+  }
+  const laidOut = { ...raw, data: bytes === view && rank === 0 ? concat([view]) : bytes, text: staged.text };
+  return rank === 0 ? laidOut : fromChannelsLast(laidOut, rank);
+}
+
+export function fromRawBytes(bytes: unknown, dtype: unknown, shape: unknown, given?: TensorOptions): Raw {
+  const [options, data, kind] = [optionsOf(given), viewOf(bytes), kindOf(dtype)];
+  if (kind.name === "string") fail("UNSUPPORTED", 'dtype "string" has no raw layout. Use Tensor.from.');
+  const [raw, rank] = [{ ...describe(kind, shape, options), data }, channelsLastRank(options.memoryFormat)];
+  call((core) => core.checkLength(kind.id, raw.shape as number[], data.length, true));
+  return rank === 0 ? raw : fromChannelsLast(raw, rank);
+}

@@ -1,0 +1,56 @@
+// The pieces of a tensor's files. The core writes the framing, and the data is never copied into it.
+import { allocate, allocateBytes, viewOf } from "../bytes.js";
+import { call } from "../core/engine.js";
+import { Host, type Resident } from "../core/host.js";
+import type { Kind } from "./dtypes.js";
+import { canonical, carried, dataOf, mapStrings, type Raw, valuesIn } from "./raw.js";
+
+/** A tag, and a length of up to 32 bits. */
+const MAX_STRING_PREFIX = 6;
+
+function stringFields(raw: Raw): Uint8Array {
+  const room = mapStrings(raw, carried(raw), (text) => text.length).reduce(
+    (sum, length) => sum + length + MAX_STRING_PREFIX,
+    0,
+  );
+  const fields = allocateBytes(room);
+  const inputs = new Map<number, Resident>([
+    [0, dataOf(raw)],
+    [1, raw.text ?? new Uint8Array()],
+  ]);
+  return fields.subarray(
+    0,
+    call((core) => core.stringFields(new Host(inputs, [fields]), raw.size)),
+  );
+}
+
+export function protoPieces(raw: Raw): Uint8Array[] {
+  const head = call((core) => core.tensorHead(raw.name, raw.kind.id, raw.shape as number[]));
+  return [head, raw.kind.name === "string" ? stringFields(raw) : canonical(raw), ...(raw.kept ?? [])];
+}
+
+export function npyHeader(kind: Kind, shape: readonly number[], characters = 0): Uint8Array {
+  return call((core) => core.npyHeader(kind.id, shape as number[], characters));
+}
+
+/** NumPy keeps strings as UTF-32, all padded to the longest. */
+function npyStrings(raw: Raw): Uint8Array[] {
+  const strings = valuesIn(raw, carried(raw)) as string[];
+  const width = strings.reduce((longest, string) => Math.max(longest, [...string].length), 1);
+  const points = new Uint32Array(allocate(4 * width * strings.length));
+  strings.forEach((string, i) =>
+    points.set(
+      Array.from(string, (character) => character.codePointAt(0) ?? 0),
+      i * width,
+    ),
+  );
+  return [npyHeader(raw.kind, raw.shape, width), viewOf(points)];
+}
+
+export function npyPieces(raw: Raw): Uint8Array[] {
+  if (raw.kind.name === "string") return npyStrings(raw);
+  return [
+    npyHeader(raw.kind, raw.shape),
+    raw.kind.numpy === raw.kind.id ? canonical(raw) : new Uint8Array(carried(raw)),
+  ];
+}

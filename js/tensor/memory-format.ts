@@ -1,0 +1,27 @@
+import { oneOf } from "../arguments.js";
+import { allocateBytes } from "../bytes.js";
+import { call } from "../core/engine.js";
+import { Host } from "../core/host.js";
+
+/** The order of elements in memory: row-major, or with the channel axis last, as in an `ImageData`. */
+export type MemoryFormat = "contiguous" | "channelsLast" | "channelsLast3d";
+
+/** @internal The rank that a format needs, or 0 for the contiguous one, which takes any. */
+export function channelsLastRank(format: unknown = "contiguous"): number {
+  return { contiguous: 0, channelsLast: 4, channelsLast3d: 5 }[
+    oneOf("memoryFormat", format, ["contiguous", "channelsLast", "channelsLast3d"])
+  ];
+}
+
+/** @internal Copies elements of `width` bytes between the channels-last and the row-major order. */
+export function moveChannels(
+  bytes: Uint8Array,
+  shape: readonly number[],
+  rank: number,
+  width: number,
+  to: "last" | "second",
+): Uint8Array<ArrayBuffer> {
+  const moved = allocateBytes(bytes.length);
+  call((core) => core.moveChannels(Host.of(bytes, moved), shape as number[], rank, width, to === "last"));
+  return moved;
+}

@@ -1,0 +1,195 @@
+import { integer, optionsOf, refuse } from "../arguments.js";
+import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../bytes.js";
+import { Host } from "../core/host.js";
+import { runNow } from "../core/jobs.js";
+import { Form } from "../core/records.js";
+import { fail } from "../errors.js";
+import { binning, binsOf, type Stats, statsOf, type StatsOptions, tallying } from "./analysis.js";
+import { fromArray, fromRawBytes } from "./build.js";
+import { Cursor, type Decoder } from "./decoder.js";
+import { carriedWidth, type DType, storedWeight, type Values } from "./dtypes.js";
+import { npyPieces, protoPieces } from "./encode.js";
+import { channelsLastRank, type MemoryFormat, moveChannels } from "./memory-format.js";
+import { fromOrt, type OrtTensorData, type OrtTensorLike, toOrt } from "./ort.js";
+import { parseMessage, parsePart } from "./parse.js";
+import { type LinearQuantization, realWeight } from "./quantization.js";
+import { allocateFloats, canonical, carried, dataOf, mapStrings, type Raw, reading, sliced, valuesIn } from "./raw.js";
+import { select, type Slice } from "./slice.js";
+import { SparseTensor } from "./sparse.js";
+
+/** What the makers of a {@link Tensor} take. */
+export interface TensorOptions {
+  name?: string;
+  /** How the given data is laid out. `shape` is always logical: N, C, then the spatial axes. */
+  memoryFormat?: MemoryFormat;
+}
+
+/** Parses and validates one TensorProto (a `.pb` file). Borrows `bytes` where it can. */
+export function parseTensor(bytes: Bytes): Tensor {
+  const view = viewOf(bytes);
+  const [name, storage] = parseMessage(view, false);
+  return Tensor.wrap(parsePart(view, name, storage.values));
+}
+
+/** A dense tensor as stored, in row-major order. */
+export class Tensor {
+  readonly name: string;
+  readonly dtype: DType;
+  readonly shape: readonly number[];
+  /** The number of elements. */
+  readonly size: number;
+  readonly #raw: Raw;
+
+  private constructor(raw: Raw) {
+    if (!raw?.kind) fail("INVALID_ARGUMENT", "Tensor has no public constructor. Use Tensor.from or Tensor.fromBytes.");
+    ({ name: this.name, shape: this.shape, size: this.size } = raw);
+    this.dtype = raw.kind.name;
+    this.#raw = raw;
+  }
+
+  /** @internal */
+  static wrap(raw: Raw): Tensor {
+    return new Tensor(raw);
+  }
+
+  /** @internal */
+  static unwrap(tensor: unknown, argument: string): Raw {
+    return tensor instanceof Tensor ? tensor.#raw : refuse(argument, "a Tensor", tensor);
+  }
+
+  /**
+   * Copies `data`. The dtype defaults to the array's own; for a plain array, to float32, int64, bool or
+   * string. A value that `dtype` holds, NaN and infinity included, is kept. Any other is INVALID_DATA
+   * for integers. For floats it is rounded as by ONNX Cast with its defaults: types of 8 bits or fewer
+   * saturate, float8e8m0 rounds up, and NaN is INVALID_DATA where the type has none, as is a negative
+   * float8e8m0.
+   */
+  static from(
+    data: Values | Uint8ClampedArray | readonly (number | bigint | boolean | string)[],
+    shape: readonly number[],
+    options?: TensorOptions & { dtype?: DType },
+  ): Tensor {
+    return new Tensor(fromArray(data, shape, options));
+  }
+
+  /** Wraps bytes in the `raw_data` layout, at any alignment; copies only to undo a memory format. */
+  static fromBytes(bytes: Bytes, dtype: DType, shape: readonly number[], options?: TensorOptions): Tensor {
+    return new Tensor(fromRawBytes(bytes, dtype, shape, options));
+  }
+
+  /** Copies an onnxruntime tensor. */
+  static fromOrt(tensor: OrtTensorLike): Tensor {
+    return new Tensor(fromOrt(tensor));
+  }
+
+  /** The `raw_data` layout, which may be borrowed from what was parsed. UNSUPPORTED for strings. */
+  get bytes(): Uint8Array {
+    if (this.dtype === "string")
+      fail("UNSUPPORTED", "Strings have no raw layout. Use stringBytes().", { tensor: this.name });
+    return dataOf(this.#raw);
+  }
+
+  /** A new array that the caller owns. */
+  values(options?: { memoryFormat?: MemoryFormat }): Values<ArrayBuffer> {
+    const raw = this.#raw;
+    const rank = options === undefined ? 0 : channelsLastRank(optionsOf(options).memoryFormat);
+    if (rank === 0) return valuesIn(raw, carried(raw));
+    const width = carriedWidth(raw.kind);
+    const bytes = width * 8 === raw.kind.bits ? canonical(raw) : new Uint8Array(carried(raw));
+    return valuesIn(raw, moveChannels(bytes, raw.shape, rank, width, "last").buffer);
+  }
+
+  /** A string tensor's exact bytes. `values()` replaces what is not UTF-8 with U+FFFD. */
+  stringBytes(): Uint8Array<ArrayBuffer>[] {
+    if (this.dtype !== "string")
+      fail("UNSUPPORTED", `It holds ${this.dtype}, not strings. Use bytes.`, { tensor: this.name });
+    return mapStrings(this.#raw, carried(this.#raw), (text) => text.slice());
+  }
+
+  /**
+   * The values as float32, dequantized if a scale is given. `out` must hold at least `size`
+   * elements; the filled part is returned. UNSUPPORTED for strings and complex numbers.
+   */
+  toFloat32<Memory extends ArrayBufferLike = ArrayBuffer>(
+    options?: Partial<LinearQuantization> & { out?: Float32Array<Memory> },
+  ): Float32Array<Memory>;
+  toFloat32(options?: Partial<LinearQuantization> & { out?: Float32Array }): Float32Array {
+    if (options === undefined && this.dtype === "float32") return new Float32Array(carried(this.#raw));
+    const given = optionsOf(options);
+    const { weight, inputs } = realWeight(this.#raw, given);
+    const { size } = this.#raw;
+    const out =
+      given.out === undefined
+        ? allocateFloats(size)
+        : filledPart(given.out, size, [inputs.get(0), given.scale, given.zeroPoint]);
+    runNow(reading(weight, select(this.#raw.shape), Form.float32), new Host(inputs, [viewOf(out)]));
+    return out;
+  }
+
+  /** A cursor over the values that `toFloat32` gives. */
+  decoder(quantization?: LinearQuantization): Decoder {
+    return new Cursor(this.#raw, optionsOf(quantization, "quantization"));
+  }
+
+  /** One index per axis; a negative one counts from the end. A complex element is [real, imaginary]. */
+  at(...index: number[]): number | bigint | boolean | string | [number, number] {
+    const raw = this.#raw;
+    if (index.length !== raw.shape.length) {
+      fail("INVALID_ARGUMENT", `index has ${index.length} entries, but the tensor has ${raw.shape.length} axes.`);
+    }
+    const selection = select(
+      raw.shape,
+      index.map((position, axis) => integer(`index[${axis}]`, position)),
+    );
+    const [first = 0, second] = valuesIn(raw, carried(raw, selection));
+    if (second !== undefined) return [first as number, second as number];
+    return this.dtype === "bool" ? first === 1 : first;
+  }
+
+  /** A copy of part of the tensor, in its own dtype. */
+  slice(slice: Slice): Tensor {
+    return new Tensor(sliced(this.#raw, select(this.#raw.shape, slice ?? refuse("slice", "an array", slice))));
+  }
+
+  /** Of the stored values, in their stored precision. UNSUPPORTED for strings and complex numbers. */
+  stats(options?: StatsOptions): Stats {
+    const [bins, weight, whole] = [binsOf(options), storedWeight(this.#raw.kind), select(this.#raw.shape)];
+    const stats = statsOf(runNow(tallying(weight, whole), Host.of(dataOf(this.#raw))));
+    if (bins === undefined) return stats;
+    const histogram = new Float64Array(bins);
+    runNow(binning(weight, whole, stats, bins), Host.of(dataOf(this.#raw), viewOf(histogram)));
+    return { ...stats, histogram };
+  }
+
+  /** Keeps the elements whose bits are not all zero (for strings, those that are not empty). */
+  toSparse(): SparseTensor {
+    return SparseTensor.ofDense(this.#raw);
+  }
+
+  /** The same dtype, shape and value bits. So NaN equals NaN, -0 differs from 0, and names do not count. */
+  equals(other: Tensor): boolean {
+    const [mine, theirs] = [this.#raw, Tensor.unwrap(other, "other")];
+    if (mine.kind !== theirs.kind || String(mine.shape) !== String(theirs.shape)) return false;
+    if (this.dtype !== "string") return equalBytes(canonical(mine), canonical(theirs));
+    const texts = mapStrings(theirs, carried(theirs), (text) => text);
+    return mapStrings(mine, carried(mine), (text) => text).every((text, i) => equalBytes(text, texts[i] as Uint8Array));
+  }
+
+  /**
+   * A TensorProto with its data inline. The doc string, metadata and unknown fields of a parsed
+   * tensor are written back.
+   */
+  encode(): Uint8Array<ArrayBuffer> {
+    return concat(protoPieces(this.#raw));
+  }
+
+  /** A NumPy `.npy` file; types that NumPy lacks are widened as in `values()`. */
+  toNpy(): Uint8Array<ArrayBuffer> {
+    return concat(npyPieces(this.#raw));
+  }
+
+  /** A copy, for `new ort.Tensor(type, data, dims)`. UNSUPPORTED for a dtype that onnxruntime-web lacks. */
+  toOrt(): OrtTensorData {
+    return toOrt(this.#raw);
+  }
+}

@@ -1,0 +1,63 @@
+// Builds the package into `dist/`: ES module, CommonJS, the workerd entry, their types and the raw wasm.
+import fs from "node:fs";
+import path from "node:path";
+import { gzipSync } from "node:zlib";
+import { buildWasm } from "./build-wasm.mjs";
+import { ensurePackages, root, run } from "./tools.mjs";
+
+const MAX_GZIPPED_BYTES = 200_000;
+
+ensurePackages();
+const { build } = await import("esbuild");
+const { generateDtsBundle } = await import("dts-bundle-generator");
+
+const dist = path.join(root, "dist");
+const wasm = buildWasm(path.join(root, "build", "wasm"));
+fs.mkdirSync(path.join(dist, "cjs"), { recursive: true });
+fs.copyFileSync(wasm, path.join(dist, "onnx_tensors.wasm"));
+
+const zipLicence = fs.readFileSync(path.join(root, "node_modules", "client-zip", "LICENSE.txt"), "utf8");
+/** @type {import("esbuild").BuildOptions} */
+const common = {
+  absWorkingDir: root,
+  entryPoints: ["js/index.ts"],
+  bundle: true,
+  target: "es2022",
+  platform: "neutral",
+  mainFields: ["main"],
+};
+const footer = { js: `/*! Includes client-zip.\n${zipLicence}*/` };
+await build({ ...common, footer, format: "esm", outfile: "dist/index.js" });
+await build({ ...common, footer, format: "cjs", platform: "node", outfile: "dist/cjs/index.js" });
+await build({ ...common, entryPoints: ["js/workerd.ts"], bundle: false, format: "esm", outfile: "dist/workerd.js" });
+fs.writeFileSync(path.join(dist, "cjs", "package.json"), '{ "type": "commonjs", "sideEffects": false }\n');
+
+// The compiler drops what is marked internal, and the bundler then joins what is public.
+const tsc = path.join(root, "node_modules", "typescript", "bin", "tsc");
+run(process.execPath, [tsc, "--project", "js"]);
+const [types = ""] = generateDtsBundle(
+  [
+    {
+      filePath: path.join(root, "build", "types", "index.d.ts"),
+      output: { noBanner: true, exportReferencedTypes: false },
+    },
+  ],
+  {
+    preferredConfigPath: path.join(root, "js", "tsconfig.json"),
+  },
+);
+// A private name in a declaration would make the ES and CommonJS classes two incompatible types.
+const portable = types.replace(/^\s*#private;\n/gm, "");
+for (const file of ["index.d.ts", "cjs/index.d.ts"]) fs.writeFileSync(path.join(dist, file), portable);
+
+const { outputFiles } = await build({
+  absWorkingDir: root,
+  entryPoints: ["dist/index.js"],
+  bundle: true,
+  minify: true,
+  format: "esm",
+  write: false,
+});
+const gzipped = gzipSync(outputFiles[0]?.contents ?? "").length;
+console.error(`Bundled, minified and gzipped with its wasm, the package is ${gzipped} bytes.`);
+if (gzipped > MAX_GZIPPED_BYTES) throw new Error(`That is more than the budget of ${MAX_GZIPPED_BYTES}.`);
