@@ -30,7 +30,7 @@ function pairCells(pair: Pair, row?: Row) {
       <Cell class="name" title={row?.name}>{displayName(row?.name ?? "")}</Cell>
       <Cell>{mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}</Cell>
       <Cell>{formatFigure(pair.maxAbsError, 3)}</Cell>
-      <Cell class="minor tail" title={row?.node}><bdi>{row?.node}</bdi></Cell>
+      <Cell class="minor" title={row?.node}>{row?.node}</Cell>
       <Cell class="severity"><div style={{ width: `${100 * severity}%` }} /></Cell>
       <Cell class="minor">{formatFigure(pair.rmse, 3)}</Cell>
     </>
@@ -86,10 +86,14 @@ function Leftovers({ leftovers }: { leftovers: ReturnType<typeof leftoversOf> })
 export function PairList(props: Props) {
   const [showsPairs, setShowsPairs] = useState(true);
   const leftovers = useMemo(() => leftoversOf(props), [props.compared]);
-  const options = [[true, `${plural(props.compared.pairs.length, "pair")}, worst first`], [false, `${formatCount(leftovers.length)} not measured`]] as const;
+  const pairsText = `${plural(props.compared.pairs.length, "pair")}, worst first`;
+  const options = [[true, pairsText], [false, `${formatCount(leftovers.length)} not measured`]] as const;
   return (
     <>
-      <div class="toolbar"><Choice label="Tensors listed" options={leftovers.length > 0 ? options : [options[0]]} value={showsPairs} onChange={setShowsPairs} /></div>
+      <div class="toolbar">
+        {leftovers.length > 0 ? <Choice label="Tensors listed" options={options} value={showsPairs} onChange={setShowsPairs} /> : <span>{pairsText}</span>}
+        <span class="muted">Lower SQNR means more error</span>
+      </div>
       {showsPairs ? <Pairs {...props} /> : <Leftovers leftovers={leftovers} />}
     </>
   );

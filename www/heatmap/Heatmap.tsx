@@ -6,7 +6,7 @@ import { boxOf, lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/pl
 import { Unfinished } from "../widgets/FailureNote";
 import { useSize } from "../widgets/use-size";
 import { ColourBar } from "./ColourBar";
-import { colouring, type Limits } from "./colours";
+import { colouring, magnitudeColouring, type Limits } from "./colours";
 import { AUTOMATIC, fullLimits, meanOf, parseLimits } from "./limits";
 import { Plot } from "./Plot";
 import { RangeControls } from "./RangeControls";
@@ -27,8 +27,12 @@ export function Heatmap({ subject, shape, plane, cursor, onMove, onShow }: ViewP
 
   const { tiles, task } = useTiles(subject, (spans) => boxOf(plane, cursor.index, spans), viewport);
   const [cells, finest] = [tiles[0]?.cells, tiles.at(-1)];
-  const automatic = useMemo((): Limits => (cells ? fullLimits(cells, "reference" in subject) : [-1, 1]), [cells]);
-  const colours = useMemo(() => colouring(parseLimits(typed, automatic) ?? automatic, cells ? meanOf(cells) : 0), [automatic, typed]);
+  const ofMagnitudes = "reference" in subject && !isVector;
+  const automatic = useMemo((): Limits => (cells ? fullLimits(cells, ofMagnitudes) : [0, 1]), [cells]);
+  const colours = useMemo(() => {
+    const limits = parseLimits(typed, automatic) ?? automatic;
+    return ofMagnitudes ? magnitudeColouring(limits) : colouring(limits, cells ? meanOf(cells) : 0);
+  }, [automatic, typed]);
   const boxAt = (pixel: Both<number>) => finest && boxOf(plane, cursor.index, spansAt(finest, viewport, pixel));
 
   useLayoutEffect(() => void (cursor.jump && size.width > 0 && setZoom(viewport.closeUp(place))), [cursor.jump, size.width > 0]);
@@ -44,7 +48,7 @@ export function Heatmap({ subject, shape, plane, cursor, onMove, onShow }: ViewP
   return (
     <div class="heatmap">
       <div class="toolbar">
-        <RangeControls typed={typed} automatic={automatic} cells={cells} onChange={setTyped} />
+        <RangeControls typed={typed} automatic={automatic} cells={cells} ofMagnitudes={ofMagnitudes} onChange={setTyped} />
         <div class="controls">
           <button class="button square" aria-label="Zoom out" onClick={() => changeZoom((now) => now.zoomed(1 / 3))}>−</button>
           <button class="button square" aria-label="Zoom in" onClick={() => changeZoom((now) => now.zoomed(3))}>+</button>

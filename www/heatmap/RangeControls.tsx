@@ -8,10 +8,11 @@ interface Props {
   typed: TypedLimits;
   automatic: Limits;
   cells?: Overview;
+  ofMagnitudes: boolean;
   onChange: (typed: TypedLimits) => void;
 }
 
-export function RangeControls({ typed, automatic, cells, onChange }: Props) {
+export function RangeControls({ typed, automatic, cells, ofMagnitudes, onChange }: Props) {
   const isValid = parseLimits(typed, automatic) !== undefined;
   const field = (side: 0 | 1, label: string) => (
     <input
@@ -24,13 +25,13 @@ export function RangeControls({ typed, automatic, cells, onChange }: Props) {
     />
   );
   function clip() {
-    const limits = cells ? clippedLimits(cells) : automatic;
+    const limits = cells ? clippedLimits(cells, ofMagnitudes) : automatic;
     onChange(both((side) => formatFigure(limits[side])));
   }
   const isAutomatic = typed.join("") === "";
   return (
     <div class="controls">
-      <span class="muted">Range</span>
+      <span class="muted">{ofMagnitudes ? "|error|" : "Range"}</span>
       {field(0, "Range minimum")}
       {field(1, "Range maximum")}
       <button class="button" onClick={isAutomatic ? clip : () => onChange(AUTOMATIC)}>{isAutomatic ? "Clip outliers" : "Full range"}</button>

@@ -14,9 +14,9 @@ export function Readout({ subject, box, centre }: { subject: Subject; box?: Box;
     ...(await ask("probe", { subject, box, goal: { farthestFrom: centre } }, task)),
     among: product(boxShape(box)),
   }));
-  const { latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
+  const { value, latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
   return (
-    <output class="readout">
+    <output class="readout" aria-busy={box !== undefined && !value && !failure}>
       {box && latest && !failure ? (
         <>
           <code>{formatBox(latest.index)} = <b>{latest.text}</b></code>

@@ -1,13 +1,13 @@
 // Turns values into colours.
 import { scaleLinear } from "d3-scale";
-import { interpolateCividis, interpolateRdBu } from "d3-scale-chromatic";
+import { interpolateCividis, interpolateOrRd, interpolateRdBu } from "d3-scale-chromatic";
 import type { Overview } from "onnx-tensors";
 import { clamp, range } from "../shapes";
 
 export type Rgb = readonly [number, number, number];
 export type Limits = readonly [number, number];
 
-// Neither colour map comes near these. styles/heatmap.css repeats them for the legend.
+// No colour map comes near these. styles/heatmap.css repeats them for the legend.
 export const NAN_COLOUR: Rgb = [255, 0, 255];
 export const INFINITY_COLOUR: Rgb = [0, 220, 100];
 
@@ -23,6 +23,7 @@ function sampled(interpolate: (share: number) => string): Rgb[] {
 
 const DIVERGING = sampled((share) => interpolateRdBu(1 - share));
 const SEQUENTIAL = sampled(interpolateCividis);
+const MAGNITUDES = sampled(interpolateOrRd);
 
 export const css = (colour: Rgb) => `rgb(${colour.join(" ")})`;
 
@@ -33,16 +34,20 @@ export interface Colouring {
   colourOf: (value: number) => Rgb;
 }
 
+const colourAt = (palette: Rgb[], step: number) => palette[clamp(Math.round(step), 0, STEPS - 1)] ?? NAN_COLOUR;
+
+/** For errors, whose signs are noise that would hide where they are large. */
+export function magnitudeColouring(limits: Limits): Colouring {
+  const step = scaleLinear(limits, [0, STEPS - 1]);
+  return { limits, centre: 0, colourOf: (value) => colourAt(MAGNITUDES, step(Math.abs(value))) };
+}
+
 /** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
 export function colouring(limits: Limits, mean: number): Colouring {
   const isDiverging = limits[0] < 0 && limits[1] > 0;
   const palette = isDiverging ? DIVERGING : SEQUENTIAL;
   const step = isDiverging ? scaleLinear([limits[0], 0, limits[1]], [0, (STEPS - 1) / 2, STEPS - 1]) : scaleLinear(limits, [0, STEPS - 1]);
-  return {
-    limits,
-    centre: isDiverging ? 0 : mean,
-    colourOf: (value) => palette[clamp(Math.round(step(value)), 0, STEPS - 1)] ?? NAN_COLOUR,
-  };
+  return { limits, centre: isDiverging ? 0 : mean, colourOf: (value) => colourAt(palette, step(value)) };
 }
 
 export function nonFiniteColour(cells: Overview, cell: number): Rgb | undefined {

@@ -18,17 +18,20 @@ function balanced(min: number, max: number): Limits {
   return min === max && min !== 0 ? [Math.min(0, min), Math.max(0, max)] : [-1, 1];
 }
 
-export function fullLimits(cells: Overview, isSigned: boolean): Limits {
+const spanning = (min: number, max: number, ofMagnitudes: boolean): Limits =>
+  ofMagnitudes ? [0, Math.max(-min, max, 0) || 1] : balanced(min, max);
+
+export function fullLimits(cells: Overview, ofMagnitudes: boolean): Limits {
   const min = finite(cells.min).reduce((a, b) => Math.min(a, b), Infinity);
   const max = finite(cells.max).reduce((a, b) => Math.max(a, b), -Infinity);
-  return isSigned ? balanced(Math.min(min, -max), Math.max(max, -min)) : balanced(min, max);
+  return spanning(min, max, ofMagnitudes);
 }
 
 /** Leaves out the most extreme cells at each end. */
-export function clippedLimits(cells: Overview): Limits {
+export function clippedLimits(cells: Overview, ofMagnitudes: boolean): Limits {
   const [mins, maxes] = [finite(cells.min).sort(), finite(cells.max).sort()];
   const clipped = Math.ceil((mins.length - 1) * CLIPPED_SHARE);
-  return balanced(mins[clipped] ?? 0, maxes.at(-1 - clipped) ?? 0);
+  return spanning(mins[clipped] ?? 0, maxes.at(-1 - clipped) ?? 0, ofMagnitudes);
 }
 
 export function meanOf(cells: Overview): number {

@@ -20,7 +20,7 @@ function cellsOf({ name, tag, dtype, bytes, node, shape, quantization }: Row) {
       <Cell class="name" title={name}>{tag && <span class={`tag ${tag}`}>{tag}</span>}{displayName(name)}</Cell>
       <Cell title={dtype}>{dtype}</Cell>
       <Cell>{formatBytes(bytes)}</Cell>
-      <Cell class="minor tail" title={node}><bdi>{node}</bdi></Cell>
+      <Cell class="minor" title={node}>{node}</Cell>
       <Cell class="minor" title={shape}>{shape}</Cell>
       <Cell class="minor" title={quantization}>{quantization}</Cell>
     </>

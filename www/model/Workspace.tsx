@@ -36,6 +36,8 @@ function Detail({ model }: { model: OpenModel }) {
 }
 
 export function Workspace({ model }: { model: OpenModel }) {
+  // On a phone, the summary's buttons switch to a tab that is above the screen.
+  useEffect(() => void scrollTo(0, 0), [tab.value]);
   return (
     <div class="workspace">
       <div class="lists">

@@ -1,3 +1,4 @@
+import { useEffect } from "preact/hooks";
 import { MissingFiles } from "../model/MissingFiles";
 import { Workspace } from "../model/Workspace";
 import { notice } from "../state/notice";
@@ -9,6 +10,7 @@ import { TaskTray } from "./TaskTray";
 import { Welcome } from "./Welcome";
 
 export function App() {
+  useEffect(() => void (notice.value && scrollTo(0, 0)), [notice.value]);
   return (
     <>
       <Header />

@@ -27,7 +27,10 @@ function ModelName({ open }: { open: OpenModel }) {
       class="model-name"
       aria-label="Model"
       value={sources.indexOf(open.source)}
-      onChange={({ currentTarget }) => openModel(sources[currentTarget.selectedIndex] ?? open.source, sources)}
+      onChange={async ({ currentTarget: select }) => {
+        const opened = await openModel(sources[select.selectedIndex] ?? open.source, sources);
+        if (!opened) select.selectedIndex = sources.indexOf(model.value?.source ?? open.source);
+      }}
     >
       {sources.map((source, position) => <option key={position} value={position}>{"main" in source ? source.main.path : nameOf(source)}</option>)}
     </select>

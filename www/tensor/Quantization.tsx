@@ -21,6 +21,7 @@ export function Quantization({ model, words, stored, onChange }: Props) {
               {id === undefined ? text : <button class="link" title="Open this tensor" onClick={() => selectTensor({ model, id })}>{text}</button>}{" "}
             </span>
           ))}
+          <span class="muted formula">{words.formula}</span>
         </p>
       </div>
       <Choice label="Values shown" options={[[false, "Real"], [true, "Stored"]]} value={stored} onChange={onChange} />

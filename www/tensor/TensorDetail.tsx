@@ -20,7 +20,7 @@ function factsOf({ dtype, shape, logicalShape, byteLength, sparse, external, ori
   const unnamed = consumers.length - CONSUMERS_NAMED;
   return [
     dtype ?? "unknown dtype",
-    formatShape(shape) + (shape.join() === logicalShape.join() ? "" : `, unpacking to ${formatShape(logicalShape)}`),
+    (shape.length === 1 ? "length " : "") + formatShape(shape) + (shape.join() === logicalShape.join() ? "" : `, unpacking to ${formatShape(logicalShape)}`),
     formatBytes(byteLength),
     sparse && `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
     external && `in ${external.location}`,

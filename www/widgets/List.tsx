@@ -24,8 +24,8 @@ interface Props {
 }
 
 export function List({ label, class: kind, count, rowHeight, header, cells, selected, onSelect, onShow, order }: Props) {
-  const [id, scroller] = [useId(), useRef<HTMLDivElement>(null)];
-  const { height } = useSize(scroller);
+  const [id, scroller, heading] = [useId(), useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
+  const height = Math.max(0, useSize(scroller).height - useSize(heading).height);
   const axis = useVirtualAxis({ scroller, direction: "scrollTop", count, itemSize: rowHeight, room: height });
   const [active, setActive] = useState(0);
   const shown = axis.around(SPARE_ROWS);
@@ -35,14 +35,17 @@ export function List({ label, class: kind, count, rowHeight, header, cells, sele
     setActive(row);
     axis.reveal(row);
   }
-  useLayoutEffect(() => moveTo(0), [order]);
+  useLayoutEffect(() => {
+    setActive(0);
+    axis.centre(0);
+  }, [order]);
   useLayoutEffect(() => void (selected >= 0 && height > 0 && moveTo(selected)), [selected >= 0 && height > 0]);
   useEffect(() => onShow?.(shown), [...shown]);
 
   function onKeyDown(event: KeyboardEvent) {
     const page = Math.floor(height / rowHeight);
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: count, Home: -count }[event.key];
-    if (count === 0) return;
+    if (count === 0 || event.target !== scroller.current) return;
     if (step !== undefined) moveTo(clamp(active + step, 0, count - 1));
     else if (event.key === "Enter" || event.key === " ") onSelect(active);
     else return;
@@ -52,34 +55,33 @@ export function List({ label, class: kind, count, rowHeight, header, cells, sele
   return (
     <div
       class={`list ${kind}`}
+      ref={scroller}
       role="grid"
       aria-label={label}
       aria-rowcount={count + firstRowIndex - 1}
       aria-activedescendant={active >= shown[0] && active < shown[1] ? `${id}-${active}` : undefined}
       tabIndex={0}
-      onKeyDown={(event) => (event.target as Element).matches("button") || onKeyDown(event)}
+      onKeyDown={onKeyDown}
     >
-      {header && <div class="list-header list-row" role="row" aria-rowindex={1}>{header}</div>}
-      <div class="list-body" role="rowgroup" ref={scroller} tabIndex={-1}>
-        <div class="extent" style={{ height: `${axis.extent}px` }}>
-          {range(shown).map((row) => (
-            <div
-              key={row}
-              id={`${id}-${row}`}
-              class={`list-row${row === active ? " active" : ""}`}
-              role="row"
-              aria-rowindex={row + firstRowIndex}
-              aria-selected={row === selected}
-              style={{ top: `${axis.place(row)}px`, height: `${rowHeight}px` }}
-              onClick={() => {
-                setActive(row);
-                onSelect(row);
-              }}
-            >
-              {cells(row)}
-            </div>
-          ))}
-        </div>
+      {header && <div class="list-header list-row" ref={heading} role="row" aria-rowindex={1}>{header}</div>}
+      <div class="extent" role="rowgroup" style={{ height: `${axis.extent}px` }}>
+        {range(shown).map((row) => (
+          <div
+            key={row}
+            id={`${id}-${row}`}
+            class={`list-row${row === active ? " active" : ""}`}
+            role="row"
+            aria-rowindex={row + firstRowIndex}
+            aria-selected={row === selected}
+            style={{ top: `${axis.place(row)}px`, height: `${rowHeight}px` }}
+            onClick={() => {
+              setActive(row);
+              onSelect(row);
+            }}
+          >
+            {cells(row)}
+          </div>
+        ))}
       </div>
     </div>
   );

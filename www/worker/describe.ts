@@ -13,8 +13,7 @@ function schemeSentence({ scheme, bits, granularity, axis, blockSize, source }: 
     axis: `one scale for each index of axis ${axis}`,
     block: `one scale for each block of ${blockSize} values${axis === null ? "" : ` along axis ${axis}`}`,
   }[granularity];
-  const formula = scheme === "linear" ? "(stored − zero point) × scale" : `${scheme} table[stored] × scale`;
-  return `${bits}-bit ${scheme} quantization (${source}), with ${spread}: real = ${formula}.`;
+  return `${bits}-bit ${scheme} quantization (${source}), with ${spread}.`;
 }
 
 async function parameterText(key: TensorKey, task: TaskOptions): Promise<string> {
@@ -45,7 +44,8 @@ async function explain(model: number, info: TensorInfo, quantization: Quantizati
   } else if (scheme === "linear") {
     parameters.push({ label: "Zero point", text: String(defaultZeroPoint) });
   }
-  return { sentence: schemeSentence(quantization), parameters };
+  const formula = `real = ${scheme === "linear" ? "(stored − zero point)" : `${scheme} table[stored]`} × scale`;
+  return { sentence: schemeSentence(quantization), formula, parameters };
 }
 
 export async function describe({ model, id }: TensorKey, task: TaskOptions) {

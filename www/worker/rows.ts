@@ -11,7 +11,7 @@ function quantizationLabel({ scheme, bits, granularity, axis, blockSize }: Quant
 }
 
 export function consumerLabel({ node, opType }: TensorInfo["consumers"][number]): string {
-  return node ? `${node} (${opType})` : opType;
+  return node.includes(opType) ? node : node ? `${node} (${opType})` : opType;
 }
 
 export function toRow(info: TensorInfo) {
