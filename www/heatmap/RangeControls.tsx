@@ -31,7 +31,7 @@ export function RangeControls({ typed, automatic, cells, ofMagnitudes, onChange 
   const isAutomatic = typed.join("") === "";
   return (
     <div class="controls">
-      <span class="muted">{ofMagnitudes ? "|error|" : "Range"}</span>
+      <span class="muted">{ofMagnitudes ? "Abs. error" : "Range"}</span>
       {field(0, "Range minimum")}
       {field(1, "Range maximum")}
       <button class="button" onClick={isAutomatic ? clip : () => onChange(AUTOMATIC)}>{isAutomatic ? "Clip outliers" : "Full range"}</button>

@@ -40,7 +40,7 @@ export function TensorTable({ model: { handle, rows, name } }: { model: OpenMode
   return (
     <>
       <div class="toolbar">
-        <input class="search" type="search" aria-label="Search tensors" placeholder="Search names, nodes, dtypes" value={search} onInput={({ currentTarget }) => setSearch(currentTarget.value)} />
+        <input class="search" type="search" aria-label="Search tensors" placeholder="Search names and nodes" value={search} onInput={({ currentTarget }) => setSearch(currentTarget.value)} />
         <output class="muted">{ids && ids.length < rows.length && `${formatCount(ids.length)} of `}{plural(rows.length, "tensor")}</output>
         <button class="button" aria-label="Export the table as CSV" onClick={() => download(`${withoutExtension(name)}-tensors`, "csv", (task) => ask("tableCsv", arrangement, task))}>CSV</button>
       </div>

@@ -1,5 +1,5 @@
 // An open model: its lists on one side, and what is selected on the other.
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Comparison } from "../compare/Comparison";
 import { PairDetail } from "../compare/PairDetail";
 import { selection, tab, type OpenModel, type Tab } from "../state/session";
@@ -25,7 +25,10 @@ function moveAmongTabs({ key }: KeyboardEvent) {
 function Detail({ model }: { model: OpenModel }) {
   const [chosen, pane] = [selection.value, useRef<HTMLElement>(null)];
   // On a phone it lies below the list.
-  useEffect(() => void (chosen && pane.current?.scrollIntoView({ block: "start" })), [chosen]);
+  useLayoutEffect(() => {
+    if (chosen) pane.current?.scrollIntoView({ block: "start" });
+    else scrollTo(0, 0);
+  }, [chosen]);
   return (
     <section class="detail" aria-label="Details" ref={pane} tabIndex={0}>
       {!chosen && <Summary model={model} />}

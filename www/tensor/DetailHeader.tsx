@@ -2,10 +2,18 @@ import type { ComponentChildren } from "preact";
 import { displayName } from "../format";
 import { selection } from "../state/session";
 
+const MOST_BREAKS = 40;
+
+/** Lets a long name wrap after its dots and slashes instead of inside a word. */
+function breakable(name: string) {
+  const parts = name.split(/(?<=[./])/);
+  return parts.length > MOST_BREAKS ? name : parts.map((part) => [part, <wbr />]);
+}
+
 export function DetailHeader({ name, facts, children }: { name: string; facts: (string | false | null)[]; children?: ComponentChildren }) {
   return (
     <div class="detail-header">
-      <h2>{displayName(name)}</h2>
+      <h2>{breakable(displayName(name))}</h2>
       <div class="controls">
         {children}
         <button class="button square" aria-label="Back to the model" title="Back to the model" onClick={() => (selection.value = undefined)}>×</button>

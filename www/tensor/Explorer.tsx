@@ -1,6 +1,6 @@
 // The views of a tensor's values, which share one cursor.
 import type { DType } from "onnx-tensors";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Heatmap } from "../heatmap/Heatmap";
 import type { Box, Subject } from "../protocol";
 import { Choice } from "../widgets/Choice";
@@ -42,6 +42,9 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow = () =>
     if (view === "entries") setView(firstView);
   }
   useLayoutEffect(() => void (place && jump(place)), [place]);
+  // On a small screen the values can lie below the statistic that was clicked.
+  const element = useRef<HTMLDivElement>(null);
+  useEffect(() => void (cursor.jump && element.current?.scrollIntoView({ block: "nearest" })), [cursor.jump]);
 
   const views: [View, string][] = [["grid", "Values"]];
   if (hasMagnitude(dtype)) views.unshift(["heatmap", plane[0] === undefined ? "Plot" : "Heatmap"]);
@@ -50,7 +53,7 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow = () =>
   const shared = { subject, shape, plane, cursor, onMove, onShow };
 
   return (
-    <div class="explorer">
+    <div class="explorer" ref={element}>
       <div class="toolbar">
         {views.length > 1 && <Choice label="View" options={views} value={view} onChange={setView} />}
         <JumpBox shape={shape} onJump={jump} />
