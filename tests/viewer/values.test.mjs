@@ -7,7 +7,7 @@ import { eventually, viewerTests } from "./support.mjs";
 const SIDE = 2 ** 20;
 // The floats' texts are NumPy's digits for the same bits.
 const TEXTS = [
-  ["float32", Float32Array.of(0.001, 1 / 3, -0, 16777216, 3.4028234663852886e38, 1e-45, NaN, -Infinity), ["0.001", "0.33333334", "-0", "16777216", "3.4028235e+38", "1e-45", "NaN", "-Infinity"]],
+  ["float32", Float32Array.of(0.001, 1 / 3, -0, 16777216, 3.4028234663852886e38, 1e-45, 0.000025, NaN, -Infinity), ["0.001", "0.33333334", "-0", "16777216", "3.4028235e+38", "1e-45", "2.5e-5", "NaN", "-Infinity"]],
   ["float64", Float64Array.of(0.1 + 0.2, 1e308), ["0.30000000000000004", "1e+308"]],
   ["float16", Uint16Array.of(0x2e66, 0x3555, 0x7bff, 0x0001), ["0.1", "0.3333", "65504", "6e-8"]],
   ["bfloat16", Uint16Array.of(0x3dcd, 0x4049), ["0.1", "3.14"]],

@@ -1,5 +1,4 @@
 // Turns values into colours.
-import { scaleLinear } from "d3-scale";
 import { interpolateCividis, interpolateOrRd, interpolateRdBu } from "d3-scale-chromatic";
 import type { Overview } from "onnx-tensors";
 import { clamp, range } from "../shapes";
@@ -34,20 +33,21 @@ export interface Colouring {
   colourOf: (value: number) => Rgb;
 }
 
-const colourAt = (palette: Rgb[], step: number) => palette[clamp(Math.round(step), 0, STEPS - 1)] ?? NAN_COLOUR;
+// These run for every cell, where a d3 scale would take most of a frame.
+const shareOf = (value: number, low: number, high: number) => (value - low) / (high - low);
+const colourAt = (palette: Rgb[], share: number) => palette[Math.round(clamp(share, 0, 1) * (STEPS - 1))] ?? NAN_COLOUR;
 
 /** For errors, whose signs are noise that would hide where they are large. */
 export function magnitudeColouring(limits: Limits): Colouring {
-  const step = scaleLinear(limits, [0, STEPS - 1]);
-  return { limits, centre: 0, colourOf: (value) => colourAt(MAGNITUDES, step(Math.abs(value))) };
+  const [low, high] = limits;
+  return { limits, centre: 0, colourOf: (value) => colourAt(MAGNITUDES, shareOf(Math.abs(value), low, high)) };
 }
 
 /** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
 export function colouring(limits: Limits, mean: number): Colouring {
-  const isDiverging = limits[0] < 0 && limits[1] > 0;
-  const palette = isDiverging ? DIVERGING : SEQUENTIAL;
-  const step = isDiverging ? scaleLinear([limits[0], 0, limits[1]], [0, (STEPS - 1) / 2, STEPS - 1]) : scaleLinear(limits, [0, STEPS - 1]);
-  return { limits, centre: isDiverging ? 0 : mean, colourOf: (value) => colourAt(palette, step(value)) };
+  const [low, high] = limits;
+  if (low >= 0 || high <= 0) return { limits, centre: mean, colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
+  return { limits, centre: 0, colourOf: (value) => colourAt(DIVERGING, 0.5 + value / (value < 0 ? -low : high) / 2) };
 }
 
 export function nonFiniteColour(cells: Overview, cell: number): Rgb | undefined {
@@ -55,6 +55,7 @@ export function nonFiniteColour(cells: Overview, cell: number): Rgb | undefined 
 }
 
 export function cellColour(cells: Overview, cell: number, { centre, colourOf }: Colouring): Rgb {
-  const [min = NaN, max = NaN] = [cells.min[cell], cells.max[cell]];
+  const min = cells.min[cell] ?? NaN;
+  const max = cells.max[cell] ?? NaN;
   return nonFiniteColour(cells, cell) ?? colourOf(max - centre >= centre - min ? max : min);
 }

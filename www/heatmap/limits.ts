@@ -22,8 +22,9 @@ const spanning = (min: number, max: number, ofMagnitudes: boolean): Limits =>
   ofMagnitudes ? [0, Math.max(-min, max, 0) || 1] : balanced(min, max);
 
 export function fullLimits(cells: Overview, ofMagnitudes: boolean): Limits {
-  const min = finite(cells.min).reduce((a, b) => Math.min(a, b), Infinity);
-  const max = finite(cells.max).reduce((a, b) => Math.max(a, b), -Infinity);
+  // An empty cell is NaN, which loses every comparison.
+  const min = cells.min.reduce((least, value) => (value < least ? value : least), Infinity);
+  const max = cells.max.reduce((most, value) => (value > most ? value : most), -Infinity);
   return spanning(min, max, ofMagnitudes);
 }
 
@@ -35,8 +36,8 @@ export function clippedLimits(cells: Overview, ofMagnitudes: boolean): Limits {
 }
 
 export function meanOf(cells: Overview): number {
-  const means = finite(cells.mean);
-  return means.reduce((sum, mean) => sum + mean, 0) / (means.length || 1);
+  const count = cells.mean.reduce((sum, mean) => (Number.isNaN(mean) ? sum : sum + 1), 0);
+  return cells.mean.reduce((sum, mean) => sum + (mean || 0), 0) / (count || 1);
 }
 
 /** Undefined unless they are finite and ascending. */

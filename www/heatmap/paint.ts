@@ -32,8 +32,13 @@ function imageOf(tile: Tile, colours: Colouring): HTMLCanvasElement {
   if (known?.colours === colours) return known.image;
   const { rows: height, columns: width } = tile.cells;
   const pixels = new ImageData(width, height);
-  pixels.data.fill(255);
-  for (let cell = 0; cell < width * height; cell++) pixels.data.set(cellColour(tile.cells, cell, colours), 4 * cell);
+  const bytes = pixels.data.fill(255);
+  for (let cell = 0; cell < width * height; cell++) {
+    const colour = cellColour(tile.cells, cell, colours);
+    bytes[4 * cell] = colour[0];
+    bytes[4 * cell + 1] = colour[1];
+    bytes[4 * cell + 2] = colour[2];
+  }
   const image = Object.assign(document.createElement("canvas"), { width, height });
   image.getContext("2d")?.putImageData(pixels, 0, 0);
   images.set(tile, { colours, image });
@@ -49,15 +54,17 @@ function outline(context: CanvasRenderingContext2D, colour: string) {
 /** A few tiny cells of NaN or infinity are circled, as they are what the user came for. */
 function ringNonFinite({ context, viewport }: Scene, tile: Tile) {
   const { width, height, middleOf } = layout(tile, viewport);
-  const { nonFinite } = tile.cells;
-  if (Math.min(width, height) > RING_RADIUS || nonFinite.filter(Boolean).length > MOST_RINGS) return;
-  nonFinite.forEach((count, cell) => {
-    const colour = count > 0 && nonFiniteColour(tile.cells, cell);
-    if (!colour) return;
+  const rings: [cell: number, colour: Rgb][] = [];
+  for (let cell = 0; cell < tile.cells.nonFinite.length && rings.length <= MOST_RINGS; cell++) {
+    const colour = nonFiniteColour(tile.cells, cell);
+    if (colour) rings.push([cell, colour]);
+  }
+  if (Math.min(width, height) > RING_RADIUS || rings.length > MOST_RINGS) return;
+  for (const [cell, colour] of rings) {
     context.beginPath();
     context.arc(...middleOf(cell), RING_RADIUS, 0, 2 * Math.PI);
     outline(context, css(colour));
-  });
+  }
 }
 
 export function paintMatrix(scene: Scene, tiles: Tile[]) {

@@ -8,6 +8,8 @@ import { both, type Both, type Viewport } from "./viewport";
 
 /** In pixels. An outlier in a smaller cell would be easy to miss. */
 const SMALLEST_CELL = 3;
+/** Along each side. It bounds the time to colour them on a very large screen. */
+const MOST_CELLS = 400;
 const SMALLEST_LABELLED_CELL: Both<number> = [18, 92];
 /** Lets a slider or a drag move on before anything is read. */
 const SETTLE_MS = 30;
@@ -24,7 +26,7 @@ export interface Tile {
 export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, viewport: Viewport) {
   const wholeSpans = both((side): Span => [0, viewport.lengths[side]]);
   const source = JSON.stringify([subject, boxOf(wholeSpans)]);
-  const [rows, columns] = both((side) => Math.floor(viewport.pixels[side] / SMALLEST_CELL));
+  const [rows, columns] = both((side) => Math.min(Math.floor(viewport.pixels[side] / SMALLEST_CELL), MOST_CELLS));
 
   function useTile(spans: Both<Span>, isWanted: boolean) {
     const isLabelled = both((side) => viewport.pixels[side] / Math.max(1, lengthOf(spans[side]) - 1) >= SMALLEST_LABELLED_CELL[side]).every(Boolean);

@@ -13,6 +13,9 @@ import { Scalar } from "./Scalar";
 import { Statistics } from "./Statistics";
 import { useFinder } from "./use-finder";
 
+/** Lets the heatmap ask first. */
+const AFTER_HEATMAP_MS = 60;
+
 interface Props {
   subject: TensorSubject;
   shape: readonly number[];
@@ -25,7 +28,7 @@ interface Props {
 export function Contents({ subject, shape, dtype, entries, place: given, onShow }: Props) {
   const count = product(shape);
   const measure = count > 1 && hasMagnitude(dtype) ? (task: TaskOptions) => ask("statistics", subject, task) : undefined;
-  const statistics = useTask("Computing statistics", measure, subject);
+  const statistics = useTask("Computing statistics", measure, subject, AFTER_HEATMAP_MS);
   const { place, find } = useFinder(subject, shape, given);
   const { failure } = statistics;
 

@@ -33,7 +33,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
     useVirtualAxis({ scroller, direction: "scrollLeft", count: lengths[1], itemSize: cellWidth, room: width - headWidth }),
   ] as const;
 
-  const spans = [axes[0].around(6), axes[1].around(2)] as const;
+  const spans = [axes[0].around(4), axes[1].around(1)] as const;
   const source = JSON.stringify([subject, movedTo(plane, cursor.index, [null, null])]);
   const read = async (task: TaskOptions) => ({ source, spans, texts: await ask("texts", { subject, box: boxOf(plane, cursor.index, spans) }, task) });
   const task = useTask("Reading values", width > 0 ? read : undefined, [source, spans], 10);

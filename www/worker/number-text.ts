@@ -6,7 +6,8 @@ const MOST_DIGITS = 17;
 function plainText(value: number): string {
   if (Object.is(value, -0)) return "-0";
   const [positional, exponential] = [String(value), value.toExponential()];
-  return Math.abs(value) >= 1e9 && exponential.length < positional.length ? exponential : positional;
+  const isEveryday = Math.abs(value) >= 1e-4 && Math.abs(value) < 1e9;
+  return !isEveryday && exponential.length < positional.length ? exponential : positional;
 }
 
 /** The nearest decimal of so many digits and, for a power of two, whose gap is wider above, the next one up. */

@@ -23,7 +23,16 @@ interface OverviewRequest {
   columns: number;
 }
 
-export function overview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
+/** Statistics wait for these, as sharing the worker would delay the picture by half. */
+const overviewsUnderWay = new Set<Promise<Overview>>();
+
+export function overview(request: OverviewRequest, task: TaskOptions): Promise<Overview> {
+  const reading = readOverview(request, task);
+  overviewsUnderWay.add(reading);
+  return reading.finally(() => overviewsUnderWay.delete(reading));
+}
+
+function readOverview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
   const options = { ...task, slice: box, rows, columns };
   if ("id" in subject) return modelOf(subject.model).overview(subject.id, { ...options, stored: subject.stored });
   const { reference, candidate, transposed } = subject;
@@ -43,6 +52,7 @@ export async function texts({ subject, box }: { subject: Subject; box: Box }, ta
 }
 
 export async function statistics(subject: TensorSubject, task: TaskOptions) {
+  await Promise.allSettled(overviewsUnderWay);
   const model = modelOf(subject.model);
   const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
   const dtype = isDequantized(subject) ? "float32" : (model.tensor(subject.id).dtype ?? "float32");
