@@ -3,8 +3,8 @@
 use super::graph::{
     Annotation, Domain, Graph, Listed, Node, Scope, Source, TensorOrigin, Value, ValueId, domain_of,
 };
-use crate::error::{Result, ensure, error};
-use crate::limits::MAX_TENSORS;
+use crate::error::{Result, error};
+use crate::limits::check_tensor_count;
 use crate::proto::{
     AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, type_proto,
 };
@@ -122,11 +122,7 @@ impl<'a> Walker<'a> {
         value: Option<ValueId>,
         holder: &[u8],
     ) -> Result<()> {
-        ensure!(
-            self.graph.tensors.len() < MAX_TENSORS,
-            TooLarge,
-            "The model exceeds the limit of {MAX_TENSORS} tensors."
-        );
+        check_tensor_count(self.graph.tensors.len() + 1)?;
         self.graph.tensors.push(Listed {
             declared,
             origin,

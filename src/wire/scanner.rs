@@ -8,7 +8,9 @@ use super::field::{self, DAMAGED, Fault, Header, MAX_HEADER_BYTES, Value};
 use super::fragment::{Fragment, TINY_BYTES};
 use super::schema::{Encoding, FRAGMENT_FIELD, Message, Rule};
 use crate::error::{Error, Result, ensure, error};
-use crate::limits::{MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_NESTING, RECORD_BYTES};
+use crate::limits::{
+    MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_NESTING, RECORD_BYTES, RECORDS_PER_MESSAGE, check_tensor_count,
+};
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 /// A field is begun only with this much of the file in view, so that tiny data is in view whole.
@@ -59,6 +61,8 @@ pub struct Scanner {
     size: u64,
     skeleton: Skeleton,
     records: u64,
+    /// Those in lists, counted here so that too many are refused before any is decoded.
+    tensors: usize,
     frames: Vec<Frame>,
     /// The innermost message, its end and its fragment, and how many messages are open.
     kind: Message,
@@ -79,6 +83,7 @@ impl Scanner {
             size,
             skeleton: Skeleton { bytes: Vec::with_capacity(64), fragments: Vec::new() },
             records: 0,
+            tensors: 0,
             frames: Vec::new(),
             kind,
             end: size,
@@ -318,13 +323,15 @@ impl Scanner {
 
     /// Enters the message from `body` up to the position. The frame saves the outer one's state.
     fn open(&mut self, kind: Message, number: u32, body: u64) -> Result<()> {
+        self.tensors += usize::from(self.kind.lists_tensors(number));
+        check_tensor_count(self.tensors)?;
         encode_key(number, WireType::LengthDelimited, &mut self.skeleton.bytes);
         let length_at = self.skeleton.bytes.len();
         self.skeleton.bytes.extend_from_slice(&[0; LENGTH_BYTES]);
         self.push(Frame::Message { kind: self.kind, end: self.end, length_at, fragment: self.fragment })?;
         (self.kind, self.end, self.position) = (kind, self.position, body);
         self.depth += 1;
-        self.records += 1;
+        self.records += RECORDS_PER_MESSAGE;
         self.begin_fragment();
         Ok(())
     }

@@ -79,6 +79,11 @@ impl Message {
         matches!(self, Message::Tensor | Message::Sparse | Message::Attribute)
     }
 
+    /// Whether each appearance of the field is one more tensor.
+    pub fn lists_tensors(self, field: u32) -> bool {
+        matches!((self, field), (Message::Graph, 5 | 15) | (Message::Attribute, 10 | 23))
+    }
+
     pub fn rule(self, field: u32) -> Rule {
         use {Message::*, Rule::*};
         match (self, field) {
