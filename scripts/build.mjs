@@ -1,4 +1,4 @@
-// Builds the package into `dist/`: ES module, CommonJS, the workerd entry, their types and the raw wasm.
+// Builds the package into `dist/`: ES module, CommonJS, two edge entries, their types and the raw wasm.
 import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
@@ -30,6 +30,9 @@ const footer = { js: `/*! Includes client-zip.\n${zipLicence}*/` };
 await build({ ...common, footer, format: "esm", outfile: "dist/index.js" });
 await build({ ...common, footer, format: "cjs", platform: "node", outfile: "dist/cjs/index.js" });
 await build({ ...common, entryPoints: ["js/workerd.ts"], bundle: false, format: "esm", outfile: "dist/workerd.js" });
+// Next.js's Edge runtime has workerd's restriction, and its own way to ask for a compiled module.
+const workerd = fs.readFileSync(path.join(dist, "workerd.js"), "utf8");
+fs.writeFileSync(path.join(dist, "edge-light.js"), workerd.replace('.wasm"', '.wasm?module"'));
 fs.writeFileSync(path.join(dist, "cjs", "package.json"), '{ "type": "commonjs", "sideEffects": false }\n');
 
 // The compiler drops what is marked internal, and the bundler then joins what is public.

@@ -39,6 +39,9 @@ export function useWasmModule(module: WebAssembly.Module): void {
 function unsupportedHost(cause: unknown): TensorError {
   const error = (message: string): TensorError => new TensorError({ code: "UNSUPPORTED", message, cause });
   if (typeof WebAssembly === "undefined") return error("This host has no WebAssembly, or has it turned off.");
+  if (typeof TextEncoder === "undefined" || typeof TextDecoder === "undefined") {
+    return error("This host has no TextEncoder or TextDecoder. Under jsdom, set both globals from node:util.");
+  }
   if (!WebAssembly.validate(Uint8Array.from(SIMD_PROBE))) {
     return error("This host lacks WebAssembly SIMD128. Use Chrome 96, Firefox 93, Safari 16.4, Node 20 or later.");
   }

@@ -1,0 +1,12 @@
+import * as api from "onnx-tensors";
+import { checkInBrowser } from "./check.js";
+
+const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+const inWorker = new Promise((resolve) => {
+  worker.onmessage = ({ data }) => resolve(data);
+  worker.onerror = (event) => resolve({ message: `The worker failed: ${event.message}` });
+});
+
+Promise.all([checkInBrowser(api), inWorker]).then(([page, worker]) =>
+  fetch(`/report?${encodeURIComponent(JSON.stringify({ page, worker }))}`),
+);

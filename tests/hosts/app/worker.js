@@ -1,0 +1,4 @@
+import * as api from "onnx-tensors";
+import { checkInBrowser } from "./check.js";
+
+checkInBrowser(api).then((result) => postMessage(result));
