@@ -59,7 +59,7 @@ function send(file, request, response) {
  * @param {number} [options.port] any free one by default
  * @param {Record<string, string>} [options.headers] added to every reply
  * @param {(request: http.IncomingMessage, response: http.ServerResponse) => void | Promise<void>} [options.before]
- *   sees each request first
+ *   sees each request first, and may answer it
  * @returns {Promise<{ url: string, close: () => void }>}
  */
 export async function serve(folders, { port = 0, headers = {}, before } = {}) {
@@ -67,6 +67,7 @@ export async function serve(folders, { port = 0, headers = {}, before } = {}) {
     try {
       for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
       await before?.(request, response);
+      if (response.writableEnded) return;
       const file = locate(folders, decodeURIComponent(new URL(request.url ?? "", "http://localhost").pathname));
       if (file) send(file, request, response);
       else response.writeHead(404).end("Not found");

@@ -14,6 +14,10 @@ pub trait Host {
     fn write(&self, output: u32, offset: u64, bytes: &[u8]) -> Result<()>;
     /// Copies from an input to output 0 without passing through the core's memory.
     fn copy(&self, slot: Slot, offset: u64, length: u64, output_offset: u64) -> Result<()>;
+    /// The same for `count` words of four bytes, which lie `stride` bytes apart.
+    fn copy_words(&self, slot: Slot, offset: u64, stride: u64, count: u64, output_offset: u64) -> Result<()> {
+        (0..count).try_for_each(|i| self.copy(slot, offset + i * stride, 4, output_offset + 4 * i))
+    }
 }
 
 /// Ranges closer than this are fetched as one: the bytes between cost less than another request.

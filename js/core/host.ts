@@ -25,8 +25,18 @@ function pieceAt(pieces: readonly Piece[], offset: number): Piece | undefined {
   return pieces[low];
 }
 
+function gatherWords(source: DataView, from: number, stride: number, target: Int32Array, at: number, count: number): void {
+  for (const end = at + count; at < end; at++, from += stride) target[at] = source.getInt32(from, true);
+}
+
 /** No method throws. Each returns false if an array has become too short, as by being detached. */
 export class Host {
+  #start = 0;
+  /** The views that `copyWords` made last, which cost more to make than a short run does to copy. */
+  #viewed: Uint8Array | undefined;
+  #view: DataView | undefined;
+  #words: Int32Array | undefined;
+
   constructor(
     readonly inputs: ReadonlyMap<number, Resident>,
     readonly outputs: readonly Output[] = [],
@@ -50,23 +60,43 @@ export class Host {
   }
 
   copy(slot: number, offset: number, length: number, outputOffset: number): boolean {
+    const target = this.#target(outputOffset + length);
+    return target !== undefined && this.#transfer(slot, offset, length, target, outputOffset);
+  }
+
+  copyWords(slot: number, offset: number, stride: number, count: number, outputOffset: number): boolean {
+    const target = this.#target(outputOffset + 4 * count);
+    const source = this.#source(slot, offset, stride * (count - 1) + 4);
+    if (!target || !source) return false;
+    if (this.#viewed !== source) this.#view = new DataView(source.buffer, source.byteOffset, source.length);
+    this.#viewed = source;
+    // A caller's `out` and our own arrays are aligned. The source may not be.
+    this.#words ??= new Int32Array(target.buffer, target.byteOffset, Math.floor(target.length / 4));
+    gatherWords(this.#view as DataView, offset - this.#start, stride, this.#words, outputOffset / 4, count);
+    return true;
+  }
+
+  #target(end: number): Uint8Array | undefined {
     const target = this.outputs[0];
-    if (!(target instanceof Uint8Array) || outputOffset + length > target.length) return false;
-    return this.#transfer(slot, offset, length, target, outputOffset);
+    return target instanceof Uint8Array && end <= target.length ? target : undefined;
+  }
+
+  /** The array that holds a range. Where it starts in its input is left in `#start`. */
+  #source(slot: number, offset: number, length: number): Uint8Array | undefined {
+    const input = this.inputs.get(slot);
+    const piece = input instanceof Uint8Array ? undefined : input && pieceAt(input, offset);
+    const bytes = input instanceof Uint8Array ? input : piece?.bytes;
+    this.#start = piece?.start ?? 0;
+    return bytes && offset >= this.#start && offset - this.#start + length <= bytes.length ? bytes : undefined;
   }
 
   #transfer(slot: number, offset: number, length: number, target: Uint8Array, at: number): boolean {
     if (length === 0) return true;
-    let source = this.inputs.get(slot);
-    if (!(source instanceof Uint8Array)) {
-      const piece = source && pieceAt(source, offset);
-      if (!piece) return false;
-      source = piece.bytes;
-      offset -= piece.start;
-    }
-    if (offset < 0 || offset + length > source.length) return false;
-    if (length <= SHORT_COPY) for (let i = 0; i < length; i++) target[at + i] = source[offset + i] as number;
-    else target.set(length === source.length ? source : source.subarray(offset, offset + length), at);
+    const source = this.#source(slot, offset, length);
+    if (!source) return false;
+    const from = offset - this.#start;
+    if (length <= SHORT_COPY) for (let i = 0; i < length; i++) target[at + i] = source[from + i] as number;
+    else target.set(length === source.length ? source : source.subarray(from, from + length), at);
     return true;
   }
 }

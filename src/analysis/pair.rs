@@ -1,21 +1,20 @@
 //! Feeds the values of two weights to a sink, position by position.
 
 use super::sweep::{Finish, check_sparse_walk};
-use crate::decode::WINDOW;
 use crate::decode::grid::pieces;
 use crate::decode::reader::{Reader, Sample, Samples, Window};
 use crate::decode::selection::{Axis, Selection, Stride, offset_of};
 use crate::decode::tiles::{Tile, Tiles};
-use crate::decode::weight::Weight;
+use crate::decode::weight::{Origin, Weight};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::job::{Host, Job, Needs, Progress, at_least};
 use crate::kernels::{self, Format};
-use crate::limits::MAX_SPARSE_WALK;
+use crate::limits::max_sparse_walk_per_tensor;
 
 /// The side of the blocks in which a transposed pair is read.
 const BLOCK_SIDE: u64 = 512;
-/// Between two huge sparse tensors, this many elements are compared from each stored one on.
+/// Between two nearly empty tensors, this many elements are compared from each stored one on.
 const SPARSE_STRETCH: u64 = 64;
 const SPARSE_STRETCHES_PER_STEP: usize = 1024;
 
@@ -76,7 +75,7 @@ impl Blocks {
                 Stride { count: length, stride: inner.step },
                 Stride { count: lines, stride: outer.step * inner.size },
             ];
-            Tiles::new(base + start, &strides, WINDOW)
+            Tiles::new(base + start, &strides)
         };
         let (vertical, horizontal) = ((rows, row, height), (columns, column, width));
         Block {
@@ -104,7 +103,7 @@ fn all_tiles(tiles: &Tiles) -> impl Iterator<Item = Tile<'_>> {
 enum Walk {
     Straight(Tiles),
     Transposed(Blocks),
-    /// Both are huge and sparse: only the neighbourhoods of their entries are read.
+    /// Both are nearly empty: only the neighbourhoods of their entries are read.
     Entries {
         total: u64,
         seen: u64,
@@ -134,22 +133,28 @@ impl Feeder {
     fn new(weights: [&Weight; 2], selection: &Selection, transposed: bool) -> Result<Self> {
         weights.iter().try_for_each(|weight| weight.codes.format.storage().require_real())?;
         let total = selection.count();
-        let omits_zeros =
-            |weight: &&Weight| weight.is_plain() && weight.codes.format != Format::Plain(DType::Float8E8M0);
-        let is_whole = selection.axes.iter().all(|axis| axis.count == axis.size);
-        let walk = if total > MAX_SPARSE_WALK >> 4 && weights.iter().all(|weight| weight.codes.is_sparse()) {
-            if is_whole && !transposed && weights.iter().all(omits_zeros) {
-                Some(Walk::Entries { total, seen: 0 })
-            } else {
-                check_sparse_walk(total).map(|()| None)?
-            }
-        } else {
-            None
+        let omits_zeros = |weight: &&Weight| {
+            weight.is_plain()
+                && weight.codes.is_sparse()
+                && weight.codes.format != Format::Plain(DType::Float8E8M0)
         };
-        let walk = match walk {
-            Some(walk) => walk,
-            None if transposed => Walk::Transposed(Blocks::new(selection)?),
-            None => Walk::Straight(Tiles::of(selection)),
+        let is_whole = selection.axes.iter().all(|axis| axis.count == axis.size);
+        // A dense side bounds the work by its own size. A constant one does not.
+        let entries = weights.map(|weight| match weight.codes.origin {
+            Origin::Dense(_) => total,
+            _ => weight.codes.nnz().unwrap_or(0),
+        });
+        let entries = entries[0].saturating_add(entries[1]);
+        let is_nearly_empty = total / SPARSE_STRETCH > entries;
+        let walk = if is_nearly_empty && is_whole && !transposed && weights.iter().all(omits_zeros) {
+            Walk::Entries { total, seen: 0 }
+        } else {
+            check_sparse_walk(total, max_sparse_walk_per_tensor(entries))?;
+            if transposed {
+                Walk::Transposed(Blocks::new(selection)?)
+            } else {
+                Walk::Straight(Tiles::of(selection))
+            }
         };
         Ok(Self {
             readers: weights.map(Reader::new),

@@ -25,12 +25,12 @@ pub trait Finish {
 }
 
 /// Refuses to visit every element of a huge tensor that a small file can describe.
-pub fn check_sparse_walk(count: u64) -> Result<()> {
+pub fn check_sparse_walk(count: u64, limit: u64) -> Result<()> {
     ensure!(
-        count <= MAX_SPARSE_WALK,
+        count <= limit,
         TooLarge,
         "The zeros of this sparse tensor cannot be skipped here, and its {count} elements exceed the limit of \
-         {MAX_SPARSE_WALK}. Use a slice."
+         {limit}. Analyse a slice of it."
     );
     Ok(())
 }
@@ -85,7 +85,7 @@ impl Feeder {
             }
             _ => {
                 if weight.codes.is_sparse() {
-                    check_sparse_walk(selection.count())?;
+                    check_sparse_walk(selection.count(), MAX_SPARSE_WALK)?;
                 }
                 (Reader::new(weight), Walk::Dense(Tiles::of(&selection)))
             }

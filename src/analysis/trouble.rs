@@ -1,12 +1,13 @@
 //! Looks for the values that break models: NaN, infinity, and what float16 cannot hold.
 
-use super::sweep::{Finish, Sink, Sweep};
+use super::sweep::{Finish, Sink, Sweep, check_sparse_walk};
 use crate::decode::reader::Samples;
 use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
 use crate::error::Result;
 use crate::job::Host;
 use crate::kernels::{self, lanes};
+use crate::limits::max_sparse_walk_per_tensor;
 use serde::Serialize;
 
 /// The least magnitude that rounds to infinity in float16.
@@ -39,6 +40,9 @@ impl Trouble {
         let (weight, numbers_per_element) = weight.split_complex();
         if weight.is_plain() && !weight.codes.format.storage().is_float() {
             return Ok(None);
+        }
+        if let Some(nnz) = weight.codes.nnz().filter(|_| !weight.is_uniform()) {
+            check_sparse_walk(count, max_sparse_walk_per_tensor(nnz))?;
         }
         let [nans, infinities, overflows] = [Sightings::default(); 3];
         let sink = Self { nans, infinities, overflows, numbers_per_element };

@@ -16,6 +16,15 @@ extern "C" {
     fn js_write(this: &JsHost, output: u32, offset: f64, bytes: &[u8]) -> bool;
     #[wasm_bindgen(method, js_name = copy)]
     fn js_copy(this: &JsHost, slot: u32, offset: f64, length: f64, output_offset: f64) -> bool;
+    #[wasm_bindgen(method, js_name = copyWords)]
+    fn js_copy_words(
+        this: &JsHost,
+        slot: u32,
+        offset: f64,
+        stride: u32,
+        count: u32,
+        output_offset: f64,
+    ) -> bool;
 }
 
 fn check(succeeded: bool) -> Result<()> {
@@ -34,5 +43,9 @@ impl Host for JsHost {
 
     fn copy(&self, slot: Slot, offset: u64, length: u64, output_offset: u64) -> Result<()> {
         check(self.js_copy(slot, offset as f64, length as f64, output_offset as f64))
+    }
+
+    fn copy_words(&self, slot: Slot, offset: u64, stride: u64, count: u64, output_offset: u64) -> Result<()> {
+        check(self.js_copy_words(slot, offset as f64, stride as u32, count as u32, output_offset as f64))
     }
 }

@@ -6,7 +6,7 @@ use super::weight::{Codes, Origin, Padding};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::job::{Host, Needs, Slot, at_least};
-use crate::kernels::{self, Format, scalar};
+use crate::kernels::{self, Format, SLACK, scalar};
 
 pub struct CodeReader {
     pub codes: Codes,
@@ -82,7 +82,7 @@ impl CodeReader {
     /// The raw bytes of `count` stored elements, and the index of element `start` in them.
     pub fn fetch(&mut self, host: &dyn Host, start: u64, count: usize) -> Result<(&[u8], usize)> {
         let (offset, length, first) = byte_range(self.dtype(), start, count);
-        let bytes = at_least(&mut self.bytes, length);
+        let bytes = &mut at_least(&mut self.bytes, length + SLACK)[..length];
         match self.codes.origin {
             Origin::Constant(value) => bytes.as_chunks_mut().0.fill(value.to_le_bytes()),
             Origin::Dense(slot) => host.read(slot, offset, bytes)?,
@@ -91,6 +91,11 @@ impl CodeReader {
             }
         }
         Ok((&self.bytes[..length], first))
+    }
+
+    /// What was last fetched, with at least [`SLACK`] bytes behind it.
+    pub fn fetched_with_slack(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// Makes a stretch of a sparse tensor dense.

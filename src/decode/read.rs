@@ -1,14 +1,13 @@
 //! Writes selected elements to the caller's array.
 
-use super::WINDOW;
 use super::reader::{Reader, Window};
 use super::selection::Selection;
-use super::tiles::{STEP_ELEMENTS, Tile, Tiles};
+use super::tiles::{Tile, Tiles};
 use super::weight::{Origin, Weight};
 use super::writer::Writer;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::job::{Host, Job, Needs, Progress, Slot, at_least};
+use crate::job::{Host, Job, MERGE_GAP_BYTES, Needs, Progress, Slot, at_least};
 use crate::kernels::{self, Format};
 use std::ops::Range;
 
@@ -58,13 +57,12 @@ impl Read {
             Form::Raw => dtype.bits() >= 8,
             Form::Carried => false,
         };
-        let verbatim = if let (Origin::Dense(slot), true) = (weight.codes.origin, is_verbatim) {
-            Some(slot)
-        } else {
-            None
-        };
-        let (offset, strides) = selection.layout();
-        let tiles = Tiles::new(offset, &strides, if verbatim.is_some() { STEP_ELEMENTS } else { WINDOW });
+        let widest_stride = if dtype.bits() == 32 { MERGE_GAP_BYTES / 4 } else { 1 };
+        let (verbatim, tiles) =
+            match (weight.codes.origin, is_verbatim.then(|| Tiles::for_copying(selection, widest_stride))) {
+                (Origin::Dense(slot), Some(Some(tiles))) => (Some(slot), tiles),
+                _ => (None, Tiles::of(selection)),
+            };
         let range = range.start.min(tiles.total)..range.end.min(tiles.total);
         let (window, widened, writer) = Default::default();
         let tile_writer = TileWriter { reader: Reader::new(weight), form, verbatim, window, widened, writer };
@@ -76,14 +74,13 @@ impl TileWriter {
     fn write(&mut self, host: &dyn Host, tile: Tile) -> Result<()> {
         let dtype = self.reader.codes.dtype();
         let is_long = tile.count >= SHORT_TILE;
-        if let Some(slot) = self.verbatim.filter(|_| is_long && tile.picks.is_empty()) {
-            let length = dtype.byte_length(tile.count as u64);
-            return host.copy(
-                slot,
-                dtype.byte_length(tile.start),
-                length,
-                self.writer.reserve(host, length)?,
-            );
+        if let Some(slot) = self.verbatim {
+            let (offset, length) = (dtype.byte_length(tile.start), dtype.byte_length(tile.count as u64));
+            let target = self.writer.reserve(host, length)?;
+            return match tile.stride {
+                1 => host.copy(slot, offset, length, target),
+                stride => host.copy_words(slot, offset, 4 * stride, tile.count as u64, target),
+            };
         }
         if self.form == Form::Float32 {
             let bytes = bytemuck::cast_slice(self.window.read(&mut self.reader, host, tile)?);

@@ -8,12 +8,14 @@ use super::weight::Weight;
 use crate::error::Result;
 use crate::job::{Host, Needs, at_least};
 use crate::kernels::scalar::{self, Number};
-use crate::kernels::{self, SLACK};
+use crate::kernels::{self, SLACK, Unscaled};
 
 pub struct Reader {
     pub(super) codes: CodeReader,
     exact_zero: Option<Box<ExactZero>>,
     stages: Vec<Stage>,
+    /// Whether its one stage scales the codes as it decodes them.
+    is_fused: bool,
     spare: Vec<f32>,
 }
 
@@ -86,7 +88,10 @@ impl Reader {
         if zero.is_some() || scale.is_some() {
             stages.push(Stage::new(zero, scale, weight.groups));
         }
-        Self { codes: CodeReader::new(weight.codes), exact_zero, stages, spare: Vec::new() }
+        let is_fused = exact_zero.is_none()
+            && weight.codes.padding.is_none()
+            && matches!(&stages[..], [only] if only.takes_stored(weight.codes.format));
+        Self { codes: CodeReader::new(weight.codes), exact_zero, stages, is_fused, spare: Vec::new() }
     }
 
     pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
@@ -106,13 +111,26 @@ impl Reader {
 
     /// Leaves `count` values at the start of `out`, and at least [`SLACK`] elements behind them.
     pub fn read(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut Vec<f32>) -> Result<()> {
-        let codes = &mut at_least(out, count + SLACK)[..count];
+        let padded = at_least(out, count + SLACK);
+        let format = self.codes.codes.format;
+        if self.is_fused && (start % 2 == 0 || format.storage().bits() == 8) {
+            let first = self.codes.fetch(host, start, count)?.1;
+            let codes = Unscaled::Stored(format, self.codes.fetched_with_slack()).skip(first);
+            return self.stages[0].apply(host, start, count, codes, padded);
+        }
+        let codes = &mut padded[..count];
         match &mut self.exact_zero {
             Some(zero) => zero.subtract(host, &mut self.codes, start, codes)?,
             None => self.codes.decode(host, start, codes)?,
         }
         for stage in &mut self.stages {
-            stage.apply(host, start, count, out, at_least(&mut self.spare, count + SLACK))?;
+            stage.apply(
+                host,
+                start,
+                count,
+                Unscaled::Decoded(out),
+                at_least(&mut self.spare, count + SLACK),
+            )?;
             std::mem::swap(out, &mut self.spare);
         }
         Ok(())

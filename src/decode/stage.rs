@@ -6,7 +6,7 @@ use super::reader::Reader;
 use super::weight::{Codes, Parameter, Weight};
 use crate::error::{Result, error};
 use crate::job::{Host, Needs, at_least};
-use crate::kernels::{self, Affine, SLACK, Stretches};
+use crate::kernels::{self, Affine, Format, SLACK, Stretches, Unscaled};
 use std::ops::Range;
 
 /// Shared parameters of lines shorter than this are laid out one per element, for a few lines.
@@ -82,6 +82,16 @@ impl Stage {
         }
     }
 
+    /// Whether it can scale codes straight from their bytes: its stretches must be long enough to
+    /// fill most of a step, and must not start inside a byte.
+    pub fn takes_stored(&self, format: Format) -> bool {
+        let Grid { line, group, row, .. } = self.loaded_grid();
+        let stretch = if row == 1 { group } else { row };
+        let is_aligned =
+            format.storage().bits() == 8 || self.grid == Grid::WHOLE || (line | stretch) % 2 == 0;
+        kernels::fuses(format) && self.groups.is_none() && stretch >= SLACK as u64 / 2 && is_aligned
+    }
+
     fn cut(&self) -> u64 {
         if self.groups.is_some() { self.grid.line } else { self.grid.cut() }
     }
@@ -131,22 +141,22 @@ impl Stage {
         host: &dyn Host,
         start: u64,
         count: usize,
-        codes: &[f32],
+        codes: Unscaled,
         out: &mut [f32],
     ) -> Result<()> {
         for (piece, count) in pieces(start, count, self.cut()) {
             self.load(host, self.parameters(piece, count))?;
             let done = (piece - start) as usize;
-            let (codes, out) = (&codes[done..], &mut out[done..]);
+            let (codes, out) = (codes.skip(done), &mut out[done..]);
             let affine = Affine { zeros: &self.zero.values, scales: &self.scale.values };
-            match &mut self.groups {
-                None => scale(self.loaded_grid(), piece, count, self.loaded.start, affine, codes, out),
-                Some(groups) => {
+            match (&mut self.groups, codes) {
+                (Some(groups), Unscaled::Decoded(codes)) => {
                     let indices = groups.load(host, piece % self.grid.line, count, self.grid.stride)?;
                     for ((out, code), &group) in out.iter_mut().zip(codes).zip(indices) {
                         *out = (code - affine.zeros[group as usize]) * affine.scales[group as usize];
                     }
                 }
+                _ => scale(self.loaded_grid(), piece, count, self.loaded.start, affine, codes, out),
             }
         }
         Ok(())
@@ -179,7 +189,7 @@ fn scale(
     count: usize,
     first_loaded: u64,
     affine: Affine,
-    codes: &[f32],
+    codes: Unscaled,
     out: &mut [f32],
 ) {
     let mut line_base = (start / grid.line * grid.stride).wrapping_sub(first_loaded);
@@ -189,7 +199,7 @@ fn scale(
     while done < count {
         let base = line_base.wrapping_add(group_base);
         let mut length = ((count - done) as u64).min(grid.line - in_line);
-        let (codes, out) = (&codes[done..], &mut out[done..]);
+        let (codes, out) = (codes.skip(done), &mut out[done..]);
         if grid.row == 1 {
             // A run longer than the stretch is cut down to it, so that it fits `usize`.
             let (run, first) = (grid.group.min(length), (grid.group - in_group).min(length));

@@ -8,6 +8,8 @@ use super::selection::{Selection, Stride, offset_of};
 const MAX_GAP: u64 = 256;
 /// A run this long is worth a tile of its own, which needs no picking.
 const LONG_RUN: u64 = 256;
+/// The fewest elements that are worth a call to the host.
+const SHORTEST_COPY: u64 = 32;
 /// About how many elements one step of a job covers.
 pub const STEP_ELEMENTS: u64 = 2 << 20;
 /// The least and, for the gap before it, the most that a tile counts towards a step.
@@ -24,6 +26,8 @@ pub struct Tile<'a> {
     pub span: usize,
     /// The elements to pick, counted from `picks[0]`. Empty if all are wanted.
     pub picks: &'a [u32],
+    /// Above 1 only in tiles [`Tiles::for_copying`], where it takes the place of `picks`.
+    pub stride: u64,
 }
 
 pub struct Tiles {
@@ -40,11 +44,33 @@ pub struct Tiles {
 impl Tiles {
     pub fn of(selection: &Selection) -> Self {
         let (offset, strides) = selection.layout();
-        Self::new(offset, &strides, WINDOW)
+        Self::new(offset, &strides)
     }
 
-    /// `strides` run from the last axis to the first. An unbroken run is cut every `longest_run`.
-    pub fn new(offset: u64, strides: &[Stride], longest_run: u64) -> Self {
+    /// `strides` run from the last axis to the first.
+    pub fn new(offset: u64, strides: &[Stride]) -> Self {
+        let mut tiles = Self::collapsed(offset, strides);
+        match tiles.outer[..] {
+            [Stride { stride: 1, .. }] | [Stride { stride: 1, count: LONG_RUN.., .. }, ..] => {
+                tiles.repeats = WINDOW
+            }
+            _ => tiles.choose_picks(),
+        }
+        tiles
+    }
+
+    /// For elements that are copied as they are, past the window: each tile is a run along the
+    /// innermost axis, of at most `widest_stride`. `None` if the runs are too short to pay.
+    pub fn for_copying(selection: &Selection, widest_stride: u64) -> Option<Self> {
+        let (offset, strides) = selection.layout();
+        let tiles = Self::collapsed(offset, &strides);
+        let Stride { count, stride } = tiles.outer[0];
+        let pays = stride <= widest_stride && (count >= SHORTEST_COPY || tiles.outer.len() == 1);
+        pays.then(|| Self { repeats: STEP_ELEMENTS / stride, ..tiles })
+    }
+
+    /// Without the axes of one element, and with those that continue each other joined.
+    fn collapsed(offset: u64, strides: &[Stride]) -> Self {
         let total = strides.iter().fold(1u64, |total, axis| total.saturating_mul(axis.count));
         let mut outer: Vec<Stride> = Vec::new();
         for &axis in strides.iter().filter(|axis| total > 0 && axis.count > 1) {
@@ -55,15 +81,10 @@ impl Tiles {
                 _ => outer.push(axis),
             }
         }
-        let mut tiles = Self { total, offset, block: 1, outer, repeats: 1, picks: Vec::new() };
-        match tiles.outer[..] {
-            [] => tiles.outer.push(Stride { count: 1, stride: 1 }),
-            [Stride { stride: 1, .. }] | [Stride { stride: 1, count: LONG_RUN.. }, ..] => {
-                tiles.repeats = longest_run
-            }
-            _ => tiles.choose_picks(),
+        if outer.is_empty() {
+            outer.push(Stride { count: 1, stride: 1 });
         }
-        tiles
+        Self { total, offset, block: 1, outer, repeats: 1, picks: Vec::new() }
     }
 
     /// Takes in axes, from the innermost, for as long as they fit a window without large gaps.
@@ -91,7 +112,15 @@ impl Tiles {
         let count = (blocks * self.block - within).min(end - position) as usize;
         let start = self.offset + offset_of(&self.outer, block);
         let Some(picks) = self.picks.get(within as usize..within as usize + count) else {
-            return Tile { position, count, start, span: count, picks: &[] };
+            let stride = self.outer[0].stride;
+            return Tile {
+                position,
+                count,
+                start,
+                span: (count - 1) * stride as usize + 1,
+                picks: &[],
+                stride,
+            };
         };
         let span = (picks[count - 1] - picks[0]) as usize + 1;
         Tile {
@@ -100,6 +129,7 @@ impl Tiles {
             start: start + u64::from(picks[0]),
             span,
             picks: if span == count { &[] } else { picks },
+            stride: 1,
         }
     }
 

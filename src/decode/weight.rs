@@ -60,8 +60,12 @@ impl Codes {
         }
     }
 
+    pub fn nnz(self) -> Option<u64> {
+        if let Origin::Sparse { nnz, .. } = self.origin { Some(nnz) } else { None }
+    }
+
     pub fn is_sparse(self) -> bool {
-        matches!(self.origin, Origin::Sparse { .. })
+        self.nnz().is_some()
     }
 }
 

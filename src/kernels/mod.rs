@@ -12,8 +12,8 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, decode, find_nonzero, first_misplaced, scale_rows, scale_runs, summarize, transpose, varints,
-    widen_to_bytes,
+    accumulate, decode, find_nonzero, first_misplaced, fuses, scale_rows, scale_runs, summarize, transpose,
+    varints, widen_to_bytes,
 };
 
 use crate::dtype::DType;
@@ -38,6 +38,26 @@ impl Format {
         match self {
             Format::Plain(dtype) => dtype,
             Format::Fp4 | Format::Nf4 => DType::Uint4,
+        }
+    }
+}
+
+/// What the scaling kernels take, with [`SLACK`] behind the last element that is used.
+#[derive(Clone, Copy)]
+pub enum Unscaled<'a> {
+    Decoded(&'a [f32]),
+    /// In a format that [`fuses`], from a whole byte on. No stretch may start inside a byte.
+    Stored(Format, &'a [u8]),
+}
+
+impl Unscaled<'_> {
+    #[inline]
+    pub fn skip(self, count: usize) -> Self {
+        match self {
+            Self::Decoded(values) => Self::Decoded(&values[count..]),
+            Self::Stored(format, bytes) => {
+                Self::Stored(format, &bytes[count * format.storage().bits() as usize / 8..])
+            }
         }
     }
 }

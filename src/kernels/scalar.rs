@@ -1,9 +1,10 @@
 //! Every kernel, one element at a time. These define the results.
 
 use super::lanes::{Products, Summary};
-use super::{Affine, Format, Stretches};
+use super::{Affine, Format, Stretches, Unscaled};
 use crate::dtype::DType;
 use crate::wire::field::{self, Fault};
+use std::borrow::Cow;
 
 const FP4_MAGNITUDES: [f32; 8] = [0.0, 1.0 / 192.0, 2.0 / 3.0, 1.0, 1.0 / 3.0, 0.5, 1.0 / 6.0, 0.25];
 #[rustfmt::skip]
@@ -113,8 +114,25 @@ pub fn widen_to_bytes(dtype: DType, bytes: &[u8], first: usize, out: &mut [u8]) 
     fill(out, first, |i| value(Format::Plain(dtype), code(bytes, dtype.bits(), i)) as i8 as u8);
 }
 
+/// Whether scaling a format as it is decoded beats doing one after the other.
+pub fn fuses(_: Format) -> bool {
+    false
+}
+
+fn decoded(codes: Unscaled<'_>, count: usize) -> Cow<'_, [f32]> {
+    match codes {
+        Unscaled::Decoded(values) => values.into(),
+        Unscaled::Stored(format, bytes) => {
+            let mut values = vec![0.0; count];
+            decode(format, bytes, 0, &mut values);
+            values.into()
+        }
+    }
+}
+
 /// Dequantizes with one zero point and scale for each stretch.
-pub fn scale_runs(codes: &[f32], out: &mut [f32], runs: Stretches, affine: Affine) {
+pub fn scale_runs(codes: Unscaled, out: &mut [f32], runs: Stretches, affine: Affine) {
+    let codes = decoded(codes, runs.count);
     let (mut start, mut end) = (0, runs.length - runs.phase);
     for (zero, scale) in affine.zeros.iter().zip(affine.scales) {
         let run = start..end.min(runs.count);
@@ -129,9 +147,9 @@ pub fn scale_runs(codes: &[f32], out: &mut [f32], runs: Stretches, affine: Affin
 }
 
 /// Dequantizes with one zero point and scale for each place in a stretch.
-pub fn scale_rows(codes: &[f32], out: &mut [f32], rows: Stretches, affine: Affine) {
+pub fn scale_rows(codes: Unscaled, out: &mut [f32], rows: Stretches, affine: Affine) {
     let mut place = rows.phase;
-    for (out, code) in out[..rows.count].iter_mut().zip(codes) {
+    for (out, code) in out[..rows.count].iter_mut().zip(decoded(codes, rows.count).iter()) {
         *out = (code - affine.zeros[place]) * affine.scales[place];
         place = if place + 1 == rows.length { 0 } else { place + 1 };
     }

@@ -5,6 +5,7 @@ use crate::dtype::DType;
 use crate::minifloat::{Minifloat, Specials};
 use bytemuck::cast;
 use core::arch::wasm32::*;
+use std::hint::black_box;
 
 /// Builds the two halves of each float32 in 16-bit lanes, eight values at a time.
 ///
@@ -29,8 +30,24 @@ fn eight_float16(codes: v128) -> [v128; 2] {
     [v128_or(f32x4_sub(values[0], ones[0]), signs[0]), v128_or(f32x4_sub(values[1], ones[1]), signs[1])]
 }
 
+/// Nearly all weights are normal numbers, which need only be shifted and rebased. Sixteen at a
+/// time are checked for that, and take the long way if one is not.
 pub fn float16(bytes: &[u8], out: &mut [f32]) -> usize {
-    map_chunks::<16, 8, _, _>(bytes, out, |codes| eight_float16(cast(codes)))
+    let [one, upper_exponent, sign_and_fields, rebase] =
+        black_box([0x0400, 0x7800, 0x8fff, 112 << 7].map(|lane| u16x8_splat(lane)));
+    map_chunks::<32, 16, _, _>(bytes, out, |codes| {
+        let [a, b] = cast(codes);
+        // Zero only for the lowest and the highest exponent.
+        let middling = |codes| v128_and(i16x8_add(codes, one), upper_exponent);
+        let normal = |codes| {
+            zip16(i16x8_shl(codes, 13), i16x8_add(v128_and(i16x8_shr(codes, 3), sign_and_fields), rebase))
+        };
+        if i16x8_all_true(i16x8_min(middling(a), middling(b))) {
+            [normal(a), normal(b)]
+        } else {
+            [eight_float16(a), eight_float16(b)]
+        }
+    })
 }
 
 /// Every float of 8 bits or fewer is exactly a bfloat16. For most codes that is the magnitude,
@@ -40,6 +57,7 @@ pub fn float16(bytes: &[u8], out: &mut [f32]) -> usize {
 struct ByteFloats {
     magnitude_mask: v128,
     sign_mask: v128,
+    eight: v128,
     factor: v128,
     rebase: v128,
     corrections: [v128; 2],
@@ -58,6 +76,7 @@ impl ByteFloats {
         Self {
             magnitude_mask: u8x16_splat(mask as u8),
             sign_mask: u8x16_splat(if format.is_signed() { 0x80 } else { 0 }),
+            eight: black_box(u8x16_splat(8)),
             factor: u16x8_splat(factor as u16),
             rebase: u16x8_splat(rebase as u16),
             corrections: cast(corrections),
@@ -69,7 +88,7 @@ impl ByteFloats {
     fn decode<const ZERO_IS_NAN: bool>(self, codes: v128) -> [[v128; 2]; 2] {
         let zero = u8x16_splat(0);
         let magnitudes = v128_and(codes, self.magnitude_mask);
-        let index = v128_and(i8x16_add(codes, u8x16_splat(8)), self.magnitude_mask);
+        let index = v128_and(i8x16_add(codes, self.eight), self.magnitude_mask);
         let mut low = i8x16_swizzle(self.corrections[0], index);
         let mut high = v128_xor(i8x16_swizzle(self.corrections[1], index), v128_and(codes, self.sign_mask));
         if ZERO_IS_NAN {

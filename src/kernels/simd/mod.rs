@@ -1,4 +1,7 @@
 //! The kernels of [`super::scalar`] in standard SIMD128. Relaxed SIMD is out: Safari lacks it.
+//!
+//! Constants that a loop needs go through `black_box`. V8 builds a vector constant anew at each use,
+//! but keeps an unknown value in a register.
 
 mod floats;
 mod packed;
@@ -10,7 +13,7 @@ mod widen;
 
 pub use packed::widen_to_bytes;
 pub use reduce::{accumulate, summarize};
-pub use scale::{scale_rows, scale_runs};
+pub use scale::{fuses, scale_rows, scale_runs};
 pub use search::{find_nonzero, first_misplaced, varints};
 pub use shuffle::transpose;
 

@@ -18,6 +18,13 @@ fn nibbles(bytes: [u8; 16]) -> [v128; 2] {
     zip8(low, high)
 }
 
+/// The codes in the first eight bytes. `mask` is 0x0f in every byte.
+#[inline(always)]
+pub fn sixteen_nibbles<const HIGH_FIRST: bool>(bytes: v128, mask: v128) -> v128 {
+    let high = u16x8_shr(bytes, 4);
+    v128_and(if HIGH_FIRST { zip8(high, bytes) } else { zip8(bytes, high) }[0], mask)
+}
+
 #[inline(always)]
 fn crumbs(bytes: [u8; 8]) -> [v128; 2] {
     let nibbles = nibbles(cast([bytes, [0; 8]]))[0];
@@ -25,7 +32,7 @@ fn crumbs(bytes: [u8; 8]) -> [v128; 2] {
 }
 
 /// Plane `k` holds byte `k` of each code's float32.
-fn planes(format: Format) -> [v128; 4] {
+pub fn planes(format: Format) -> [v128; 4] {
     let mut planes = [[0u8; 16]; 4];
     for code in 0..1 << format.storage().bits() {
         for (plane, byte) in planes.iter_mut().zip(scalar::value(format, code as u64).to_le_bytes()) {
@@ -36,7 +43,7 @@ fn planes(format: Format) -> [v128; 4] {
 }
 
 #[inline(always)]
-fn look_up([a, b, c, d]: [v128; 4], codes: v128) -> [[v128; 2]; 2] {
+pub fn look_up([a, b, c, d]: [v128; 4], codes: v128) -> [[v128; 2]; 2] {
     zip_planes([
         i8x16_swizzle(a, codes),
         i8x16_swizzle(b, codes),

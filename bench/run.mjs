@@ -1,0 +1,90 @@
+// `npm run bench`. Options: --suites a,b  --only REGEX (on row names)  --rounds N  --write (the manual's figures)
+import fs from "node:fs";
+import path from "node:path";
+import { parseArgs } from "node:util";
+import { launchChromium } from "../scripts/chromium.mjs";
+import { ensurePackages, root } from "../scripts/tools.mjs";
+import { chart, tables } from "./report.mjs";
+import { kokoroFiles, stage } from "./stage.mjs";
+
+const SUITES = "decoding,cliffs,tensors,jobs,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer";
+
+const { values: flags } = parseArgs({
+  options: {
+    suites: { type: "string", default: SUITES },
+    only: { type: "string", default: "" },
+    rounds: { type: "string", default: "11" },
+    write: { type: "boolean", default: false },
+  },
+});
+
+/** Runs in a blank page. The bytes are a float16 tensor of one element, 1.5. */
+async function firstValue() {
+  const text = await (await fetch("/minified.js")).blob();
+  const start = performance.now();
+  const { parseTensor } = await import(URL.createObjectURL(text));
+  const [value] = parseTensor(Uint8Array.of(8, 1, 16, 10, 74, 2, 0, 62)).toFloat32();
+  if (value !== 1.5) throw new Error(`Wrong result: ${value}`);
+  return performance.now() - start;
+}
+
+/** @param {string} url */
+async function measureStart(url) {
+  const [browser, samples] = [await launchChromium(), /** @type {number[]} */ ([])];
+  while (samples.length < Number(flags.rounds)) {
+    // A context of its own has a process of its own, and no compiled code to reuse.
+    const page = await browser.newPage();
+    await page.goto(`${url}blank.html`);
+    await page.waitForTimeout(300);
+    samples.push(await page.evaluate(firstValue));
+    await page.close();
+  }
+  await browser.close();
+  return [{ name: "From `import` to the first decoded value", times: { ours: samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN } }];
+}
+
+/**
+ * @param {string} suite
+ * @param {Awaited<ReturnType<typeof stage>>} server
+ */
+async function measure(suite, server) {
+  if (suite === "start") return measureStart(server.url);
+  const url = `${server.url}?${new URLSearchParams({ suite: suite.replace("firefox-", ""), only: flags.only, rounds: flags.rounds })}`;
+  const rows = server.nextRows();
+  if (suite.startsWith("firefox-")) {
+    const firefox = await (await import("../scripts/browsers.mjs")).openInFirefox(url);
+    return rows.finally(() => firefox.close());
+  }
+  const browser = await launchChromium(["--js-flags=--expose-gc"]);
+  const page = await browser.newPage();
+  const crash = new Promise((resolve) => page.once("crash", resolve).once("pageerror", resolve)).then((cause) => {
+    throw new Error("The page failed.", { cause });
+  });
+  await page.goto(url, { waitUntil: "commit" });
+  if (suite === "jobs") await page.setInputFiles("input", await kokoroFiles());
+  return Promise.race([rows, crash]).finally(() => browser.close());
+}
+
+ensurePackages();
+const server = await stage();
+const suites = flags.suites.split(",");
+/** @type {import("./report.mjs").Results} */
+const results = {};
+try {
+  for (const suite of suites.filter((name) => name !== "viewer")) {
+    console.error(`Measuring ${suite}…`);
+    results[suite] = await measure(suite, server);
+  }
+} finally {
+  await server.close();
+}
+
+const measured = Object.entries(tables(results)).filter(([, text]) => text);
+for (const [name, text] of measured) console.log(`\n${name}\n${text}`);
+if (flags.write) {
+  const manual = path.join(root, "docs", "performance.md");
+  const place = (/** @type {string} */ name) => new RegExp(`(?<=<!-- ${name} -->\\n).*?(?=<!-- end -->)`, "s");
+  fs.writeFileSync(manual, measured.reduce((page, [name, text]) => page.replace(place(name), () => `\n${text}\n\n`), fs.readFileSync(manual, "utf8")));
+  if (results.decoding) fs.writeFileSync(path.join(root, "docs", "decoding.svg"), chart(results.decoding));
+}
+if (suites.includes("viewer")) await (await import("./viewer.mjs")).benchViewer();

@@ -1,0 +1,74 @@
+// Sets the benchmark up: packs the package, bundles the page around it, and serves both.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
+import { buildWasm } from "../scripts/build-wasm.mjs";
+import { ensureModel } from "../scripts/models.mjs";
+import { serve } from "../scripts/serve.mjs";
+import { output, root, run } from "../scripts/tools.mjs";
+
+const folder = path.join(root, "build", "bench");
+
+async function bundle() {
+  const { build } = await import("esbuild");
+  run(process.execPath, ["scripts/build.mjs"]);
+  buildWasm(path.join(folder, "scalar"), { simd: false });
+  const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])?.split("\n").at(-1);
+  run("tar", ["-xzf", tarball ?? ""], { cwd: folder });
+  const packed = path.join(folder, "package", "dist", "index.js");
+  fs.copyFileSync(packed, path.join(folder, "scalar", "index.js"));
+  const alias = { "onnx-tensors": packed, "onnx-tensors-scalar": path.join(folder, "scalar", "index.js") };
+  const common = /** @type {const} */ ({ absWorkingDir: root, bundle: true, format: "esm", outdir: folder, logLevel: "error" });
+  await build({ ...common, entryPoints: ["bench/page/main.ts"], alias });
+  await build({ ...common, entryPoints: { minified: packed }, minify: true });
+  fs.writeFileSync(path.join(folder, "index.html"), '<input type="file" multiple><script type="module" src="main.js"></script>');
+  fs.writeFileSync(path.join(folder, "blank.html"), "<title>blank</title>");
+}
+
+export const kokoroFiles = async () => [await ensureModel("kokoro"), await ensureModel("kokoro-quantized")];
+
+async function startNumpy() {
+  // Settings that work around old builds of OpenBLAS would slow this one.
+  const env = { ...process.env, OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
+  const { ensurePython } = await import("../scripts/python.mjs");
+  const script = path.join(root, "bench", "numpy_peer.py");
+  const child = spawn(await ensurePython(), [script, ...(await kokoroFiles())], { env, stdio: ["pipe", "pipe", "inherit"] });
+  return { child, lines: createInterface({ input: child.stdout })[Symbol.asyncIterator]() };
+}
+
+/** @typedef {import("./page/timing.js").Row} Row */
+
+export async function stage() {
+  await bundle();
+  const results = new EventTarget();
+  /** @type {ReturnType<typeof startNumpy> | undefined} */
+  let numpy;
+  const folders = { "/ort/": path.join(root, "node_modules", "onnxruntime-web", "dist"), "/": folder };
+  const server = await serve(folders, {
+    // Isolation gives the page precise timers.
+    headers: { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" },
+    async before(request, response) {
+      if (request.url === "/result") results.dispatchEvent(new CustomEvent("result", { detail: await json(request) }));
+      if (!request.url?.startsWith("/numpy/")) return;
+      const { child, lines } = await (numpy ??= startNumpy());
+      child.stdin.write(`${request.url.slice("/numpy/".length)}\n`);
+      response.end((await lines.next()).value);
+    },
+  });
+  return {
+    url: server.url,
+    /** @returns {Promise<Row[]>} what the next page to finish has measured */
+    async nextRows() {
+      const [{ detail }] = await once(results, "result");
+      if (detail.error) throw new Error(detail.error);
+      return detail.rows;
+    },
+    async close() {
+      server.close();
+      (await numpy)?.child.stdin.end();
+    },
+  };
+}
