@@ -84,6 +84,21 @@ test("the wheel zooms down to single values under the pointer, and dragging pans
   assertNear((await indexAt(viewer, 0.75, 0.25)).slice(0, 2), [300, 125], 3);
 });
 
+test("a pinch zooms and a tap picks a value", async (viewer) => {
+  await show(viewer, "ramp");
+  const { x, y, width, height } = await viewer.canvas.boundingBox();
+  const session = await viewer.page.context().newCDPSession(viewer.page);
+  const touch = (type, ...offsets) =>
+    session.send("Input.dispatchTouchEvent", { type, touchPoints: offsets.map((offset, id) => ({ id, x: x + width / 2 + offset, y: y + height / 2 })) });
+  await touch("touchStart", 0, 50);
+  for (const gap of [100, 150, 200]) await touch("touchMove", 0, gap);
+  await touch("touchEnd");
+  await viewer.page.locator("canvas.zoomed[aria-busy=false]").waitFor();
+  await viewer.page.touchscreen.tap(x + 0.9 * width, y + height / 2);
+  await eventually(viewer.readout, /^\[/);
+  assertNear((await viewer.readout()).match(/\d+/g).slice(0, 2).map(Number), [200, 250 + (0.4 * 500) / 4], 3);
+}, { hasTouch: true });
+
 test("a third axis gets a slider, and the drawn axes can be chosen", async (viewer) => {
   await show(viewer, "stack");
   await viewer.page.getByRole("slider", { name: "Axis 0" }).fill("2");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import proto from "onnx-proto";
 import { external, floats } from "../../scripts/site-onnx.mjs";
 import { basic, BASIC_NAMES, modelOf } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
@@ -9,6 +10,7 @@ const test = viewerTests({
   "cut.onnx": basic.subarray(0, 1000),
   "pointer.onnx": "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 12345\n",
   "twins.onnx": modelOf(floats("same", [], () => 1), floats("same", [], () => 2)),
+  "input_0.pb": proto.onnx.TensorProto.encode(floats("lone", [2], (i) => i + 5)).finish(),
   "split.onnx": modelOf(external("outside", [3], "split.data")),
   "split.data": side(1, 2, 3),
   "folder/model.onnx": modelOf(external("first", [2], "a/weights"), external("second", [2], "b/weights")),
@@ -41,9 +43,11 @@ test("the first screen says what the page does and that files stay on the device
   assert.equal(new URL(viewer.page.url()).search, "");
 });
 
-test("a model and its side file are dropped together", async (viewer) => {
+test("a model and its side file are dropped together, and then a lone tensor", async (viewer) => {
   await viewer.drop("split.data", "split.onnx");
   await assertRange(viewer, "outside", "1", "3");
+  await viewer.drop("input_0.pb");
+  await assertRange(viewer, "lone", "5", "6");
 });
 
 for (const [how, give] of Object.entries({ dropped: (viewer) => viewer.drop("folder"), chosen: (viewer) => viewer.pick("Choose a folder", "folder") })) {

@@ -44,6 +44,7 @@ test("the table starts largest first, sorts, and searches nodes too", async (vie
 test("of 50,000 rows only those in view are drawn, and each can be reached", async (viewer) => {
   await viewer.open("many.onnx");
   await eventually(async () => (await viewer.names())[0], "t0");
+  assert.equal(await viewer.list("Tensors").evaluate((list) => list.scrollTop), 0);
   await viewer.list("Tensors").evaluate((list) => (list.scrollTop = list.scrollHeight / 2));
   await eventually(async () => (await viewer.names()).includes("t25000"), true);
   assert.ok((await viewer.names()).length < 50);
