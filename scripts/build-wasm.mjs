@@ -14,9 +14,11 @@ function asFactory(glue) {
   if (!parts) throw new Error("wasm-bindgen's glue has changed its form. Adapt asFactory.");
   // The asynchronous loader would make bundlers and readers expect a request that is never made.
   const body = (parts[1] ?? "").replace(/\n {4}async function __wbg_(load|init|init_once)\(.*?\n {4}\}\n/gs, "");
+  // Its test would take a module of another realm, as in Next.js's Edge runtime, for bytes.
+  const portable = body.replace("!(module instanceof WebAssembly.Module)", "false");
   return `export function instantiate(module) {
     const exports = {};
-${body}
+${portable}
     return { core: exports, memory: initSync({ module }).memory };
 }\n`;
 }

@@ -21,14 +21,17 @@ let turnStart = 0;
 
 function nextTurn(): Promise<void> {
   return new Promise((resolve) => {
-    // A hidden tab slows timers to one a second, but not messages. jsdom has no messages.
-    if (typeof MessageChannel === "undefined") return void setTimeout(resolve);
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = (): void => {
-      port1.close();
-      resolve();
-    };
-    port2.postMessage(0);
+    // A hidden tab slows timers to one a second, but not messages. jsdom and Next.js's Edge runtime lack those.
+    try {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = (): void => {
+        port1.close();
+        resolve();
+      };
+      port2.postMessage(0);
+    } catch {
+      setTimeout(resolve);
+    }
   });
 }
 
