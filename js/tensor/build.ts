@@ -41,14 +41,18 @@ function stageStrings(data: readonly unknown[], kind: Kind): Staged {
   return { kind, bytes: viewOf(handles), text: concat(texts) };
 }
 
+function isInt64(element: unknown): boolean {
+  if (typeof element === "bigint") return BigInt.asIntN(64, element) === element;
+  return Number.isSafeInteger(element) && !Object.is(element, -0);
+}
+
 /** Numbers go to float64 and bigints to 64 bits, so that the core sees each exactly. */
 function stageNumbers(data: readonly unknown[], kind: Kind): Staged {
   const buffer = allocate(8 * data.length);
   const wrong = (i: number, wanted: string): never =>
     refuse(`data[${i}]`, `${wanted} for ${kind.name}`, data[i], "INVALID_DATA");
-  const isFractional = (element: unknown): boolean => typeof element === "number" && !Number.isSafeInteger(element);
   const hasBigints = data.some((element) => typeof element === "bigint");
-  if (!hasBigints || (/float|complex/.test(kind.name) && data.some(isFractional))) {
+  if (!hasBigints || (/float|complex/.test(kind.name) && !data.every(isInt64))) {
     const floats = new Float64Array(buffer);
     for (let i = 0; i < data.length; i++) {
       const element = data[i];
