@@ -1,4 +1,5 @@
 // A NumPy `.npz` archive: a ZIP of `.npy` files, written as the tensors are read.
+import { refuse } from "../arguments.js";
 import { allocateBytes } from "../bytes.js";
 import { Form } from "../core/records.js";
 import { Task, type TaskOptions } from "../core/task.js";
@@ -100,6 +101,8 @@ export function writeNpz(
   stored: boolean,
   { signal, onProgress }: TaskOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
+  if (signal !== undefined && typeof signal?.addEventListener !== "function")
+    refuse("signal", "an AbortSignal", signal);
   const stop = new AbortController();
   const whole = Task.start(
     { signal: stop.signal, onProgress },
