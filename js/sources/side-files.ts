@@ -48,6 +48,7 @@ export class SideFiles {
   readonly #opening = new Map<string, SharedWork<OpenFile>>();
   readonly #opened = new Map<unknown, OpenFile>();
   #searchesFolder = true;
+  #isClosed = false;
   /** Every location that the model names. */
   locations: () => Iterable<string> = () => [];
 
@@ -116,11 +117,19 @@ export class SideFiles {
       // A caller's own source may serve several locations, and is closed once.
       const file =
         this.#opened.get(source) ?? (await openSource(source, "Its entry in externalData", this.network, signal));
-      if (file.close) this.#opened.set(source, file);
-      return file;
+      return this.#keep(source, file);
     }
     if (model.sibling && this.#searchesFolder) return model.sibling(location, signal);
     fail("EXTERNAL_DATA", "It is missing. Supply it with externalData or addExternalData.");
+  }
+
+  /** A lookup can outlast the model, and nothing else would close what it gave. */
+  async #keep(source: Source, file: OpenFile): Promise<OpenFile> {
+    const isNew = !this.#opened.has(source);
+    if (isNew && file.close) this.#opened.set(source, file);
+    if (!this.#isClosed) return file;
+    if (isNew) await file.close?.();
+    fail("IO", "The model is closed. Open it again.");
   }
 
   async #open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
@@ -166,9 +175,8 @@ export class SideFiles {
   }
 
   async close(): Promise<void> {
-    const files = [...this.#opened.values()];
-    this.#opened.clear();
+    this.#isClosed = true;
     this.#opening.clear();
-    await Promise.all(files.map((file) => file.close?.()));
+    await Promise.all([...this.#opened.values()].map((file) => file.close?.()));
   }
 }
