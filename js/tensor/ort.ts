@@ -96,7 +96,7 @@ export function fromOrt(tensor: OrtTensorLike): Raw {
     );
   }
   let bytes = viewOf(data, "tensor.data");
-  // onnxruntime-web gives packed outputs in an array of one byte per element, whose rest is unused.
+  // onnxruntime-web also takes an array of one byte per element, and reads only its start, as packed.
   if (kind.bits < 8 && bytes.length === countOf(dims)) bytes = bytes.subarray(0, rawLength(kind, bytes.length));
   return fromRawBytes(concat([bytes]), type, dims);
 }
