@@ -1,0 +1,100 @@
+// Files that cannot be parsed at all.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openModel, parseSparseTensor, parseTensor } from "onnx-tensors";
+import { rejectsCode, throwsCode } from "../support/assertions.mjs";
+import { attribute, floats, graph, model, MODEL_HEAD, node, sparseFloats, tensor } from "../support/onnx.mjs";
+import { field, int, join, tag, varint } from "../support/protobuf.mjs";
+
+const GOOD = floats("w", [2], [1, 2]);
+
+const MISTAKEN = [
+  ["a Git LFS pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 90387606\n", /git lfs pull/],
+  ["protobuf text", 'ir_version: 8\ngraph {\n  name: "g"\n}\n', /text format/],
+  ["an HTML page", "\n  <!DOCTYPE html><html><body>Not here</body></html>", /HTML/],
+  ["a ZIP archive", ["PK", 3, 4, new Uint8Array(40)], /ZIP/],
+  ["a GGUF file", ["GGUF", 3, new Uint8Array(40)], /GGUF/],
+  ["a TensorFlow Lite model", [0x1c, 0, 0, 0, "TFL3", new Uint8Array(40)], /TensorFlow Lite/],
+  ["an ORT-format model", [0x14, 0, 0, 0, "ORTM", new Uint8Array(40)], /\.ort/],
+  ["a safetensors file", [BigUint64Array.of(8n), '{"a":{}}'], /safetensors/],
+];
+
+for (const [name, parts, message] of MISTAKEN) {
+  test(`${name} is named as such`, async () => {
+    await rejectsCode(openModel(join(parts)), "WRONG_FORMAT", message);
+    await rejectsCode(openModel(new Blob([join(parts)])), "WRONG_FORMAT", message);
+  });
+}
+
+test("a valid model that looks like another format opens", async () => {
+  const bytes = join(int(1, 8), field(2, "ORTM"), field(7, graph({})));
+  assert.equal((await openModel(bytes)).metadata.producer, "ORTM");
+});
+
+const BAD_ENDINGS = [
+  ["TRUNCATED", "a cut tag", [0x80]],
+  ["TRUNCATED", "a cut varint", [tag(99, 0), 0x80]],
+  ["TRUNCATED", "a cut fixed value", [tag(99, 5), 1, 2]],
+  ["TRUNCATED", "a length past the end", [tag(99, 2), 9, 1]],
+  ["TRUNCATED", "a forged length of 2^62", [tag(9, 2), varint(2n ** 62n), 1]],
+  ["TRUNCATED", "a group that never ends", [tag(99, 3), int(1, 1)]],
+  ["MALFORMED", "field number 0", [0, 0]],
+  ["MALFORMED", "wire type 6", [tag(99, 6), 0]],
+  ["MALFORMED", "wire type 7", [tag(99, 7), 0]],
+  ["MALFORMED", "a stray group end", [tag(99, 4)]],
+  ["MALFORMED", "a mismatched group end", [tag(99, 3), tag(98, 4)]],
+  ["MALFORMED", "a varint of 11 bytes", [tag(99, 0), Array(10).fill(0x80), 0]],
+];
+
+for (const [code, name, ending] of BAD_ENDINGS) {
+  test(`${name} is ${code}, with the offset of the fault`, async () => {
+    const readers = [
+      [GOOD, parseTensor],
+      [sparseFloats("s", [4], [1], [1]), parseSparseTensor],
+      [model({ tensors: [GOOD] }), openModel],
+    ];
+    for (const [start, read] of readers) {
+      const bytes = join(start, ending);
+      await assert.rejects(
+        async () => read(bytes),
+        (error) => {
+          assert.equal(error.code, code, error.message);
+          assert.ok(error.byteOffset >= start.length && error.byteOffset <= bytes.length, error.message);
+          return error.message.includes(`byte ${error.byteOffset}`);
+        },
+      );
+    }
+  });
+}
+
+test("a packed run that ends inside a value is MALFORMED", () => {
+  throwsCode(() => parseTensor(tensor("t", "float32", [1], undefined, field(4, 1, 2, 3))), "MALFORMED");
+  throwsCode(() => parseTensor(tensor("t", "int32", [1], undefined, field(5, 1, 0x80))), "MALFORMED");
+});
+
+test("a field that overruns its message is MALFORMED", async () => {
+  await rejectsCode(
+    openModel(model({ tensors: [join(tag(9, 2), 50, 1), GOOD] }, field(6, "x".repeat(99)))),
+    "MALFORMED",
+  );
+});
+
+test("a model without a graph is MALFORMED, and so is an empty file", async () => {
+  await rejectsCode(openModel(MODEL_HEAD), "MALFORMED", /graph/);
+  await rejectsCode(openModel(new Uint8Array()), "MALFORMED");
+});
+
+test("subgraphs may nest 20 deep, but not 200", async () => {
+  const nested = (depth) =>
+    depth
+      ? { nodes: [node("If", ["c"], ["y"], { then_branch: attribute.graph(nested(depth - 1)) })] }
+      : { tensors: [GOOD] };
+  assert.equal((await openModel(model(nested(20)))).tensor("w").scope.length, 20);
+  await rejectsCode(openModel(model(nested(200))), "MALFORMED", /nest|deep/);
+});
+
+test("a model that is cut anywhere inside its graph is TRUNCATED", async () => {
+  const bytes = model({ tensors: [GOOD], nodes: [node("Relu", ["w"], ["y"])] });
+  for (let length = MODEL_HEAD.length + 1; length < bytes.length; length++)
+    await rejectsCode(openModel(bytes.subarray(0, length)), "TRUNCATED");
+});

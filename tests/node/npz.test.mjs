@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import zlib from "node:zlib";
+import { openModel, parseTensor } from "onnx-tensors";
+import { collect, rejectsCode, sameValues } from "../support/assertions.mjs";
+import { fixture, fromBase64 } from "../support/fixtures.mjs";
+import { external, floats, model, sparseFloats, tensor } from "../support/onnx.mjs";
+import { hex, join } from "../support/protobuf.mjs";
+import { Random } from "../support/random.mjs";
+import { SAMPLE } from "../support/sample.mjs";
+import { recordingSource } from "../support/sources.mjs";
+import { nbits, plain } from "../support/weights.mjs";
+
+/** The files of an uncompressed ZIP, by its central directory. */
+async function unzip(stream) {
+  const zip = Buffer.from(join(await collect(stream)));
+  const files = [];
+  for (let at = zip.readUInt32LE(zip.length - 6); zip.readUInt32LE(at) === 0x02014b50;) {
+    const [nameLength, local] = [zip.readUInt16LE(at + 28), zip.readUInt32LE(at + 42)];
+    const start = local + 30 + zip.readUInt16LE(local + 26) + zip.readUInt16LE(local + 28);
+    const bytes = zip.subarray(start, start + zip.readUInt32LE(at + 24));
+    assert.equal(zip.readUInt32LE(at + 16), zlib.crc32(bytes));
+    const name = zip.toString("utf8", at + 46, at + 46 + nameLength);
+    assert.ok(name.length === nameLength || zip.readUInt16LE(at + 8) & 0x800, `${name} is not marked as UTF-8`);
+    const dataStart = 10 + bytes.readUInt16LE(8);
+    files.push({
+      name,
+      bytes,
+      header: bytes.toString("latin1", 10, dataStart),
+      data: new Uint8Array(bytes.subarray(dataStart)),
+    });
+    at += 46 + nameLength + zip.readUInt16LE(at + 30) + zip.readUInt16LE(at + 32);
+  }
+  return files;
+}
+
+const archive = async (graph, options) => unzip((await openModel(recordingSource(model(graph)))).toNpz(options));
+const entryNames = async (names) =>
+  (await archive({ tensors: names.map((name) => floats(name, [], [1])) })).map(({ name }) => name);
+
+test("every dtype is archived as its .npy file", async () => {
+  const tensors = Object.values(fixture("dtypes")).map(({ raw }) => fromBase64(raw));
+  tensors.push(tensor("words", "string", [2], ["é😀", ""]), floats("empty", [0, 2], []), floats("scalar", [], [1]));
+  const expected = tensors.map(parseTensor).map((read) => [`${read.name}.npy`, hex(read.toNpy())]);
+  assert.deepEqual(
+    (await archive({ tensors })).map(({ name, bytes }) => [name, hex(bytes)]),
+    expected,
+  );
+});
+
+test("a quantized weight is archived as real values in its logical shape, unless stored is asked for", async () => {
+  const { graph, real, stored } = nbits(new Random("npz"), [1100, 1001], { bits: 4, blockSize: 32 });
+  const [[values], [codes]] = [
+    await archive(graph, { tensors: ["w"] }),
+    await archive(graph, { tensors: [0], stored: true }),
+  ];
+  assert.match(values.header, /'<f4'.*\(1100, 1001\)/);
+  sameValues(new Float32Array(values.data.buffer), real);
+  assert.match(codes.header, /'\|u1'.*\(1100, 32, 16\)/);
+  sameValues(codes.data, stored);
+});
+
+test("a packed tensor of several chunks is widened, and a sparse one made dense", async () => {
+  const { graph, stored } = plain(new Random("npz"), "int4", [1_100_001]);
+  const [packed, thin] = await archive({ ...graph, sparse: [sparseFloats("s", [3], [1], [5])] });
+  sameValues(new Int8Array(packed.data.buffer), stored);
+  sameValues(new Float32Array(thin.data.buffer), [0, 5, 0]);
+});
+
+test("entry names cannot leave the folder they are unpacked in", async () => {
+  const names = await entryNames([
+    "../../up",
+    "/root",
+    "C:\\x",
+    "a\0b",
+    "..",
+    "",
+    "con",
+    "é".repeat(300),
+    "onnx::MatMul_1",
+  ]);
+  for (const name of names) {
+    assert.match(name, /^(?!con\.)[^./\\:\0][^/\\:\0]*\.npy$/);
+    assert.ok(Buffer.byteLength(name) <= 255, name);
+  }
+});
+
+test("entry names are unique even where case is ignored, and a safe name keeps its spelling", async () => {
+  const names = await entryNames(["a/b", "a_b", "a:b", "a_b_2", "w.0", "W.0", "w.0", "", "", "w.0.npy"]);
+  assert.equal(new Set(names.map((name) => name.toLowerCase())).size, 10);
+  assert.deepEqual([names[1], names[3], names[4]], ["a_b.npy", "a_b_2.npy", "w.0.npy"]);
+});
+
+test("a tensor that is listed twice is archived once", async () => {
+  assert.equal((await archive({ tensors: [floats("w", [], [1])] }, { tensors: ["w", 0] })).length, 1);
+});
+
+test("a model without tensors gives an empty archive", async () => {
+  assert.equal(hex(await collect((await openModel(model({}))).toNpz())), `504b0506${"00".repeat(18)}`);
+});
+
+test("a broken tensor fails the stream before its first byte, and a missing side file when it is reached", async () => {
+  const tensors = [
+    floats("good", [], [1]),
+    floats("short", [2], [1]),
+    external("away", "int8", [1], { location: "w.bin" }),
+  ];
+  const opened = await openModel(model({ tensors }));
+  await rejectsCode(opened.toNpz().getReader().read(), "SIZE_MISMATCH", { tensor: "short" });
+  await rejectsCode(collect(opened.toNpz({ tensors: ["good", "away"] })), "EXTERNAL_DATA", { tensor: "away" });
+});
+
+test("tensors are read only as the stream is, and no further once it is cancelled", async () => {
+  const source = recordingSource(SAMPLE);
+  const opened = await openModel(source);
+  source.reads.length = 0;
+  const reader = opened.toNpz().getReader();
+  await reader.read();
+  await new Promise((resolve) => setTimeout(resolve, 20));
+  await reader.cancel();
+  assert.ok(source.fetched <= 400_000, `${source.fetched} bytes`);
+});
