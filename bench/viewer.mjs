@@ -96,7 +96,9 @@ async function longestTask(page, act) {
   const durations = await page.evaluateHandle(() => {
     /** @type {number[]} */
     const seen = [];
-    new PerformanceObserver((list) => seen.push(...list.getEntries().map(({ duration }) => duration))).observe({ type: "longtask" });
+    new PerformanceObserver((list) => seen.push(...list.getEntries().map(({ duration }) => duration))).observe({
+      type: "longtask",
+    });
     return seen;
   });
   await act();
@@ -125,7 +127,9 @@ export async function benchViewer() {
     for (let i = 0; i < RUNS; i++) times.push(Math.round(await onNewPage((page) => timeToHeatmap(page, minilm))));
     times.sort((a, b) => a - b);
     console.log(`Viewer, from choosing quantized MiniLM to the heatmap of ${EMBEDDINGS}:`);
-    console.log(`  ${times[RUNS >> 1]} ms (median of ${RUNS} new pages, slowest ${times.at(-1)} ms; the aim is under 2000 ms)`);
+    console.log(
+      `  ${times[RUNS >> 1]} ms (median of ${RUNS} new pages, slowest ${times.at(-1)} ms; the aim is under 2000 ms)`,
+    );
 
     const files = writeHugeModel(folder);
     const longest = await onNewPage((page) => longestTask(page, () => browse(page, files)));

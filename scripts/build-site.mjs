@@ -28,4 +28,5 @@ await build({
 });
 
 fs.mkdirSync(path.join(site, "samples"));
-for (const [name, bytes] of Object.entries(sampleModels())) fs.writeFileSync(path.join(site, "samples", `${name}.onnx`), bytes);
+for (const [name, bytes] of Object.entries(sampleModels()))
+  fs.writeFileSync(path.join(site, "samples", `${name}.onnx`), bytes);

@@ -7,8 +7,19 @@ const { onnx } = proto;
 /** @typedef {import("onnx-proto").onnx.IGraphProto} GraphProto */
 
 export const DATA_TYPES = {
-  float32: 1, uint8: 2, int8: 3, int32: 6, int64: 7, string: 8, bool: 9, float16: 10,
-  float64: 11, uint64: 13, complex64: 14, bfloat16: 16, float8e4m3fn: 17,
+  float32: 1,
+  uint8: 2,
+  int8: 3,
+  int32: 6,
+  int64: 7,
+  string: 8,
+  bool: 9,
+  float16: 10,
+  float64: 11,
+  uint64: 13,
+  complex64: 14,
+  bfloat16: 16,
+  float8e4m3fn: 17,
 };
 
 /**
@@ -33,7 +44,12 @@ export function tensor(name, dtype, dims, data) {
  */
 export function floats(name, dims, valueAt) {
   const length = dims.reduce((count, size) => count * size, 1);
-  return tensor(name, "float32", dims, Float32Array.from({ length }, (_, position) => valueAt(position)));
+  return tensor(
+    name,
+    "float32",
+    dims,
+    Float32Array.from({ length }, (_, position) => valueAt(position)),
+  );
 }
 
 /**
@@ -45,7 +61,10 @@ export function floats(name, dims, valueAt) {
  */
 export function external(name, dims, location, offset = 0) {
   const length = dims.reduce((count, size) => count * size, 4);
-  const externalData = Object.entries({ location, offset, length }).map(([key, value]) => ({ key, value: String(value) }));
+  const externalData = Object.entries({ location, offset, length }).map(([key, value]) => ({
+    key,
+    value: String(value),
+  }));
   return { name, dataType: DATA_TYPES.float32, dims, dataLocation: 1, externalData };
 }
 
@@ -57,8 +76,18 @@ export function external(name, dims, location, offset = 0) {
 export function sparse(name, dims, entries) {
   return {
     dims,
-    values: tensor(name, "float32", [entries.length], Float32Array.from(entries, ([, value]) => value)),
-    indices: tensor("", "int64", [entries.length], BigInt64Array.from(entries, ([position]) => BigInt(position))),
+    values: tensor(
+      name,
+      "float32",
+      [entries.length],
+      Float32Array.from(entries, ([, value]) => value),
+    ),
+    indices: tensor(
+      "",
+      "int64",
+      [entries.length],
+      BigInt64Array.from(entries, ([position]) => BigInt(position)),
+    ),
   };
 }
 
@@ -70,7 +99,11 @@ export function sparse(name, dims, entries) {
  * @param {Record<string, number>} [integers] its attributes
  */
 export function node(opType, name, input, integers = {}, domain = "") {
-  const attribute = Object.entries(integers).map(([key, i]) => ({ name: key, i, type: onnx.AttributeProto.AttributeType.INT }));
+  const attribute = Object.entries(integers).map(([key, i]) => ({
+    name: key,
+    i,
+    type: onnx.AttributeProto.AttributeType.INT,
+  }));
   return { opType, name, input, output: [`${name}_output`], attribute, domain };
 }
 

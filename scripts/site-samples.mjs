@@ -22,7 +22,10 @@ function weights(seed) {
   const random = noise(seed);
   const gains = Array.from({ length: 2 * WIDTH }, () => Math.exp(0.25 * random()));
   const gain = (/** @type {number} */ line) => gains[line] ?? 1;
-  return Float32Array.from({ length: WIDTH * WIDTH }, (_, i) => 0.04 * random() * gain(i % WIDTH) * gain(WIDTH + Math.floor(i / WIDTH)));
+  return Float32Array.from(
+    { length: WIDTH * WIDTH },
+    (_, i) => 0.04 * random() * gain(i % WIDTH) * gain(WIDTH + Math.floor(i / WIDTH)),
+  );
 }
 
 /**
@@ -35,7 +38,12 @@ function quantized(name, values) {
   const inputs = [`${name}_quantized`, `${name}_scale`, `${name}_zero_point`];
   return {
     initializer: [
-      tensor(`${name}_quantized`, "int8", [WIDTH, WIDTH], Int8Array.from(values, (value) => Math.round(value / scale))),
+      tensor(
+        `${name}_quantized`,
+        "int8",
+        [WIDTH, WIDTH],
+        Int8Array.from(values, (value) => Math.round(value / scale)),
+      ),
       floats(`${name}_scale`, [], () => scale),
       tensor(`${name}_zero_point`, "int8", [], Int8Array.of(0)),
     ],
@@ -53,7 +61,9 @@ function network({ isQuantized, hasNan }) {
     const [values, random] = [weights(layer + 1), noise(layer + 100)];
     if (layer === 2) Object.assign(values, { [37 * WIDTH + 90]: 4.5, [101 * WIDTH + 90]: -3.8 });
     if (layer === 1 && hasNan) values[83 * WIDTH + 41] = NaN;
-    const stored = isQuantized ? quantized(weight, values) : { initializer: [tensor(weight, "float32", [WIDTH, WIDTH], values)], node: [] };
+    const stored = isQuantized
+      ? quantized(weight, values)
+      : { initializer: [tensor(weight, "float32", [WIDTH, WIDTH], values)], node: [] };
     return {
       initializer: [...stored.initializer, floats(bias, [WIDTH], () => 0.1 * random())],
       node: [
@@ -76,7 +86,12 @@ function tour() {
   const projection = quantized("projection", weights(9));
   const angle = (/** @type {number} */ i) => Math.floor(i / WIDTH) / 1000 ** (((i % WIDTH) % 64) / 64);
   const wave = (/** @type {number} */ i) => {
-    const [turn, pitch, y, x] = [(Math.floor(i / 2304) * Math.PI) / 8, 1 + (Math.floor(i / 576) % 4), (Math.floor(i / 24) % 24) - 11.5, (i % 24) - 11.5];
+    const [turn, pitch, y, x] = [
+      (Math.floor(i / 2304) * Math.PI) / 8,
+      1 + (Math.floor(i / 576) % 4),
+      (Math.floor(i / 24) % 24) - 11.5,
+      (i % 24) - 11.5,
+    ];
     return Math.exp(-(x * x + y * y) / 70) * Math.cos(0.3 * pitch * (x * Math.cos(turn) + y * Math.sin(turn)));
   };
   const turn = (/** @type {number} */ i) => (-2 * Math.PI * (Math.floor(i / 16) * (Math.floor(i / 2) % 8))) / 8;
@@ -92,9 +107,22 @@ function tour() {
         floats("projection.bias", [WIDTH], (i) => 0.2 * Math.sin(i / 9) + 0.05 * random()),
         floats("diverged", [64, 64], (i) => ({ 1300: NaN, 2860: Infinity })[i] ?? random()),
         tensor("vocabulary", "string", [words.length], words),
-        tensor("fourier", "complex64", [8, 8], Float32Array.from({ length: 128 }, (_, i) => Math.round((i % 2 ? Math.sin : Math.cos)(turn(i)) * 1e7) / 1e7 + 0)),
+        tensor(
+          "fourier",
+          "complex64",
+          [8, 8],
+          Float32Array.from(
+            { length: 128 },
+            (_, i) => Math.round((i % 2 ? Math.sin : Math.cos)(turn(i)) * 1e7) / 1e7 + 0,
+          ),
+        ),
         tensor("hash_seeds", "int64", [3], BigInt64Array.of(2n ** 63n - 1n, 2n ** 53n + 1n, -42n)),
-        tensor("causal_mask", "bool", [32, 32], Uint8Array.from({ length: 1024 }, (_, i) => Number(i % 32 <= i / 32))),
+        tensor(
+          "causal_mask",
+          "bool",
+          [32, 32],
+          Uint8Array.from({ length: 1024 }, (_, i) => Number(i % 32 <= i / 32)),
+        ),
         floats("epsilon", [], () => 0.001),
         floats("empty_cache", [0, 64], () => 0),
       ],

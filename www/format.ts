@@ -5,7 +5,8 @@ const grouped = new Intl.NumberFormat("en");
 
 export const formatCount = (count: number) => grouped.format(count);
 
-export const plural = (count: number, one: string, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
+export const plural = (count: number, one: string, many = `${one}s`) =>
+  `${formatCount(count)} ${count === 1 ? one : many}`;
 
 export function formatBytes(bytes: number): string {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
@@ -25,6 +26,7 @@ export const formatPercent = (share: number) => `${formatFigure(100 * share, 3)}
 export const formatShape = (shape: readonly number[]) => (shape.length > 0 ? shape.join(" × ") : "scalar");
 
 /** An index or a slice, as NumPy writes it. */
-export const formatBox = (box: Box) => `[${box.map((part) => (typeof part === "number" ? part : part.join(":"))).join(", ")}]`;
+export const formatBox = (box: Box) =>
+  `[${box.map((part) => (typeof part === "number" ? part : part.join(":"))).join(", ")}]`;
 
 export const displayName = (name: string) => name || "(unnamed)";

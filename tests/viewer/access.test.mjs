@@ -8,43 +8,66 @@ async function audit({ page }, view) {
   await eventually(() => page.locator("[aria-busy=true], .waiting").count(), 0);
   const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  assert.deepEqual(serious.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].html}`), []);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0, `${view} is wider than the screen`);
+  assert.deepEqual(
+    serious.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].html}`),
+    [],
+  );
+  assert.equal(
+    await page.evaluate(() => document.documentElement.scrollWidth - innerWidth),
+    0,
+    `${view} is wider than the screen`,
+  );
 }
 
-for (const [name, options] of Object.entries({ "light, on a desktop": { colorScheme: "light" }, "dark, on a phone": { colorScheme: "dark", viewport: PHONE } })) {
-  test(`every view fits the screen and has no serious finding of axe-core: ${name}`, async (viewer) => {
-    await viewer.page.evaluate(axe.source);
-    await viewer.pick("Choose files", "junk.onnx");
-    await viewer.alert();
-    await audit(viewer, "the first screen");
-    await viewer.button(/^A tour/).click();
-    await viewer.page.getByRole("tablist").waitFor();
-    await audit(viewer, "the summary");
-    for (const [tensor, view] of [["conv.filters"], ["projection_quantized", "Values"], ["adjacency", "Entries"], ["vocabulary"]]) {
-      await viewer.page.getByRole("searchbox").fill(tensor);
-      await viewer.select(tensor);
-      if (view) await viewer.choose(view);
-      await audit(viewer, tensor);
-    }
-    await viewer.tab("Problems");
-    await viewer.button("Check the model").click();
-    await viewer.select("diverged", "Problems");
-    await audit(viewer, "the problems");
-    await viewer.button("onnx-tensors").click();
-    await viewer.button(/^What quantization broke/).click();
-    await viewer.select("layers.2.weight", "Pairs");
-    await audit(viewer, "the comparison");
-  }, options);
+for (const [name, options] of Object.entries({
+  "light, on a desktop": { colorScheme: "light" },
+  "dark, on a phone": { colorScheme: "dark", viewport: PHONE },
+})) {
+  test(
+    `every view fits the screen and has no serious finding of axe-core: ${name}`,
+    async (viewer) => {
+      await viewer.page.evaluate(axe.source);
+      await viewer.pick("Choose files", "junk.onnx");
+      await viewer.alert();
+      await audit(viewer, "the first screen");
+      await viewer.button(/^A tour/).click();
+      await viewer.page.getByRole("tablist").waitFor();
+      await audit(viewer, "the summary");
+      for (const [tensor, view] of [
+        ["conv.filters"],
+        ["projection_quantized", "Values"],
+        ["adjacency", "Entries"],
+        ["vocabulary"],
+      ]) {
+        await viewer.page.getByRole("searchbox").fill(tensor);
+        await viewer.select(tensor);
+        if (view) await viewer.choose(view);
+        await audit(viewer, tensor);
+      }
+      await viewer.tab("Problems");
+      await viewer.button("Check the model").click();
+      await viewer.select("diverged", "Problems");
+      await audit(viewer, "the problems");
+      await viewer.button("onnx-tensors").click();
+      await viewer.button(/^What quantization broke/).click();
+      await viewer.select("layers.2.weight", "Pairs");
+      await audit(viewer, "the comparison");
+    },
+    options,
+  );
 }
 
-test("the theme follows the system until it is chosen, and the choice lasts", async (viewer) => {
-  const background = () => viewer.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  assert.equal(await background(), "rgb(15, 18, 24)");
-  await viewer.button("Use the light theme").click();
-  await viewer.page.reload();
-  assert.equal(await background(), "rgb(245, 246, 249)");
-}, { colorScheme: "dark" });
+test(
+  "the theme follows the system until it is chosen, and the choice lasts",
+  async (viewer) => {
+    const background = () => viewer.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    assert.equal(await background(), "rgb(15, 18, 24)");
+    await viewer.button("Use the light theme").click();
+    await viewer.page.reload();
+    assert.equal(await background(), "rgb(245, 246, 249)");
+  },
+  { colorScheme: "dark" },
+);
 
 test("the keyboard alone finds the NaN, moves about the heatmap and exports", async (viewer) => {
   const { keyboard } = viewer.page;

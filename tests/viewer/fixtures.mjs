@@ -14,7 +14,10 @@ export const basicGraph = {
     floats("scale", [], () => 0.5),
     tensor("zero", "int8", [], Int8Array.of(2)),
   ],
-  node: [node("MatMul", "/attention/query", ["x", "onnx::MatMul_7"]), node("DequantizeLinear", "/unpack", ["codes", "scale", "zero"])],
+  node: [
+    node("MatMul", "/attention/query", ["x", "onnx::MatMul_7"]),
+    node("DequantizeLinear", "/unpack", ["codes", "scale", "zero"]),
+  ],
   input: [valueInfo("x", ["batch", 20])],
   output: [valueInfo("/attention/query_output", ["batch", 30])],
 };

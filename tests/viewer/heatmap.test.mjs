@@ -22,7 +22,14 @@ async function show(viewer, name) {
   await viewer.drawn();
 }
 
-const corners = (viewer) => Promise.all([[0.1, 0.1], [0.1, 0.9], [0.9, 0.9]].map((place) => viewer.pixel(...place)));
+const corners = (viewer) =>
+  Promise.all(
+    [
+      [0.1, 0.1],
+      [0.1, 0.9],
+      [0.9, 0.9],
+    ].map((place) => viewer.pixel(...place)),
+  );
 
 async function indexAt(viewer, down, across) {
   await viewer.drawn();
@@ -61,7 +68,11 @@ test("one outlier, one NaN and one infinity among two million values each show, 
 
 test("statistics lead to the value that they name", async (viewer) => {
   await show(viewer, "haystack");
-  for (const [figure, readout] of [[/^Max/, "[500, 750] = 9"], [/^NaN/, "[1500, 250] = NaN"], [/^Infinite/, "[1000, 100] = -Infinity"]]) {
+  for (const [figure, readout] of [
+    [/^Max/, "[500, 750] = 9"],
+    [/^NaN/, "[1500, 250] = NaN"],
+    [/^Infinite/, "[1000, 100] = -Infinity"],
+  ]) {
     await viewer.button(figure).click();
     await eventually(viewer.readout, readout);
   }
@@ -84,20 +95,27 @@ test("the wheel zooms down to single values under the pointer, and dragging pans
   assertNear((await indexAt(viewer, 0.75, 0.25)).slice(0, 2), [300, 125], 3);
 });
 
-test("a pinch zooms and a tap picks a value", async (viewer) => {
-  await show(viewer, "ramp");
-  const { x, y, width, height } = await viewer.canvas.boundingBox();
-  const session = await viewer.page.context().newCDPSession(viewer.page);
-  const touch = (type, ...offsets) =>
-    session.send("Input.dispatchTouchEvent", { type, touchPoints: offsets.map((offset, id) => ({ id, x: x + width / 2 + offset, y: y + height / 2 })) });
-  await touch("touchStart", 0, 50);
-  for (const gap of [100, 150, 200]) await touch("touchMove", 0, gap);
-  await touch("touchEnd");
-  await viewer.page.locator("canvas.zoomed[aria-busy=false]").waitFor();
-  await viewer.page.touchscreen.tap(x + 0.9 * width, y + height / 2);
-  await eventually(viewer.readout, /^\[/);
-  assertNear((await viewer.readout()).match(/\d+/g).slice(0, 2).map(Number), [200, 250 + (0.4 * 500) / 4], 3);
-}, { hasTouch: true });
+test(
+  "a pinch zooms and a tap picks a value",
+  async (viewer) => {
+    await show(viewer, "ramp");
+    const { x, y, width, height } = await viewer.canvas.boundingBox();
+    const session = await viewer.page.context().newCDPSession(viewer.page);
+    const touch = (type, ...offsets) =>
+      session.send("Input.dispatchTouchEvent", {
+        type,
+        touchPoints: offsets.map((offset, id) => ({ id, x: x + width / 2 + offset, y: y + height / 2 })),
+      });
+    await touch("touchStart", 0, 50);
+    for (const gap of [100, 150, 200]) await touch("touchMove", 0, gap);
+    await touch("touchEnd");
+    await viewer.page.locator("canvas.zoomed[aria-busy=false]").waitFor();
+    await viewer.page.touchscreen.tap(x + 0.9 * width, y + height / 2);
+    await eventually(viewer.readout, /^\[/);
+    assertNear((await viewer.readout()).match(/\d+/g).slice(0, 2).map(Number), [200, 250 + (0.4 * 500) / 4], 3);
+  },
+  { hasTouch: true },
+);
 
 test("a third axis gets a slider, and the drawn axes can be chosen", async (viewer) => {
   await show(viewer, "stack");
@@ -114,16 +132,39 @@ test("a third axis gets a slider, and the drawn axes can be chosen", async (view
 
 test("a vector is drawn as bars from zero", async (viewer) => {
   await show(viewer, "vector");
-  const painted = await Promise.all([[0.25, 0.125], [0.75, 0.125], [0.25, 0.625], [0.75, 0.625], [0.25, 0.875]].map((place) => viewer.pixel(...place)));
+  const painted = await Promise.all(
+    [
+      [0.25, 0.125],
+      [0.75, 0.125],
+      [0.25, 0.625],
+      [0.75, 0.625],
+      [0.25, 0.875],
+    ].map((place) => viewer.pixel(...place)),
+  );
   assert.deepEqual(painted, [COLOURS.bar, [0, 0, 0], [0, 0, 0], COLOURS.bar, COLOURS.nan]);
 });
 
 test("statistics and the histogram count every value, on a linear or a logarithmic scale", async (viewer) => {
   await show(viewer, "lopsided");
   const [mean, std] = [64 / 1001, (64 * Math.sqrt(1000)) / 1001].map((figure) => figure.toPrecision(4));
-  await eventually(viewer.figures, { Min: "0", Max: "64", Mean: mean, Std: std, Count: "1,001", Zeros: "99.9%", NaN: "0", Infinite: "0" });
-  assert.deepEqual(await viewer.page.locator(".histogram title").allTextContents(), ["0 to 1: 1,000 values", "63 to 64: 1 value"]);
-  const ratio = () => viewer.page.locator(".histogram rect").evaluateAll(([tall, short]) => short.height.baseVal.value / tall.height.baseVal.value);
+  await eventually(viewer.figures, {
+    Min: "0",
+    Max: "64",
+    Mean: mean,
+    Std: std,
+    Count: "1,001",
+    Zeros: "99.9%",
+    NaN: "0",
+    Infinite: "0",
+  });
+  assert.deepEqual(await viewer.page.locator(".histogram title").allTextContents(), [
+    "0 to 1: 1,000 values",
+    "63 to 64: 1 value",
+  ]);
+  const ratio = () =>
+    viewer.page
+      .locator(".histogram rect")
+      .evaluateAll(([tall, short]) => short.height.baseVal.value / tall.height.baseVal.value);
   assert.ok((await ratio()) < 0.03);
   await viewer.page.getByLabel("Log counts").check();
   assertNear([await ratio()], [Math.log(2) / Math.log(1001)], 1e-4);

@@ -9,7 +9,10 @@ const test = viewerTests({
   "basic.onnx": basic,
   "cut.onnx": basic.subarray(0, 1000),
   "pointer.onnx": "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 12345\n",
-  "twins.onnx": modelOf(floats("same", [], () => 1), floats("same", [], () => 2)),
+  "twins.onnx": modelOf(
+    floats("same", [], () => 1),
+    floats("same", [], () => 2),
+  ),
   "input_0.pb": proto.onnx.TensorProto.encode(floats("lone", [2], (i) => i + 5)).finish(),
   "split.onnx": modelOf(external("outside", [3], "split.data")),
   "split.data": side(1, 2, 3),
@@ -37,7 +40,10 @@ function stall(site, isHeld) {
 }
 
 test("the first screen says what the page does and that files stay on the device", async (viewer) => {
-  assert.match(await viewer.page.locator("main").innerText(), /numbers inside an ONNX model[^]*Files stay on your device/);
+  assert.match(
+    await viewer.page.locator("main").innerText(),
+    /numbers inside an ONNX model[^]*Files stay on your device/,
+  );
   await viewer.open("basic.onnx");
   await eventually(viewer.names, BASIC_NAMES);
   assert.equal(new URL(viewer.page.url()).search, "");
@@ -50,7 +56,10 @@ test("a model and its side file are dropped together, and then a lone tensor", a
   await assertRange(viewer, "lone", "5", "6");
 });
 
-for (const [how, give] of Object.entries({ dropped: (viewer) => viewer.drop("folder"), chosen: (viewer) => viewer.pick("Choose a folder", "folder") })) {
+for (const [how, give] of Object.entries({
+  dropped: (viewer) => viewer.drop("folder"),
+  chosen: (viewer) => viewer.pick("Choose a folder", "folder"),
+})) {
   test(`a ${how} folder tells side files of one name apart, and offers its other models`, async (viewer) => {
     await give(viewer);
     await assertRange(viewer, "first", "10", "11");
@@ -60,7 +69,10 @@ for (const [how, give] of Object.entries({ dropped: (viewer) => viewer.drop("fol
   });
 }
 
-for (const [how, give] of Object.entries({ dropped: (viewer) => viewer.drop("split.data"), chosen: (viewer) => viewer.pick("Add side files", "split.data") })) {
+for (const [how, give] of Object.entries({
+  dropped: (viewer) => viewer.drop("split.data"),
+  chosen: (viewer) => viewer.pick("Add side files", "split.data"),
+})) {
   test(`a missing side file is named, and can be ${how} later`, async (viewer) => {
     await viewer.open("split.onnx");
     await eventually(viewer.alert, /needs 1 side file\s+split\.data/);

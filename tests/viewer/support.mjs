@@ -28,7 +28,12 @@ export async function eventually(read, expected) {
 
 class Viewer {
   constructor(page, site) {
-    Object.assign(this, { page, site, canvas: page.locator("canvas"), details: page.getByRole("region", { name: "Details" }) });
+    Object.assign(this, {
+      page,
+      site,
+      canvas: page.locator("canvas"),
+      details: page.getByRole("region", { name: "Details" }),
+    });
   }
 
   button = (name) => this.page.getByRole("button", { name, exact: typeof name === "string" });
@@ -38,7 +43,8 @@ class Viewer {
   tab = (name) => this.page.getByRole("tab", { name }).click();
   choose = (name) => this.page.getByRole("radio", { name }).check();
   visit = (query = {}) => this.page.goto(`${this.site.url}deep/viewer/?${new URLSearchParams(query)}`);
-  pick = (label, ...names) => this.page.getByLabel(label, { exact: true }).first().setInputFiles(names.map(this.site.file));
+  pick = (label, ...names) =>
+    this.page.getByLabel(label, { exact: true }).first().setInputFiles(names.map(this.site.file));
 
   async open(...names) {
     await this.pick("Choose files", ...names);
@@ -49,7 +55,8 @@ class Viewer {
   async drop(...names) {
     const session = await this.page.context().newCDPSession(this.page);
     const data = { items: [], files: names.map(this.site.file), dragOperationsMask: 1 };
-    for (const type of ["dragEnter", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+    for (const type of ["dragEnter", "dragOver", "drop"])
+      await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
   }
 
   async select(name, list = "Tensors") {
@@ -59,14 +66,21 @@ class Viewer {
 
   /** The text of each cell of each row that is drawn. */
   rows(list) {
-    return this.list(list).locator("[role=row]:has([role=gridcell])").evaluateAll((rows) =>
-      rows.map((row) => [...row.querySelectorAll("[role=gridcell]")].map((cell) => cell.textContent)));
+    return this.list(list)
+      .locator("[role=row]:has([role=gridcell])")
+      .evaluateAll((rows) =>
+        rows.map((row) => [...row.querySelectorAll("[role=gridcell]")].map((cell) => cell.textContent)),
+      );
   }
 
   names = async (list = "Tensors") => (await this.rows(list)).map(([name]) => name);
 
-  figures = () => this.page.locator(".figures div").evaluateAll((figures) =>
-    Object.fromEntries(figures.map(({ children }) => [children[0].textContent, children[1].textContent])));
+  figures = () =>
+    this.page
+      .locator(".figures div")
+      .evaluateAll((figures) =>
+        Object.fromEntries(figures.map(({ children }) => [children[0].textContent, children[1].textContent])),
+      );
 
   async jump(index) {
     await this.page.getByLabel("Go to index").fill(index);
@@ -76,18 +90,28 @@ class Viewer {
   drawn = () => this.page.locator("canvas[aria-busy=false]").waitFor();
 
   /** The colour at shares of the heatmap's height and width. */
-  pixel = (down, across) => this.canvas.evaluate((canvas, [y, x]) =>
-    [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data.slice(0, 3)], [down, across]);
+  pixel = (down, across) =>
+    this.canvas.evaluate(
+      (canvas, [y, x]) => [
+        ...canvas
+          .getContext("2d")
+          .getImageData(x * canvas.width, y * canvas.height, 1, 1)
+          .data.slice(0, 3),
+      ],
+      [down, across],
+    );
 
   /** The middle of the pixels that have a colour, as shares of the height and width; null without any. */
-  whereIs = (colour) => this.canvas.evaluate((canvas, wanted) => {
-    const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    let [count, y, x] = [0, 0, 0];
-    for (let i = 0; i < width * height; i++) {
-      if (wanted.every((part, channel) => data[4 * i + channel] === part)) [count, y, x] = [count + 1, y + Math.floor(i / width), x + (i % width)];
-    }
-    return count > 0 ? [(y / count + 0.5) / height, (x / count + 0.5) / width] : null;
-  }, colour);
+  whereIs = (colour) =>
+    this.canvas.evaluate((canvas, wanted) => {
+      const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      let [count, y, x] = [0, 0, 0];
+      for (let i = 0; i < width * height; i++) {
+        if (wanted.every((part, channel) => data[4 * i + channel] === part))
+          [count, y, x] = [count + 1, y + Math.floor(i / width), x + (i % width)];
+      }
+      return count > 0 ? [(y / count + 0.5) / height, (x / count + 0.5) / width] : null;
+    }, colour);
 
   async hover(down, across) {
     const { x, y, width, height } = await this.canvas.boundingBox();
@@ -116,7 +140,10 @@ export function viewerTests(files = {}) {
       fs.mkdirSync(path.dirname(site.file(name)), { recursive: true });
       fs.writeFileSync(site.file(name), bytes);
     }
-    const options = { headers: { "content-security-policy": POLICY }, before: (...exchange) => site.intercept?.(...exchange) };
+    const options = {
+      headers: { "content-security-policy": POLICY },
+      before: (...exchange) => site.intercept?.(...exchange),
+    };
     server = await serve({ "/deep/viewer/": path.join(root, "site"), "/models/": folder }, options);
     site.url = server.url;
     browser = await launchChromium();
@@ -127,21 +154,25 @@ export function viewerTests(files = {}) {
     fs.rmSync(folder, { recursive: true });
   });
 
-  return (name, body, options = {}) => test(name, async () => {
-    const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options });
-    const faults = [];
-    context.setDefaultTimeout(PATIENCE_MS);
-    context.on("weberror", (error) => faults.push(error.error().stack));
-    context.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
-    context.on("request", (request) => request.url().includes(site.url) || faults.push(`Requested ${request.url()}`));
-    try {
-      const viewer = new Viewer(await context.newPage(), site);
-      await viewer.visit();
-      await body(viewer);
-      assert.deepEqual(faults, []);
-    } finally {
-      site.intercept = undefined;
-      await context.close();
-    }
-  });
+  return (name, body, options = {}) =>
+    test(name, async () => {
+      const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options });
+      const faults = [];
+      context.setDefaultTimeout(PATIENCE_MS);
+      context.on("weberror", (error) => faults.push(error.error().stack));
+      context.on(
+        "console",
+        (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()),
+      );
+      context.on("request", (request) => request.url().includes(site.url) || faults.push(`Requested ${request.url()}`));
+      try {
+        const viewer = new Viewer(await context.newPage(), site);
+        await viewer.visit();
+        await body(viewer);
+        assert.deepEqual(faults, []);
+      } finally {
+        site.intercept = undefined;
+        await context.close();
+      }
+    });
 }

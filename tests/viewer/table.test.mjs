@@ -10,11 +10,14 @@ const test = viewerTests({
 
 test("the summary gives metadata, inputs, outputs and totals by dtype", async (viewer) => {
   await viewer.open("basic.onnx");
-  assert.deepEqual((await viewer.page.locator(".totals tr").allInnerTexts()).slice(1).map((line) => line.split(/[\t\n]+/)), [
-    ["float32", "3", "605", "2.4 KiB"],
-    ["int8", "2", "7", "7 B"],
-    ["Total", "5", "612", "2.4 KiB"],
-  ]);
+  assert.deepEqual(
+    (await viewer.page.locator(".totals tr").allInnerTexts()).slice(1).map((line) => line.split(/[\t\n]+/)),
+    [
+      ["float32", "3", "605", "2.4 KiB"],
+      ["int8", "2", "7", "7 B"],
+      ["Total", "5", "612", "2.4 KiB"],
+    ],
+  );
   assert.deepEqual(await viewer.page.locator(".definitions div").allInnerTexts(), [
     "x\nfloat32 [batch, 20]",
     "/attention/query_output\nfloat32 [batch, 30]",

@@ -21,21 +21,32 @@ const test = viewerTests({
   "int8.onnx": encodeModel({
     initializer: [
       floats("kept", [2], () => 1),
-      tensor("ruined_quantized", "int8", [40, 50], Int8Array.from({ length: 2000 }, (_, i) => (i === WRONG ? 10 : 4))),
+      tensor(
+        "ruined_quantized",
+        "int8",
+        [40, 50],
+        Int8Array.from({ length: 2000 }, (_, i) => (i === WRONG ? 10 : 4)),
+      ),
       floats("ruined_scale", [], () => 0.5),
     ],
-    node: [node("DequantizeLinear", "/unpack", ["ruined_quantized", "ruined_scale"]), node("MatMul", "/layer", ["x", "/unpack_output"])],
+    node: [
+      node("DequantizeLinear", "/unpack", ["ruined_quantized", "ruined_scale"]),
+      node("MatMul", "/layer", ["x", "/unpack_output"]),
+    ],
   }),
 });
 
 test("one action lists the problems, and each leads to its tensor and its place", async (viewer) => {
   await viewer.open("sick.onnx");
   await viewer.button(/^Check for problems/).click();
-  await eventually(async () => (await viewer.rows("Problems")).map((cells) => cells.slice(0, 2)), [
-    ["short", "size mismatch"],
-    ["diverged at [2, 120, 45]", "NaN or infinity"],
-    ["large at [1]", "float16 overflow"],
-  ]);
+  await eventually(
+    async () => (await viewer.rows("Problems")).map((cells) => cells.slice(0, 2)),
+    [
+      ["short", "size mismatch"],
+      ["diverged at [2, 120, 45]", "NaN or infinity"],
+      ["large at [1]", "float16 overflow"],
+    ],
+  );
   await viewer.select("diverged", "Problems");
   await eventually(viewer.readout, "[2, 120, 45] = NaN");
   await viewer.drawn();
@@ -56,10 +67,13 @@ test("a second model gives the comparison, worst first, and a pair shows where i
   await viewer.open("int8.onnx");
   await viewer.tab("Compare");
   await viewer.pick("Choose a second model", "float.onnx");
-  await eventually(() => viewer.rows("Pairs"), [
-    ["ruined", `${sqnr.toFixed(1)} dB`, "3", "/layer (MatMul)", "", Math.sqrt(9 / 2000).toPrecision(3)],
-    ["kept", "identical", "0", "", "", "0"],
-  ]);
+  await eventually(
+    () => viewer.rows("Pairs"),
+    [
+      ["ruined", `${sqnr.toFixed(1)} dB`, "3", "/layer (MatMul)", "", Math.sqrt(9 / 2000).toPrecision(3)],
+      ["kept", "identical", "0", "", "", "0"],
+    ],
+  );
   await viewer.select("ruined", "Pairs");
   await viewer.drawn();
   assertNear(await viewer.whereIs(COLOURS.largestError), [30.5 / 40, 10.5 / 50]);

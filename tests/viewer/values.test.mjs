@@ -7,7 +7,11 @@ import { eventually, viewerTests } from "./support.mjs";
 const SIDE = 2 ** 20;
 // The floats' texts are NumPy's digits for the same bits.
 const TEXTS = [
-  ["float32", Float32Array.of(0.001, 1 / 3, -0, 16777216, 3.4028234663852886e38, 1e-45, 0.000025, NaN, -Infinity), ["0.001", "0.33333334", "-0", "16777216", "3.4028235e+38", "1e-45", "2.5e-5", "NaN", "-Infinity"]],
+  [
+    "float32",
+    Float32Array.of(0.001, 1 / 3, -0, 16777216, 3.4028234663852886e38, 1e-45, 0.000025, NaN, -Infinity),
+    ["0.001", "0.33333334", "-0", "16777216", "3.4028235e+38", "1e-45", "2.5e-5", "NaN", "-Infinity"],
+  ],
   ["float64", Float64Array.of(0.1 + 0.2, 1e308), ["0.30000000000000004", "1e+308"]],
   ["float16", Uint16Array.of(0x2e66, 0x3555, 0x7bff, 0x0001), ["0.1", "0.3333", "65504", "6e-8"]],
   ["bfloat16", Uint16Array.of(0x3dcd, 0x4049), ["0.1", "3.14"]],
@@ -23,12 +27,37 @@ const test = viewerTests({
   "basic.onnx": basic,
   "dtypes.onnx": modelOf(...TEXTS.map(([dtype, data, texts]) => tensor(`of ${dtype}`, dtype, [texts.length], data))),
   "shapes.onnx": encodeModel({
-    initializer: [floats("ramp", [1000, 700], (i) => i), floats("scalar", [], () => 0.001), floats("empty", [0, 3], () => 0)],
-    sparseInitializer: [sparse("vast", [SIDE, SIDE], [[5, 0.25], [(SIDE / 2) * SIDE + SIDE / 4, -7], [SIDE * SIDE - 1, 1.5]])],
+    initializer: [
+      floats("ramp", [1000, 700], (i) => i),
+      floats("scalar", [], () => 0.001),
+      floats("empty", [0, 3], () => 0),
+    ],
+    sparseInitializer: [
+      sparse(
+        "vast",
+        [SIDE, SIDE],
+        [
+          [5, 0.25],
+          [(SIDE / 2) * SIDE + SIDE / 4, -7],
+          [SIDE * SIDE - 1, 1.5],
+        ],
+      ),
+    ],
   }),
   "packed.onnx": encodeModel({
-    initializer: [tensor("packed", "uint8", [2, 1, 8], new Uint8Array(16).fill(0x9f)), floats("scales", [2], (i) => i + 1)],
-    node: [node("MatMulNBits", "product", ["x", "packed", "scales"], { K: 16, N: 2, bits: 4, block_size: 16 }, "com.microsoft")],
+    initializer: [
+      tensor("packed", "uint8", [2, 1, 8], new Uint8Array(16).fill(0x9f)),
+      floats("scales", [2], (i) => i + 1),
+    ],
+    node: [
+      node(
+        "MatMulNBits",
+        "product",
+        ["x", "packed", "scales"],
+        { K: 16, N: 2, bits: 4, block_size: 16 },
+        "com.microsoft",
+      ),
+    ],
   }),
 });
 
@@ -75,13 +104,24 @@ test("a sparse tensor of 2^40 elements has a heatmap, a list of entries and a gr
   await viewer.drawn();
   assertNear(await viewer.whereIs(COLOURS.mostNegative), [0.5, 0.25]);
   await viewer.choose("Entries");
-  await eventually(() => viewer.rows("Stored entries"), [["[0, 5]", "0.25"], ["[524288, 262144]", "-7"], ["[1048575, 1048575]", "1.5"]]);
+  await eventually(
+    () => viewer.rows("Stored entries"),
+    [
+      ["[0, 5]", "0.25"],
+      ["[524288, 262144]", "-7"],
+      ["[1048575, 1048575]", "1.5"],
+    ],
+  );
   await viewer.page.getByText("[524288, 262144]").click();
   await eventually(viewer.readout, "[524288, 262144] = -7");
   await viewer.choose("Values");
   await viewer.jump("-1, -1");
   await eventually(viewer.readout, "[1048575, 1048575] = 1.5");
-  const [grid, cell] = await Promise.all([viewer.list("Values"), viewer.list("Values").getByRole("gridcell", { selected: true })].map((part) => part.boundingBox()));
+  const [grid, cell] = await Promise.all(
+    [viewer.list("Values"), viewer.list("Values").getByRole("gridcell", { selected: true })].map((part) =>
+      part.boundingBox(),
+    ),
+  );
   assertNear([cell.x + cell.width, cell.y + cell.height], [grid.x + grid.width, grid.y + grid.height], 20);
   await viewer.page.locator("summary", { hasText: "Export" }).click();
   await viewer.button("Tensor as .npy").click();
@@ -91,7 +131,10 @@ test("a sparse tensor of 2^40 elements has a heatmap, a list of entries and a gr
 test("a quantized tensor switches between real and stored values, and explains itself", async (viewer) => {
   await viewer.open("basic.onnx");
   await viewer.select("codes");
-  assert.match(await viewer.page.getByRole("region", { name: "Quantization" }).innerText(), /8-bit linear[^]*one scale for the whole tensor[^]*Scale\s+0\.5\s+Zero point\s+2\b/);
+  assert.match(
+    await viewer.page.getByRole("region", { name: "Quantization" }).innerText(),
+    /8-bit linear[^]*one scale for the whole tensor[^]*Scale\s+0\.5\s+Zero point\s+2\b/,
+  );
   await viewer.choose("Values");
   await eventually(() => values(viewer), REAL_CODES.map(String));
   await eventually(async () => (await viewer.figures()).Max, "62.5");

@@ -24,7 +24,15 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
     return (
       <>
         <dt>{label}</dt>
-        <dd><button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>{displayName(name)}</button> <span class="muted">{dtype}{quantization && `, ${quantization}`}</span></dd>
+        <dd>
+          <button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>
+            {displayName(name)}
+          </button>{" "}
+          <span class="muted">
+            {dtype}
+            {quantization && `, ${quantization}`}
+          </span>
+        </dd>
       </>
     );
   };
@@ -32,15 +40,35 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
 
   return (
     <>
-      <DetailHeader name={name} facts={["error = candidate − reference", formatShape(shape), transposed && "the candidate is stored transposed", node && `used by ${node}`]} />
-      <dl class="sides">{side("reference", "Reference")}{side("candidate", "Candidate")}</dl>
+      <DetailHeader
+        name={name}
+        facts={[
+          "error = candidate − reference",
+          formatShape(shape),
+          transposed && "the candidate is stored transposed",
+          node && `used by ${node}`,
+        ]}
+      />
+      <dl class="sides">
+        {side("reference", "Reference")}
+        {side("candidate", "Candidate")}
+      </dl>
       <section aria-label="Error">
         <dl class="figures wide">
           <Figure label="SQNR" text={formatSqnr(pair)} />
-          <Figure label="Max error" text={formatFigure(maxAbsError)} onFind={count > 1 && maxAbsError > 0 ? () => find("magnitude") : undefined} />
+          <Figure
+            label="Max error"
+            text={formatFigure(maxAbsError)}
+            onFind={count > 1 && maxAbsError > 0 ? () => find("magnitude") : undefined}
+          />
           <Figure label="RMSE" text={formatFigure(pair.rmse)} />
           <Figure label="Cosine" text={formatFigure(pair.cosine, 7)} />
-          <Figure label="NaN or ∞ mismatches" text={formatCount(mismatches)} isAlarming={mismatches > 0} onFind={count > 1 && mismatches > 0 ? () => find({ farthestFrom: 0 }) : undefined} />
+          <Figure
+            label="NaN or ∞ mismatches"
+            text={formatCount(mismatches)}
+            isAlarming={mismatches > 0}
+            onFind={count > 1 && mismatches > 0 ? () => find({ farthestFrom: 0 }) : undefined}
+          />
         </dl>
       </section>
       {count === 1 && <Scalar subject={subject} shape={shape} />}

@@ -27,11 +27,19 @@ function pairCells(pair: Pair, row?: Row) {
   const severity = mismatches > 0 ? 1 : clamp(1 - pair.sqnrDb / CLEAN_DB, 0, 1);
   return (
     <>
-      <Cell class="name" title={row?.name}>{displayName(row?.name ?? "")}</Cell>
-      <Cell>{mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}</Cell>
+      <Cell class="name" title={row?.name}>
+        {displayName(row?.name ?? "")}
+      </Cell>
+      <Cell>
+        {mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}
+      </Cell>
       <Cell>{formatFigure(pair.maxAbsError, 3)}</Cell>
-      <Cell class="minor" title={row?.node}>{row?.node}</Cell>
-      <Cell class="severity"><div style={{ width: `${100 * severity}%` }} /></Cell>
+      <Cell class="minor" title={row?.node}>
+        {row?.node}
+      </Cell>
+      <Cell class="severity">
+        <div style={{ width: `${100 * severity}%` }} />
+      </Cell>
       <Cell class="minor">{formatFigure(pair.rmse, 3)}</Cell>
     </>
   );
@@ -39,7 +47,8 @@ function pairCells(pair: Pair, row?: Row) {
 
 function Pairs({ compared: { pairs, models }, reference }: Props) {
   const chosen = selection.value;
-  if (pairs.length === 0) return <p class="empty">No tensors could be paired. Are these two versions of the same model?</p>;
+  if (pairs.length === 0)
+    return <p class="empty">No tensors could be paired. Are these two versions of the same model?</p>;
   return (
     <List
       label="Pairs"
@@ -47,9 +56,18 @@ function Pairs({ compared: { pairs, models }, reference }: Props) {
       count={pairs.length}
       rowHeight={50}
       order={pairs}
-      header={[["Name"], ["SQNR", "Signal to quantization noise ratio: lower is worse"], ["Max error"], ["Node"], ["Damage"], ["RMSE", "Root mean square error"]].map(
-        ([text, title]) => <div key={text} role="columnheader" title={title}>{text}</div>,
-      )}
+      header={[
+        ["Name"],
+        ["SQNR", "Signal to quantization noise ratio: lower is worse"],
+        ["Max error"],
+        ["Node"],
+        ["Damage"],
+        ["RMSE", "Root mean square error"],
+      ].map(([text, title]) => (
+        <div key={text} role="columnheader" title={title}>
+          {text}
+        </div>
+      ))}
       cells={(position) => pairs[position] && pairCells(pairs[position], reference.rows[pairs[position].reference])}
       selected={chosen && "pair" in chosen ? pairs.indexOf(chosen.pair) : -1}
       onSelect={(position) => pairs[position] && (selection.value = { pair: pairs[position], models })}
@@ -75,10 +93,19 @@ function Leftovers({ leftovers }: { leftovers: ReturnType<typeof leftoversOf> })
       rowHeight={50}
       cells={(position) => {
         const { owner, id = -1, reason } = leftovers[position] ?? {};
-        return <><Cell class="name">{displayName(owner?.rows[id]?.name ?? "")}</Cell><Cell class="minor" title={reason}>{reason}</Cell></>;
+        return (
+          <>
+            <Cell class="name">{displayName(owner?.rows[id]?.name ?? "")}</Cell>
+            <Cell class="minor" title={reason}>
+              {reason}
+            </Cell>
+          </>
+        );
       }}
       selected={leftovers.findIndex(({ owner, id }) => owner.handle === chosen?.model && id === chosen.id)}
-      onSelect={(position) => leftovers[position] && selectTensor({ model: leftovers[position].owner.handle, id: leftovers[position].id })}
+      onSelect={(position) =>
+        leftovers[position] && selectTensor({ model: leftovers[position].owner.handle, id: leftovers[position].id })
+      }
     />
   );
 }
@@ -87,11 +114,18 @@ export function PairList(props: Props) {
   const [showsPairs, setShowsPairs] = useState(true);
   const leftovers = useMemo(() => leftoversOf(props), [props.compared]);
   const pairsText = `${plural(props.compared.pairs.length, "pair")}, worst first`;
-  const options = [[true, pairsText], [false, `${formatCount(leftovers.length)} not measured`]] as const;
+  const options = [
+    [true, pairsText],
+    [false, `${formatCount(leftovers.length)} not measured`],
+  ] as const;
   return (
     <>
       <div class="toolbar">
-        {leftovers.length > 0 ? <Choice label="Tensors listed" options={options} value={showsPairs} onChange={setShowsPairs} /> : <span>{pairsText}</span>}
+        {leftovers.length > 0 ? (
+          <Choice label="Tensors listed" options={options} value={showsPairs} onChange={setShowsPairs} />
+        ) : (
+          <span>{pairsText}</span>
+        )}
         <span class="muted">Lower SQNR means more error</span>
       </div>
       {showsPairs ? <Pairs {...props} /> : <Leftovers leftovers={leftovers} />}

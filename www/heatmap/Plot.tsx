@@ -7,7 +7,12 @@ import type { Tile } from "./tiles";
 import { useGestures } from "./use-gestures";
 import { both, WHOLE, type Both, type Viewport, type Zoom } from "./viewport";
 
-const ARROWS: Partial<Record<string, Both<number>>> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const ARROWS: Partial<Record<string, Both<number>>> = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+};
 const ZOOM_KEYS: Partial<Record<string, number>> = { "+": 2, "=": 2, "-": 0.5 };
 /** An arrow key crosses the screen in at most this many presses. */
 const STEPS_ACROSS = 40;
@@ -33,9 +38,16 @@ export function Plot(props: Props) {
   useLayoutEffect(() => {
     const context = canvas.current?.getContext("2d");
     if (!context) return;
-    Object.assign(context.canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
+    Object.assign(context.canvas, {
+      width: Math.round(width * devicePixelRatio),
+      height: Math.round(height * devicePixelRatio),
+    });
     context.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(context, { font: `12px ${getComputedStyle(context.canvas).fontFamily}`, textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, {
+      font: `12px ${getComputedStyle(context.canvas).fontFamily}`,
+      textAlign: "center",
+      textBaseline: "middle",
+    });
     const scene = { context, viewport, colours };
     (isVector ? paintVector : paintMatrix)(scene, tiles);
     if (cursor) paintCursor(scene, cursor);
@@ -56,7 +68,8 @@ export function Plot(props: Props) {
     const [direction, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (direction) step(direction);
-    else if (factor) onZoom((now) => now.zoomed(factor, cursor && both((side) => now.toPixel(side, cursor[side] + 0.5))));
+    else if (factor)
+      onZoom((now) => now.zoomed(factor, cursor && both((side) => now.toPixel(side, cursor[side] + 0.5))));
     else if (event.key === "0") onZoom(() => WHOLE);
     else return;
     event.preventDefault();

@@ -34,10 +34,13 @@ export function RangeControls({ typed, automatic, cells, ofMagnitudes, onChange 
       <span class="muted">{ofMagnitudes ? "Abs. error" : "Range"}</span>
       {field(0, "Range minimum")}
       {field(1, "Range maximum")}
-      <button class="button" onClick={isAutomatic ? clip : () => onChange(AUTOMATIC)}>{isAutomatic ? "Clip outliers" : "Full range"}</button>
+      <button class="button" onClick={isAutomatic ? clip : () => onChange(AUTOMATIC)}>
+        {isAutomatic ? "Clip outliers" : "Full range"}
+      </button>
       {!isValid && (
         <span class="invalid" role="alert">
-          The range needs two numbers, the smaller first. Using {formatFigure(automatic[0])} to {formatFigure(automatic[1])}.
+          The range needs two numbers, the smaller first. Using {formatFigure(automatic[0])} to{" "}
+          {formatFigure(automatic[1])}.
         </span>
       )}
     </div>

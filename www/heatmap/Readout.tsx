@@ -10,16 +10,20 @@ const SETTLE_MS = 40;
 
 /** The position and the value that give a cell its colour. */
 export function Readout({ subject, box, centre }: { subject: Subject; box?: Box; centre: number }) {
-  const probe = box && (async (task: TaskOptions) => ({
-    ...(await ask("probe", { subject, box, goal: { farthestFrom: centre } }, task)),
-    among: product(boxShape(box)),
-  }));
+  const probe =
+    box &&
+    (async (task: TaskOptions) => ({
+      ...(await ask("probe", { subject, box, goal: { farthestFrom: centre } }, task)),
+      among: product(boxShape(box)),
+    }));
   const { value, latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
   return (
     <output class="readout" aria-busy={box !== undefined && !value && !failure}>
       {box && latest && !failure ? (
         <>
-          <code>{formatBox(latest.index)} = <b>{latest.text}</b></code>
+          <code>
+            {formatBox(latest.index)} = <b>{latest.text}</b>
+          </code>
           {latest.reference !== undefined && <span class="muted"> off a reference of {latest.reference}</span>}
           {latest.among > 1 && <span class="muted"> (most extreme of {formatCount(latest.among)} here)</span>}
         </>

@@ -4,20 +4,36 @@ import type { Limits } from "./colours";
 import type { Viewport } from "./viewport";
 
 const ticksAt = (edge: "top" | "left", ticks: { text: string; share: number }[]) =>
-  ticks.map(({ text, share }) => <span key={text} style={{ [edge]: `${100 * share}%` }}>{text}</span>);
+  ticks.map(({ text, share }) => (
+    <span key={text} style={{ [edge]: `${100 * share}%` }}>
+      {text}
+    </span>
+  ));
 
 /** The indices along one side of a plot. */
 export function IndexTicks({ viewport, side }: { viewport: Viewport; side: 0 | 1 }) {
   const [start, stop] = viewport.edges[side];
   const pixelsPerTick = side === 0 ? 56 : 50 + 9 * String(Math.ceil(stop)).length;
-  const indices = scaleLinear([start - 0.5, stop - 0.5], [0, 1]).ticks(Math.max(2, viewport.pixels[side] / pixelsPerTick));
-  const ticks = indices.filter(Number.isInteger).map((index) => ({ text: String(index), share: (index + 0.5 - start) / (stop - start) }));
-  return <div class={`ticks ${side === 0 ? "left" : "below"}`} aria-hidden="true">{ticksAt(side === 0 ? "top" : "left", ticks)}</div>;
+  const indices = scaleLinear([start - 0.5, stop - 0.5], [0, 1]).ticks(
+    Math.max(2, viewport.pixels[side] / pixelsPerTick),
+  );
+  const ticks = indices
+    .filter(Number.isInteger)
+    .map((index) => ({ text: String(index), share: (index + 0.5 - start) / (stop - start) }));
+  return (
+    <div class={`ticks ${side === 0 ? "left" : "below"}`} aria-hidden="true">
+      {ticksAt(side === 0 ? "top" : "left", ticks)}
+    </div>
+  );
 }
 
 /** Values, rising from the bottom. */
 export function ValueTicks({ limits, class: place }: { limits: Limits; class: "left" | "right" }) {
   const share = scaleLinear(limits, [1, 0]);
   const ticks = share.ticks(6).map((value) => ({ text: formatFigure(value), share: share(value) }));
-  return <div class={`ticks ${place}`} aria-hidden="true">{ticksAt("top", ticks)}</div>;
+  return (
+    <div class={`ticks ${place}`} aria-hidden="true">
+      {ticksAt("top", ticks)}
+    </div>
+  );
 }

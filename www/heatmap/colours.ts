@@ -15,7 +15,10 @@ const STEPS = 255;
 
 function sampled(interpolate: (share: number) => string): Rgb[] {
   return range([0, STEPS]).map((step) => {
-    const [red = 0, green = 0, blue = 0] = interpolate(step / (STEPS - 1)).match(/\d+/g)?.map(Number) ?? [];
+    const [red = 0, green = 0, blue = 0] =
+      interpolate(step / (STEPS - 1))
+        .match(/\d+/g)
+        ?.map(Number) ?? [];
     return [red, green, blue];
   });
 }
@@ -46,7 +49,8 @@ export function magnitudeColouring(limits: Limits): Colouring {
 /** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
 export function colouring(limits: Limits, mean: number): Colouring {
   const [low, high] = limits;
-  if (low >= 0 || high <= 0) return { limits, centre: mean, colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
+  if (low >= 0 || high <= 0)
+    return { limits, centre: mean, colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
   return { limits, centre: 0, colourOf: (value) => colourAt(DIVERGING, 0.5 + value / (value < 0 ? -low : high) / 2) };
 }
 

@@ -20,7 +20,8 @@ function layout(tile: Tile, viewport: Viewport) {
   const [top, left] = both((side) => viewport.toPixel(side, tile.spans[side][0]));
   const [height, width] = both((side) => (lengthOf(tile.spans[side]) * viewport.scale(side)) / cellCounts(tile)[side]);
   const { columns } = tile.cells;
-  const middleOf = (cell: number) => [left + ((cell % columns) + 0.5) * width, top + (Math.floor(cell / columns) + 0.5) * height] as const;
+  const middleOf = (cell: number) =>
+    [left + ((cell % columns) + 0.5) * width, top + (Math.floor(cell / columns) + 0.5) * height] as const;
   return { top, left, height, width, middleOf };
 }
 
@@ -48,7 +49,11 @@ function imageOf(tile: Tile, colours: Colouring): HTMLCanvasElement {
 const isBright = ([red, green, blue]: Rgb) => 0.299 * red + 0.587 * green + 0.114 * blue > 130;
 
 function outline(context: CanvasRenderingContext2D, colour: string) {
-  for (const [lineWidth, strokeStyle] of [[4, "#fff"], [2, colour]] as const) Object.assign(context, { lineWidth, strokeStyle }).stroke();
+  for (const [lineWidth, strokeStyle] of [
+    [4, "#fff"],
+    [2, colour],
+  ] as const)
+    Object.assign(context, { lineWidth, strokeStyle }).stroke();
 }
 
 /** A few tiny cells of NaN or infinity are circled, as they are what the user came for. */

@@ -29,13 +29,20 @@ export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, vi
   const [rows, columns] = both((side) => Math.min(Math.floor(viewport.pixels[side] / SMALLEST_CELL), MOST_CELLS));
 
   function useTile(spans: Both<Span>, isWanted: boolean) {
-    const isLabelled = both((side) => viewport.pixels[side] / Math.max(1, lengthOf(spans[side]) - 1) >= SMALLEST_LABELLED_CELL[side]).every(Boolean);
+    const isLabelled = both(
+      (side) => viewport.pixels[side] / Math.max(1, lengthOf(spans[side]) - 1) >= SMALLEST_LABELLED_CELL[side],
+    ).every(Boolean);
     const fetchTile = async (task: TaskOptions): Promise<Tile> => {
       const box = boxOf(spans);
       const cells = await ask("overview", { subject, box, rows, columns }, task);
       return { source, spans, cells, texts: isLabelled ? await ask("texts", { subject, box }, task) : undefined };
     };
-    return useTask("Drawing the values", isWanted && rows > 0 && columns > 0 ? fetchTile : undefined, [source, spans, rows, columns], SETTLE_MS);
+    return useTask(
+      "Drawing the values",
+      isWanted && rows > 0 && columns > 0 ? fetchTile : undefined,
+      [source, spans, rows, columns],
+      SETTLE_MS,
+    );
   }
 
   const isZoomed = viewport.zoom.depth > 0;

@@ -44,7 +44,8 @@ export function useGestures({ onZoom, onHover, onPick }: Handlers) {
       pressed.set(event.pointerId, now);
       travelled.current += distance(before, now);
       onHover(undefined);
-      if (other) onZoom((viewport) => viewport.zoomed((distance(now, other) || 1) / (distance(before, other) || 1), other));
+      if (other)
+        onZoom((viewport) => viewport.zoomed((distance(now, other) || 1) / (distance(before, other) || 1), other));
       else onZoom((viewport) => viewport.panned(both((side) => now[side] - before[side])));
     },
     onPointerUp(event: TargetedPointerEvent<HTMLElement>) {

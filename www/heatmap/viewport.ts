@@ -39,7 +39,10 @@ export class Viewport {
       const start = clamp(zoom.centre[side] - length / 2, 0, lengths[side] - length);
       return [start, start + length];
     });
-    this.spans = both((side) => [Math.floor(this.edges[side][0] + 1e-6), Math.min(Math.ceil(this.edges[side][1] - 1e-6), lengths[side])]);
+    this.spans = both((side) => [
+      Math.floor(this.edges[side][0] + 1e-6),
+      Math.min(Math.ceil(this.edges[side][1] - 1e-6), lengths[side]),
+    ]);
   }
 
   #lengthAt(side: 0 | 1, depth: number): number {
@@ -63,7 +66,9 @@ export class Viewport {
   zoomed(factor: number, pixel = both((side) => this.pixels[side] / 2)): Zoom {
     const reach = Math.max(...both((side) => Math.log(this.lengths[side] / this.#fewest[side])));
     const depth = reach > 0 ? clamp(this.zoom.depth + Math.log(factor) / reach, 0, 1) : 0;
-    const centre = both((side) => this.toIndex(side, pixel[side]) + (0.5 - pixel[side] / this.pixels[side]) * this.#lengthAt(side, depth));
+    const centre = both(
+      (side) => this.toIndex(side, pixel[side]) + (0.5 - pixel[side] / this.pixels[side]) * this.#lengthAt(side, depth),
+    );
     return { depth, centre };
   }
 

@@ -19,8 +19,13 @@ export function MissingFiles({ model: { handle, name, source } }: { model: OpenM
   return (
     <div class="note warning" role="alert">
       <div>
-        <strong>{name} needs {plural(missing.length, "side file")}</strong>
-        <p>{missing.slice(0, FILES_NAMED).join(", ")}{missing.length > FILES_NAMED && ", …"}</p>
+        <strong>
+          {name} needs {plural(missing.length, "side file")}
+        </strong>
+        <p>
+          {missing.slice(0, FILES_NAMED).join(", ")}
+          {missing.length > FILES_NAMED && ", …"}
+        </p>
         <p class="muted">Its weights are stored there. Drop the files or their folder on this page.</p>
       </div>
       <FileButton text="Add side files" onPick={(files) => addSideFiles(handle, files)} />

@@ -8,14 +8,26 @@ import { useTask } from "../state/use-task";
 import { Unfinished } from "../widgets/FailureNote";
 import { Cell, List } from "../widgets/List";
 
-const WARNINGS: Partial<Record<string, string>> = { NON_FINITE: "NaN or infinity", FLOAT16_OVERFLOW: "float16 overflow" };
+const WARNINGS: Partial<Record<string, string>> = {
+  NON_FINITE: "NaN or infinity",
+  FLOAT16_OVERFLOW: "float16 overflow",
+};
 
 function cellsOf({ tensor, code, message, place, isGrave }: Result<"check">[number]) {
   return (
     <>
-      <Cell class="name" title={tensor}>{displayName(tensor)}{place && place.length > 0 && <span class="muted"> at {formatBox(place)}</span>}</Cell>
-      <Cell><span class={`tag ${isGrave ? "broken" : "warning"}`}>{WARNINGS[code] ?? code.toLowerCase().replaceAll("_", " ")}</span></Cell>
-      <Cell class="minor message" title={message}>{message}</Cell>
+      <Cell class="name" title={tensor}>
+        {displayName(tensor)}
+        {place && place.length > 0 && <span class="muted"> at {formatBox(place)}</span>}
+      </Cell>
+      <Cell>
+        <span class={`tag ${isGrave ? "broken" : "warning"}`}>
+          {WARNINGS[code] ?? code.toLowerCase().replaceAll("_", " ")}
+        </span>
+      </Cell>
+      <Cell class="minor message" title={message}>
+        {message}
+      </Cell>
     </>
   );
 }
@@ -30,7 +42,9 @@ export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
     return (
       <div class="prompt">
         <p>Read every value, looking for NaN, infinity, values too large for float16, and broken tensors.</p>
-        <button class="button primary" onClick={checkModel}>Check the model</button>
+        <button class="button primary" onClick={checkModel}>
+          Check the model
+        </button>
       </div>
     );
   }
@@ -39,7 +53,10 @@ export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
     return (
       <div class="prompt" role="status">
         <strong class="good">No problems in {plural(rows.length, "tensor")}</strong>
-        <p>Every weight is readable and finite. If the model gives NaN, it arises from the inputs or while the graph runs.</p>
+        <p>
+          Every weight is readable and finite. If the model gives NaN, it arises from the inputs or while the graph
+          runs.
+        </p>
       </div>
     );
   }
@@ -50,12 +67,24 @@ export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
     // A copy, so that choosing it again goes back to the place.
     if (tensorId !== undefined) selectTensor({ model: handle, id: tensorId }, place && [...place]);
   }
-  const isStillChosen = selection.value && "tensor" in selection.value && selection.value.tensor.id === problems[chosen]?.tensorId;
+  const isStillChosen =
+    selection.value && "tensor" in selection.value && selection.value.tensor.id === problems[chosen]?.tensorId;
 
   return (
     <>
-      <div class="toolbar"><output class="muted">{plural(problems.length, "problem")}. Select one to see where it is.</output></div>
-      <List label="Problems" class="problems" count={problems.length} rowHeight={70} order={problems} cells={(position) => problems[position] && cellsOf(problems[position])} selected={isStillChosen ? chosen : -1} onSelect={choose} />
+      <div class="toolbar">
+        <output class="muted">{plural(problems.length, "problem")}. Select one to see where it is.</output>
+      </div>
+      <List
+        label="Problems"
+        class="problems"
+        count={problems.length}
+        rowHeight={70}
+        order={problems}
+        cells={(position) => problems[position] && cellsOf(problems[position])}
+        selected={isStillChosen ? chosen : -1}
+        onSelect={choose}
+      />
     </>
   );
 }

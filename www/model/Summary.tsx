@@ -13,7 +13,10 @@ function Definitions({ title, lines }: { title: string; lines: (readonly [string
       <h3>{title}</h3>
       <dl class="definitions">
         {lines.slice(0, MOST_LINES).map(([term, text], line) => (
-          <div key={line}><dt>{term}</dt><dd>{text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text}</dd></div>
+          <div key={line}>
+            <dt>{term}</dt>
+            <dd>{text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text}</dd>
+          </div>
         ))}
       </dl>
       {lines.length > MOST_LINES && <p class="muted">and {formatCount(lines.length - MOST_LINES)} more</p>}
@@ -35,7 +38,15 @@ function Totals({ totals }: { totals: OpenModel["summary"]["totals"] }) {
   );
   return (
     <table class="totals" aria-label="Totals by dtype">
-      <thead><tr><th>Dtype</th><td class="share" /><th>Tensors</th><th>Parameters</th><th>Size</th></tr></thead>
+      <thead>
+        <tr>
+          <th>Dtype</th>
+          <td class="share" />
+          <th>Tensors</th>
+          <th>Parameters</th>
+          <th>Size</th>
+        </tr>
+      </thead>
       <tbody>{totals.map(line)}</tbody>
       <tfoot>{line(all)}</tfoot>
     </table>
@@ -65,7 +76,10 @@ export function Summary({ model: { name, summary } }: { model: OpenModel }) {
       <Totals totals={summary.totals} />
       <Definitions title="Inputs" lines={summary.inputs.map((input) => [input.name, input.type])} />
       <Definitions title="Outputs" lines={summary.outputs.map((output) => [output.name, output.type])} />
-      <Definitions title="Metadata" lines={[...metadata.filter(([, text]) => text), ...properties.map(({ key, value }) => [key, value] as const)]} />
+      <Definitions
+        title="Metadata"
+        lines={[...metadata.filter(([, text]) => text), ...properties.map(({ key, value }) => [key, value] as const)]}
+      />
     </div>
   );
 }

@@ -33,7 +33,9 @@ function Detail({ model }: { model: OpenModel }) {
     <section class="detail" aria-label="Details" ref={pane} tabIndex={0}>
       {!chosen && <Summary model={model} />}
       {chosen && "tensor" in chosen && <TensorDetail key={`${chosen.tensor.model} ${chosen.tensor.id}`} {...chosen} />}
-      {chosen && "pair" in chosen && <PairDetail key={`${chosen.pair.reference} ${chosen.pair.candidate}`} {...chosen} />}
+      {chosen && "pair" in chosen && (
+        <PairDetail key={`${chosen.pair.reference} ${chosen.pair.candidate}`} {...chosen} />
+      )}
     </section>
   );
 }
@@ -46,11 +48,30 @@ export function Workspace({ model }: { model: OpenModel }) {
       <div class="lists">
         <div class="tabs" role="tablist" aria-label="Lists" onKeyDown={moveAmongTabs}>
           {PANELS.map(({ id, text }) => (
-            <button key={id} id={`tab-${id}`} role="tab" aria-selected={id === tab.value} aria-controls={`panel-${id}`} tabIndex={id === tab.value ? 0 : -1} onClick={() => (tab.value = id)}>{text}</button>
+            <button
+              key={id}
+              id={`tab-${id}`}
+              role="tab"
+              aria-selected={id === tab.value}
+              aria-controls={`panel-${id}`}
+              tabIndex={id === tab.value ? 0 : -1}
+              onClick={() => (tab.value = id)}
+            >
+              {text}
+            </button>
           ))}
         </div>
         {PANELS.map(({ id, Panel }) => (
-          <div key={id} id={`panel-${id}`} class="panel" role="tabpanel" aria-labelledby={`tab-${id}`} hidden={id !== tab.value}><Panel model={model} /></div>
+          <div
+            key={id}
+            id={`panel-${id}`}
+            class="panel"
+            role="tabpanel"
+            aria-labelledby={`tab-${id}`}
+            hidden={id !== tab.value}
+          >
+            <Panel model={model} />
+          </div>
         ))}
       </div>
       <Detail model={model} />

@@ -18,10 +18,14 @@ export function App() {
         <div class="notices">
           {notice.value && (
             <FailureNote {...notice.value}>
-              <button class="button" onClick={() => (notice.value = undefined)}>Dismiss</button>
+              <button class="button" onClick={() => (notice.value = undefined)}>
+                Dismiss
+              </button>
             </FailureNote>
           )}
-          {openModels().map((open) => <MissingFiles key={open.handle} model={open} />)}
+          {openModels().map((open) => (
+            <MissingFiles key={open.handle} model={open} />
+          ))}
         </div>
         {model.value ? <Workspace key={model.value.handle} model={model.value} /> : <Welcome />}
         <TaskTray />

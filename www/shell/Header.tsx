@@ -14,7 +14,11 @@ function saveNpz({ handle, name }: OpenModel, stored: boolean) {
   return download(withoutExtension(name), "npz", async (task) => {
     const { blob, leftOut } = await ask("modelNpz", { model: handle, stored }, task);
     const message = `Broken, or too large to write with their zeros: ${leftOut.slice(0, LEFT_OUT_NAMED).join(", ")}${leftOut.length > LEFT_OUT_NAMED ? ", …" : "."}`;
-    if (leftOut.length > 0) notice.value = { title: `The archive leaves out ${plural(leftOut.length, "tensor")}`, failure: { code: "LEFT_OUT", message } };
+    if (leftOut.length > 0)
+      notice.value = {
+        title: `The archive leaves out ${plural(leftOut.length, "tensor")}`,
+        failure: { code: "LEFT_OUT", message },
+      };
     return blob;
   });
 }
@@ -32,7 +36,11 @@ function ModelName({ open }: { open: OpenModel }) {
         if (!opened) select.selectedIndex = sources.indexOf(model.value?.source ?? open.source);
       }}
     >
-      {sources.map((source, position) => <option key={position} value={position}>{"main" in source ? source.main.path : nameOf(source)}</option>)}
+      {sources.map((source, position) => (
+        <option key={position} value={position}>
+          {"main" in source ? source.main.path : nameOf(source)}
+        </option>
+      ))}
     </select>
   );
 }
@@ -53,7 +61,12 @@ export function Header() {
   const open = model.value;
   return (
     <header>
-      <h1><button title="Back to the first screen" onClick={closeModel}><img src="icon.svg" alt="" width="20" height="20" />onnx-tensors</button></h1>
+      <h1>
+        <button title="Back to the first screen" onClick={closeModel}>
+          <img src="icon.svg" alt="" width="20" height="20" />
+          onnx-tensors
+        </button>
+      </h1>
       {open && <ModelName open={open} />}
       <div class="controls">
         {open && <FileButton text="Open" onPick={openFiles} />}
@@ -61,7 +74,11 @@ export function Header() {
           <Menu
             label="Save .npz"
             items={[
-              { text: "Whole model, real values", hint: "Quantized weights become float32", run: () => saveNpz(open, false) },
+              {
+                text: "Whole model, real values",
+                hint: "Quantized weights become float32",
+                run: () => saveNpz(open, false),
+              },
               { text: "Whole model, stored values", hint: "As they are in the file", run: () => saveNpz(open, true) },
             ]}
           />

@@ -8,7 +8,9 @@ export function TaskTray() {
         <div key={id} class="task" role="group" aria-label={label}>
           <span>{label}</span>
           <progress aria-label={label} value={share.value} />
-          <button class="button" onClick={cancel}>Cancel</button>
+          <button class="button" onClick={cancel}>
+            Cancel
+          </button>
         </div>
       ))}
     </div>

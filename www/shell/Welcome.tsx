@@ -40,7 +40,12 @@ export function Welcome() {
       <UrlBox label="URL of a model" action="Open" onSubmit={(url) => openModel({ url })} />
       <h3>Or try a sample</h3>
       <div class="cards">
-        {SAMPLES.map(({ title, text, open }) => <button key={title} class="card" onClick={open}><strong>{title}</strong><span>{text}</span></button>)}
+        {SAMPLES.map(({ title, text, open }) => (
+          <button key={title} class="card" onClick={open}>
+            <strong>{title}</strong>
+            <span>{text}</span>
+          </button>
+        ))}
       </div>
     </div>
   );

@@ -38,7 +38,11 @@ export function sourcesAmong(files: PickedFile[]): ModelSource[] {
 
 export function nameOf(source: ModelSource): string {
   if ("main" in source) return source.main.file.name;
-  const last = source.url.replace(/[?#].*/, "").split("/").findLast(Boolean) ?? source.url;
+  const last =
+    source.url
+      .replace(/[?#].*/, "")
+      .split("/")
+      .findLast(Boolean) ?? source.url;
   try {
     return decodeURIComponent(last);
   } catch {

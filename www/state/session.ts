@@ -90,7 +90,8 @@ export async function compareWithFiles(files: PickedFile[]) {
 /** A drop means what the page is waiting for: side files, a second model, or else a new model. */
 export async function receiveDrop(files: PickedFile[]) {
   const lacking = openModels().filter(({ handle }) => missingFiles.value.get(handle)?.length);
-  if (lacking.length > 0 && !files.some(isModelFile)) await Promise.all(lacking.map(({ handle }) => addSideFiles(handle, files)));
+  if (lacking.length > 0 && !files.some(isModelFile))
+    await Promise.all(lacking.map(({ handle }) => addSideFiles(handle, files)));
   else if (model.value && tab.value === "compare") await compareWithFiles(files);
   else await openFiles(files);
 }

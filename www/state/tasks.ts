@@ -26,7 +26,11 @@ export interface Outcome<T> {
 export const slowTasks = signal<SlowTask[]>([]);
 let lastId = 0;
 
-export async function runTask<T>(label: string, work: Work<T>, controller = new AbortController()): Promise<Outcome<T>> {
+export async function runTask<T>(
+  label: string,
+  work: Work<T>,
+  controller = new AbortController(),
+): Promise<Outcome<T>> {
   const task: SlowTask = { id: ++lastId, label, share: signal(), cancel: () => controller.abort() };
   const timer = setTimeout(() => (slowTasks.value = [...slowTasks.value, task]), SHOW_AFTER_MS);
   try {

@@ -30,5 +30,9 @@ export function useTask<T>(label: string, work: Work<T> | undefined, inputs: unk
     };
   }, [key]);
 
-  return { ...(finished.key === key && finished.outcome), latest: finished.latest, retry: () => setAttempt(attempt + 1) };
+  return {
+    ...(finished.key === key && finished.outcome),
+    latest: finished.latest,
+    retry: () => setAttempt(attempt + 1),
+  };
 }

@@ -28,7 +28,9 @@ export function Axes({ shape, plane, index, onPlane, onSlide }: Props) {
         }}
       >
         {(side === 0 ? axes.slice(0, -1) : axes.slice(1)).map((axis) => (
-          <option key={axis} value={axis}>axis {axis} ({formatCount(shape[axis] ?? 0)})</option>
+          <option key={axis} value={axis}>
+            axis {axis} ({formatCount(shape[axis] ?? 0)})
+          </option>
         ))}
       </select>
     </label>
@@ -38,20 +40,24 @@ export function Axes({ shape, plane, index, onPlane, onSlide }: Props) {
     <div class="controls axes">
       {picker(0, "Rows")}
       {picker(1, "Columns")}
-      {axes.filter((axis) => !plane.includes(axis)).map((axis) => (
-        <label key={axis} class="slider">
-          <span class="muted">Axis {axis}</span>
-          <input
-            type="range"
-            aria-label={`Axis ${axis}`}
-            min={0}
-            max={(shape[axis] ?? 1) - 1}
-            value={index[axis]}
-            onInput={({ currentTarget }) => onSlide(replaced(index, axis, currentTarget.valueAsNumber))}
-          />
-          <code>{index[axis]} / {(shape[axis] ?? 1) - 1}</code>
-        </label>
-      ))}
+      {axes
+        .filter((axis) => !plane.includes(axis))
+        .map((axis) => (
+          <label key={axis} class="slider">
+            <span class="muted">Axis {axis}</span>
+            <input
+              type="range"
+              aria-label={`Axis ${axis}`}
+              min={0}
+              max={(shape[axis] ?? 1) - 1}
+              value={index[axis]}
+              onInput={({ currentTarget }) => onSlide(replaced(index, axis, currentTarget.valueAsNumber))}
+            />
+            <code>
+              {index[axis]} / {(shape[axis] ?? 1) - 1}
+            </code>
+          </label>
+        ))}
     </div>
   );
 }

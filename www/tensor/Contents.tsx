@@ -27,7 +27,8 @@ interface Props {
 
 export function Contents({ subject, shape, dtype, entries, place: given, onShow }: Props) {
   const count = product(shape);
-  const measure = count > 1 && hasMagnitude(dtype) ? (task: TaskOptions) => ask("statistics", subject, task) : undefined;
+  const measure =
+    count > 1 && hasMagnitude(dtype) ? (task: TaskOptions) => ask("statistics", subject, task) : undefined;
   const statistics = useTask("Computing statistics", measure, subject, AFTER_HEATMAP_MS);
   const { place, find } = useFinder(subject, shape, given);
   const { failure } = statistics;
@@ -45,8 +46,21 @@ export function Contents({ subject, shape, dtype, entries, place: given, onShow 
   if (failure && failure.code !== "TOO_LARGE") return <Unfinished task={statistics} what="the values" />;
   return (
     <>
-      {measure && (failure || statistics.isCancelled ? <Unfinished task={statistics} what="the statistics" /> : <Statistics stats={statistics.value} onFind={find} />)}
-      <Explorer key={shape.join()} subject={subject} shape={shape} dtype={dtype} entries={entries} place={place} onShow={onShow} />
+      {measure &&
+        (failure || statistics.isCancelled ? (
+          <Unfinished task={statistics} what="the statistics" />
+        ) : (
+          <Statistics stats={statistics.value} onFind={find} />
+        ))}
+      <Explorer
+        key={shape.join()}
+        subject={subject}
+        shape={shape}
+        dtype={dtype}
+        entries={entries}
+        place={place}
+        onShow={onShow}
+      />
     </>
   );
 }

@@ -10,15 +10,34 @@ function breakable(name: string) {
   return parts.length > MOST_BREAKS ? name : parts.map((part) => [part, <wbr />]);
 }
 
-export function DetailHeader({ name, facts, children }: { name: string; facts: (string | false | null)[]; children?: ComponentChildren }) {
+export function DetailHeader({
+  name,
+  facts,
+  children,
+}: {
+  name: string;
+  facts: (string | false | null)[];
+  children?: ComponentChildren;
+}) {
   return (
     <div class="detail-header">
       <h2>{breakable(displayName(name))}</h2>
       <div class="controls">
         {children}
-        <button class="button square" aria-label="Back to the model" title="Back to the model" onClick={() => (selection.value = undefined)}>×</button>
+        <button
+          class="button square"
+          aria-label="Back to the model"
+          title="Back to the model"
+          onClick={() => (selection.value = undefined)}
+        >
+          ×
+        </button>
       </div>
-      <ul class="facts">{facts.filter(Boolean).map((fact, position) => <li key={position}>{fact}</li>)}</ul>
+      <ul class="facts">
+        {facts.filter(Boolean).map((fact, position) => (
+          <li key={position}>{fact}</li>
+        ))}
+      </ul>
     </div>
   );
 }

@@ -14,8 +14,20 @@ type View = "heatmap" | "grid" | "entries";
 
 /** The longest text that a value is likely to have. */
 const CHARACTERS: Partial<Record<DType, number>> = {
-  float32: 15, float64: 24, float16: 11, bfloat16: 11, int64: 20, uint64: 20, int32: 11, uint32: 10,
-  float8e8m0: 11, float8e5m2: 8, float8e5m2fnuz: 8, complex64: 30, complex128: 48, string: 22,
+  float32: 15,
+  float64: 24,
+  float16: 11,
+  bfloat16: 11,
+  int64: 20,
+  uint64: 20,
+  int32: 11,
+  uint32: 10,
+  float8e8m0: 11,
+  float8e5m2: 8,
+  float8e5m2fnuz: 8,
+  complex64: 30,
+  complex128: 48,
+  string: 22,
 };
 
 export const hasMagnitude = (dtype: DType) => dtype !== "string" && !dtype.startsWith("complex");
@@ -58,9 +70,19 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow = () =>
         {views.length > 1 && <Choice label="View" options={views} value={view} onChange={setView} />}
         <JumpBox shape={shape} onJump={jump} />
       </div>
-      {view !== "entries" && <Axes shape={shape} plane={plane} index={cursor.index} onPlane={setPlane} onSlide={(index) => setCursor({ ...cursor, index })} />}
+      {view !== "entries" && (
+        <Axes
+          shape={shape}
+          plane={plane}
+          index={cursor.index}
+          onPlane={setPlane}
+          onSlide={(index) => setCursor({ ...cursor, index })}
+        />
+      )}
       {view === "heatmap" && <Heatmap key={plane.join()} {...shared} />}
-      {view === "grid" && <Grid key={plane.join()} {...shared} characters={CHARACTERS[dtype] ?? 6} isText={dtype === "string"} />}
+      {view === "grid" && (
+        <Grid key={plane.join()} {...shared} characters={CHARACTERS[dtype] ?? 6} isText={dtype === "string"} />
+      )}
       {view === "entries" && "id" in subject && <Entries tensor={subject} count={entries ?? 0} onJump={jump} />}
     </div>
   );

@@ -27,30 +27,73 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   const [id, scroller] = [useId(), useRef<HTMLDivElement>(null)];
   const { width, height } = useSize(scroller);
   const headWidth = widthOf(String(lengths[0]).length);
-  const cellWidth = Math.max(widthOf(Math.max(characters, String(lengths[1]).length)), isText ? Math.floor((width - headWidth) / lengths[1]) : 0);
+  const cellWidth = Math.max(
+    widthOf(Math.max(characters, String(lengths[1]).length)),
+    isText ? Math.floor((width - headWidth) / lengths[1]) : 0,
+  );
   const axes = [
-    useVirtualAxis({ scroller, direction: "scrollTop", count: lengths[0], itemSize: ROW_HEIGHT, room: height - ROW_HEIGHT }),
-    useVirtualAxis({ scroller, direction: "scrollLeft", count: lengths[1], itemSize: cellWidth, room: width - headWidth }),
+    useVirtualAxis({
+      scroller,
+      direction: "scrollTop",
+      count: lengths[0],
+      itemSize: ROW_HEIGHT,
+      room: height - ROW_HEIGHT,
+    }),
+    useVirtualAxis({
+      scroller,
+      direction: "scrollLeft",
+      count: lengths[1],
+      itemSize: cellWidth,
+      room: width - headWidth,
+    }),
   ] as const;
 
   const spans = [axes[0].around(4), axes[1].around(1)] as const;
   const source = JSON.stringify([subject, movedTo(plane, cursor.index, [null, null])]);
-  const read = async (task: TaskOptions) => ({ source, spans, texts: await ask("texts", { subject, box: boxOf(plane, cursor.index, spans) }, task) });
+  const read = async (task: TaskOptions) => ({
+    source,
+    spans,
+    texts: await ask("texts", { subject, box: boxOf(plane, cursor.index, spans) }, task),
+  });
   const task = useTask("Reading values", width > 0 ? read : undefined, [source, spans], 10);
 
   function textAt(at: Both<number>): string | undefined {
     const known = task.latest;
-    if (known?.source !== source || both((side) => at[side] < known.spans[side][0] || at[side] >= known.spans[side][1]).includes(true)) return undefined;
+    if (
+      known?.source !== source ||
+      both((side) => at[side] < known.spans[side][0] || at[side] >= known.spans[side][1]).includes(true)
+    )
+      return undefined;
     return known.texts[(at[0] - known.spans[0][0]) * lengthOf(known.spans[1]) + at[1] - known.spans[1][0]];
   }
 
-  useLayoutEffect(() => void (width > 0 && both((side) => axes[side].centre(place[side]))), [cursor.jump, width > 0, characters]);
-  useEffect(() => onShow(boxOf(plane, cursor.index, both((side) => axes[side].around(0)))));
+  useLayoutEffect(
+    () => void (width > 0 && both((side) => axes[side].centre(place[side]))),
+    [cursor.jump, width > 0, characters],
+  );
+  useEffect(() =>
+    onShow(
+      boxOf(
+        plane,
+        cursor.index,
+        both((side) => axes[side].around(0)),
+      ),
+    ),
+  );
 
   function onKeyDown(event: KeyboardEvent) {
     const page = Math.floor(height / ROW_HEIGHT) - 1;
     const far = (sign: number) => [event.ctrlKey || lengths[1] === 1 ? sign * Infinity : 0, sign * Infinity];
-    const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-page, 0], PageDown: [page, 0], Home: far(-1), End: far(1) }[event.key];
+    const step = {
+      ArrowUp: [-1, 0],
+      ArrowDown: [1, 0],
+      ArrowLeft: [0, -1],
+      ArrowRight: [0, 1],
+      PageUp: [-page, 0],
+      PageDown: [page, 0],
+      Home: far(-1),
+      End: far(1),
+    }[event.key];
     if (!step) return;
     event.preventDefault();
     const to = both((side) => clamp(place[side] + (step[side] ?? 0), 0, lengths[side] - 1));
@@ -61,9 +104,26 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   const across = (column: number) => ({ left: `${headWidth + axes[1].place(column)}px`, width: `${cellWidth}px` });
   const cell = (row: number, column: number) => {
     const [text, isCursor] = [textAt([row, column]), cursor.isShown && row === place[0] && column === place[1]];
-    const kind = isText ? "text" : text?.includes("NaN") ? "nan" : text?.includes("Infinity") ? "infinity" : text === "0" ? "muted" : undefined;
+    const kind = isText
+      ? "text"
+      : text?.includes("NaN")
+        ? "nan"
+        : text?.includes("Infinity")
+          ? "infinity"
+          : text === "0"
+            ? "muted"
+            : undefined;
     return (
-      <div key={column} id={isCursor ? id : undefined} class={kind} role="gridcell" aria-colindex={column + 2} aria-selected={isCursor} style={across(column)} onClick={() => onMove(movedTo(plane, cursor.index, [row, column]))}>
+      <div
+        key={column}
+        id={isCursor ? id : undefined}
+        class={kind}
+        role="gridcell"
+        aria-colindex={column + 2}
+        aria-selected={isCursor}
+        style={across(column)}
+        onClick={() => onMove(movedTo(plane, cursor.index, [row, column]))}
+      >
         {text?.slice(0, MOST_CHARACTERS)}
       </div>
     );
@@ -73,24 +133,61 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   return (
     <div class="grid-view">
       {(task.failure || task.isCancelled) && <Unfinished task={task} what="the values" />}
-      <div class="grid" ref={scroller} role="grid" aria-label="Values" aria-rowcount={lengths[0] + 1} aria-colcount={lengths[1] + 1} aria-busy={!task.value} aria-activedescendant={cursorText === undefined ? undefined : id} tabIndex={0} onKeyDown={onKeyDown}>
-        <div class="extent" style={{ width: `${headWidth + axes[1].extent}px`, height: `${ROW_HEIGHT + axes[0].extent}px`, "--head": `${headWidth}px`, "--row": `${ROW_HEIGHT}px` }}>
+      <div
+        class="grid"
+        ref={scroller}
+        role="grid"
+        aria-label="Values"
+        aria-rowcount={lengths[0] + 1}
+        aria-colcount={lengths[1] + 1}
+        aria-busy={!task.value}
+        aria-activedescendant={cursorText === undefined ? undefined : id}
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+      >
+        <div
+          class="extent"
+          style={{
+            width: `${headWidth + axes[1].extent}px`,
+            height: `${ROW_HEIGHT + axes[0].extent}px`,
+            "--head": `${headWidth}px`,
+            "--row": `${ROW_HEIGHT}px`,
+          }}
+        >
           <div class="grid-header" role="row" aria-rowindex={1}>
-            <div class="head" role="columnheader" aria-colindex={1}>#</div>
+            <div class="head" role="columnheader" aria-colindex={1}>
+              #
+            </div>
             {range(spans[1]).map((column) => (
-              <div key={column} class={isText ? "text" : undefined} role="columnheader" aria-colindex={column + 2} style={across(column)}>{plane[1] === undefined ? "value" : column}</div>
+              <div
+                key={column}
+                class={isText ? "text" : undefined}
+                role="columnheader"
+                aria-colindex={column + 2}
+                style={across(column)}
+              >
+                {plane[1] === undefined ? "value" : column}
+              </div>
             ))}
           </div>
           {range(spans[0]).map((row) => (
             <div key={row} role="row" aria-rowindex={row + 2} style={{ top: `${ROW_HEIGHT + axes[0].place(row)}px` }}>
-              <div class="head" role="rowheader" aria-colindex={1}>{row}</div>
+              <div class="head" role="rowheader" aria-colindex={1}>
+                {row}
+              </div>
               {range(spans[1]).map((column) => cell(row, column))}
             </div>
           ))}
         </div>
       </div>
       <output class="readout">
-        {cursorText === undefined ? <span class="muted">Select a value to see its index.</span> : <code>{formatBox(cursor.index)} = <b>{cursorText}</b></code>}
+        {cursorText === undefined ? (
+          <span class="muted">Select a value to see its index.</span>
+        ) : (
+          <code>
+            {formatBox(cursor.index)} = <b>{cursorText}</b>
+          </code>
+        )}
       </output>
     </div>
   );

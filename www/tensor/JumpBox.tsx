@@ -3,10 +3,15 @@ import { product, unravel } from "../shapes";
 
 /** One index for each axis, negative ones from the end, or a single row-major position. */
 function parseIndex(text: string, shape: readonly number[]): number[] | undefined {
-  const numbers = text.split(/[\s,[\]()]+/).filter(Boolean).map(Number);
+  const numbers = text
+    .split(/[\s,[\]()]+/)
+    .filter(Boolean)
+    .map(Number);
   const sizes = numbers.length === 1 ? [product(shape)] : shape;
   const index = numbers.map((number, axis) => (number < 0 ? number + (sizes[axis] ?? 0) : number));
-  const isInside = index.length === sizes.length && index.every((at, axis) => Number.isInteger(at) && at >= 0 && at < (sizes[axis] ?? 0));
+  const isInside =
+    index.length === sizes.length &&
+    index.every((at, axis) => Number.isInteger(at) && at >= 0 && at < (sizes[axis] ?? 0));
   if (!isInside) return undefined;
   return index.length === 1 ? unravel(index[0] ?? 0, shape) : index;
 }
@@ -25,9 +30,20 @@ export function JumpBox({ shape, onJump }: { shape: readonly number[]; onJump: (
 
   return (
     <form class="controls" onSubmit={submit}>
-      <input class="index" aria-label="Go to index" aria-invalid={isRefused} placeholder={`Index: ${first}`} value={text} onInput={({ currentTarget }) => setText(currentTarget.value)} />
+      <input
+        class="index"
+        aria-label="Go to index"
+        aria-invalid={isRefused}
+        placeholder={`Index: ${first}`}
+        value={text}
+        onInput={({ currentTarget }) => setText(currentTarget.value)}
+      />
       <button class="button">Go</button>
-      {isRefused && <span class="invalid" role="alert">Give an index from {first} to {shape.map((size) => size - 1).join(", ")}.</span>}
+      {isRefused && (
+        <span class="invalid" role="alert">
+          Give an index from {first} to {shape.map((size) => size - 1).join(", ")}.
+        </span>
+      )}
     </form>
   );
 }

@@ -18,13 +18,27 @@ export function Quantization({ model, words, stored, onChange }: Props) {
           {words.parameters.map(({ label, text, id }, position) => (
             <span key={position}>
               <span class="muted">{label} </span>
-              {id === undefined ? text : <button class="link" title="Open this tensor" onClick={() => selectTensor({ model, id })}>{text}</button>}{" "}
+              {id === undefined ? (
+                text
+              ) : (
+                <button class="link" title="Open this tensor" onClick={() => selectTensor({ model, id })}>
+                  {text}
+                </button>
+              )}{" "}
             </span>
           ))}
           <span class="muted formula">{words.formula}</span>
         </p>
       </div>
-      <Choice label="Values shown" options={[[false, "Real"], [true, "Stored"]]} value={stored} onChange={onChange} />
+      <Choice
+        label="Values shown"
+        options={[
+          [false, "Real"],
+          [true, "Stored"],
+        ]}
+        value={stored}
+        onChange={onChange}
+      />
     </section>
   );
 }

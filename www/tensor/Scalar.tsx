@@ -5,7 +5,15 @@ import { Unfinished } from "../widgets/FailureNote";
 
 /** A tensor of one value. */
 export function Scalar({ subject, shape }: { subject: Subject; shape: readonly number[] }) {
-  const task = useTask("Reading the value", (options) => ask("texts", { subject, box: shape.map(() => 0) }, options), subject);
+  const task = useTask(
+    "Reading the value",
+    (options) => ask("texts", { subject, box: shape.map(() => 0) }, options),
+    subject,
+  );
   if (!task.value) return <Unfinished task={task} what="the value" />;
-  return <output class="scalar" aria-label="Value">{task.value[0] || <span class="muted">(empty string)</span>}</output>;
+  return (
+    <output class="scalar" aria-label="Value">
+      {task.value[0] || <span class="muted">(empty string)</span>}
+    </output>
+  );
 }

@@ -11,9 +11,16 @@ export function Statistics({ stats, onFind }: { stats?: Result<"statistics">; on
     <Figure label={label} text={text ?? absent} onFind={text ? () => onFind(goal) : undefined} />
   );
   const trouble = (label: string, goal: Goal, count?: number) => (
-    <Figure label={label} text={count === undefined ? absent : formatCount(count)} isAlarming={Boolean(count)} onFind={count ? () => onFind(goal) : undefined} />
+    <Figure
+      label={label}
+      text={count === undefined ? absent : formatCount(count)}
+      isAlarming={Boolean(count)}
+      onFind={count ? () => onFind(goal) : undefined}
+    />
   );
-  const moment = (label: string, value?: number | null) => <Figure label={label} text={typeof value === "number" ? formatFigure(value) : absent} />;
+  const moment = (label: string, value?: number | null) => (
+    <Figure label={label} text={typeof value === "number" ? formatFigure(value) : absent} />
+  );
   return (
     <section class="statistics" aria-label="Statistics" aria-busy={!stats}>
       <dl class="figures">
@@ -26,7 +33,11 @@ export function Statistics({ stats, onFind }: { stats?: Result<"statistics">; on
         {trouble("NaN", "nan", stats?.nans)}
         {trouble("Infinite", "infinity", stats?.infinities)}
       </dl>
-      {stats?.histogram && stats.min !== null && stats.max !== null ? <Histogram counts={stats.histogram} min={stats.min} max={stats.max} /> : <div class="histogram" />}
+      {stats?.histogram && stats.min !== null && stats.max !== null ? (
+        <Histogram counts={stats.histogram} min={stats.min} max={stats.max} />
+      ) : (
+        <div class="histogram" />
+      )}
     </section>
   );
 }

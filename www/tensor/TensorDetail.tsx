@@ -16,17 +16,24 @@ import { Quantization } from "./Quantization";
 
 const CONSUMERS_NAMED = 2;
 
-function factsOf({ dtype, shape, logicalShape, byteLength, sparse, external, origin, scope }: TensorInfo, consumers: string[]) {
+function factsOf(
+  { dtype, shape, logicalShape, byteLength, sparse, external, origin, scope }: TensorInfo,
+  consumers: string[],
+) {
   const unnamed = consumers.length - CONSUMERS_NAMED;
   return [
     dtype ?? "unknown dtype",
-    (shape.length === 1 ? "length " : "") + formatShape(shape) + (shape.join() === logicalShape.join() ? "" : `, unpacking to ${formatShape(logicalShape)}`),
+    (shape.length === 1 ? "length " : "") +
+      formatShape(shape) +
+      (shape.join() === logicalShape.join() ? "" : `, unpacking to ${formatShape(logicalShape)}`),
     formatBytes(byteLength),
-    sparse && `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
+    sparse &&
+      `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
     external && `in ${external.location}`,
     origin !== "initializer" && origin,
     scope.length > 0 && `inside ${scope.join(" › ")}`,
-    consumers.length > 0 && `used by ${consumers.slice(0, CONSUMERS_NAMED).join(", ")}${unnamed > 0 ? ` and ${unnamed} more` : ""}`,
+    consumers.length > 0 &&
+      `used by ${consumers.slice(0, CONSUMERS_NAMED).join(", ")}${unnamed > 0 ? ` and ${unnamed} more` : ""}`,
   ];
 }
 
@@ -35,12 +42,17 @@ interface Props {
   place?: readonly number[];
 }
 
-function Described({ tensor, place, description: { info, consumers, quantization } }: Props & { description: Result<"describe"> }) {
+function Described({
+  tensor,
+  place,
+  description: { info, consumers, quantization },
+}: Props & { description: Result<"describe"> }) {
   const [stored, setStored] = useState(false);
   const visible = useSignal<Box>();
   useLayoutEffect(() => setStored(false), [place]);
   // The stored values outlast a fault in their quantization.
-  const hasOnlyStored = info.problem?.code === "INVALID_QUANTIZATION" || (info.problem?.code === "UNSUPPORTED" && info.dtype !== null);
+  const hasOnlyStored =
+    info.problem?.code === "INVALID_QUANTIZATION" || (info.problem?.code === "UNSUPPORTED" && info.dtype !== null);
   const subject = { ...tensor, stored: stored || hasOnlyStored };
   const shape = subject.stored ? info.shape : info.logicalShape;
   const dtype = quantization && !subject.stored ? "float32" : info.dtype;
@@ -53,14 +65,34 @@ function Described({ tensor, place, description: { info, consumers, quantization
       <DetailHeader name={info.name} facts={[...factsOf(info, consumers), owner]}>
         {isReadable && <ExportMenu name={info.name} subject={subject} shape={shape} visible={visible} />}
       </DetailHeader>
-      {info.problem && <FailureNote title={hasOnlyStored ? "Its real values are unknown" : "This tensor cannot be read"} failure={info.problem} />}
-      {quantization && !info.problem && <Quantization model={tensor.model} words={quantization} stored={stored} onChange={setStored} />}
-      {isReadable && <Contents subject={subject} shape={shape} dtype={dtype} entries={info.sparse?.nnz} place={place} onShow={onShow} />}
+      {info.problem && (
+        <FailureNote
+          title={hasOnlyStored ? "Its real values are unknown" : "This tensor cannot be read"}
+          failure={info.problem}
+        />
+      )}
+      {quantization && !info.problem && (
+        <Quantization model={tensor.model} words={quantization} stored={stored} onChange={setStored} />
+      )}
+      {isReadable && (
+        <Contents
+          subject={subject}
+          shape={shape}
+          dtype={dtype}
+          entries={info.sparse?.nnz}
+          place={place}
+          onShow={onShow}
+        />
+      )}
     </>
   );
 }
 
 export function TensorDetail({ tensor, place }: Props) {
   const task = useTask("Reading the scales", (options) => ask("describe", tensor, options), tensor);
-  return task.latest ? <Described tensor={tensor} place={place} description={task.latest} /> : <Unfinished task={task} what="the tensor" />;
+  return task.latest ? (
+    <Described tensor={tensor} place={place} description={task.latest} />
+  ) : (
+    <Unfinished task={task} what="the tensor" />
+  );
 }

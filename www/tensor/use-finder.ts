@@ -14,7 +14,9 @@ export function useFinder(subject: Subject, shape: readonly number[], given?: re
   useEffect(() => () => lane.cancel(), [JSON.stringify(subject)]);
 
   async function find(goal: Goal) {
-    const { value: index, failure } = await lane.run("Searching", (task) => ask("locate", { subject, box: wholeBox(shape), goal }, task));
+    const { value: index, failure } = await lane.run("Searching", (task) =>
+      ask("locate", { subject, box: wholeBox(shape), goal }, task),
+    );
     if (failure) notice.value = { title: "Could not search the tensor", failure };
     if (index) setFound({ index, shape });
   }

@@ -4,7 +4,8 @@ import type { ComponentChildren } from "preact";
 import type { Failure } from "../protocol";
 import type { Task } from "../state/use-task";
 
-const EXPORT_AGAIN = "The file holds something invalid. Export the model again, or report it to the tool that wrote it.";
+const EXPORT_AGAIN =
+  "The file holds something invalid. Export the model again, or report it to the tool that wrote it.";
 
 const REMEDIES: Partial<Record<string, string>> = {
   MALFORMED: "The file is damaged or is not ONNX. Download or export it again.",
@@ -22,7 +23,15 @@ const REMEDIES: Partial<Record<string, string>> = {
   UNEXPECTED: "Check what you entered, or reload the page and try again.",
 } satisfies Partial<Record<ErrorCode | "UNEXPECTED", string>>;
 
-export function FailureNote({ title, failure, children }: { title: string; failure: Failure; children?: ComponentChildren }) {
+export function FailureNote({
+  title,
+  failure,
+  children,
+}: {
+  title: string;
+  failure: Failure;
+  children?: ComponentChildren;
+}) {
   return (
     <div class="note failure" role="alert">
       <div>
@@ -37,8 +46,23 @@ export function FailureNote({ title, failure, children }: { title: string; failu
 
 /** Stands in for a task's result until there is one. */
 export function Unfinished({ task, what }: { task: Task<unknown>; what: string }) {
-  const again = <button class="button" onClick={task.retry}>Try again</button>;
-  if (task.failure) return <FailureNote title={`Could not get ${what}`} failure={task.failure}>{again}</FailureNote>;
-  if (task.isCancelled) return <div class="note"><p>Cancelled before getting {what}.</p>{again}</div>;
+  const again = (
+    <button class="button" onClick={task.retry}>
+      Try again
+    </button>
+  );
+  if (task.failure)
+    return (
+      <FailureNote title={`Could not get ${what}`} failure={task.failure}>
+        {again}
+      </FailureNote>
+    );
+  if (task.isCancelled)
+    return (
+      <div class="note">
+        <p>Cancelled before getting {what}.</p>
+        {again}
+      </div>
+    );
   return task.value === undefined ? <p class="waiting">Getting {what}…</p> : null;
 }

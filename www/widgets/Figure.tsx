@@ -11,7 +11,15 @@ export function Figure({ label, text, isAlarming, onFind }: Props) {
   return (
     <div class={isAlarming ? "alarming" : undefined}>
       <dt>{label}</dt>
-      <dd>{onFind ? <button class="link" title="Show where" aria-label={`${label} ${text}: show where`} onClick={onFind}>{text}</button> : text}</dd>
+      <dd>
+        {onFind ? (
+          <button class="link" title="Show where" aria-label={`${label} ${text}: show where`} onClick={onFind}>
+            {text}
+          </button>
+        ) : (
+          text
+        )}
+      </dd>
     </div>
   );
 }

@@ -23,7 +23,18 @@ interface Props {
   order?: unknown;
 }
 
-export function List({ label, class: kind, count, rowHeight, header, cells, selected, onSelect, onShow, order }: Props) {
+export function List({
+  label,
+  class: kind,
+  count,
+  rowHeight,
+  header,
+  cells,
+  selected,
+  onSelect,
+  onShow,
+  order,
+}: Props) {
   const [id, scroller, heading] = [useId(), useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const height = Math.max(0, useSize(scroller).height - useSize(heading).height);
   const axis = useVirtualAxis({ scroller, direction: "scrollTop", count, itemSize: rowHeight, room: height });
@@ -63,7 +74,11 @@ export function List({ label, class: kind, count, rowHeight, header, cells, sele
       tabIndex={0}
       onKeyDown={onKeyDown}
     >
-      {header && <div class="list-header list-row" ref={heading} role="row" aria-rowindex={1}>{header}</div>}
+      {header && (
+        <div class="list-header list-row" ref={heading} role="row" aria-rowindex={1}>
+          {header}
+        </div>
+      )}
       <div class="extent" role="rowgroup" style={{ height: `${axis.extent}px` }}>
         {range(shown).map((row) => (
           <div
@@ -87,6 +102,18 @@ export function List({ label, class: kind, count, rowHeight, header, cells, sele
   );
 }
 
-export function Cell({ class: kind, title, children }: { class?: string; title?: string; children?: ComponentChildren }) {
-  return <div class={kind} role="gridcell" title={title}>{children}</div>;
+export function Cell({
+  class: kind,
+  title,
+  children,
+}: {
+  class?: string;
+  title?: string;
+  children?: ComponentChildren;
+}) {
+  return (
+    <div class={kind} role="gridcell" title={title}>
+      {children}
+    </div>
+  );
 }

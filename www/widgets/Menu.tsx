@@ -16,7 +16,8 @@ export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
   }
 
   useEffect(() => {
-    const foldIfOutside = ({ target }: Event) => menu.current?.contains(target as Node) || menu.current?.removeAttribute("open");
+    const foldIfOutside = ({ target }: Event) =>
+      menu.current?.contains(target as Node) || menu.current?.removeAttribute("open");
     const events = ["pointerdown", "focusin"];
     events.forEach((type) => document.addEventListener(type, foldIfOutside));
     return () => events.forEach((type) => document.removeEventListener(type, foldIfOutside));

@@ -1,6 +1,14 @@
 import { useState } from "preact/hooks";
 
-export function UrlBox({ label, action, onSubmit }: { label: string; action: string; onSubmit: (url: string) => void }) {
+export function UrlBox({
+  label,
+  action,
+  onSubmit,
+}: {
+  label: string;
+  action: string;
+  onSubmit: (url: string) => void;
+}) {
   const [url, setUrl] = useState("");
   function submit(event: Event) {
     event.preventDefault();
@@ -8,7 +16,14 @@ export function UrlBox({ label, action, onSubmit }: { label: string; action: str
   }
   return (
     <form class="url-box" onSubmit={submit}>
-      <input aria-label={label} inputMode="url" required placeholder="https://…/model.onnx" value={url} onInput={({ currentTarget }) => setUrl(currentTarget.value)} />
+      <input
+        aria-label={label}
+        inputMode="url"
+        required
+        placeholder="https://…/model.onnx"
+        value={url}
+        onInput={({ currentTarget }) => setUrl(currentTarget.value)}
+      />
       <button class="button">{action}</button>
     </form>
   );

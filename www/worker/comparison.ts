@@ -15,7 +15,11 @@ export async function compare(models: { reference: number; candidate: number }, 
       candidate: pair.candidate.id,
       shape: pair.reference.logicalShape,
     })),
-    unmeasured: found.unmeasured.map(({ reference, candidate, message }) => ({ reference: reference.id, candidate: candidate.id, message })),
+    unmeasured: found.unmeasured.map(({ reference, candidate, message }) => ({
+      reference: reference.id,
+      candidate: candidate.id,
+      message,
+    })),
     onlyInReference: found.onlyInReference.map(({ id }) => id),
     onlyInCandidate: found.onlyInCandidate.map(({ id }) => id),
   };

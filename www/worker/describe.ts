@@ -33,13 +33,21 @@ async function explain(model: number, info: TensorInfo, quantization: Quantizati
   const { scheme, scaleIds, scaleFactor, zeroPointId, defaultZeroPoint, bits } = quantization;
   const parameters: { label: string; text: string; id?: number }[] = [];
   for (const id of scaleIds) {
-    parameters.push({ label: parameters.length > 0 ? "times" : "Scale", text: await parameterText({ model, id }, task), id });
+    parameters.push({
+      label: parameters.length > 0 ? "times" : "Scale",
+      text: await parameterText({ model, id }, task),
+      id,
+    });
   }
-  if (scaleFactor !== 1) parameters.push({ label: scaleIds.length > 0 ? "times" : "Scale", text: formatFigure(scaleFactor, 7) });
+  if (scaleFactor !== 1)
+    parameters.push({ label: scaleIds.length > 0 ? "times" : "Scale", text: formatFigure(scaleFactor, 7) });
   if (zeroPointId !== null) {
     // Bytes that hold several zero points each have no meaningful range.
-    const isPacked = product(info.shape) < product(info.logicalShape) && modelOf(model).tensor(zeroPointId).dtype === info.dtype;
-    const text = isPacked ? `one for each scale, packed in ${bits} bits` : await parameterText({ model, id: zeroPointId }, task);
+    const isPacked =
+      product(info.shape) < product(info.logicalShape) && modelOf(model).tensor(zeroPointId).dtype === info.dtype;
+    const text = isPacked
+      ? `one for each scale, packed in ${bits} bits`
+      : await parameterText({ model, id: zeroPointId }, task);
     parameters.push({ label: "Zero point", text, id: zeroPointId });
   } else if (scheme === "linear") {
     parameters.push({ label: "Zero point", text: String(defaultZeroPoint) });

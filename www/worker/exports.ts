@@ -17,7 +17,8 @@ interface Part {
   box: Box;
 }
 
-const isTooSparse = (info: TensorInfo, shape: readonly number[]) => info.sparse !== null && product(shape) > MOST_VALUES_FROM_SPARSE;
+const isTooSparse = (info: TensorInfo, shape: readonly number[]) =>
+  info.sparse !== null && product(shape) > MOST_VALUES_FROM_SPARSE;
 
 function refuseVastSparse({ subject, box }: Part) {
   if (!isTooSparse(modelOf(subject.model).tensor(subject.id), boxShape(box))) return;
@@ -52,7 +53,9 @@ export async function tensorCsv(part: Part, { signal, onProgress }: TaskOptions)
   for (const box of batches(part.box, lineLength)) {
     const tensor = await readBox(part.subject, box, { signal });
     const texts = valueTexts(tensor.values(), tensor.dtype);
-    const lines = range([0, texts.length / lineLength]).map((line) => texts.slice(line * lineLength, (line + 1) * lineLength));
+    const lines = range([0, texts.length / lineLength]).map((line) =>
+      texts.slice(line * lineLength, (line + 1) * lineLength),
+    );
     pieces.push(new Blob([csvLines(lines, tensor.dtype === "string")]));
     onProgress?.({ done: (done += texts.length), total: product(shape) });
     // A read from memory would never let a cancellation in.
@@ -67,6 +70,8 @@ export async function modelNpz({ model: handle, stored }: { model: number; store
   const stream = model.toNpz({ ...task, stored, tensors: model.tensors.filter(fits) });
   // Response.blob() reports any failure of its stream as "Failed to fetch".
   const pieces: Blob[] = [];
-  await stream.pipeTo(new WritableStream({ write: (bytes) => void pieces.push(new Blob([bytes as Uint8Array<ArrayBuffer>])) }));
+  await stream.pipeTo(
+    new WritableStream({ write: (bytes) => void pieces.push(new Blob([bytes as Uint8Array<ArrayBuffer>])) }),
+  );
   return { blob: new Blob(pieces), leftOut: model.tensors.filter((info) => !fits(info)).map(({ name }) => name) };
 }

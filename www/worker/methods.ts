@@ -10,10 +10,25 @@ import { arrange, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
 
 export const methods = {
-  open, close, addSideFiles, missingSideFiles,
-  arrange, describe, check, compare,
-  statistics, overview, texts, sparseEntries, locate, probe,
-  tensorNpy, tensorCsv, tableCsv, comparisonCsv, modelNpz,
+  open,
+  close,
+  addSideFiles,
+  missingSideFiles,
+  arrange,
+  describe,
+  check,
+  compare,
+  statistics,
+  overview,
+  texts,
+  sparseEntries,
+  locate,
+  probe,
+  tensorNpy,
+  tensorCsv,
+  tableCsv,
+  comparisonCsv,
+  modelNpz,
 };
 
 export type Methods = typeof methods;

@@ -8,7 +8,8 @@ import { numberText, valueTexts } from "./number-text";
 
 const HISTOGRAM_BINS = 64;
 
-const isDequantized = ({ model, id, stored }: TensorSubject) => !stored && modelOf(model).tensor(id).quantization !== null;
+const isDequantized = ({ model, id, stored }: TensorSubject) =>
+  !stored && modelOf(model).tensor(id).quantization !== null;
 
 export async function readBox(subject: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
   const [model, options] = [modelOf(subject.model), { ...task, slice: box }];
@@ -59,7 +60,9 @@ export async function statistics(subject: TensorSubject, task: TaskOptions) {
   const text = (value: number | null) => {
     if (value === null) return null;
     // Statistics are float64, which cannot hold every 64-bit integer.
-    return dtype.endsWith("int64") && !Number.isSafeInteger(value) ? `≈ ${formatFigure(value, 7)}` : numberText(value, dtype);
+    return dtype.endsWith("int64") && !Number.isSafeInteger(value)
+      ? `≈ ${formatFigure(value, 7)}`
+      : numberText(value, dtype);
   };
   return { ...stats, minText: text(stats.min), maxText: text(stats.max) };
 }
