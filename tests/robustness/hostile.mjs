@@ -92,21 +92,22 @@ export const HOSTILE = {
       scalar("_"),
       times(500, (i) => join(sparseInitializer(id(i), "int8", [2 ** 14, 2 ** 14], BYTE), dequantize(id(i), "_"))),
     ),
+  // These three are as large as the limits on visiting zeros allow.
   "a vast sparse tensor with a scale for each column": () =>
     model(
       initializer("s", "float32", [2], ones(2)),
-      sparseInitializer("w", "int8", [2 ** 27, 2], BYTE),
+      sparseInitializer("w", "int8", [2 ** 25, 2], BYTE),
       dequantize("w", "s"),
     ),
   "many sparse tensors with a scale for each column": () =>
     model(
       initializer("_", "float32", [2], ones(2)),
-      times(1000, (i) => join(sparseInitializer(id(i), "int8", [2 ** 19, 2], BYTE), dequantize(id(i), "_"))),
+      times(1000, (i) => join(sparseInitializer(id(i), "int8", [2 ** 16, 2], BYTE), dequantize(id(i), "_"))),
     ),
   "vast sparse scales that must agree": () =>
     model(
-      sparseInitializer("w", "int8", [1, 2 ** 28], BYTE),
-      times(20, (i) => join(sparseInitializer(`_${i}`, "float32", [2 ** 28], ONE), dequantize("w", `_${i}`))),
+      sparseInitializer("w", "int8", [1, 2 ** 26], BYTE),
+      times(20, (i) => join(sparseInitializer(`_${i}`, "float32", [2 ** 26], ONE), dequantize("w", `_${i}`))),
     ),
   "a vast sparse complex tensor": () => sparse("w", "complex64", [2 ** 27], ones(2)),
   "a length that claims an exabyte": () => join(int(1, 10), tag(7, 2), varint(2n ** 60n)),

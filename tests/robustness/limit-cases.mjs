@@ -36,7 +36,7 @@ const vastProperty = join(model(), tag(14, 2), varint(textHead.length + VAST), t
 const stringsHead = join(int(1, 1), int(2, 8), tag(6, 2), varint(2 ** 32));
 const vastSparse = (dims) => model(sparseInitializer("w", "float32", dims, ONE));
 const perColumn = model(
-  sparseInitializer("w", "int8", [2 ** 27 + 1, 2], [1]),
+  sparseInitializer("w", "int8", [2 ** 25 + 1, 2], [1]),
   initializer("s", "float32", [2], [1, 2]),
   node("DequantizeLinear", ["w", "s"], "y"),
 );
