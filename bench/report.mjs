@@ -21,7 +21,11 @@ function ratio(row, over, under) {
  * @param {(row: Row) => string[]} cells
  */
 function table(head, rows, cells) {
-  const lines = [head, head.map((_, i) => (i === 0 ? "---" : "---:")), ...(rows ?? []).map((row) => [row.name, ...cells(row)])];
+  const lines = [
+    head,
+    head.map((_, i) => (i === 0 ? "---" : "---:")),
+    ...(rows ?? []).map((row) => [row.name, ...cells(row)]),
+  ];
   return rows?.length ? lines.map((line) => `| ${line.join(" | ")} |`).join("\n") : "";
 }
 
@@ -30,7 +34,8 @@ function table(head, rows, cells) {
  * @returns {Record<string, string>} by the name under which the manual holds each
  */
 export function tables(results) {
-  const inFirefox = (/** @type {string} */ suite, /** @type {Row} */ row) => results[`firefox-${suite}`]?.find(({ name }) => name === row.name);
+  const inFirefox = (/** @type {string} */ suite, /** @type {Row} */ row) =>
+    results[`firefox-${suite}`]?.find(({ name }) => name === row.name);
   const againstLoop = (/** @type {string} */ suite) =>
     table(["Job", "Ours, ms", "Loop, ms", "Ours ÷ loop", "In Firefox"], results[suite], (row) => [
       ms(row.times.reused),
@@ -39,22 +44,40 @@ export function tables(results) {
       ratio(inFirefox(suite, row), "reused", "loop"),
     ]);
   const againstPeer = (/** @type {string} */ suite) =>
-    table(["Job", "Ours, ms", "Other, ms", "Ours ÷ other"], results[suite], (row) => [ms(row.times.ours), ms(row.times.peer), ratio(row, "ours", "peer")]);
+    table(["Job", "Ours, ms", "Other, ms", "Ours ÷ other"], results[suite], (row) => [
+      ms(row.times.ours),
+      ms(row.times.peer),
+      ratio(row, "ours", "peer"),
+    ]);
   return {
-    floor: table(["Stored as", "Reused, ms", "÷ floor", "New, ms", "÷ floor", "Firefox: reused ÷ floor", "new ÷ floor"], results.decoding, (row) => [
-      ms(row.times.reused),
-      ratio(row, "reused", "floor"),
-      ms(row.times.new),
-      ratio(row, "new", "newFloor"),
-      ratio(inFirefox("decoding", row), "reused", "floor"),
-      ratio(inFirefox("decoding", row), "new", "newFloor"),
-    ]),
-    peers: table(["Stored as", "Scalar kernels, reused", "onnx-proto and loop, reused", "onnx-proto and loop, new", "onnxruntime-web, new"], results.decoding, (row) => [
-      ratio(row, "scalar", "reused"),
-      ratio(row, "proto", "reused"),
-      ratio(row, "newProto", "new"),
-      ratio(row, "ort", "new"),
-    ]),
+    floor: table(
+      ["Stored as", "Reused, ms", "÷ floor", "New, ms", "÷ floor", "Firefox: reused ÷ floor", "new ÷ floor"],
+      results.decoding,
+      (row) => [
+        ms(row.times.reused),
+        ratio(row, "reused", "floor"),
+        ms(row.times.new),
+        ratio(row, "new", "newFloor"),
+        ratio(inFirefox("decoding", row), "reused", "floor"),
+        ratio(inFirefox("decoding", row), "new", "newFloor"),
+      ],
+    ),
+    peers: table(
+      [
+        "Stored as",
+        "Scalar kernels, reused",
+        "onnx-proto and loop, reused",
+        "onnx-proto and loop, new",
+        "onnxruntime-web, new",
+      ],
+      results.decoding,
+      (row) => [
+        ratio(row, "scalar", "reused"),
+        ratio(row, "proto", "reused"),
+        ratio(row, "newProto", "new"),
+        ratio(row, "ort", "new"),
+      ],
+    ),
     cliffs: againstLoop("cliffs"),
     tensors: againstLoop("tensors"),
     jobs: againstPeer("jobs"),
@@ -72,7 +95,10 @@ export function chart(rows) {
   ]);
   const [left, width, group] = [240, 420, 46];
   const longest = Math.max(...rows.flatMap((row) => bars.map(([key]) => row.times[key] ?? 0)));
-  const legend = bars.map(([, label, fill], i) => `<rect x="${left + 150 * i}" y="34" width="10" height="10" fill="${fill}"/><text x="${left + 150 * i + 14}" y="43">${label}</text>`);
+  const legend = bars.map(
+    ([, label, fill], i) =>
+      `<rect x="${left + 150 * i}" y="34" width="10" height="10" fill="${fill}"/><text x="${left + 150 * i + 14}" y="43">${label}</text>`,
+  );
   const groups = rows.flatMap((row, i) => [
     `<text x="${left - 8}" y="${82 + group * i}" text-anchor="end">${row.name}</text>`,
     ...bars.map(([key, , fill], j) => {

@@ -40,7 +40,12 @@ async function measureStart(url) {
     await page.close();
   }
   await browser.close();
-  return [{ name: "From `import` to the first decoded value", times: { ours: samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN } }];
+  return [
+    {
+      name: "From `import` to the first decoded value",
+      times: { ours: samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN },
+    },
+  ];
 }
 
 /**
@@ -84,7 +89,13 @@ for (const [name, text] of measured) console.log(`\n${name}\n${text}`);
 if (flags.write) {
   const manual = path.join(root, "docs", "performance.md");
   const place = (/** @type {string} */ name) => new RegExp(`(?<=<!-- ${name} -->\\n).*?(?=<!-- end -->)`, "s");
-  fs.writeFileSync(manual, measured.reduce((page, [name, text]) => page.replace(place(name), () => `\n${text}\n\n`), fs.readFileSync(manual, "utf8")));
+  fs.writeFileSync(
+    manual,
+    measured.reduce(
+      (page, [name, text]) => page.replace(place(name), () => `\n${text}\n\n`),
+      fs.readFileSync(manual, "utf8"),
+    ),
+  );
   if (results.decoding) fs.writeFileSync(path.join(root, "docs", "decoding.svg"), chart(results.decoding));
 }
 if (suites.includes("viewer")) await (await import("./viewer.mjs")).benchViewer();

@@ -16,15 +16,26 @@ async function bundle() {
   const { build } = await import("esbuild");
   run(process.execPath, ["scripts/build.mjs"]);
   buildWasm(path.join(folder, "scalar"), { simd: false });
-  const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])?.split("\n").at(-1);
+  const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])
+    ?.split("\n")
+    .at(-1);
   run("tar", ["-xzf", tarball ?? ""], { cwd: folder });
   const packed = path.join(folder, "package", "dist", "index.js");
   fs.copyFileSync(packed, path.join(folder, "scalar", "index.js"));
   const alias = { "onnx-tensors": packed, "onnx-tensors-scalar": path.join(folder, "scalar", "index.js") };
-  const common = /** @type {const} */ ({ absWorkingDir: root, bundle: true, format: "esm", outdir: folder, logLevel: "error" });
+  const common = /** @type {const} */ ({
+    absWorkingDir: root,
+    bundle: true,
+    format: "esm",
+    outdir: folder,
+    logLevel: "error",
+  });
   await build({ ...common, entryPoints: ["bench/page/main.ts"], alias });
   await build({ ...common, entryPoints: { minified: packed }, minify: true });
-  fs.writeFileSync(path.join(folder, "index.html"), '<input type="file" multiple><script type="module" src="main.js"></script>');
+  fs.writeFileSync(
+    path.join(folder, "index.html"),
+    '<input type="file" multiple><script type="module" src="main.js"></script>',
+  );
   fs.writeFileSync(path.join(folder, "blank.html"), "<title>blank</title>");
 }
 
@@ -35,7 +46,10 @@ async function startNumpy() {
   const env = { ...process.env, OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
   const { ensurePython } = await import("../scripts/python.mjs");
   const script = path.join(root, "bench", "numpy_peer.py");
-  const child = spawn(await ensurePython(), [script, ...(await kokoroFiles())], { env, stdio: ["pipe", "pipe", "inherit"] });
+  const child = spawn(await ensurePython(), [script, ...(await kokoroFiles())], {
+    env,
+    stdio: ["pipe", "pipe", "inherit"],
+  });
   return { child, lines: createInterface({ input: child.stdout })[Symbol.asyncIterator]() };
 }
 

@@ -31,6 +31,8 @@ cargo("test --locked");
 cargo(`test --locked --target ${WASM_TARGET} --test kernels`);
 
 const files = TEST_FOLDERS.flatMap((folder) =>
-  fs.readdirSync(path.join(root, "tests", folder)).flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
+  fs
+    .readdirSync(path.join(root, "tests", folder))
+    .flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
 );
 run(process.execPath, ["--test", "--test-reporter=spec", ...files], options);

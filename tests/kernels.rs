@@ -85,17 +85,22 @@ fn scales_runs_and_rows_of_every_length() {
         [(scalar::scale_runs, simd::scale_runs), (scalar::scale_rows, simd::scale_rows)];
     let mut rng = Rng::with_seed(3);
     let sources = formats().filter(|&format| simd::fuses(format)).map(Some).chain([None]);
-    for (format, length) in sources.flat_map(|format| (1..70).map(move |length| (format, length))) {
+    for (format, length) in
+        sources.flat_map(|format| (1..70).chain([2050, 3100]).map(move |length| (format, length)))
+    {
         // A stretch of 4-bit codes starts at a whole byte.
         let unit = format.map_or(1, |format| 8 / format.storage().bits() as usize);
         for (plain, fast) in twins.repeat(8) {
+            let room = 200.max(3 * length * unit) + SLACK;
             let stretches = Stretches {
-                count: rng.usize(1..200),
+                count: rng.usize(1..200.max(3 * length * unit)),
                 length: length * unit,
                 phase: rng.usize(..length) * unit,
             };
             let ([values, zeros, scales], stored) =
-                ([(); 3].map(|()| floats(&mut rng, 200 + SLACK)), bytes(&mut rng, 200 + SLACK));
+                ([(); 3].map(|()| floats(&mut rng, room)), bytes(&mut rng, room));
+            let zeros: Vec<f32> =
+                if format.is_some() { zeros.iter().map(|_| rng.i16(..).into()).collect() } else { zeros };
             let codes = format.map_or(Unscaled::Decoded(&values), |format| Unscaled::Stored(format, &stored));
             let (mut expected, mut found) = (values.clone(), values.clone());
             plain(codes, &mut expected, stretches, Affine { zeros: &zeros, scales: &scales });

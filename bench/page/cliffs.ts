@@ -1,6 +1,30 @@
 // The awkward layouts and the rarer dtypes, which must not fall off a cliff.
-import { type Case, castFile, FLOAT16, float16Codes, floatTable, int8PerAxis, matMulNBits, SIDE, signedOf, SIZE, viewOf } from "./cases.js";
-import { bytesOf, filled, modelFile, node, random, randomBytes, randomScales, randomWeights, rawTensor, typedFile, varints } from "./files.js";
+import {
+  type Case,
+  castFile,
+  FLOAT16,
+  float16Codes,
+  floatTable,
+  int8PerAxis,
+  matMulNBits,
+  SIDE,
+  signedOf,
+  SIZE,
+  viewOf,
+} from "./cases.js";
+import {
+  bytesOf,
+  filled,
+  modelFile,
+  node,
+  random,
+  randomBytes,
+  randomScales,
+  randomWeights,
+  rawTensor,
+  typedFile,
+  varints,
+} from "./files.js";
 
 const THIRD = Math.floor(SIZE / 3);
 
@@ -8,14 +32,18 @@ const THIRD = Math.floor(SIZE / 3);
 function oddBlocks(columns: number, size: number): Case {
   const [rows, blocks] = [Math.floor(SIZE / columns), Math.ceil(columns / size)];
   const scales = randomScales(rows * blocks);
-  const tensors = [rawTensor("w", "uint4", [rows, columns], randomBytes(Math.ceil((rows * columns) / 2))), rawTensor("s", "float32", [rows, blocks], scales)];
+  const tensors = [
+    rawTensor("w", "uint4", [rows, columns], randomBytes(Math.ceil((rows * columns) / 2))),
+    rawTensor("s", "float32", [rows, blocks], scales),
+  ];
   return {
     file: modelFile(tensors, [node("DequantizeLinear", ["w", "s"], { axis: 1, block_size: size })]),
     size: rows * columns,
     loop(bytes, out) {
       for (let row = 0, block = 0, i = 0; row < rows; row++) {
         for (const rowEnd = i + columns; i < rowEnd; block++) {
-          for (const end = Math.min(i + size, rowEnd), scale = scales[block]; i < end; i++) out[i] = ((bytes[i >> 1] >> (4 * (i & 1))) & 15) * scale;
+          for (const end = Math.min(i + size, rowEnd), scale = scales[block]; i < end; i++)
+            out[i] = ((bytes[i >> 1] >> (4 * (i & 1))) & 15) * scale;
         }
       }
     },
@@ -47,13 +75,17 @@ function floatSlice(columns: number, rowStep: number, stop: number, step: number
   const rows = SIZE / columns;
   return {
     file: modelFile([rawTensor("w", "float32", [rows, columns], randomWeights(SIZE))]),
-    slice: [[0, null, rowStep], [0, stop, step]],
+    slice: [
+      [0, null, rowStep],
+      [0, stop, step],
+    ],
     size: (rows / rowStep) * Math.ceil(stop / step),
     copies: true,
     loop(bytes, out) {
       const view = viewOf(bytes);
       for (let row = 0, i = 0; row < rows; row += rowStep) {
-        for (let column = 0; column < stop; column += step) out[i++] = view.getFloat32(4 * (row * columns + column), true);
+        for (let column = 0; column < stop; column += step)
+          out[i++] = view.getFloat32(4 * (row * columns + column), true);
       }
     },
   };
@@ -67,7 +99,10 @@ export const CLIFFS: Record<string, () => Case> = {
   "MatMulNBits with padded rows": () => matMulNBits(SIDE - 6),
   "int8 in blocks of 32 rows": () => {
     const scales = randomScales(SIZE / 32);
-    const tensors = [rawTensor("w", "int8", [SIDE, SIDE], randomBytes(SIZE)), rawTensor("s", "float32", [SIDE / 32, SIDE], scales)];
+    const tensors = [
+      rawTensor("w", "int8", [SIDE, SIDE], randomBytes(SIZE)),
+      rawTensor("s", "float32", [SIDE / 32, SIDE], scales),
+    ];
     return {
       file: modelFile(tensors, [node("DequantizeLinear", ["w", "s"], { axis: 0, block_size: 32 })]),
       loop(bytes, out) {
@@ -80,21 +115,34 @@ export const CLIFFS: Record<string, () => Case> = {
   },
   "float32 in float_data": () => {
     const bytes = bytesOf(randomWeights(SIZE));
-    return { file: typedFile("float32", [SIDE, SIDE], 4, bytes), bytes, copies: true, loop: (run, out) => bytesOf(out).set(run) };
+    return {
+      file: typedFile("float32", [SIDE, SIDE], 4, bytes),
+      bytes,
+      copies: true,
+      loop: (run, out) => bytesOf(out).set(run),
+    };
   },
   "float16 in int32_data": () => typedField("float16", float16Codes(SIZE), FLOAT16),
-  "int8 in int32_data": () => typedField("int8", signedOf(randomBytes(SIZE)), Float32Array.from({ length: 65536 }, (_, code) => (code << 24) >> 24)),
+  "int8 in int32_data": () =>
+    typedField(
+      "int8",
+      signedOf(randomBytes(SIZE)),
+      Float32Array.from({ length: 65536 }, (_, code) => (code << 24) >> 24),
+    ),
   "int8 per axis, slice [::2, ::2]": () => {
     const { file, scales, zeros } = int8PerAxis(SIDE, SIDE, 0);
     return {
       file,
-      slice: [[0, null, 2], [0, null, 2]],
+      slice: [
+        [0, null, 2],
+        [0, null, 2],
+      ],
       size: SIZE / 4,
       loop(bytes, out) {
         const codes = signedOf(bytes);
         for (let row = 0, i = 0; row < SIDE; row += 2) {
           const scale = scales[row];
- const zero = zeros[row];
+          const zero = zeros[row];
           for (let from = row * SIDE, end = from + SIDE; from < end; from += 2) out[i++] = (codes[from] - zero) * scale;
         }
       },
@@ -118,9 +166,13 @@ export const CLIFFS: Record<string, () => Case> = {
   }),
   int64: () => ({
     // Below 2^53, where the loop's detour through float64 is exact.
-    file: castFile("int64", new Int32Array(randomBytes(8 * SIZE).buffer).map((word, i) => (i % 2 ? word >> 12 : word))),
+    file: castFile(
+      "int64",
+      new Int32Array(randomBytes(8 * SIZE).buffer).map((word, i) => (i % 2 ? word >> 12 : word)),
+    ),
     loop(bytes, out) {
-      for (let i = 0, view = viewOf(bytes); i < SIZE; i++) out[i] = view.getInt32(8 * i + 4, true) * 2 ** 32 + view.getUint32(8 * i, true);
+      for (let i = 0, view = viewOf(bytes); i < SIZE; i++)
+        out[i] = view.getInt32(8 * i + 4, true) * 2 ** 32 + view.getUint32(8 * i, true);
     },
   }),
   float64: () => ({
@@ -130,7 +182,10 @@ export const CLIFFS: Record<string, () => Case> = {
     },
   }),
   bool: () => ({
-    file: castFile("bool", randomBytes(SIZE).map((byte) => byte & 1)),
+    file: castFile(
+      "bool",
+      randomBytes(SIZE).map((byte) => byte & 1),
+    ),
     loop(bytes, out) {
       for (let i = 0; i < SIZE; i++) out[i] = (bytes[i] + 255) >> 8;
     },

@@ -7,7 +7,8 @@ import { type Case, HEADLINE, SIZE } from "./cases.js";
 import { CLIFFS } from "./cliffs.js";
 import { type Contenders, ensureSameBits, race, type Row } from "./timing.js";
 
-const weightBytes = (file: Uint8Array): Uint8Array => onnx.ModelProto.decode(file).graph?.initializer?.[0]?.rawData ?? new Uint8Array();
+const weightBytes = (file: Uint8Array): Uint8Array =>
+  onnx.ModelProto.decode(file).graph?.initializer?.[0]?.rawData ?? new Uint8Array();
 
 /** A copy in which the weight starts at an odd address, as most do in real files. */
 function unaligned(file: Uint8Array): Uint8Array {
@@ -29,39 +30,64 @@ async function ortSession(file: Uint8Array | null): Promise<ort.InferenceSession
   return file ? ort.InferenceSession.create(file, options).catch(isLacking) : undefined;
 }
 
-async function measure(name: string, { loop, slice, size = SIZE, ...given }: Case, isHeadline: boolean, rounds: number): Promise<Row> {
+async function measure(
+  name: string,
+  { loop, slice, size = SIZE, ...given }: Case,
+  isHeadline: boolean,
+  rounds: number,
+): Promise<Row> {
   const file = given.bytes ? given.file : unaligned(given.file);
   const [bytes, expected, out] = [given.bytes ?? weightBytes(file), new Float32Array(size), new Float32Array(size)];
-  loop(bytes, expected);
+  // Often enough for the engine's best compiler to have taken the loop over.
+  for (let i = 0; i < 8; i++) {
+    loop(bytes, expected);
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
   const model = await openModel(file);
   const into = (target: Float32Array, source: Uint8Array): Float32Array => (loop(source, target), target);
-  let contenders: Contenders = { reused: () => model.readFloat32("w", { slice, out }), loop: () => into(out, bytes) };
-  const session = await ortSession(!isHeadline ? null : given.ort === undefined ? file : given.ort);
-  if (isHeadline) {
-    const scalarModel = await scalar.openModel(file);
-    contenders = {
-      floor: () => (out.set(expected), out),
-      reused: contenders.reused,
-      scalar: () => scalarModel.readFloat32("w", { out }),
-      proto: () => into(out, weightBytes(file)),
-      newFloor: () => expected.slice(),
-      new: () => model.readFloat32("w"),
-      newProto: () => into(new Float32Array(size), weightBytes(file)),
-      ort: session && (async () => (await session.run({})).y?.data),
-    };
-  }
-  const times = await race(contenders, rounds, (contender, result) => {
+  const check = (contender: string, result: unknown): void => {
     ensureSameBits(result, expected, `${name}, ${contender}`);
     // Or the next contender could pass on what this one wrote.
     out.fill(NaN);
-  });
+  };
+  const reused = (): Promise<Float32Array> => model.readFloat32("w", { slice, out });
+  if (!isHeadline) {
+    return {
+      name,
+      times: await race({ reused, loop: () => into(out, bytes) }, rounds, check),
+      facts: { copies: Number(given.copies ?? false) },
+    };
+  }
+  const [scalarModel, session] = [
+    await scalar.openModel(file),
+    await ortSession(given.ort === undefined ? file : given.ort),
+  ];
+  const reusing: Contenders = {
+    floor: () => (out.set(expected), out),
+    reused,
+    scalar: () => scalarModel.readFloat32("w", { out }),
+    proto: () => into(out, weightBytes(file)),
+  };
+  const allocating: Contenders = {
+    newFloor: () => expected.slice(),
+    new: () => model.readFloat32("w"),
+    newProto: () => into(new Float32Array(size), weightBytes(file)),
+    ort: session && (async () => (await session.run({})).y?.data),
+  };
+  const times = { ...(await race(reusing, rounds, check)), ...(await race(allocating, rounds, check, true)) };
   await session?.release();
-  return { name, times, facts: { copies: Number(given.copies ?? false) } };
+  return { name, times };
 }
 
-async function measureAll(cases: Record<string, () => Case>, isHeadline: boolean, only: RegExp, rounds: number): Promise<Row[]> {
+async function measureAll(
+  cases: Record<string, () => Case>,
+  isHeadline: boolean,
+  only: RegExp,
+  rounds: number,
+): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const [name, make] of Object.entries(cases)) if (only.test(name)) rows.push(await measure(name, make(), isHeadline, rounds));
+  for (const [name, make] of Object.entries(cases))
+    if (only.test(name)) rows.push(await measure(name, make(), isHeadline, rounds));
   return rows;
 }
 

@@ -5,10 +5,19 @@ import { small } from "./small.js";
 import { tensors } from "./tensors.js";
 import type { Row } from "./timing.js";
 
-const SUITES: Record<string, (only: RegExp, rounds: number) => Promise<Row[]>> = { decoding, cliffs, tensors, jobs, small };
+const SUITES: Record<string, (only: RegExp, rounds: number) => Promise<Row[]>> = {
+  decoding,
+  cliffs,
+  tensors,
+  jobs,
+  small,
+};
 
 const query = new URLSearchParams(location.search);
-const outcome = await SUITES[query.get("suite") ?? ""]?.(new RegExp(query.get("only") ?? ""), Number(query.get("rounds"))).then(
+const outcome = await SUITES[query.get("suite") ?? ""]?.(
+  new RegExp(query.get("only") ?? ""),
+  Number(query.get("rounds")),
+).then(
   (rows) => ({ rows }),
   (error: unknown) => ({ error: `${String(error)}\n${(error as Error).stack}` }),
 );

@@ -26,12 +26,17 @@ async function oneTensor(rounds: number): Promise<Row> {
 async function growth(name: string, make: (count: number) => () => Promise<number>, rounds: number): Promise<Row> {
   const counts: Record<string, number> = { ours: 100_000, peer: 10_000 };
   const contenders = { ours: make(100_000), peer: make(10_000) };
-  return { name, times: await race(contenders, rounds, (who, count) => ensure(count === counts[who], `${name}: ${count}`)) };
+  return {
+    name,
+    times: await race(contenders, rounds, (who, count) => ensure(count === counts[who], `${name}: ${count}`)),
+  };
 }
 
 function manyTensors(count: number): () => Promise<number> {
   const values = randomWeights(16);
-  const file = modelFile(Array.from({ length: count }, (_, i) => rawTensor(`layer.${i}.bias`, "float32", [16], values)));
+  const file = modelFile(
+    Array.from({ length: count }, (_, i) => rawTensor(`layer.${i}.bias`, "float32", [16], values)),
+  );
   return async () => {
     const model = await openModel(file);
     let right = 0;
@@ -43,7 +48,10 @@ function manyTensors(count: number): () => Promise<number> {
 /** Layers of five nodes, dynamically quantized. */
 function manyNodes(count: number): () => Promise<number> {
   const layers = Array.from({ length: count / 5 }, (_, i) => i);
-  const tensors = layers.flatMap((i) => [rawTensor(`w${i}`, "int8", [4, 4], randomBytes(16)), rawTensor(`s${i}`, "float32", [], Float32Array.of(0.5))]);
+  const tensors = layers.flatMap((i) => [
+    rawTensor(`w${i}`, "int8", [4, 4], randomBytes(16)),
+    rawTensor(`s${i}`, "float32", [], Float32Array.of(0.5)),
+  ]);
   const nodes = layers.flatMap((i) => [
     node("DynamicQuantizeLinear", [`x${i}`], {}, "", [`q${i}`, `qs${i}`, `qz${i}`]),
     node("MatMulInteger", [`q${i}`, `w${i}`, `qz${i}`], {}, "", [`m${i}`]),
@@ -61,6 +69,7 @@ export async function small(only: RegExp, rounds: number): Promise<Row[]> {
     "Opening and reading 100,000 small tensors, against 10,000": manyTensors,
     "Opening and finding the quantization in 100,000 nodes, against 10,000": manyNodes,
   };
-  for (const [name, make] of Object.entries(growing)) if (only.test(name)) rows.push(await growth(name, make, Math.min(rounds, 5)));
+  for (const [name, make] of Object.entries(growing))
+    if (only.test(name)) rows.push(await growth(name, make, Math.min(rounds, 5)));
   return rows;
 }

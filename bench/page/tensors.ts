@@ -19,7 +19,10 @@ async function image(rounds: number): Promise<Row> {
   };
   const [name, expected] = ["1920 × 1080 RGBA, channels-last to contiguous", loop()];
   const reused = (): Uint8Array => Tensor.from(rgba, [1, 4, height, width], { memoryFormat: "channelsLast" }).bytes;
-  return { name, times: await race({ reused, loop }, rounds, (who, result) => ensureSameBits(result, expected, `${name}, ${who}`)) };
+  return {
+    name,
+    times: await race({ reused, loop }, rounds, (who, result) => ensureSameBits(result, expected, `${name}, ${who}`)),
+  };
 }
 
 async function sparse(rounds: number): Promise<Row[]> {
@@ -42,7 +45,12 @@ async function sparse(rounds: number): Promise<Row[]> {
   const toSparse = await race({ reused: () => partsOf(tensor.toSparse()), loop: gather }, rounds, (who, result) => {
     [values, indices].forEach((part, i) => ensureSameBits((result as unknown[])[i], part, `toSparse, ${who}`));
   });
-  const toDense = await race({ reused: () => packed.toDense().bytes, loop: scatter }, rounds, (who, result) => ensureSameBits(result, dense, `toDense, ${who}`));
+  const toDense = await race(
+    { reused: () => packed.toDense().bytes, loop: scatter },
+    rounds,
+    (who, result) => ensureSameBits(result, dense, `toDense, ${who}`),
+    true,
+  );
   return [
     { name: "`toSparse` at 1% of 4096 × 4096", times: toSparse },
     { name: "`toDense` at 1% of 4096 × 4096", times: toDense, facts: { copies: 1 } },
@@ -51,8 +59,14 @@ async function sparse(rounds: number): Promise<Row[]> {
 
 async function decoder(rounds: number): Promise<Row> {
   const [codes, out, scale] = [signedOf(randomBytes(SIZE)), new Float32Array(SIZE), 0.25];
-  const [tensor, expected] = [Tensor.fromBytes(codes, "int8", [SIDE, SIDE]), Float32Array.from(codes, (code) => code * scale)];
-  const contenders = { reused: () => (tensor.decoder({ scale }).read(out), out), loop: () => tensor.toFloat32({ scale, out }) };
+  const [tensor, expected] = [
+    Tensor.fromBytes(codes, "int8", [SIDE, SIDE]),
+    Float32Array.from(codes, (code) => code * scale),
+  ];
+  const contenders = {
+    reused: () => (tensor.decoder({ scale }).read(out), out),
+    loop: () => tensor.toFloat32({ scale, out }),
+  };
   const times = await race(contenders, rounds, (who, result) => {
     ensureSameBits(result, expected, `decoder, ${who}`);
     out.fill(NaN);

@@ -18,13 +18,22 @@ export function median(samples: number[]): number {
   return samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN;
 }
 
-/** `check` sees each contender's first and last result, outside the timed part. */
-export async function race(contenders: Contenders, rounds: number, check: (name: string, result: unknown) => void): Promise<Times> {
-  const entries = Object.entries(contenders).flatMap(([name, run]) => (run ? [{ name, run, samples: [] as number[] }] : []));
+/**
+ * `check` sees each contender's first and last result, outside the timed part. Where they make
+ * large arrays, `collects` frees those between turns, so that nobody pays for the one before.
+ */
+export async function race(
+  contenders: Contenders,
+  rounds: number,
+  check: (name: string, result: unknown) => void,
+  collects = false,
+): Promise<Times> {
+  const entries = Object.entries(contenders).flatMap(([name, run]) =>
+    run ? [{ name, run, samples: [] as number[] }] : [],
+  );
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
     for (const { name, run, samples } of entries) {
-      // Nobody pays for freeing the arrays of the one before.
-      (globalThis as { gc?: () => void }).gc?.();
+      if (collects) (globalThis as { gc?: () => void }).gc?.();
       await new Promise((resolve) => setTimeout(resolve, 5));
       const start = performance.now();
       const result = await run();
@@ -40,7 +49,8 @@ export function ensure(condition: boolean, what: string): void {
 }
 
 export function ensureSameBits(actual: unknown, expected: ArrayBufferView, what: string): void {
-  const words = (view: ArrayBufferView): Int32Array => new Int32Array(view.buffer, view.byteOffset, view.byteLength / 4);
+  const words = (view: ArrayBufferView): Int32Array =>
+    new Int32Array(view.buffer, view.byteOffset, view.byteLength / 4);
   const [found, wanted] = [words(actual as ArrayBufferView), words(expected)];
   let same = 0;
   while (same < wanted.length && found[same] === wanted[same]) same++;

@@ -25,16 +25,17 @@ function pieceAt(pieces: readonly Piece[], offset: number): Piece | undefined {
   return pieces[low];
 }
 
-function gatherWords(source: DataView, from: number, stride: number, target: Int32Array, at: number, count: number): void {
-  for (const end = at + count; at < end; at++, from += stride) target[at] = source.getInt32(from, true);
+/** `| 0` keeps the engine in 32-bit integers, which the numbers from WebAssembly do not start as. */
+function gatherWords(source: DataView, stride: number, target: Int32Array, start: number, count: number): void {
+  const step = stride | 0;
+  for (let at = start | 0, end = (start + count) | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
+    target[at] = source.getInt32(from, true);
+  }
 }
 
 /** No method throws. Each returns false if an array has become too short, as by being detached. */
 export class Host {
   #start = 0;
-  /** The views that `copyWords` made last, which cost more to make than a short run does to copy. */
-  #viewed: Uint8Array | undefined;
-  #view: DataView | undefined;
   #words: Int32Array | undefined;
 
   constructor(
@@ -66,13 +67,13 @@ export class Host {
 
   copyWords(slot: number, offset: number, stride: number, count: number, outputOffset: number): boolean {
     const target = this.#target(outputOffset + 4 * count);
-    const source = this.#source(slot, offset, stride * (count - 1) + 4);
+    const span = stride * (count - 1) + 4;
+    const source = this.#source(slot, offset, span);
     if (!target || !source) return false;
-    if (this.#viewed !== source) this.#view = new DataView(source.buffer, source.byteOffset, source.length);
-    this.#viewed = source;
+    const view = new DataView(source.buffer, source.byteOffset + offset - this.#start, span);
     // A caller's `out` and our own arrays are aligned. The source may not be.
     this.#words ??= new Int32Array(target.buffer, target.byteOffset, Math.floor(target.length / 4));
-    gatherWords(this.#view as DataView, offset - this.#start, stride, this.#words, outputOffset / 4, count);
+    gatherWords(view, stride, this.#words, outputOffset / 4, count);
     return true;
   }
 

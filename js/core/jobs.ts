@@ -131,6 +131,7 @@ export async function run(
       share = job.step(host);
       task.report(share);
     }
+    if (steps > 1) await task.pause();
     const result = job.end(host);
     if (steps > 1 || result !== undefined) job.dropEngineIfLarge();
     return result;

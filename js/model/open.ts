@@ -6,7 +6,7 @@ import { abortable, Task } from "../core/task.js";
 import { fail } from "../errors.js";
 import type { Network } from "../sources/http-client.js";
 import { SideFiles } from "../sources/side-files.js";
-import { openSource, type Source, urlOf } from "../sources/source.js";
+import { type ByteSource, openSource, type Source, urlOf } from "../sources/source.js";
 import type { OpenOptions } from "./model.js";
 import { Store } from "./store.js";
 
@@ -25,7 +25,7 @@ function networkOf(source: Source, { fetch, headers, externalData }: OpenOptions
   }
 }
 
-export async function openStore(source: Source, given?: OpenOptions): Promise<Store> {
+async function open(source: Source, given?: OpenOptions): Promise<Store> {
   const options = optionsOf(given);
   let task = Task.start(options, 0);
   const [whole, network] = [task, networkOf(source, options)];
@@ -39,17 +39,20 @@ export async function openStore(source: Source, given?: OpenOptions): Promise<St
   };
   await ready();
   const file = await abortable(openSource(source, "source", network, task.signal, onDownload), task.signal);
+  task.total = file.size;
+  const inputs = new Map([[0, regionOf(file, 0, file.size)]]);
+  const catalog = await run((core) => core.startOpen(file.size), inputs, [], task);
+  await task.pause();
+  return new Store(catalog as Catalog, file, sideFiles);
+}
+
+export async function openStore(source: Source, options?: OpenOptions): Promise<Store> {
   try {
-    task.total = file.size;
-    const catalog = await run(
-      (core) => core.startOpen(file.size),
-      new Map([[0, regionOf(file, 0, file.size)]]),
-      [],
-      task,
-    );
-    return new Store(catalog as Catalog, file, sideFiles);
+    return await open(source, options);
   } catch (error) {
-    await Promise.allSettled([file.close?.()]);
+    // Only a caller's own source holds anything open. Why opening failed matters more than why closing did.
+    const own = Object(source) as Partial<ByteSource>;
+    if (typeof own.read === "function") await (async () => own.close?.())().catch(() => undefined);
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import { viewOf } from "../bytes.js";
 import { call } from "../core/engine.js";
 import type { Resident } from "../core/host.js";
 import { fail } from "../errors.js";
-import { kindOf, storedWeight } from "./dtypes.js";
+import { type DType, kindOf, storedWeight } from "./dtypes.js";
 import { dataOf, type Raw } from "./raw.js";
 
 /** real = float32(stored - zeroPoint) * float32(scale), as in ONNX DequantizeLinear. */
@@ -37,11 +37,16 @@ function numbersOf(argument: string, given: unknown): ArrayLike<number> {
   return numbers;
 }
 
-/** In float32 where that loses nothing, which is the fast path. */
-function zerosOf(zeros: ArrayLike<number>): Float32Array | Float64Array {
-  const narrow = new Float32Array(zeros);
-  if (/^(Float32|(Ui|I)nt(8|16))/.test(classOf(zeros) ?? "")) return narrow;
-  return narrow.every((zero, i) => zero === zeros[i]) ? narrow : new Float64Array(zeros);
+/** In the narrowest of three types that loses nothing, since narrow zero points take the faster paths. */
+function zerosOf(zeros: ArrayLike<number>): [DType, Int16Array | Float32Array | Float64Array] {
+  const isExact = (narrowed: ArrayLike<number>): boolean => {
+    for (let i = 0; i < zeros.length; i++) if (!Object.is(narrowed[i], zeros[i])) return false;
+    return true;
+  };
+  const integers = new Int16Array(zeros);
+  if (isExact(integers)) return ["int16", integers];
+  const floats = new Float32Array(zeros);
+  return isExact(floats) ? ["float32", floats] : ["float64", new Float64Array(zeros)];
 }
 
 /** @internal The weight that gives a tensor's real values, and the inputs that it reads. */
@@ -57,10 +62,10 @@ export function realWeight(
     return { weight: storedWeight(raw.kind), inputs };
   }
   const scales = new Float32Array(numbersOf("scale", options.scale));
-  const zeros = options.zeroPoint === undefined ? undefined : zerosOf(numbersOf("zeroPoint", options.zeroPoint));
+  const [zeroType, zeros] = options.zeroPoint === undefined ? [] : zerosOf(numbersOf("zeroPoint", options.zeroPoint));
   const axis = options.axis === undefined ? undefined : integer("axis", options.axis);
   const blockSize = options.blockSize === undefined ? 0 : integer("blockSize", options.blockSize, 0);
-  const zeroDtype = zeros ? kindOf(zeros instanceof Float32Array ? "float32" : "float64").id : 0;
+  const zeroDtype = zeroType ? kindOf(zeroType).id : 0;
   inputs.set(SCALE_SLOT, viewOf(scales));
   if (zeros) inputs.set(ZERO_SLOT, viewOf(zeros));
   const shape = raw.shape as number[];

@@ -46,6 +46,17 @@ function positionsOf(shape: readonly number[], name: string, indices?: Raw): Uin
   }
 }
 
+/** Only copies, so it skips the core's window. The positions fit 32 bits, since `dense` exists. */
+function scatterWords(values: Uint8Array, positions: Uint8Array, dense: Uint8Array): void {
+  const source = new DataView(values.buffer, values.byteOffset, values.length);
+  const [places, target] = [new Uint32Array(positions.buffer), new Int32Array(dense.buffer)];
+  const [nnz, words] = [places.length / 2, (2 * values.length) / positions.length];
+  for (let entry = 0, from = 0; entry < nnz; entry++) {
+    const at = (places[2 * entry] as number) * words;
+    for (let word = 0; word < words; word++, from += 4) target[at + word] = source.getInt32(from, true);
+  }
+}
+
 function int64(data: Uint8Array, shape: number[]): Raw {
   return { name: "", kind: kindOf("int64"), shape: Object.freeze(shape), size: data.length / 8, data };
 }
@@ -148,11 +159,11 @@ export class SparseTensor {
     const { values, positions, shape } = this.#parts;
     const whole = select(shape);
     const data = allocateBytes(rawLength(values.kind, whole.size));
-    const inputs = new Map<number, Resident>([
-      [0, dataOf(values)],
-      [1, positions],
-    ]);
-    runNow(reading(storedWeight(values.kind, values.size), whole, Form.raw), new Host(inputs, [data]));
+    if (values.kind.bits % 32 === 0) scatterWords(dataOf(values), positions, data);
+    else {
+      const inputs = new Map<number, Resident>().set(0, dataOf(values)).set(1, positions);
+      runNow(reading(storedWeight(values.kind, values.size), whole, Form.raw), new Host(inputs, [data]));
+    }
     return Tensor.wrap({ ...values, shape, size: whole.size, data });
   }
 

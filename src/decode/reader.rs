@@ -88,7 +88,8 @@ impl Reader {
         if zero.is_some() || scale.is_some() {
             stages.push(Stage::new(zero, scale, weight.groups));
         }
-        let is_fused = exact_zero.is_none()
+        let is_fused = weight.zero.as_ref().is_none_or(|zero| zero.values.is_small_integer())
+            && exact_zero.is_none()
             && weight.codes.padding.is_none()
             && matches!(&stages[..], [only] if only.takes_stored(weight.codes.format));
         Self { codes: CodeReader::new(weight.codes), exact_zero, stages, is_fused, spare: Vec::new() }

@@ -207,7 +207,9 @@ fn scale(
                 Stretches { count: length as usize, length: run as usize, phase: (run - first) as usize };
             kernels::scale_runs(codes, out, runs, affine.skip(base as usize));
         } else {
-            length = length.min(grid.group - in_group);
+            // Lines that all share one row of parameters are a single stretch.
+            let is_cycle = grid.stride == 0 && grid.row == grid.line;
+            length = if is_cycle { (count - done) as u64 } else { length.min(grid.group - in_group) };
             let phase = if in_group == 0 { 0 } else { in_group % grid.row };
             // Within one row, the parameters before the phase may not be loaded.
             let (skipped, row, phase) =

@@ -150,7 +150,12 @@ impl Tiles {
 #[inline]
 pub fn pick<T: Copy>(source: &[T], picks: &[u32], target: &mut [T]) {
     let first = picks.first().copied().unwrap_or(0);
-    for (target, pick) in target.iter_mut().zip(picks) {
-        *target = source[(pick - first) as usize];
+    let element = |pick: u32| source[(pick - first) as usize];
+    // Four at a time, since a build for size unrolls no loop.
+    let ((targets, last_targets), (fours, last_picks)) =
+        (target[..picks.len()].as_chunks_mut(), picks.as_chunks());
+    for (target, &[a, b, c, d]) in targets.iter_mut().zip(fours) {
+        *target = [element(a), element(b), element(c), element(d)];
     }
+    last_targets.iter_mut().zip(last_picks).for_each(|(target, &pick)| *target = element(pick));
 }

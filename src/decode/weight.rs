@@ -96,6 +96,15 @@ impl Weight {
         self.zero.is_none() && self.scale.is_none()
     }
 
+    /// Whether every value is known to be an integer of at most 16 bits.
+    pub fn is_small_integer(&self) -> bool {
+        let dtype = self.codes.format.storage();
+        match self.codes.origin {
+            Origin::Constant(value) => self.is_plain() && value == f32::from(value as i16),
+            _ => self.is_plain() && dtype.is_integer() && dtype.bits() <= 16,
+        }
+    }
+
     /// Whether float32 would lose some of its values.
     pub fn is_wide(&self) -> bool {
         self.is_plain() && self.codes.format.storage().is_wide()

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 /// Elements past the end of their buffers that the scaling kernels may read and overwrite. It
 /// spares them a scalar tail after each row, which would dominate short rows.
-pub const SLACK: usize = 16;
+pub const SLACK: usize = 32;
 
 /// How stored bits stand for a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,8 @@ impl Format {
 #[derive(Clone, Copy)]
 pub enum Unscaled<'a> {
     Decoded(&'a [f32]),
-    /// In a format that [`fuses`], from a whole byte on. No stretch may start inside a byte.
+    /// In a format that [`fuses`], from a whole byte on. No stretch may start inside a byte, and
+    /// the zero points of integers must be integers of at most 16 bits.
     Stored(Format, &'a [u8]),
 }
 

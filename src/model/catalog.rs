@@ -125,12 +125,8 @@ impl From<Quantization> for Quantized {
 }
 
 impl Catalog {
-    pub fn new(mut scanned: Scanned) -> Result<Self> {
-        if scanned.kind != Message::Model {
-            return Ok(Self::of_graph(Graph::of_lone(Declared::lone(scanned)?)));
-        }
-        let model: ModelProto = scanned.skeleton.decode()?;
-        let graph = Graph::of_model(&model, &scanned.skeleton.fragments);
+    fn of_model(model: &ModelProto, scanned: &Scanned) -> Result<Self> {
+        let graph = Graph::of_model(model, &scanned.skeleton.fragments);
         let graph = graph.map_err(|error| {
             mistaken_format(&scanned.head).filter(|_| model.graph.is_none()).unwrap_or(error)
         })?;
@@ -224,12 +220,26 @@ impl Entry {
     }
 }
 
-/// Scans the file in slot 0 and catalogs it.
-pub struct Open(Scan);
+/// Scans the file in slot 0 and catalogs it. Each stage takes a step of its own, so that a caller
+/// can give up between them.
+pub struct Open {
+    stage: Stage,
+    size: u64,
+}
+
+enum Stage {
+    Scanning(Box<Scan>),
+    Scanned(Scanned),
+    Decoded(Scanned, Box<ModelProto>),
+    Done(Box<Catalog>),
+}
+
+/// The stages behind the scan.
+const LATER_STAGES: u64 = 3;
 
 impl Open {
     pub fn new(size: u64) -> Self {
-        Self(Scan::new(Message::Model, size))
+        Self { stage: Stage::Scanning(Box::new(Scan::new(Message::Model, size))), size }
     }
 }
 
@@ -237,14 +247,38 @@ impl Job for Open {
     type Output = Catalog;
 
     fn plan(&self, needs: &mut Needs) {
-        self.0.plan(needs);
+        if let Stage::Scanning(scan) = &self.stage {
+            scan.plan(needs);
+        }
     }
 
     fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        self.0.step(host)
+        let total = self.size + LATER_STAGES;
+        if let Stage::Scanning(scan) = &mut self.stage {
+            let progress = scan.step(host)?;
+            if !progress.is_finished() {
+                return Ok(Progress { total, ..progress });
+            }
+        }
+        let left;
+        (self.stage, left) = match std::mem::replace(&mut self.stage, Stage::Done(Box::default())) {
+            Stage::Scanning(scan) => (Stage::Scanned(scan.finish(host)?), 2),
+            Stage::Scanned(mut scanned) if scanned.kind == Message::Model => {
+                let model = scanned.skeleton.decode()?;
+                (Stage::Decoded(scanned, model), 1)
+            }
+            Stage::Scanned(lone) => {
+                (Stage::Done(Box::new(Catalog::of_graph(Graph::of_lone(Declared::lone(lone)?)))), 0)
+            }
+            Stage::Decoded(scanned, model) => {
+                (Stage::Done(Box::new(Catalog::of_model(&model, &scanned)?)), 0)
+            }
+            done @ Stage::Done(_) => (done, 0),
+        };
+        Ok(Progress { done: total - left, total })
     }
 
-    fn finish(self, host: &dyn Host) -> Result<Catalog> {
-        Catalog::new(self.0.finish(host)?)
+    fn finish(self, _: &dyn Host) -> Result<Catalog> {
+        Ok(if let Stage::Done(catalog) = self.stage { *catalog } else { Catalog::default() })
     }
 }

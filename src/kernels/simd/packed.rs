@@ -6,23 +6,16 @@ use crate::kernels::{Format, scalar};
 use bytemuck::cast;
 use core::arch::wasm32::*;
 
-/// The low and the high half of each byte.
+/// The low and the high half of each byte. `mask` is 0x0f in every byte.
 #[inline(always)]
-fn halves(bytes: v128) -> (v128, v128) {
-    (v128_and(bytes, u8x16_splat(0x0f)), v128_and(u16x8_shr(bytes, 4), u8x16_splat(0x0f)))
+pub fn halves(bytes: v128, mask: v128) -> (v128, v128) {
+    (v128_and(bytes, mask), v128_and(u16x8_shr(bytes, 4), mask))
 }
 
 #[inline(always)]
 fn nibbles(bytes: [u8; 16]) -> [v128; 2] {
-    let (low, high) = halves(cast(bytes));
+    let (low, high) = halves(cast(bytes), u8x16_splat(0x0f));
     zip8(low, high)
-}
-
-/// The codes in the first eight bytes. `mask` is 0x0f in every byte.
-#[inline(always)]
-pub fn sixteen_nibbles<const HIGH_FIRST: bool>(bytes: v128, mask: v128) -> v128 {
-    let high = u16x8_shr(bytes, 4);
-    v128_and(if HIGH_FIRST { zip8(high, bytes) } else { zip8(bytes, high) }[0], mask)
 }
 
 #[inline(always)]
@@ -43,13 +36,21 @@ pub fn planes(format: Format) -> [v128; 4] {
 }
 
 #[inline(always)]
-pub fn look_up([a, b, c, d]: [v128; 4], codes: v128) -> [[v128; 2]; 2] {
+fn look_up([a, b, c, d]: [v128; 4], codes: v128) -> [[v128; 2]; 2] {
     zip_planes([
         i8x16_swizzle(a, codes),
         i8x16_swizzle(b, codes),
         i8x16_swizzle(c, codes),
         i8x16_swizzle(d, codes),
     ])
+}
+
+/// The 32 codes of 16 bytes, each byte's high half first.
+#[inline(always)]
+pub fn look_up_high_first(planes: [v128; 4], bytes: v128, mask: v128) -> [[[v128; 2]; 2]; 2] {
+    let (low, high) = halves(bytes, mask);
+    let [first, second] = zip8(high, low);
+    [look_up(planes, first), look_up(planes, second)]
 }
 
 /// For small integers and float4e2m1, whose low two planes are zero.
@@ -62,11 +63,9 @@ fn look_up_high([_, _, c, d]: [v128; 4], codes: v128) -> [[v128; 2]; 2] {
 pub fn by_table(format: Format, bytes: &[u8], out: &mut [f32]) -> usize {
     let planes = planes(format);
     match format {
-        Format::Fp4 | Format::Nf4 => map_chunks::<16, 32, _, _>(bytes, out, |x| {
-            let (low, high) = halves(cast(x));
-            let [first, second] = zip8(high, low);
-            [look_up(planes, first), look_up(planes, second)]
-        }),
+        Format::Fp4 | Format::Nf4 => {
+            map_chunks::<16, 32, _, _>(bytes, out, |x| look_up_high_first(planes, cast(x), u8x16_splat(0x0f)))
+        }
         Format::Plain(dtype) if dtype.bits() == 4 => map_chunks::<16, 32, _, _>(bytes, out, |x| {
             let [first, second] = nibbles(x);
             [look_up_high(planes, first), look_up_high(planes, second)]

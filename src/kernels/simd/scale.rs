@@ -3,13 +3,16 @@
 //!
 //! These use raw pointers because a bounds check for each stretch costs as much as a short one.
 
-use super::packed::{look_up, planes, sixteen_nibbles};
-use super::widen::{from_signed_8, from_unsigned_8};
+use super::packed::{halves, look_up_high_first, planes};
+use super::{zip8, zip16};
 use crate::dtype::DType::{Int4, Int8, Uint4, Uint8};
 use crate::kernels::{Affine, Format, SLACK, Stretches, Unscaled};
 use bytemuck::cast;
 use core::arch::wasm32::*;
 use std::hint::black_box;
+
+/// A multiple of every step.
+const STRIP: usize = 1024;
 
 /// The common quantized formats are scaled straight from their bytes, which saves storing and
 /// loading every code as a float.
@@ -26,7 +29,8 @@ unsafe fn load<T>(at: *const T) -> v128 {
 }
 
 /// Scales `start..end`, in steps of `VECTORS` vectors, with the parameters that `affine` gives for
-/// each distance from `start`.
+/// a step's distance from `start` and a distance within the step. Kept apart, the second becomes
+/// the constant offset of a load.
 ///
 /// # Safety
 /// `out` must be valid up to `end + SLACK`.
@@ -35,7 +39,7 @@ unsafe fn stretch<const VECTORS: usize>(
     codes: &impl Fn(usize) -> [v128; VECTORS],
     out: *mut f32,
     (start, end): (usize, usize),
-    affine: impl Fn(usize) -> (v128, v128),
+    affine: impl Fn(usize, usize) -> (v128, v128),
 ) {
     let mut at = start;
     loop {
@@ -44,13 +48,13 @@ unsafe fn stretch<const VECTORS: usize>(
         macro_rules! vectors {
             ($($i:literal)*) => {$(
                 if let Some(&code) = codes.get($i) {
-                    let (zero, scale) = affine(at + 4 * $i - start);
+                    let (zero, scale) = affine(at - start, 4 * $i);
                     // SAFETY: a step is no longer than `SLACK`.
-                    unsafe { v128_store(out.add(at + 4 * $i).cast(), f32x4_mul(f32x4_sub(code, zero), scale)) }
+                    unsafe { v128_store(out.add(at).add(4 * $i).cast(), f32x4_mul(f32x4_sub(code, zero), scale)) }
                 }
             )*};
         }
-        vectors!(0 1 2 3);
+        vectors!(0 1 2 3 4 5 6 7);
         at += 4 * VECTORS;
         if at >= end {
             break;
@@ -58,29 +62,35 @@ unsafe fn stretch<const VECTORS: usize>(
     }
 }
 
-/// `codes` is asked only for steps that start below `stretches.count`.
+/// `codes` is asked only for steps that start below `stretches.count`. It gives each code plus
+/// `offset`, which is added to the zero point to make up for that.
 #[inline(always)]
 fn walk<const BY_ROW: bool, const VECTORS: usize>(
     out: &mut [f32],
     Stretches { count, length, mut phase }: Stretches,
-    affine: Affine,
+    (affine, offset): (Affine, Option<f32>),
     codes: impl Fn(usize) -> [v128; VECTORS],
 ) {
     let parameters = affine.zeros.len().min(affine.scales.len());
     assert!(count > 0 && phase < length && out.len() >= count + SLACK);
     assert!(!BY_ROW || parameters >= length.min(phase + count) + SLACK);
     let (out, zeros, scales) = (out.as_mut_ptr(), affine.zeros.as_ptr(), affine.scales.as_ptr());
+    let offset = offset.map(|offset| black_box(f32x4_splat(offset)));
+    let shifted = |zero| if let Some(offset) = offset { f32x4_add(zero, offset) } else { zero };
     let (mut start, mut run) = (0, 0);
     while start < count && run < parameters {
         let span = (start, count.min(start + length - phase));
         // SAFETY: the asserts cover `out` and a row's parameters, and the loop's test a run's.
         unsafe {
             if BY_ROW {
-                stretch(&codes, out, span, |i| (load(zeros.add(phase + i)), load(scales.add(phase + i))));
+                let row = |values: *const f32, step: usize, i| load(values.add(phase + step).add(i));
+                stretch(&codes, out, span, |step, i| (shifted(row(zeros, step, i)), row(scales, step, i)));
             } else {
-                let affine =
-                    (v128_load32_splat(zeros.add(run).cast()), v128_load32_splat(scales.add(run).cast()));
-                stretch(&codes, out, span, |_| affine);
+                let affine = (
+                    shifted(v128_load32_splat(zeros.add(run).cast())),
+                    v128_load32_splat(scales.add(run).cast()),
+                );
+                stretch(&codes, out, span, |_, _| affine);
                 run += 1;
             }
         }
@@ -96,10 +106,10 @@ fn scale<const BY_ROW: bool>(codes: Unscaled, out: &mut [f32], stretches: Stretc
             assert!(values.len() >= stretches.count + SLACK);
             // SAFETY: a step starts below the count, and is no longer than `SLACK`.
             let vector = |at: usize| unsafe { load(values.as_ptr().add(at)) };
-            return if stretches.length < SLACK {
-                walk::<BY_ROW, 1>(out, stretches, affine, |at| [vector(at)])
+            return if stretches.length < 16 {
+                walk::<BY_ROW, 1>(out, stretches, (affine, None), |at| [vector(at)])
             } else {
-                walk::<BY_ROW, 4>(out, stretches, affine, |at| {
+                walk::<BY_ROW, 4>(out, stretches, (affine, None), |at| {
                     [vector(at), vector(at + 4), vector(at + 8), vector(at + 12)]
                 })
             };
@@ -110,25 +120,38 @@ fn scale<const BY_ROW: bool>(codes: Unscaled, out: &mut [f32], stretches: Stretc
     );
     // SAFETY: a step starts within the count's bytes, and loads no more than `SLACK` from there.
     let sixteen = |at: usize| unsafe { load(bytes.as_ptr().add(at)) };
-    let mask = black_box(u8x16_splat(0x0f));
+    let (zero, mask, dtype) = (u8x16_splat(0), black_box(u8x16_splat(0x0f)), format.storage());
+    // Integers are not converted. Flipping the sign bit makes them unsigned, and they are then
+    // set into the mantissa of a float whose last place there is worth 1.
+    let sign: u8 = if dtype.is_signed_integer() { 1 << (dtype.bits() - 1) } else { 0 };
     match format {
-        Format::Plain(Int8) => {
-            walk::<BY_ROW, 4>(out, stretches, affine, |at| cast(from_signed_8(sixteen(at))))
+        Format::Plain(Int8 | Uint8) => {
+            let [flip, exponent] = black_box([u8x16_splat(sign), u16x8_splat(0x4b00)]);
+            let floats = |codes| {
+                let [first, second] = zip8(v128_xor(codes, flip), zero);
+                [zip16(first, exponent), zip16(second, exponent)]
+            };
+            let affine = (affine, Some(8_388_608.0 + f32::from(sign)));
+            walk::<BY_ROW, 8>(out, stretches, affine, |at| {
+                cast([floats(sixteen(at)), floats(sixteen(at + 16))])
+            });
         }
-        Format::Plain(Uint8) => {
-            walk::<BY_ROW, 4>(out, stretches, affine, |at| cast(from_unsigned_8(sixteen(at))))
-        }
-        Format::Plain(dtype) => {
-            let sign = u8x16_splat(if dtype == Int4 { 8 } else { 0 });
-            walk::<BY_ROW, 4>(out, stretches, affine, |at| {
-                let codes = sixteen_nibbles::<false>(sixteen(at / 2), mask);
-                cast(from_signed_8(i8x16_sub(v128_xor(codes, sign), sign)))
+        Format::Plain(_) => {
+            let [flip, exponent] = black_box([u8x16_splat(sign * 0x11), u8x16_splat(0x43)]);
+            let floats = |codes| {
+                let [first, second] = zip8(codes, exponent);
+                [zip16(zero, first), zip16(zero, second)]
+            };
+            walk::<BY_ROW, 8>(out, stretches, (affine, Some(128.0 + f32::from(sign))), |at| {
+                let (low, high) = halves(v128_xor(sixteen(at / 2), flip), mask);
+                let [first, second] = zip8(low, high);
+                cast([floats(first), floats(second)])
             });
         }
         Format::Fp4 | Format::Nf4 => {
             let planes = planes(format);
-            walk::<BY_ROW, 4>(out, stretches, affine, |at| {
-                cast(look_up(planes, sixteen_nibbles::<true>(sixteen(at / 2), mask)))
+            walk::<BY_ROW, 8>(out, stretches, (affine, None), |at| {
+                cast(look_up_high_first(planes, sixteen(at / 2), mask))
             });
         }
     }
@@ -138,6 +161,23 @@ pub fn scale_runs(codes: Unscaled, out: &mut [f32], runs: Stretches, affine: Aff
     scale::<false>(codes, out, runs, affine);
 }
 
+/// The parameters of a long row overflow the first-level cache, so such rows are done in strips,
+/// each down all the rows. The last strip goes first: the first then overwrites what it spilled.
 pub fn scale_rows(codes: Unscaled, out: &mut [f32], rows: Stretches, affine: Affine) {
-    scale::<true>(codes, out, rows, affine);
+    let Stretches { count, length, phase } = rows;
+    let head = if length < 2 * STRIP { count } else { count.min((length - phase) % length) };
+    if head > 0 {
+        scale::<true>(codes, out, Stretches { count: head, ..rows }, affine);
+    }
+    for column in (0..length.min(count - head).div_ceil(STRIP)).rev().map(|strip| strip * STRIP) {
+        for start in (head + column..count).step_by(length) {
+            let count = STRIP.min(length - column).min(count - start);
+            scale::<true>(
+                codes.skip(start),
+                &mut out[start..],
+                Stretches { count, length: count, phase: 0 },
+                affine.skip(column),
+            );
+        }
+    }
 }

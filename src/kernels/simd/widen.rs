@@ -18,12 +18,12 @@ fn from_unsigned_16(words: v128) -> [v128; 2] {
 }
 
 #[inline(always)]
-pub fn from_signed_8(bytes: v128) -> [[v128; 2]; 2] {
+fn from_signed_8(bytes: v128) -> [[v128; 2]; 2] {
     [from_signed_16(i16x8_extend_low_i8x16(bytes)), from_signed_16(i16x8_extend_high_i8x16(bytes))]
 }
 
 #[inline(always)]
-pub fn from_unsigned_8(bytes: v128) -> [[v128; 2]; 2] {
+fn from_unsigned_8(bytes: v128) -> [[v128; 2]; 2] {
     let [low, high] = zip8(bytes, u8x16_splat(0));
     [from_unsigned_16(low), from_unsigned_16(high)]
 }
