@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
+import { openInFirefox } from "../scripts/browsers.mjs";
 import { launchChromium } from "../scripts/chromium.mjs";
 import { ensurePackages, root } from "../scripts/tools.mjs";
 import { chart, tables } from "./report.mjs";
@@ -57,7 +58,7 @@ async function measure(suite, server) {
   const url = `${server.url}?${new URLSearchParams({ suite: suite.replace("firefox-", ""), only: flags.only, rounds: flags.rounds })}`;
   const rows = server.nextRows();
   if (suite.startsWith("firefox-")) {
-    const firefox = await (await import("../scripts/browsers.mjs")).openInFirefox(url);
+    const firefox = await openInFirefox(url);
     return rows.finally(() => firefox.close());
   }
   const browser = await launchChromium(["--js-flags=--expose-gc"]);
@@ -71,8 +72,8 @@ async function measure(suite, server) {
 }
 
 ensurePackages();
-const server = await stage();
 const suites = flags.suites.split(",");
+const server = await stage(suites);
 /** @type {import("./report.mjs").Results} */
 const results = {};
 try {

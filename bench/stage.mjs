@@ -7,15 +7,18 @@ import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { buildWasm } from "../scripts/build-wasm.mjs";
 import { ensureModel } from "../scripts/models.mjs";
+import { ensurePython } from "../scripts/python.mjs";
 import { serve } from "../scripts/serve.mjs";
 import { output, root, run } from "../scripts/tools.mjs";
 
 const folder = path.join(root, "build", "bench");
 
-async function bundle() {
+/** @param {boolean} withScalar whether to build the scalar kernels too, which takes a minute */
+async function bundle(withScalar) {
   const { build } = await import("esbuild");
   run(process.execPath, ["scripts/build.mjs"]);
-  buildWasm(path.join(folder, "scalar"), { simd: false });
+  fs.mkdirSync(path.join(folder, "scalar"), { recursive: true });
+  if (withScalar) buildWasm(path.join(folder, "scalar"), { simd: false });
   const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])
     ?.split("\n")
     .at(-1);
@@ -44,7 +47,6 @@ export const kokoroFiles = async () => [await ensureModel("kokoro"), await ensur
 async function startNumpy() {
   // Settings that work around old builds of OpenBLAS would slow this one.
   const env = { ...process.env, OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
-  const { ensurePython } = await import("../scripts/python.mjs");
   const script = path.join(root, "bench", "numpy_peer.py");
   const child = spawn(await ensurePython(), [script, ...(await kokoroFiles())], {
     env,
@@ -55,8 +57,9 @@ async function startNumpy() {
 
 /** @typedef {import("./page/timing.js").Row} Row */
 
-export async function stage() {
-  await bundle();
+/** @param {string[]} suites */
+export async function stage(suites) {
+  await bundle(suites.some((suite) => suite.endsWith("decoding")));
   const results = new EventTarget();
   /** @type {ReturnType<typeof startNumpy> | undefined} */
   let numpy;

@@ -88,7 +88,7 @@ export function buildWasm(folder, { simd = true } = {}) {
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
   run(process.execPath, [
     optimizer,
-    "-O2",
+    "-Os",
     "--strip-debug",
     "--strip-producers",
     path.join(folder, "onnx_tensors_bg.wasm"),

@@ -86,7 +86,7 @@ fn scales_runs_and_rows_of_every_length() {
     let mut rng = Rng::with_seed(3);
     let sources = formats().filter(|&format| simd::fuses(format)).map(Some).chain([None]);
     for (format, length) in
-        sources.flat_map(|format| (1..70).chain([2050, 3100]).map(move |length| (format, length)))
+        sources.flat_map(|format| (1..70).map(move |length| (format, length)))
     {
         // A stretch of 4-bit codes starts at a whole byte.
         let unit = format.map_or(1, |format| 8 / format.storage().bits() as usize);

@@ -11,9 +11,6 @@ use bytemuck::cast;
 use core::arch::wasm32::*;
 use std::hint::black_box;
 
-/// A multiple of every step.
-const STRIP: usize = 1024;
-
 /// The common quantized formats are scaled straight from their bytes, which saves storing and
 /// loading every code as a float.
 pub fn fuses(format: Format) -> bool {
@@ -161,23 +158,6 @@ pub fn scale_runs(codes: Unscaled, out: &mut [f32], runs: Stretches, affine: Aff
     scale::<false>(codes, out, runs, affine);
 }
 
-/// The parameters of a long row overflow the first-level cache, so such rows are done in strips,
-/// each down all the rows. The last strip goes first: the first then overwrites what it spilled.
 pub fn scale_rows(codes: Unscaled, out: &mut [f32], rows: Stretches, affine: Affine) {
-    let Stretches { count, length, phase } = rows;
-    let head = if length < 2 * STRIP { count } else { count.min((length - phase) % length) };
-    if head > 0 {
-        scale::<true>(codes, out, Stretches { count: head, ..rows }, affine);
-    }
-    for column in (0..length.min(count - head).div_ceil(STRIP)).rev().map(|strip| strip * STRIP) {
-        for start in (head + column..count).step_by(length) {
-            let count = STRIP.min(length - column).min(count - start);
-            scale::<true>(
-                codes.skip(start),
-                &mut out[start..],
-                Stretches { count, length: count, phase: 0 },
-                affine.skip(column),
-            );
-        }
-    }
+    scale::<true>(codes, out, rows, affine);
 }
