@@ -69,5 +69,7 @@ def compare() -> dict[str, float]:
     return sqnrs
 
 
+# A few constants are near the largest float32, and their squares overflow.
+np.seterr(over="ignore", invalid="ignore")
 for line in sys.stdin:
     print(json.dumps({"stats": stats, "compare": compare}[line.strip()]()), flush=True)

@@ -24,17 +24,24 @@ export function viewOf(bytes: unknown, argument = "bytes"): Uint8Array {
   }
 }
 
+function refuseSize(byteLength: number, why: string): never {
+  fail("TOO_LARGE", `The result needs ${byteLength} bytes, ${why}. Take it in parts, with slice or chunks.`, {
+    found: byteLength,
+  });
+}
+
+/** @internal */
+export function checkResultSize(byteLength: number): void {
+  if (byteLength > MAX_RESULT_BYTES) refuseSize(byteLength, `past the limit of ${MAX_RESULT_BYTES} for one array`);
+}
+
 /** @internal A zeroed buffer for a result. */
 export function allocate(byteLength: number): ArrayBuffer {
-  const refusal = (why: string): never =>
-    fail("TOO_LARGE", `The result needs ${byteLength} bytes, ${why}. Take it in parts, with slice or chunks.`, {
-      found: byteLength,
-    });
-  if (byteLength > MAX_RESULT_BYTES) refusal(`past the limit of ${MAX_RESULT_BYTES} for one array`);
+  checkResultSize(byteLength);
   try {
     return new ArrayBuffer(byteLength);
   } catch {
-    return refusal("which this host cannot allocate");
+    refuseSize(byteLength, "which this host cannot allocate");
   }
 }
 

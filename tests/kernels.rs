@@ -85,15 +85,13 @@ fn scales_runs_and_rows_of_every_length() {
         [(scalar::scale_runs, simd::scale_runs), (scalar::scale_rows, simd::scale_rows)];
     let mut rng = Rng::with_seed(3);
     let sources = formats().filter(|&format| simd::fuses(format)).map(Some).chain([None]);
-    for (format, length) in
-        sources.flat_map(|format| (1..70).map(move |length| (format, length)))
-    {
+    for (format, length) in sources.flat_map(|format| (1..70).map(move |length| (format, length))) {
         // A stretch of 4-bit codes starts at a whole byte.
         let unit = format.map_or(1, |format| 8 / format.storage().bits() as usize);
         for (plain, fast) in twins.repeat(8) {
-            let room = 200.max(3 * length * unit) + SLACK;
+            let room = 500 + SLACK;
             let stretches = Stretches {
-                count: rng.usize(1..200.max(3 * length * unit)),
+                count: rng.usize(1..=500),
                 length: length * unit,
                 phase: rng.usize(..length) * unit,
             };
@@ -137,7 +135,7 @@ fn finds_a_misplaced_index_wherever_it_is() {
 fn finds_the_elements_that_are_not_zero() {
     let mut rng = Rng::with_seed(4);
     for (bits, count) in
-        [2, 4, 6, 8, 16, 32, 64, 128].into_iter().flat_map(|bits| (0..150).map(move |n| (bits, n)))
+        [2usize, 4, 6, 8, 16, 32, 64, 128].into_iter().flat_map(|bits| (0..150usize).map(move |n| (bits, n)))
     {
         let data: Vec<u8> =
             (0..(count * bits).div_ceil(8)).map(|_| u8::from(rng.u8(..9) == 0) << rng.u8(..8)).collect();

@@ -48,7 +48,10 @@ function entryNames(tensors: readonly TensorInfo[]): Map<TensorInfo, string> {
 async function* npyFile(weights: Weights, info: TensorInfo, stored: boolean, task: Task): AsyncGenerator<Uint8Array> {
   try {
     if (info.dtype === "string") {
-      yield* npyPieces(await readStored(weights, info, { signal: task.signal }));
+      for (const piece of npyPieces(await readStored(weights, info, { signal: task.signal }))) {
+        await task.pause();
+        if (piece.length > 0) yield piece;
+      }
       return task.report(1);
     }
     const isReal = !stored && info.quantization !== null;

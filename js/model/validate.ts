@@ -29,11 +29,8 @@ async function inspect(weights: Weights, info: TensorInfo, readsValues: boolean,
   // The file is sound in that case. It is we who cannot read it.
   const isUnsupported = unreal?.code === "UNSUPPORTED";
   if (isUnsupported) warnings.push(unreal);
-  const {
-    weight,
-    inputs,
-    task: rest,
-  } = await (isUnsupported ? weights.stored(info.id, task) : weights.real(info.id, task, readsValues));
+  const mounted = await (isUnsupported ? weights.stored(info.id, task) : weights.real(info.id, task, readsValues));
+  const { weight, inputs, task: rest } = mounted;
   if (readsValues) {
     const found = await run((core) => core.startTrouble(weight, info.logicalShape as number[]), inputs, [], rest);
     warnings.push(...((found ?? []) as Warning[]));
@@ -79,7 +76,8 @@ export async function validate(
       const error = inTensor(thrown, info.name);
       // A model file that cannot be read says nothing about this tensor.
       if (!(error instanceof TensorError) || error.code === "IO") throw error;
-      diagnostics.push({ severity: "error", code: error.code, ...about, message: error.message });
+      const severity = error.code === "TOO_LARGE" ? "warning" : "error";
+      diagnostics.push({ severity, code: error.code, ...about, message: error.message });
     }
     task.report(1);
   }

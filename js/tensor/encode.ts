@@ -1,9 +1,10 @@
 // The pieces of a tensor's files. The core writes the framing, and the data is never copied into it.
-import { allocate, allocateBytes, viewOf } from "../bytes.js";
+import { allocate, allocateBytes, checkResultSize, viewOf } from "../bytes.js";
 import { call } from "../core/engine.js";
 import { Host, type Resident } from "../core/host.js";
 import type { Kind } from "./dtypes.js";
-import { canonical, carried, dataOf, mapStrings, type Raw, valuesIn } from "./raw.js";
+import { canonical, carried, checkStringCount, dataOf, mapStrings, type Raw, valuesIn } from "./raw.js";
+import { select } from "./slice.js";
 
 /** A tag, and a length of up to 32 bits. */
 const MAX_STRING_PREFIX = 6;
@@ -33,21 +34,39 @@ export function npyHeader(kind: Kind, shape: readonly number[], characters = 0):
   return call((core) => core.npyHeader(kind.id, shape as number[], characters));
 }
 
-/** NumPy keeps strings as UTF-32, all padded to the longest. */
-function npyStrings(raw: Raw): Uint8Array[] {
-  const strings = valuesIn(raw, carried(raw)) as string[];
-  const width = strings.reduce((longest, string) => Math.max(longest, [...string].length), 1);
-  const points = new Uint32Array(allocate(4 * width * strings.length));
-  strings.forEach((string, i) =>
-    points.set(
-      Array.from(string, (character) => character.codePointAt(0) ?? 0),
-      i * width,
-    ),
-  );
-  return [npyHeader(raw.kind, raw.shape, width), viewOf(points)];
+/** Strings converted at a time, between which a stream can pause. */
+const STRING_BATCH = 1 << 15;
+
+function* stringBatches(raw: Raw): Generator<string[]> {
+  for (let first = 0; first < raw.size; first += STRING_BATCH) {
+    yield valuesIn(raw, carried(raw, select([raw.size], [[first, first + STRING_BATCH]]))) as string[];
+  }
 }
 
-export function npyPieces(raw: Raw): Uint8Array[] {
+/** NumPy keeps strings as UTF-32, all padded to the longest. Finding that yields only empty pieces. */
+function* npyStrings(raw: Raw): Generator<Uint8Array> {
+  checkStringCount(raw.size);
+  let width = 1;
+  for (const strings of stringBatches(raw)) {
+    width = strings.reduce((longest, string) => Math.max(longest, [...string].length), width);
+    yield new Uint8Array();
+  }
+  // Refused up front, as one long string among many can make the padding vast.
+  checkResultSize(4 * width * raw.size);
+  yield npyHeader(raw.kind, raw.shape, width);
+  for (const strings of stringBatches(raw)) {
+    const points = new Uint32Array(allocate(4 * width * strings.length));
+    strings.forEach((string, i) =>
+      points.set(
+        Array.from(string, (character) => character.codePointAt(0) ?? 0),
+        i * width,
+      ),
+    );
+    yield viewOf(points);
+  }
+}
+
+export function npyPieces(raw: Raw): Iterable<Uint8Array> {
   if (raw.kind.name === "string") return npyStrings(raw);
   return [
     npyHeader(raw.kind, raw.shape),

@@ -22,6 +22,11 @@ export interface Raw {
 /** Each string becomes an object of its own, and an engine's heap holds only so many. */
 const MAX_STRINGS = 2 ** 24;
 
+export function checkStringCount(count: number): void {
+  if (count > MAX_STRINGS)
+    fail("TOO_LARGE", `${count} strings exceed the limit of ${MAX_STRINGS} for one array. Take a slice.`);
+}
+
 /** The data, unless the caller has since transferred the buffer that it borrows. */
 export function dataOf({ data, kind, size, name }: Raw): Uint8Array {
   if (data.length === rawLength(kind, size)) return data;
@@ -68,8 +73,7 @@ export function canonical(raw: Raw): Uint8Array {
 export function mapStrings<T>(raw: Raw, handles: ArrayBuffer, convert: (text: Uint8Array) => T): T[] {
   const [words, text = new Uint8Array()] = [new Uint32Array(handles), raw.text];
   const length = words.length / 2;
-  if (length > MAX_STRINGS)
-    fail("TOO_LARGE", `${length} strings exceed the limit of ${MAX_STRINGS} for one array. Take a slice.`);
+  checkStringCount(length);
   return Array.from({ length }, (_, i) => {
     const [start, end] = [words[2 * i] as number, (words[2 * i] as number) + (words[2 * i + 1] as number)];
     if (end > text.length) fail("INVALID_ARGUMENT", "The bytes that it borrows are detached.", { tensor: raw.name });

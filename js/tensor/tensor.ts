@@ -185,7 +185,7 @@ export class Tensor {
 
   /** A NumPy `.npy` file; types that NumPy lacks are widened as in `values()`. */
   toNpy(): Uint8Array<ArrayBuffer> {
-    return concat(npyPieces(this.#raw));
+    return concat([...npyPieces(this.#raw)]);
   }
 
   /** A copy, for `new ort.Tensor(type, data, dims)`. UNSUPPORTED for a dtype that onnxruntime-web lacks. */

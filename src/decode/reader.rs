@@ -114,7 +114,7 @@ impl Reader {
     pub fn read(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut Vec<f32>) -> Result<()> {
         let padded = at_least(out, count + SLACK);
         let format = self.codes.codes.format;
-        if self.is_fused && (start % 2 == 0 || format.storage().bits() == 8) {
+        if self.is_fused && (start.is_multiple_of(2) || format.storage().bits() == 8) {
             let first = self.codes.fetch(host, start, count)?.1;
             let codes = Unscaled::Stored(format, self.codes.fetched_with_slack()).skip(first);
             return self.stages[0].apply(host, start, count, codes, padded);
