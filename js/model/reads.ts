@@ -1,7 +1,6 @@
 // The ways to read one tensor of a model. Each is the same decode path with another sink.
 import { optional, optionsOf } from "../arguments.js";
 import { allocateBytes, filledPart, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
 import { run } from "../core/jobs.js";
 import { Form } from "../core/records.js";
 import { Task } from "../core/task.js";
@@ -15,7 +14,7 @@ import {
   type StatsOptions,
   tallying,
 } from "../tensor/analysis.js";
-import { rawLength } from "../tensor/dtypes.js";
+import { rawLength, requireReal } from "../tensor/dtypes.js";
 import { allocateFloats, type Raw, reading } from "../tensor/raw.js";
 import { select, type Selection } from "../tensor/slice.js";
 import type { TensorInfo } from "./info.js";
@@ -38,7 +37,7 @@ function begin(
   const task = Task.start(options, info.byteLength);
   const kind = weights.storedKind(info.id);
   if (!stored) weights.quantized(info.id);
-  if (kind.name === "string" || kind.name.startsWith("complex")) call((core) => core.requireReal(kind.id));
+  requireReal(kind);
   const mount = (): Promise<Mounted> =>
     stored ? weights.stored(info.id, task) : weights.real(info.id, task, slice === undefined);
   return [select(stored ? info.shape : info.logicalShape, slice), mount];

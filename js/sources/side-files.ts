@@ -120,7 +120,7 @@ export class SideFiles {
       return this.#keep(source, file);
     }
     if (model.sibling && this.#searchesFolder) return model.sibling(location, signal);
-    fail("EXTERNAL_DATA", "It is missing. Supply it with externalData or addExternalData.");
+    fail("EXTERNAL_DATA", "It is missing. Supply it with the model (in code: externalData or addExternalData).");
   }
 
   /** A lookup can outlast the model, and nothing else would close what it gave. */

@@ -107,6 +107,11 @@ export function kindOf(dtype: unknown, argument = "dtype"): Kind {
   );
 }
 
+/** @internal Fails for a dtype whose elements are not single numbers. */
+export function requireReal(kind: Kind): void {
+  call((core) => core.requireReal(kind.id));
+}
+
 /** @internal The array class of `values()`. Strings have their handles in a BigUint64Array. */
 export function carrierOf(kind: Kind): ArrayClass {
   return ARRAYS[kindById(kind.carrier).name] ?? BigUint64Array;

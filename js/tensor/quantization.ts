@@ -3,7 +3,7 @@ import { viewOf } from "../bytes.js";
 import { call } from "../core/engine.js";
 import type { Resident } from "../core/host.js";
 import { fail } from "../errors.js";
-import { type DType, kindOf, storedWeight } from "./dtypes.js";
+import { type DType, kindOf, requireReal, storedWeight } from "./dtypes.js";
 import { dataOf, type Raw } from "./raw.js";
 
 /** real = float32(stored - zeroPoint) * float32(scale), as in ONNX DequantizeLinear. */
@@ -55,7 +55,7 @@ export function realWeight(
   options: Partial<LinearQuantization>,
 ): { weight: Uint8Array; inputs: Map<number, Resident> } {
   const inputs = new Map<number, Resident>().set(0, dataOf(raw));
-  if (raw.kind.name === "string" || raw.kind.name.startsWith("complex")) call((core) => core.requireReal(raw.kind.id));
+  requireReal(raw.kind);
   if (options.scale === undefined) {
     const stray = (["zeroPoint", "axis", "blockSize"] as const).find((key) => options[key] !== undefined);
     if (stray) fail("INVALID_ARGUMENT", `${stray} is given without a scale.`);

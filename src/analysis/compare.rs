@@ -8,8 +8,8 @@ use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
 use crate::error::Result;
 use crate::job::Host;
+use crate::kernels;
 use crate::kernels::lanes::{Products, greater, lesser, total};
-use crate::kernels::{self};
 use crate::tensor::dims;
 use serde::Serialize;
 

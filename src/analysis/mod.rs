@@ -1,5 +1,6 @@
 //! Sinks that consume each window of values while it is in the cache, and the jobs that feed them.
 
+mod blocks;
 pub mod compare;
 pub mod histogram;
 pub mod overview;

@@ -1,19 +1,18 @@
 //! Feeds the values of two weights to a sink, position by position.
 
+use super::blocks::{Block, Blocks};
 use super::sweep::{Finish, check_sparse_walk};
 use crate::decode::grid::pieces;
 use crate::decode::reader::{Reader, Sample, Samples, Window};
-use crate::decode::selection::{Axis, Selection, Stride, offset_of};
-use crate::decode::tiles::{Tile, Tiles};
+use crate::decode::selection::Selection;
+use crate::decode::tiles::Tiles;
 use crate::decode::weight::{Origin, Weight};
 use crate::dtype::DType;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::job::{Host, Job, Needs, Progress, at_least};
 use crate::kernels::{self, Format};
 use crate::limits::max_sparse_walk_per_tensor;
 
-/// The side of the blocks in which a transposed pair is read.
-const BLOCK_SIDE: u64 = 512;
 /// Between two nearly empty tensors, this many elements are compared from each stored one on.
 const SPARSE_STRETCH: u64 = 64;
 const SPARSE_STRETCHES_PER_STEP: usize = 1024;
@@ -23,81 +22,6 @@ pub trait PairSink {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples);
     /// Both are zero at `count` positions, which `take` never saw.
     fn fill_zeros(&mut self, count: u64);
-}
-
-/// A selection of the reference, whose last two axes the candidate has swapped.
-struct Blocks {
-    offset: u64,
-    /// Of the axes before the last two, innermost first.
-    leading: Vec<Stride>,
-    rows: Axis,
-    columns: Axis,
-    height: u64,
-    width: u64,
-    total: u64,
-}
-
-/// One block's place in the selection, and its tiles on each side.
-struct Block {
-    position: u64,
-    height: usize,
-    width: usize,
-    tiles: [Tiles; 2],
-}
-
-impl Blocks {
-    fn new(selection: &Selection) -> Result<Self> {
-        let rank = selection.axes.len();
-        ensure!(rank >= 2, InvalidArgument, "A transposed pair needs two axes, but this one has {rank}.");
-        let (rows, columns) = (selection.axes[rank - 2], selection.axes[rank - 1]);
-        let (offset, leading) = Selection { axes: selection.axes[..rank - 2].to_vec() }.layout();
-        let area = BLOCK_SIDE * BLOCK_SIDE;
-        let width = columns.count.clamp(1, BLOCK_SIDE.max(area / rows.count.max(1)));
-        let height = rows.count.clamp(1, area / width);
-        let per_matrix = rows.count.div_ceil(height).saturating_mul(columns.count.div_ceil(width));
-        let total = leading.iter().fold(per_matrix, |total, axis| total.saturating_mul(axis.count));
-        Ok(Self { offset, leading, rows, columns, height, width, total })
-    }
-
-    fn at(&self, index: u64) -> Block {
-        let Self { rows, columns, .. } = self;
-        let (across, down) = (columns.count.div_ceil(self.width), rows.count.div_ceil(self.height));
-        let (matrix, row, column) =
-            (index / across / down, index / across % down * self.height, index % across * self.width);
-        let (height, width) = (self.height.min(rows.count - row), self.width.min(columns.count - column));
-        let base = (self.offset + offset_of(&self.leading, matrix)) * rows.size * columns.size;
-        let tiles = |(outer, first_outer, lines): (&Axis, u64, u64),
-                     (inner, first_inner, length): (&Axis, u64, u64)| {
-            let start = (outer.start + first_outer * outer.step) * inner.size
-                + inner.start
-                + first_inner * inner.step;
-            let strides = [
-                Stride { count: length, stride: inner.step },
-                Stride { count: lines, stride: outer.step * inner.size },
-            ];
-            Tiles::new(base + start, &strides)
-        };
-        let (vertical, horizontal) = ((rows, row, height), (columns, column, width));
-        Block {
-            position: (matrix * rows.count + row) * columns.count + column,
-            height: height as usize,
-            width: width as usize,
-            tiles: [tiles(vertical, horizontal), tiles(horizontal, vertical)],
-        }
-    }
-
-    /// Several blocks of a small matrix make one step.
-    fn step(&self, first: u64) -> impl Iterator<Item = Block> {
-        let count = (4 * BLOCK_SIDE * BLOCK_SIDE / (self.height * self.width)).min(1024);
-        (first..self.total.min(first + count)).map(|index| self.at(index))
-    }
-}
-
-fn all_tiles(tiles: &Tiles) -> impl Iterator<Item = Tile<'_>> {
-    let next = |tile: &Tile| tile.position + tile.count as u64;
-    std::iter::successors(Some(tiles.at(0, tiles.total)), move |tile| {
-        (next(tile) < tiles.total).then(|| tiles.at(next(tile), tiles.total))
-    })
 }
 
 enum Walk {
@@ -173,7 +97,7 @@ impl Feeder {
                         .for_each(|tile| reader.needs(tile.start, tile.span, needs));
                 }
                 Walk::Transposed(blocks) => blocks.step(self.done).for_each(|block| {
-                    all_tiles(&block.tiles[side]).for_each(|tile| reader.needs(tile.start, tile.span, needs));
+                    block.tiles[side].all().for_each(|tile| reader.needs(tile.start, tile.span, needs));
                 }),
                 Walk::Entries { .. } => {}
             }
@@ -198,7 +122,7 @@ impl Feeder {
                 for Block { position, height, width, tiles } in blocks.step(self.done) {
                     let (second, turned) =
                         (at_least(&mut second, height * width), at_least(&mut turned, height * width));
-                    for tile in all_tiles(&tiles[1]) {
+                    for tile in tiles[1].all() {
                         second[tile.position as usize..][..tile.count]
                             .copy_from_slice(right.read(candidate, host, tile)?);
                     }
@@ -208,7 +132,7 @@ impl Feeder {
                         height,
                         bytemuck::cast_slice_mut(turned),
                     );
-                    for tile in all_tiles(&tiles[0]) {
+                    for tile in tiles[0].all() {
                         let values = left.read(reference, host, tile)?;
                         // Unless the block spans whole rows, each of its rows lands somewhere else.
                         let cut = if width as u64 == blocks.columns.count { u64::MAX } else { width as u64 };

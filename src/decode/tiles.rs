@@ -133,6 +133,14 @@ impl Tiles {
         }
     }
 
+    /// Every tile of a selection that is not empty.
+    pub fn all(&self) -> impl Iterator<Item = Tile<'_>> {
+        std::iter::successors(Some(self.at(0, self.total)), |tile| {
+            let next = tile.position + tile.count as u64;
+            (next < self.total).then(|| self.at(next, self.total))
+        })
+    }
+
     /// The tiles of one step, from `position` on.
     pub fn step(&self, mut position: u64, end: u64) -> impl Iterator<Item = Tile<'_>> {
         let (mut cost, mut reached) = (0, u64::MAX);

@@ -6,7 +6,8 @@ use super::graph::{
 use crate::error::{Result, error};
 use crate::limits::check_tensor_count;
 use crate::proto::{
-    AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, type_proto,
+    AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, ValueInfoProto,
+    type_proto,
 };
 use crate::tensor::header::Dense;
 use crate::tensor::lone::Declared;
@@ -172,11 +173,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Defines all outputs before it resolves any input, so the order of the nodes does not matter.
-    fn nodes(
-        &mut self,
-        nodes: &'a [NodeProto],
-        declarations: &[&[crate::proto::ValueInfoProto]],
-    ) -> Result<()> {
+    fn nodes(&mut self, nodes: &'a [NodeProto], declarations: &[&[ValueInfoProto]]) -> Result<()> {
         let first = self.graph.nodes.len();
         for (id, proto) in (first..).zip(nodes) {
             let output = (!proto.output.is_empty()).then_some(self.graph.values.len());
