@@ -53,8 +53,9 @@ export async function readStored(weights: Weights, info: TensorInfo, options?: R
     return raw;
   }
   const [kind, selection] = [weights.storedKind(info.id), select(info.shape, slice)];
-  const data = allocateBytes(rawLength(kind, selection.size));
+  // Mounted first: that is what checks a shape against its side file.
   const mounted = await weights.stored(info.id, task);
+  const data = allocateBytes(rawLength(kind, selection.size));
   await run(reading(mounted.weight, selection, Form.raw), mounted.inputs, [data], mounted.task);
   return { name: info.name, kind, shape: selection.shape, size: selection.size, data, text: mounted.text };
 }
@@ -65,10 +66,12 @@ export async function readFloats(
   options?: ReadOptions & { out?: Float32Array },
 ): Promise<Float32Array> {
   const [selection, mount] = begin(weights, info, options);
-  const fresh = options?.out === undefined ? allocateFloats(selection.size) : undefined;
   const { weight, inputs, task } = await mount();
   const { file } = weights.store;
-  const out = fresh ?? filledPart(options?.out, selection.size, [file.view?.(0, file.size), ...inputs.values()]);
+  const out =
+    options?.out === undefined
+      ? allocateFloats(selection.size)
+      : filledPart(options.out, selection.size, [file.view?.(0, file.size), ...inputs.values()]);
   await run(reading(weight, selection, Form.float32), inputs, [viewOf(out)], task);
   return out;
 }

@@ -9,7 +9,7 @@ export interface OpenFile {
   view?(offset: number, length: number): Uint8Array;
   /** Opens a side file, where the file has a folder. */
   sibling?(location: string, signal?: AbortSignal): Promise<OpenFile>;
-  /** Whether a server sent it as a web page. */
+  /** Whether a server called it a web page, as some do any file that they do not know. */
   readonly isPage?: boolean;
   close?(): void | Promise<void>;
 }

@@ -134,12 +134,10 @@ export class SideFiles {
 
   async #open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
     const file = await this.#find(location, model, signal);
-    if (file.isPage)
-      fail("EXTERNAL_DATA", "The server sent an HTML page in its place. Check that the file is published.");
-    if (file.size > 0 && file.size < MAX_POINTER_BYTES) {
-      const head = new Uint8Array(file.size);
+    if (file.size > 0 && (file.size < MAX_POINTER_BYTES || file.isPage)) {
+      const head = new Uint8Array(Math.min(file.size, MAX_POINTER_BYTES));
       await file.read(0, head, signal);
-      call((core) => core.refuseLfsPointer(head));
+      call((core) => core.refuseStandIn(head, file.isPage ?? false));
     }
     return {
       size: file.size,

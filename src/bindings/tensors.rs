@@ -11,7 +11,7 @@ use crate::quant::given::Given;
 use crate::tensor::lone::{Body, Declared};
 use crate::tensor::transpose::Transposition;
 use crate::tensor::{convert, dims, encode, external, indices, npy, sparse, sparsify};
-use crate::wire::open::{Scan, lfs_pointer};
+use crate::wire::open::{Scan, stand_in};
 use crate::wire::schema::Message;
 use wasm_bindgen::prelude::*;
 
@@ -146,10 +146,10 @@ pub fn normalize_location(location: &str) -> Option<String> {
     external::normalize(location.as_bytes()).ok()
 }
 
-/// Throws if a side file that starts with `head` is a Git LFS pointer.
-#[wasm_bindgen(js_name = refuseLfsPointer)]
-pub fn refuse_lfs_pointer(head: &[u8]) -> Returned<()> {
-    lfs_pointer(head).map_or(Ok(()), |error| Err(error.into()))
+/// Throws if a side file that starts with `head` is not the file itself.
+#[wasm_bindgen(js_name = refuseStandIn)]
+pub fn refuse_stand_in(head: &[u8], is_served_as_page: bool) -> Returned<()> {
+    stand_in(head, is_served_as_page).map_or(Ok(()), |error| Err(error.into()))
 }
 
 #[wasm_bindgen]

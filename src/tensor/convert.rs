@@ -5,6 +5,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::job::{Host, at_least};
 use crate::kernels::scalar::{self, Number};
+use crate::kernels::{self, Format};
 
 const WINDOW: u64 = 8 << 10;
 
@@ -26,12 +27,9 @@ fn integer_code(value: i128, dtype: DType) -> Option<u64> {
     range.contains(&value).then_some(value as u64)
 }
 
-/// The bits that store `number`, or `None` if the dtype has no way to.
-pub fn code_of(number: Number, dtype: DType) -> Option<u64> {
-    let float = |value: f64| match dtype.minifloat() {
-        Some(format) => format.encode(value).map(u64::from),
-        None => Some((value as f32).to_bits().into()),
-    };
+/// The bits that store `number`, or `None` if the dtype, which is not float32, has no way to.
+fn code_of(number: Number, dtype: DType) -> Option<u64> {
+    let float = |value: f64| dtype.minifloat()?.encode(value).map(u64::from);
     match number {
         _ if dtype == DType::Float64 => Some(number.to_f64().to_bits()),
         Number::Float(value) if dtype.is_float() => float(value),
@@ -45,11 +43,18 @@ pub fn code_of(number: Number, dtype: DType) -> Option<u64> {
 pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<Option<u64>> {
     let part = to.complex_part().unwrap_or(to);
     let (mut window, mut codes, mut writer) = (Vec::new(), Vec::new(), Writer::default());
-    let mut start = 0;
-    while start < count {
+    let mut floats = Vec::new();
+    for start in (0..count).step_by(WINDOW as usize) {
         let length = WINDOW.min(count - start);
         let bytes = at_least(&mut window, from.byte_length(length) as usize);
         host.read(0, from.byte_length(start), bytes)?;
+        if part == DType::Float32 {
+            // What decoding does anyway, and any number fits.
+            let floats = at_least(&mut floats, length as usize);
+            kernels::decode(Format::Plain(from), bytes, 0, floats);
+            host.write(0, 4 * start, bytemuck::cast_slice(floats))?;
+            continue;
+        }
         let codes = at_least(&mut codes, length as usize);
         for (i, code) in codes.iter_mut().enumerate() {
             match code_of(scalar::number(from, bytes, i), part) {
@@ -59,7 +64,6 @@ pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<Op
         }
         writer.push_codes(part.bits(), codes);
         writer.flush(host, 0)?;
-        start += length;
     }
     writer.close(host, 0).map(|()| None)
 }

@@ -3,7 +3,7 @@
 use super::scanner::{Scanner, Signs, Skeleton};
 use super::schema::Message;
 use super::sniff::HEAD_BYTES;
-pub use super::sniff::{lfs_pointer, mistaken_format};
+pub use super::sniff::{mistaken_format, stand_in};
 use crate::error::{Error, Result};
 use crate::job::{Host, Job, Needs, Progress, at_least};
 

@@ -30,12 +30,11 @@ const SIGNATURES: [(usize, &[u8], &str); 10] = [
 
 /// Ask only after parsing has failed: a valid model can start with any of these.
 pub fn mistaken_format(head: &[u8]) -> Option<Error> {
-    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
     let signed =
         SIGNATURES.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
     let what = match signed {
         Some((_, _, what)) => what,
-        None if text.starts_with(b"<") => {
+        None if looks_like_markup(head) => {
             "an HTML or XML page. Use the address of the file itself, not of a page"
         }
         None => return None,
@@ -43,7 +42,18 @@ pub fn mistaken_format(head: &[u8]) -> Option<Error> {
     Some(error!(WrongFormat, "This is {what}.").at(0))
 }
 
-/// The same question for a side file, which has no format of its own to fail.
-pub fn lfs_pointer(head: &[u8]) -> Option<Error> {
+/// The same question for a side file, which has no format of its own to fail. Weights can start
+/// with `<`, so a page also needs the server's word.
+pub fn stand_in(head: &[u8], is_served_as_page: bool) -> Option<Error> {
+    if is_served_as_page && looks_like_markup(head) {
+        return Some(error!(
+            ExternalData,
+            "The server sent an HTML page in its place. Check that the file is published."
+        ));
+    }
     head.starts_with(LFS_POINTER).then(|| error!(ExternalData, "It is {LFS_ADVICE}."))
+}
+
+fn looks_like_markup(head: &[u8]) -> bool {
+    head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start().starts_with(b"<")
 }

@@ -117,6 +117,21 @@ test("a side file that a server lacks, or replaces with a page, is named", async
   await rejectsCode(opened.read(1), "EXTERNAL_DATA", { location: "page.bin", message: /HTML/ });
 });
 
+test("a side file that a server wrongly calls a page is read", async (t) => {
+  const files = { "/model.onnx": modelOf("w.bin"), "/w.bin": DATA };
+  const { url } = await startServer(t, (request, response) =>
+    sendWhole(response, files[request.url], { "content-type": "text/html" }),
+  );
+  await checkData(openModel(new URL("/model.onnx", url)));
+});
+
+test("a shape that its side file cannot hold is blamed on that, before anything is allocated", async () => {
+  const forged = model({ tensors: [external("w", "float32", [2 ** 20, 2 ** 20], { location: "w.bin" })] });
+  const opened = await openModel(forged, { externalData: { "w.bin": DATA } });
+  await rejectsCode(opened.readFloat32("w"), "EXTERNAL_DATA", { expected: 2 ** 42, found: 4 });
+  await rejectsCode(opened.read("w", { slice: [null] }), "EXTERNAL_DATA", { expected: 2 ** 42, found: 4 });
+});
+
 test("a file that is missing, a Git LFS pointer or half downloaded is named, and is tried again", async (t) => {
   const folder = temporaryFolder(t, { "m.onnx": modelOf("w.bin") });
   const opened = await openModel(path.join(folder, "m.onnx"));
