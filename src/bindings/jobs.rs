@@ -1,6 +1,7 @@
 //! Work that goes in steps.
 
 use super::host::JsHost;
+use super::listing::Listing;
 use super::{Returned, sizes, to_js};
 use crate::analysis::compare::{Distance, ErrorOverview};
 use crate::analysis::histogram::Histogram;
@@ -15,7 +16,6 @@ use crate::decode::weight::Weight;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::job::{self, Host, Needs, Progress};
-use crate::model::catalog::Open;
 use crate::model::storage::{numbers, unseal};
 use crate::tensor::indices::Linearize;
 use crate::tensor::unpack::Unpack;
@@ -23,7 +23,7 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
 /// A [`job::Job`] of any output.
-trait AnyJob {
+pub trait AnyJob {
     fn plan(&self, needs: &mut Needs);
     fn step(&mut self, host: &dyn Host) -> Result<Progress>;
     fn finish(self: Box<Self>, host: &dyn Host) -> Result<JsValue>;
@@ -97,7 +97,7 @@ pub fn slice_shape(shape: &[f64], slice: &[f64]) -> Returned<Vec<f64>> {
 
 #[wasm_bindgen(js_name = startOpen)]
 pub fn start_open(size: f64) -> Returned<usize> {
-    start(Open::new(size as u64))
+    start(Listing::new(size as u64))
 }
 
 #[wasm_bindgen(js_name = startUnpack)]

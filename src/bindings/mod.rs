@@ -4,6 +4,7 @@
 
 mod host;
 mod jobs;
+mod listing;
 mod shapes;
 mod tensors;
 
