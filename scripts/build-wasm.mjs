@@ -3,6 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { ensureRust, output, root, run, WASM_TARGET } from "./tools.mjs";
 
+/** For development: an incremental build that is larger and slower, but takes seconds. */
+export const isQuick = Boolean(process.env.QUICK_BUILD);
+
 /**
  * wasm-bindgen's glue keeps one instance for good. Inside a function, it makes a new one at each call.
  * @param {string} glue in the `no-modules` form
@@ -68,33 +71,32 @@ function inlined(wasm) {
  */
 export function buildWasm(folder, { simd = true } = {}) {
   const env = ensureRust();
+  fs.mkdirSync(folder, { recursive: true });
   const target = path.join(root, "target", simd ? "" : "scalar");
   const cargoHome = env.CARGO_HOME ?? path.join(env.HOME ?? env.USERPROFILE ?? "", ".cargo");
   // Panic messages name source files. The paths of the machine that builds stay out of them.
   const remaps = [cargoHome, root, output("rustc", ["--print", "sysroot"])].map(
     (prefix) => `--remap-path-prefix=${prefix}=`,
   );
+  const profile = isQuick ? "quick" : "release";
   const flags = [`-Ctarget-feature=${simd ? "+" : "-"}simd128`, ...remaps];
-  run("cargo", ["build", "--release", "--locked", "--target", WASM_TARGET, "--target-dir", target], {
+  run("cargo", ["build", "--profile", profile, "--locked", "--target", WASM_TARGET, "--target-dir", target], {
     env: { ...env, CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") },
   });
 
-  const built = path.join(target, WASM_TARGET, "release", "onnx_tensors.wasm");
+  const built = path.join(target, WASM_TARGET, profile, "onnx_tensors.wasm");
   const [wasm, stamp] = [path.join(folder, "onnx_tensors.wasm"), path.join(folder, "core.js")];
   const changed = (/** @type {string} */ file) => fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (changed(stamp) > Math.max(changed(built), changed(path.join(root, "scripts", "build-wasm.mjs")))) return wasm;
+  const marker = path.join(folder, "profile");
+  const isFresh = changed(stamp) > Math.max(changed(built), changed(path.join(root, "scripts", "build-wasm.mjs")));
+  if (isFresh && changed(marker) && fs.readFileSync(marker, "utf8") === profile) return wasm;
+  fs.writeFileSync(marker, profile);
 
   run("wasm-bindgen", [built, "--target", "no-modules", "--omit-default-module-path", "--out-dir", folder], { env });
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
-  run(process.execPath, [
-    optimizer,
-    "-Os",
-    "--strip-debug",
-    "--strip-producers",
-    path.join(folder, "onnx_tensors_bg.wasm"),
-    "-o",
-    wasm,
-  ]);
+  const bound = path.join(folder, "onnx_tensors_bg.wasm");
+  if (isQuick) fs.copyFileSync(bound, wasm);
+  else run(process.execPath, [optimizer, "-Os", "--strip-debug", "--strip-producers", bound, "-o", wasm]);
 
   const read = (/** @type {string} */ name) => fs.readFileSync(path.join(folder, name), "utf8");
   fs.writeFileSync(path.join(folder, "bytes.js"), inlined(fs.readFileSync(wasm)));

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
-import { buildWasm } from "./build-wasm.mjs";
+import { buildWasm, isQuick } from "./build-wasm.mjs";
 import { ensurePackages, root, run } from "./tools.mjs";
 
 const MAX_GZIPPED_BYTES = 200_000;
@@ -63,4 +63,4 @@ const { outputFiles } = await build({
 });
 const gzipped = gzipSync(outputFiles[0]?.contents ?? "").length;
 console.error(`Bundled, minified and gzipped with its wasm, the package is ${gzipped} bytes.`);
-if (gzipped > MAX_GZIPPED_BYTES) throw new Error(`That is more than the budget of ${MAX_GZIPPED_BYTES}.`);
+if (!isQuick && gzipped > MAX_GZIPPED_BYTES) throw new Error(`That is more than the budget of ${MAX_GZIPPED_BYTES}.`);

@@ -1,11 +1,11 @@
 //! Dequantization over many windows, against the formula applied one element at a time.
 
 use fastrand::Rng;
+use onnx_tensors::base::dtype::DType;
+use onnx_tensors::base::job::{Job, MemoryHost};
 use onnx_tensors::decode::read::{Form, Read};
 use onnx_tensors::decode::selection::{Part, Selection};
-use onnx_tensors::dtype::DType;
-use onnx_tensors::job::{Job, MemoryHost};
-use onnx_tensors::quant::given::Given;
+use onnx_tensors::formats::onnx::quant::given::Given;
 
 /// Which parameter the element at `index` takes, from the definition of DequantizeLinear.
 fn parameter(shape: [u64; 3], axis: usize, block_size: u64, mut index: [u64; 3]) -> usize {

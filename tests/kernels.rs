@@ -3,7 +3,7 @@
 #![cfg(target_arch = "wasm32")]
 
 use fastrand::Rng;
-use onnx_tensors::dtype::DType;
+use onnx_tensors::base::dtype::DType;
 use onnx_tensors::kernels::{Affine, Format, SLACK, Stretches, Unscaled, scalar, simd};
 use wasm_bindgen_test::wasm_bindgen_test;
 

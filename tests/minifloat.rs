@@ -1,7 +1,7 @@
 //! The scalar float conversions, which define what every kernel must give, against the `half` crate.
 
 use half::{bf16, f16};
-use onnx_tensors::dtype::DType;
+use onnx_tensors::base::dtype::DType;
 
 fn assert_same(found: f32, expected: f32, code: u16) {
     assert!(found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan(), "code {code:#x}");

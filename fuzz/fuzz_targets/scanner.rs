@@ -2,9 +2,9 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use onnx_tensors::error::Result;
-use onnx_tensors::wire::scanner::{Scanner, Skeleton};
-use onnx_tensors::wire::schema::Message;
+use onnx_tensors::base::error::Result;
+use onnx_tensors::formats::onnx::wire::scanner::{Scanner, Skeleton};
+use onnx_tensors::formats::onnx::wire::schema::Message;
 use onnx_tensors_fuzz::{choices, mount, mutate::mutate};
 
 /// Small inputs fit one real window, so this cuts them into the least that the scanner accepts.

@@ -2,8 +2,8 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use onnx_tensors::shape::check::{Checker, Feed};
-use onnx_tensors::shape::{Shape, wire::TensorType};
+use onnx_tensors::formats::onnx::shape::check::{Checker, Feed};
+use onnx_tensors::formats::onnx::shape::{Shape, wire::TensorType};
 use onnx_tensors_fuzz::mutate::mutate;
 
 fn sizes(shape: &Shape) -> Option<Vec<Option<f64>>> {

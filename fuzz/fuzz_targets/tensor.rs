@@ -3,9 +3,9 @@
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use onnx_tensors::decode::read::Form;
+use onnx_tensors::formats::onnx::tensor::standalone::Declared;
+use onnx_tensors::formats::onnx::wire::{open::Scan, schema::Message};
 use onnx_tensors::model::storage::Storage;
-use onnx_tensors::tensor::lone::Declared;
-use onnx_tensors::wire::{open::Scan, schema::Message};
 use onnx_tensors_fuzz::host::{Inputs, only, run};
 use onnx_tensors_fuzz::{choices, decode::exercise, mount, mutate::mutate};
 

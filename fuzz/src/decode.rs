@@ -4,11 +4,11 @@ use crate::host::{Inputs, run};
 use fastrand::Rng;
 use onnx_tensors::analysis::{compare::Distance, histogram::Histogram, overview::Overview};
 use onnx_tensors::analysis::{stats::Tally, sweep::Sweep, trouble::Trouble};
+use onnx_tensors::base::dims;
+use onnx_tensors::base::error::Result;
 use onnx_tensors::decode::read::{Form, Read};
 use onnx_tensors::decode::selection::{Part, Selection};
 use onnx_tensors::decode::weight::Weight;
-use onnx_tensors::error::Result;
-use onnx_tensors::tensor::dims;
 
 /// A few bytes can describe a huge sparse tensor. No job visits more elements than this.
 pub const MAX_ELEMENTS: u64 = 1 << 15;

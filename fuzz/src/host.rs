@@ -1,7 +1,7 @@
 //! A host that panics where the JavaScript one would fail: outside an input, an output or the plan.
 
-use onnx_tensors::error::Result;
-use onnx_tensors::job::{Host, Job, Needs, Slot};
+use onnx_tensors::base::error::Result;
+use onnx_tensors::base::job::{Host, Job, Needs, Slot};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 

@@ -1,11 +1,13 @@
 //! Turns a tensor's storage into a job's inputs, as `js/model/store.ts` does.
 
 use crate::host::{Input, Inputs, only, run};
+use onnx_tensors::array::indices::Linearize;
+use onnx_tensors::base::dims;
+use onnx_tensors::base::job::Slot;
 use onnx_tensors::decode::weight::{Origin, Weight};
-use onnx_tensors::job::Slot;
+use onnx_tensors::formats::onnx::tensor::unpack::Unpack;
 use onnx_tensors::model::catalog::{Catalog, Open, Recipe};
 use onnx_tensors::model::storage::{Part, Storage, unseal};
-use onnx_tensors::tensor::{dims, indices::Linearize, unpack::Unpack};
 
 pub fn sizes(shape: &[f64]) -> Vec<u64> {
     shape.iter().map(|&size| size as u64).collect()

@@ -1,9 +1,9 @@
-import { optional, optionsOf } from "../arguments.js";
-import { call } from "../core/engine.js";
-import { run } from "../core/jobs.js";
-import type { Figures, Pairing } from "../core/records.js";
-import { Task, type TaskOptions } from "../core/task.js";
-import { type ErrorCode, fail, inTensor, TensorError } from "../errors.js";
+import { optional, optionsOf } from "../base/arguments.js";
+import { call } from "../engine/engine.js";
+import { run } from "../engine/jobs.js";
+import type { Figures, Pairing } from "../engine/records.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { type ErrorCode, fail, inTensor, TensorError } from "../base/errors.js";
 import { blankOverview, type Overview } from "../tensor/analysis.js";
 import { countOf } from "../tensor/dtypes.js";
 import { select } from "../tensor/slice.js";

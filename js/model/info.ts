@@ -1,6 +1,6 @@
 // The public, plain-data account of a model's tensors.
-import type { Catalog, Entry, Port, Quantized } from "../core/records.js";
-import { describe, type ErrorCode } from "../errors.js";
+import type { Catalog, Entry, Port, Quantized } from "../engine/records.js";
+import { describe, type ErrorCode } from "../base/errors.js";
 import { TensorType } from "../shape/tensor-type.js";
 import { type DType, kindById } from "../tensor/dtypes.js";
 

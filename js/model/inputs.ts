@@ -1,6 +1,6 @@
-import { optionsOf, refuse } from "../arguments.js";
-import type { Port } from "../core/records.js";
-import { type Diagnostic, quote } from "../errors.js";
+import { optionsOf, refuse } from "../base/arguments.js";
+import type { Port } from "../engine/records.js";
+import { type Diagnostic, quote } from "../base/errors.js";
 import { checkFeeds, type Feed } from "../shape/tensor-type.js";
 import { valueInfoOf } from "./info.js";
 

@@ -1,8 +1,8 @@
-import { optional, optionsOf, refuse } from "../arguments.js";
-import { Task, type TaskOptions } from "../core/task.js";
-import { type Diagnostic, fail, inTensor, quote } from "../errors.js";
-import type { ExternalData } from "../sources/side-files.js";
-import type { Source } from "../sources/source.js";
+import { optional, optionsOf, refuse } from "../base/arguments.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { type Diagnostic, fail, inTensor, quote } from "../base/errors.js";
+import type { ExternalData } from "../io/side-files.js";
+import type { Source } from "../io/source.js";
 import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
 import type { OrtTensorLike } from "../tensor/ort.js";
 import type { Slice } from "../tensor/slice.js";

@@ -1,9 +1,9 @@
 // A NumPy `.npz` archive: a ZIP of `.npy` files, written as the tensors are read.
-import { refuse } from "../arguments.js";
-import { allocateBytes } from "../bytes.js";
-import { Form } from "../core/records.js";
-import { Task, type TaskOptions } from "../core/task.js";
-import { inTensor } from "../errors.js";
+import { refuse } from "../base/arguments.js";
+import { allocateBytes } from "../base/bytes.js";
+import { Form } from "../engine/records.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { inTensor } from "../base/errors.js";
 import { carriedWidth, kindOf } from "../tensor/dtypes.js";
 import { npyHeader, npyPieces } from "../tensor/encode.js";
 import { select } from "../tensor/slice.js";

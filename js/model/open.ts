@@ -1,12 +1,12 @@
-import { optional, optionsOf } from "../arguments.js";
-import { ready } from "../core/engine.js";
-import { regionOf, run } from "../core/jobs.js";
-import type { Catalog } from "../core/records.js";
-import { abortable, Task } from "../core/task.js";
-import { fail } from "../errors.js";
-import type { Network } from "../sources/http-client.js";
-import { SideFiles } from "../sources/side-files.js";
-import { type ByteSource, openSource, type Source, urlOf } from "../sources/source.js";
+import { optional, optionsOf } from "../base/arguments.js";
+import { ready } from "../engine/engine.js";
+import { regionOf, run } from "../engine/jobs.js";
+import type { Catalog } from "../engine/records.js";
+import { abortable, Task } from "../base/task.js";
+import { fail } from "../base/errors.js";
+import type { Network } from "../io/http-client.js";
+import { SideFiles } from "../io/side-files.js";
+import { type ByteSource, openSource, type Source, urlOf } from "../io/source.js";
 import type { OpenOptions } from "./model.js";
 import { Store } from "./store.js";
 

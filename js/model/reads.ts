@@ -1,9 +1,9 @@
 // The ways to read one tensor of a model. Each is the same decode path with another sink.
-import { optional, optionsOf } from "../arguments.js";
-import { allocateBytes, filledPart, viewOf } from "../bytes.js";
-import { run } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { Task } from "../core/task.js";
+import { optional, optionsOf } from "../base/arguments.js";
+import { allocateBytes, filledPart, viewOf } from "../base/bytes.js";
+import { run } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { Task } from "../base/task.js";
 import {
   binning,
   binsOf,

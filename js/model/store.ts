@@ -1,10 +1,10 @@
 // Turns the catalog's account of where a tensor lies into inputs that a job can read.
-import { type Input, isRegion, load, type Region, regionOf, run } from "../core/jobs.js";
-import type { Catalog, Entry, Part, Storage } from "../core/records.js";
-import type { Task } from "../core/task.js";
-import { fail, TensorError } from "../errors.js";
-import type { OpenFile } from "../sources/file.js";
-import type { SideFiles } from "../sources/side-files.js";
+import { type Input, isRegion, load, type Region, regionOf, run } from "../engine/jobs.js";
+import type { Catalog, Entry, Part, Storage } from "../engine/records.js";
+import type { Task } from "../base/task.js";
+import { fail, TensorError } from "../base/errors.js";
+import type { OpenFile } from "../io/file.js";
+import type { SideFiles } from "../io/side-files.js";
 import { kindById } from "../tensor/dtypes.js";
 import { rawOf, spansOf, unpacking } from "../tensor/parse.js";
 import type { Raw } from "../tensor/raw.js";

@@ -1,8 +1,8 @@
-import { optional, optionsOf } from "../arguments.js";
-import { run } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { Task, type TaskOptions } from "../core/task.js";
-import { describe, type Diagnostic, inTensor, TensorError } from "../errors.js";
+import { optional, optionsOf } from "../base/arguments.js";
+import { run } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { describe, type Diagnostic, inTensor, TensorError } from "../base/errors.js";
 import { kindById } from "../tensor/dtypes.js";
 import { reading } from "../tensor/raw.js";
 import { select } from "../tensor/slice.js";

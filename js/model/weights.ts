@@ -1,8 +1,8 @@
 // Prepares the weight that gives a tensor's stored or real values, with everything that it reads.
-import { type Input, run } from "../core/jobs.js";
-import type { Figures, Quantized, Recipe } from "../core/records.js";
-import type { Task } from "../core/task.js";
-import { quote, TensorError } from "../errors.js";
+import { type Input, run } from "../engine/jobs.js";
+import type { Figures, Quantized, Recipe } from "../engine/records.js";
+import type { Task } from "../base/task.js";
+import { quote, TensorError } from "../base/errors.js";
 import { type Kind, kindById, storedWeight } from "../tensor/dtypes.js";
 import { type Inputs, preload, type Store } from "./store.js";
 

@@ -1,8 +1,8 @@
-import { integer, oneOf, optional, refuse, sizeOf } from "../arguments.js";
-import { type Bytes, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import type { ShapeRecord } from "../core/records.js";
-import { fail, TensorError } from "../errors.js";
+import { integer, oneOf, optional, refuse, sizeOf } from "../base/arguments.js";
+import { type Bytes, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import type { ShapeRecord } from "../engine/records.js";
+import { fail, TensorError } from "../base/errors.js";
 import { countOf } from "../tensor/dtypes.js";
 
 /** One axis of a {@link Shape}. Equal names mean equal sizes throughout a model. */

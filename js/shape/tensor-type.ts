@@ -1,7 +1,7 @@
-import { type Bytes, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import type { TypeRecord } from "../core/records.js";
-import type { Diagnostic, Facts } from "../errors.js";
+import { type Bytes, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import type { TypeRecord } from "../engine/records.js";
+import type { Diagnostic, Facts } from "../base/errors.js";
 import { type DType, kindById, kindOf } from "../tensor/dtypes.js";
 import { describeOrt, type OrtTensorLike } from "../tensor/ort.js";
 import { Tensor } from "../tensor/tensor.js";

@@ -1,8 +1,8 @@
 // The results of analyses, and the jobs that make them, for tensors in memory and in models alike.
-import { integer, optionsOf } from "../arguments.js";
-import { viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import type { Start } from "../core/jobs.js";
+import { integer, optionsOf } from "../base/arguments.js";
+import { viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import type { Start } from "../engine/jobs.js";
 import type { Selection } from "./slice.js";
 
 /** What `stats` takes. */

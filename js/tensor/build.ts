@@ -1,9 +1,9 @@
 // Makes a tensor's raw data from a caller's array or bytes.
-import { classOf, optional, optionsOf, refuse, shapeOf } from "../arguments.js";
-import { allocate, allocateBytes, concat, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import { Host } from "../core/host.js";
-import { fail } from "../errors.js";
+import { classOf, optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
+import { allocate, allocateBytes, concat, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import { Host } from "../engine/host.js";
+import { fail } from "../base/errors.js";
 import { ARRAYS, carriedWidth, countOf, type DType, type Kind, kindById, kindOf, rawLength } from "./dtypes.js";
 import { channelsLastRank, moveChannels } from "./memory-format.js";
 import { carried, type Raw } from "./raw.js";

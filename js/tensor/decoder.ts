@@ -1,9 +1,9 @@
-import { integer } from "../arguments.js";
-import { type Bytes, filledPart, viewOf } from "../bytes.js";
-import { Host, type Resident } from "../core/host.js";
-import { runNow } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { fail } from "../errors.js";
+import { integer } from "../base/arguments.js";
+import { type Bytes, filledPart, viewOf } from "../base/bytes.js";
+import { Host, type Resident } from "../engine/host.js";
+import { runNow } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { fail } from "../base/errors.js";
 import { rawLength } from "./dtypes.js";
 import { type LinearQuantization, realWeight } from "./quantization.js";
 import { type Raw, reading } from "./raw.js";

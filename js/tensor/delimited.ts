@@ -1,9 +1,9 @@
 // Streams of messages, each after its length as a varint, as Java's `writeDelimitedTo` makes them.
-import { refuse } from "../arguments.js";
-import { allocateBytes, type Bytes, isBytes, MAX_RESULT_BYTES, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import { fail, reasonOf, TensorError } from "../errors.js";
-import { chunksOf } from "../streams.js";
+import { refuse } from "../base/arguments.js";
+import { allocateBytes, type Bytes, isBytes, MAX_RESULT_BYTES, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import { fail, reasonOf, TensorError } from "../base/errors.js";
+import { chunksOf } from "../base/streams.js";
 import { parseSparseTensor, type SparseTensor } from "./sparse.js";
 
 const MAX_VARINT_BYTES = 10;

@@ -1,5 +1,5 @@
-import { refuse } from "../arguments.js";
-import { call } from "../core/engine.js";
+import { refuse } from "../base/arguments.js";
+import { call } from "../engine/engine.js";
 
 /** An element type of ONNX. */
 export type DType =

@@ -1,7 +1,7 @@
 // The pieces of a tensor's files. The core writes the framing, and the data is never copied into it.
-import { allocate, allocateBytes, checkResultSize, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import { Host, type Resident } from "../core/host.js";
+import { allocate, allocateBytes, checkResultSize, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import { Host, type Resident } from "../engine/host.js";
 import type { Kind } from "./dtypes.js";
 import { canonical, carried, checkStringCount, dataOf, mapStrings, type Raw, valuesIn } from "./raw.js";
 import { select } from "./slice.js";

@@ -1,7 +1,7 @@
-import { oneOf } from "../arguments.js";
-import { allocateBytes } from "../bytes.js";
-import { call } from "../core/engine.js";
-import { Host } from "../core/host.js";
+import { oneOf } from "../base/arguments.js";
+import { allocateBytes } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import { Host } from "../engine/host.js";
 
 /** The order of elements in memory: row-major, or with the channel axis last, as in an `ImageData`. */
 export type MemoryFormat = "contiguous" | "channelsLast" | "channelsLast3d";

@@ -1,7 +1,7 @@
 // To and from the tensors of onnxruntime-web, without depending on it.
-import { classOf, refuse, shapeOf } from "../arguments.js";
-import { concat, viewOf } from "../bytes.js";
-import { fail, reasonOf } from "../errors.js";
+import { classOf, refuse, shapeOf } from "../base/arguments.js";
+import { concat, viewOf } from "../base/bytes.js";
+import { fail, reasonOf } from "../base/errors.js";
 import { dtypeOfArray, fromArray, fromRawBytes } from "./build.js";
 import { countOf, kindById, kindOf, rawLength, type Values } from "./dtypes.js";
 import { canonical, carried, type Raw, valuesIn } from "./raw.js";

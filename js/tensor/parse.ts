@@ -1,10 +1,10 @@
 // Makes raw tensors of a message that is in memory whole.
-import { allocateBytes } from "../bytes.js";
-import { acquire, call, dropIfLarge } from "../core/engine.js";
-import { Host } from "../core/host.js";
-import { runNow, type Start } from "../core/jobs.js";
-import type { Part, Storage } from "../core/records.js";
-import { fail, inTensor, quote } from "../errors.js";
+import { allocateBytes } from "../base/bytes.js";
+import { acquire, call, dropIfLarge } from "../engine/engine.js";
+import { Host } from "../engine/host.js";
+import { runNow, type Start } from "../engine/jobs.js";
+import type { Part, Storage } from "../engine/records.js";
+import { fail, inTensor, quote } from "../base/errors.js";
 import { countOf, kindById, rawLength } from "./dtypes.js";
 import type { Raw } from "./raw.js";
 

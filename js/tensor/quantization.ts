@@ -1,8 +1,8 @@
-import { classOf, integer, refuse } from "../arguments.js";
-import { viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import type { Resident } from "../core/host.js";
-import { fail } from "../errors.js";
+import { classOf, integer, refuse } from "../base/arguments.js";
+import { viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import type { Resident } from "../engine/host.js";
+import { fail } from "../base/errors.js";
 import { type DType, kindOf, requireReal, storedWeight } from "./dtypes.js";
 import { dataOf, type Raw } from "./raw.js";
 

@@ -1,9 +1,9 @@
 // A dense tensor's data in the raw layout, and the reads that every public method comes down to.
-import { allocate, allocateBytes } from "../bytes.js";
-import { Host } from "../core/host.js";
-import { runNow, type Start } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { fail } from "../errors.js";
+import { allocate, allocateBytes } from "../base/bytes.js";
+import { Host } from "../engine/host.js";
+import { runNow, type Start } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { fail } from "../base/errors.js";
 import { carriedWidth, carrierOf, type Kind, rawLength, storedWeight, type Values } from "./dtypes.js";
 import { select, type Selection } from "./slice.js";
 

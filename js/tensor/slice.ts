@@ -1,5 +1,5 @@
-import { integer, refuse } from "../arguments.js";
-import { call } from "../core/engine.js";
+import { integer, refuse } from "../base/arguments.js";
+import { call } from "../engine/engine.js";
 import { countOf } from "./dtypes.js";
 
 /**

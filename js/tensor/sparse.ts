@@ -1,10 +1,10 @@
-import { optional, optionsOf, refuse, shapeOf } from "../arguments.js";
-import { allocate, allocateBytes, type Bytes, concat, equalBytes, totalLength, viewOf } from "../bytes.js";
-import { call } from "../core/engine.js";
-import { Host, type Resident } from "../core/host.js";
-import { runNow, type Start } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { fail, inTensor } from "../errors.js";
+import { optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
+import { allocate, allocateBytes, type Bytes, concat, equalBytes, totalLength, viewOf } from "../base/bytes.js";
+import { call } from "../engine/engine.js";
+import { Host, type Resident } from "../engine/host.js";
+import { runNow, type Start } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { fail, inTensor } from "../base/errors.js";
 import { type DType, kindOf, rawLength, storedWeight } from "./dtypes.js";
 import { protoPieces } from "./encode.js";
 import { keptFields, parseMessage, parsePart } from "./parse.js";

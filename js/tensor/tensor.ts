@@ -1,9 +1,9 @@
-import { integer, optionsOf, refuse } from "../arguments.js";
-import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../bytes.js";
-import { Host } from "../core/host.js";
-import { runNow } from "../core/jobs.js";
-import { Form } from "../core/records.js";
-import { fail } from "../errors.js";
+import { integer, optionsOf, refuse } from "../base/arguments.js";
+import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../base/bytes.js";
+import { Host } from "../engine/host.js";
+import { runNow } from "../engine/jobs.js";
+import { Form } from "../engine/records.js";
+import { fail } from "../base/errors.js";
 import { binning, binsOf, type Stats, statsOf, type StatsOptions, tallying } from "./analysis.js";
 import { fromArray, fromRawBytes } from "./build.js";
 import { Cursor, type Decoder } from "./decoder.js";

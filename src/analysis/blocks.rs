@@ -1,8 +1,8 @@
 //! Cuts a transposed pair into blocks, which are cheap to read along either side's rows.
 
+use crate::base::error::{Result, ensure};
 use crate::decode::selection::{Axis, Selection, Stride, offset_of};
 use crate::decode::tiles::Tiles;
-use crate::error::{Result, ensure};
 
 /// The side of the blocks in which a transposed pair is read.
 const BLOCK_SIDE: u64 = 512;

@@ -3,14 +3,14 @@
 use super::overview::{Overview, narrow};
 use super::pair::{PairSink, PairSweep};
 use super::sweep::{Finish, Sink};
+use crate::base::dims;
+use crate::base::error::Result;
+use crate::base::job::Host;
 use crate::decode::reader::Samples;
 use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
-use crate::error::Result;
-use crate::job::Host;
 use crate::kernels;
 use crate::kernels::lanes::{Products, greater, lesser, total};
-use crate::tensor::dims;
 use serde::Serialize;
 
 /// Sums of squares over the positions where both sides are finite.

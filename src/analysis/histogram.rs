@@ -1,10 +1,10 @@
 //! Counts finite values in equal bins. The last bin includes the maximum.
 
 use super::sweep::{Finish, Sink};
+use crate::base::error::{Result, ensure};
+use crate::base::job::Host;
+use crate::base::limits::MAX_BINS;
 use crate::decode::reader::Samples;
-use crate::error::{Result, ensure};
-use crate::job::Host;
-use crate::limits::MAX_BINS;
 
 pub struct Histogram {
     /// A power of two that keeps the distances from overflowing.

@@ -1,13 +1,13 @@
 //! Reduces a matrix to a grid of cells, in which every value counts.
 
 use super::sweep::{Finish, Sink};
+use crate::base::dims;
+use crate::base::error::{Result, ensure};
+use crate::base::job::Host;
+use crate::base::limits::MAX_OVERVIEW_CELLS;
 use crate::decode::WINDOW;
 use crate::decode::reader::Samples;
-use crate::error::{Result, ensure};
-use crate::job::Host;
 use crate::kernels::{self, lanes};
-use crate::limits::MAX_OVERVIEW_CELLS;
-use crate::tensor::dims;
 
 /// Shorter stretches are not worth a call to the kernel.
 const SHORTEST_VECTORIZED: usize = 32;

@@ -2,16 +2,16 @@
 
 use super::blocks::{Block, Blocks};
 use super::sweep::{Finish, check_sparse_walk};
+use crate::base::dtype::DType;
+use crate::base::error::Result;
+use crate::base::job::{Host, Job, Needs, Progress, at_least};
+use crate::base::limits::max_sparse_walk_per_tensor;
 use crate::decode::grid::pieces;
 use crate::decode::reader::{Reader, Sample, Samples, Window};
 use crate::decode::selection::Selection;
 use crate::decode::tiles::Tiles;
 use crate::decode::weight::{Origin, Weight};
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::job::{Host, Job, Needs, Progress, at_least};
 use crate::kernels::{self, Format};
-use crate::limits::max_sparse_walk_per_tensor;
 
 /// Between two nearly empty tensors, this many elements are compared from each stored one on.
 const SPARSE_STRETCH: u64 = 64;

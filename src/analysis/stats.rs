@@ -4,9 +4,9 @@
 //! to cancellation, and the windows are then merged by their means and deviations.
 
 use super::sweep::{Finish, Sink};
+use crate::base::error::Result;
+use crate::base::job::Host;
 use crate::decode::reader::Samples;
-use crate::error::Result;
-use crate::job::Host;
 use crate::kernels::{self, lanes};
 use serde::Serialize;
 

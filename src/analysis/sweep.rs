@@ -1,13 +1,13 @@
 //! Feeds a weight's selected values to a sink.
 
+use crate::base::error::{Result, ensure};
+use crate::base::job::{Host, Job, Needs, Progress, Slot, at_least};
+use crate::base::limits::MAX_SPARSE_WALK;
 use crate::decode::WINDOW;
 use crate::decode::reader::{Reader, Sample, Samples, Window};
 use crate::decode::selection::Selection;
 use crate::decode::tiles::Tiles;
 use crate::decode::weight::{Origin, Weight};
-use crate::error::{Result, ensure};
-use crate::job::{Host, Job, Needs, Progress, Slot, at_least};
-use crate::limits::MAX_SPARSE_WALK;
 
 const ENTRIES_PER_STEP: u64 = 8 * WINDOW;
 

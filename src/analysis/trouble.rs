@@ -1,13 +1,13 @@
 //! Looks for the values that break models: NaN, infinity, and what float16 cannot hold.
 
 use super::sweep::{Finish, Sink, Sweep, check_sparse_walk};
+use crate::base::error::Result;
+use crate::base::job::Host;
+use crate::base::limits::max_sparse_walk_per_tensor;
 use crate::decode::reader::Samples;
 use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
-use crate::error::Result;
-use crate::job::Host;
 use crate::kernels::{self, lanes};
-use crate::limits::max_sparse_walk_per_tensor;
 use serde::Serialize;
 
 /// The least magnitude that rounds to infinity in float16.

@@ -1,13 +1,13 @@
 //! The JavaScript side of [`Host`].
 
-use crate::error::{Result, ensure};
-use crate::job::{Host, Slot};
+use crate::base::error::{Result, ensure};
+use crate::base::job::{Host, Slot};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 extern "C" {
     /// Its methods return false instead of throwing, which would skip Rust's destructors.
-    #[wasm_bindgen(typescript_type = "import('../../js/core/host.js').Host")]
+    #[wasm_bindgen(typescript_type = "import('../../js/engine/host.js').Host")]
     pub type JsHost;
 
     #[wasm_bindgen(method, js_name = read)]

@@ -10,15 +10,15 @@ use crate::analysis::pair::PairSweep;
 use crate::analysis::stats::Tally;
 use crate::analysis::sweep::Sweep;
 use crate::analysis::trouble::Trouble;
+use crate::array::indices::Linearize;
+use crate::base::dtype::DType;
+use crate::base::error::Result;
+use crate::base::job::{self, Host, Needs, Progress};
 use crate::decode::read::{Form, Read};
 use crate::decode::selection::{Part, Selection};
 use crate::decode::weight::Weight;
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::job::{self, Host, Needs, Progress};
+use crate::formats::onnx::tensor::unpack::Unpack;
 use crate::model::storage::{numbers, unseal};
-use crate::tensor::indices::Linearize;
-use crate::tensor::unpack::Unpack;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -56,7 +56,7 @@ fn start(job: impl AnyJob + 'static) -> Returned<usize> {
 #[wasm_bindgen]
 pub fn plan(job: usize) -> Vec<f64> {
     let mut needs = Needs::default();
-    // SAFETY: `js/core/jobs.ts` uses a handle only between its start and its end.
+    // SAFETY: `js/engine/jobs.ts` uses a handle only between its start and its end.
     unsafe { &*(job as Handle) }.plan(&mut needs);
     numbers(needs.merged().as_flattened())
 }
@@ -169,7 +169,7 @@ pub fn start_overview(
 /// Returns 0 if the weight can hold no troubling value.
 #[wasm_bindgen(js_name = startTrouble)]
 pub fn start_trouble(weight: &[u8], shape: &[f64]) -> Returned<usize> {
-    Trouble::sweep(&unseal(weight)?, crate::tensor::dims::count(&sizes(shape)))?.map_or(Ok(0), start)
+    Trouble::sweep(&unseal(weight)?, crate::base::dims::count(&sizes(shape)))?.map_or(Ok(0), start)
 }
 
 /// The candidate's slots are moved up by `shift`, out of the way of the reference's.

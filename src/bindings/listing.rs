@@ -3,8 +3,8 @@
 
 use super::jobs::AnyJob;
 use super::to_js;
-use crate::error::Result;
-use crate::job::{Host, Job, Needs, Progress};
+use crate::base::error::Result;
+use crate::base::job::{Host, Job, Needs, Progress};
 use crate::model::catalog::{Catalog, Entry, Open};
 use wasm_bindgen::JsValue;
 

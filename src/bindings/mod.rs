@@ -8,7 +8,7 @@ mod listing;
 mod shapes;
 mod tensors;
 
-use crate::error::Error;
+use crate::base::error::Error;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -19,7 +19,7 @@ fn start() {
     console_error_panic_hook::set_once();
 }
 
-/// An error is thrown as a plain object, which `js/core/engine.ts` makes a `TensorError` of.
+/// An error is thrown as a plain object, which `js/engine/engine.ts` makes a `TensorError` of.
 impl From<Error> for JsValue {
     fn from(error: Error) -> Self {
         to_js(&error)

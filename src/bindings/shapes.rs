@@ -1,10 +1,10 @@
 //! Shapes and tensor types. A shape crosses as an array of dims, or as nothing for an unknown rank.
 
 use super::{Returned, sizes, to_js};
-use crate::dtype::DType;
-use crate::shape::check::{Checker, Feed};
-use crate::shape::wire::TensorType;
-use crate::shape::{Dim, Shape};
+use crate::base::dtype::DType;
+use crate::formats::onnx::shape::check::{Checker, Feed};
+use crate::formats::onnx::shape::wire::TensorType;
+use crate::formats::onnx::shape::{Dim, Shape};
 use wasm_bindgen::prelude::*;
 
 /// Read by hand: serde's deserializer would bring float formatting along, a tenth of the module.

@@ -2,17 +2,24 @@
 
 use super::host::JsHost;
 use super::{Returned, sizes, to_js};
+use crate::array::convert;
+use crate::array::indices;
+use crate::array::npy;
+use crate::array::sparsify;
+use crate::array::transpose::Transposition;
+use crate::base::dims;
+use crate::base::dtype::DType;
+use crate::base::job::Job;
 use crate::decode::weight::{Origin, Weight};
-use crate::dtype::DType;
-use crate::job::Job;
+use crate::formats::onnx::quant::given::Given;
+use crate::formats::onnx::tensor::encode;
+use crate::formats::onnx::tensor::external;
+use crate::formats::onnx::tensor::sparse;
+use crate::formats::onnx::tensor::standalone::{Body, Declared};
+use crate::formats::onnx::wire::open::{Scan, stand_in};
+use crate::formats::onnx::wire::schema::Message;
 use crate::model::pairing;
 use crate::model::storage::{Storage, seal, unseal};
-use crate::quant::given::Given;
-use crate::tensor::lone::{Body, Declared};
-use crate::tensor::transpose::Transposition;
-use crate::tensor::{convert, dims, encode, external, indices, npy, sparse, sparsify};
-use crate::wire::open::{Scan, stand_in};
-use crate::wire::schema::Message;
 use wasm_bindgen::prelude::*;
 
 /// The name, width, carrier and NumPy type of each dtype, in the order of their ids.
@@ -33,7 +40,7 @@ pub fn parse(host: &JsHost, size: f64, is_sparse: bool) -> Returned<JsValue> {
     let mut body = body.map_err(|error| error.in_tensor(&name))?;
     // The caller has the bytes, and borrows them.
     if let Body::Dense(dense) = &mut body {
-        dense.tiny.take_if(|_| matches!(dense.place, crate::tensor::header::Place::Inline(_)));
+        dense.tiny.take_if(|_| matches!(dense.place, crate::formats::onnx::tensor::header::Place::Inline(_)));
     }
     Ok(to_js(&(name, Storage::from(body))))
 }

@@ -3,9 +3,9 @@
 use super::WINDOW;
 use super::grid::pieces;
 use super::weight::{Codes, Origin, Padding};
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::job::{Host, Needs, Slot, at_least};
+use crate::base::dtype::DType;
+use crate::base::error::Result;
+use crate::base::job::{Host, Needs, Slot, at_least};
 use crate::kernels::{self, Format, SLACK, scalar};
 
 pub struct CodeReader {

@@ -1,7 +1,7 @@
 //! Which scale or zero point belongs to which element.
 
 use super::WINDOW;
-use crate::tensor::dims;
+use crate::base::dims;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

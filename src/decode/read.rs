@@ -5,9 +5,9 @@ use super::selection::Selection;
 use super::tiles::{Tile, Tiles};
 use super::weight::{Origin, Weight};
 use super::writer::Writer;
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::job::{Host, Job, MERGE_GAP_BYTES, Needs, Progress, Slot, at_least};
+use crate::base::dtype::DType;
+use crate::base::error::Result;
+use crate::base::job::{Host, Job, MERGE_GAP_BYTES, Needs, Progress, Slot, at_least};
 use crate::kernels::{self, Format};
 use std::ops::Range;
 

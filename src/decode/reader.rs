@@ -5,8 +5,8 @@ use super::grid::{Grid, pieces};
 use super::stage::Stage;
 use super::tiles::{Tile, pick};
 use super::weight::Weight;
-use crate::error::Result;
-use crate::job::{Host, Needs, at_least};
+use crate::base::error::Result;
+use crate::base::job::{Host, Needs, at_least};
 use crate::kernels::scalar::{self, Number};
 use crate::kernels::{self, SLACK, Unscaled};
 

@@ -1,7 +1,7 @@
 //! A slice, resolved against a shape.
 
-use crate::error::{Result, ensure};
-use crate::tensor::dims;
+use crate::base::dims;
+use crate::base::error::{Result, ensure};
 
 /// One entry of a caller's slice.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use super::codes::CodeReader;
 use super::grid::{Grid, pieces};
 use super::reader::Reader;
 use super::weight::{Codes, Parameter, Weight};
-use crate::error::{Result, error};
-use crate::job::{Host, Needs, at_least};
+use crate::base::error::{Result, error};
+use crate::base::job::{Host, Needs, at_least};
 use crate::kernels::{self, Affine, Format, SLACK, Stretches, Unscaled};
 use std::ops::Range;
 

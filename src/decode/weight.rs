@@ -2,8 +2,8 @@
 //! it; neither knows anything else of the other.
 
 use super::grid::Grid;
-use crate::dtype::DType;
-use crate::job::Slot;
+use crate::base::dtype::DType;
+use crate::base::job::Slot;
 use crate::kernels::Format;
 use serde::{Deserialize, Serialize};
 

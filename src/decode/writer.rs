@@ -1,8 +1,8 @@
 //! Collects elements in the raw layout, at any width, and passes them on to an output.
 
 use super::tiles::pick;
-use crate::error::Result;
-use crate::job::Host;
+use crate::base::error::Result;
+use crate::base::job::Host;
 use crate::kernels::scalar;
 
 const FULL_BYTES: usize = 64 << 10;

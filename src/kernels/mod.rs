@@ -16,7 +16,7 @@ pub use chosen::{
     varints, widen_to_bytes,
 };
 
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use serde::{Deserialize, Serialize};
 
 /// Elements past the end of their buffers that the scaling kernels may read and overwrite. It

@@ -2,8 +2,8 @@
 
 use super::lanes::{Products, Summary};
 use super::{Affine, Format, Stretches, Unscaled};
-use crate::dtype::DType;
-use crate::wire::field::{self, Fault};
+use crate::base::dtype::DType;
+use crate::base::field::{self, Fault};
 use std::borrow::Cow;
 
 const FP4_MAGNITUDES: [f32; 8] = [0.0, 1.0 / 192.0, 2.0 / 3.0, 1.0, 1.0 / 3.0, 0.5, 1.0 / 6.0, 0.25];

@@ -1,19 +1,19 @@
 //! All that is known of a model once it is open, as plain data. The core keeps none of it.
 
-use super::graph::{Graph, Listed, Scope, TensorOrigin};
 use super::pairing::Roster;
 use super::storage::{Storage, numbers, seal};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, Result};
+use crate::base::job::{Host, Job, Needs, Progress};
+use crate::base::text::{Interner, lossy};
 use crate::decode::weight::Weight;
-use crate::dtype::DType;
-use crate::error::{Error, Result};
-use crate::job::{Host, Job, Needs, Progress};
-use crate::proto::{ModelProto, ValueInfoProto, type_proto};
-use crate::quant::{self, Description, Quantization};
-use crate::shape::wire::TensorType;
-use crate::tensor::lone::Declared;
-use crate::text::{Interner, lossy};
-use crate::wire::open::{Scan, Scanned, mistaken_format};
-use crate::wire::schema::Message;
+use crate::formats::onnx::graph::{Graph, Listed, Scope, TensorOrigin};
+use crate::formats::onnx::proto::{ModelProto, ValueInfoProto, type_proto};
+use crate::formats::onnx::quant::{self, Description, Quantization};
+use crate::formats::onnx::shape::wire::TensorType;
+use crate::formats::onnx::tensor::standalone::Declared;
+use crate::formats::onnx::wire::open::{Scan, Scanned, mistaken_format};
+use crate::formats::onnx::wire::schema::Message;
 use serde::Serialize;
 use serde_bytes::ByteBuf;
 

@@ -1,8 +1,8 @@
 //! Pairs the tensors of two models, through quantizers' renaming and transposing.
 
-use super::graph::{Graph, Scope};
-use crate::quant::{Finding, Layout};
-use crate::text::Interner;
+use crate::base::text::Interner;
+use crate::formats::onnx::graph::{Graph, Scope};
+use crate::formats::onnx::quant::{Finding, Layout};
 use serde::{Deserialize, Serialize};
 
 /// What pairing needs to know of a tensor.

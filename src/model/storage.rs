@@ -1,11 +1,11 @@
 //! Where a tensor's bytes are, in the form that the caller who fetches them receives.
 
+use crate::base::dtype::DType;
+use crate::base::job::Slot;
 use crate::decode::weight::{Origin, Weight};
-use crate::dtype::DType;
-use crate::job::Slot;
-use crate::tensor::header::{Dense, Place};
-use crate::tensor::lone::Body;
-use crate::wire::fragment::Span;
+use crate::formats::onnx::tensor::header::{Dense, Place};
+use crate::formats::onnx::tensor::standalone::Body;
+use crate::formats::onnx::wire::fragment::Span;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
@@ -16,9 +16,9 @@ pub fn seal(value: &impl Serialize) -> ByteBuf {
     ByteBuf::from(postcard::to_allocvec(value).unwrap_or_default())
 }
 
-pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> crate::error::Result<T> {
+pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> crate::base::error::Result<T> {
     postcard::from_bytes(bytes)
-        .map_err(|_| crate::error::error!(InvalidArgument, "The tensor is not of this model."))
+        .map_err(|_| crate::base::error::error!(InvalidArgument, "The tensor is not of this model."))
 }
 
 pub fn numbers(values: &[u64]) -> Vec<f64> {
@@ -67,7 +67,7 @@ pub struct Part {
 
 #[derive(Serialize)]
 pub struct Packed {
-    /// A sealed [`crate::tensor::unpack::Fields`].
+    /// A sealed [`crate::formats::onnx::tensor::unpack::Fields`].
     pub fields: ByteBuf,
     /// The bytes from `offset` on that hold the fields.
     pub length: f64,

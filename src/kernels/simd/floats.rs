@@ -1,8 +1,8 @@
 //! Floats of 16, 8 and 6 bits, rebuilt as float32 from their fields.
 
 use super::{map_chunks, zip8, zip16};
-use crate::dtype::DType;
-use crate::minifloat::{Minifloat, Specials};
+use crate::base::dtype::DType;
+use crate::base::minifloat::{Minifloat, Specials};
 use bytemuck::cast;
 use core::arch::wasm32::*;
 use std::hint::black_box;

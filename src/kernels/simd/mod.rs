@@ -18,7 +18,7 @@ pub use search::{find_nonzero, first_misplaced, varints};
 pub use shuffle::transpose;
 
 use super::{Format, scalar};
-use crate::dtype::DType::*;
+use crate::base::dtype::DType::*;
 use bytemuck::{Pod, cast};
 use core::arch::wasm32::*;
 

@@ -1,7 +1,7 @@
 //! Codes of 4 and 2 bits. With at most 16 values, any such type is one table lookup.
 
 use super::{map_chunks, with_scalar_edges, zip_planes, zip8, zip16};
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use crate::kernels::{Format, scalar};
 use bytemuck::cast;
 use core::arch::wasm32::*;

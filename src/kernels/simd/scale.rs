@@ -5,7 +5,7 @@
 
 use super::packed::{halves, look_up_high_first, planes};
 use super::{zip8, zip16};
-use crate::dtype::DType::{Int4, Int8, Uint4, Uint8};
+use crate::base::dtype::DType::{Int4, Int8, Uint4, Uint8};
 use crate::kernels::{Affine, Format, SLACK, Stretches, Unscaled};
 use bytemuck::cast;
 use core::arch::wasm32::*;

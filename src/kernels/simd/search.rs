@@ -1,7 +1,7 @@
 //! Kernels that look for something: a misplaced index, a non-zero element, the end of a varint.
 
+use crate::base::field::{Fault, MAX_VARINT_BYTES};
 use crate::kernels::scalar;
-use crate::wire::field::{Fault, MAX_VARINT_BYTES};
 use bytemuck::cast;
 use core::arch::wasm32::*;
 

@@ -1,7 +1,7 @@
 //! Types of whole bytes that SIMD128 converts directly.
 
 use super::{map_chunks, zip8, zip16};
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use bytemuck::cast;
 use core::arch::wasm32::*;
 use std::hint::black_box;

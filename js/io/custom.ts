@@ -1,0 +1,37 @@
+import { integer } from "../base/arguments.js";
+import { viewOf } from "../base/bytes.js";
+import { fail, reasonOf } from "../base/errors.js";
+import { failRead, type OpenFile } from "./file.js";
+import type { ByteSource } from "./source.js";
+
+export function openCustom(source: ByteSource): OpenFile {
+  return {
+    size: integer("source.size", source.size, 0, Number.MAX_SAFE_INTEGER),
+    async read(offset, into, signal) {
+      try {
+        // Copied at once, without an `await` if there is nothing to wait for: a source may reuse its buffer.
+        const result = source.read(offset, into.length, signal);
+        const bytes: unknown = ArrayBuffer.isView(result) ? result : await result;
+        if (!ArrayBuffer.isView(bytes)) fail("IO", "The source's read() must give a Uint8Array.");
+        const [expected, found] = [into.length, bytes.byteLength];
+        if (found !== expected) {
+          fail("IO", `The source's read() gave ${found} bytes, where ${expected} were asked for.`, {
+            byteOffset: offset,
+            expected,
+            found,
+          });
+        }
+        into.set(viewOf(bytes));
+      } catch (cause) {
+        failRead("the source", cause, signal);
+      }
+    },
+    async close() {
+      try {
+        await source.close?.();
+      } catch (cause) {
+        fail("IO", `Cannot close the source: ${reasonOf(cause)}`, { cause });
+      }
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import { refuse } from "../base/arguments.js";
+import { type Bytes, isBytes, viewOf } from "../base/bytes.js";
+import { openBlob } from "./blob.js";
+import { openCustom } from "./custom.js";
+import { hasDisk, openPath } from "./disk.js";
+import type { OpenFile } from "./file.js";
+import type { Network } from "./http-client.js";
+import { type OnDownload, openUrl } from "./http.js";
+import { openBytes } from "./memory.js";
+
+/** Bytes that the caller fetches itself, for storage that the package does not know. */
+export interface ByteSource {
+  readonly size: number;
+  /** Gives exactly `byteLength` bytes, which lie within `size`. Several reads may be under way at once. */
+  read(byteOffset: number, byteLength: number, signal?: AbortSignal): Uint8Array | Promise<Uint8Array>;
+  /** Called once: by `Model.close`, or when opening fails. */
+  close?(): void | Promise<void>;
+}
+
+/** A string is a URL, except that in Node one that is not http(s) or file: is a path. */
+export type Source = Bytes | Blob | URL | string | ByteSource;
+
+function parseUrl(text: string, argument: string): URL {
+  try {
+    return new URL(text, globalThis.document?.baseURI ?? globalThis.location?.href);
+  } catch {
+    refuse(argument, "a valid URL", text);
+  }
+}
+
+/** @internal The address that a source names, unless it is a path or no address at all. */
+export function urlOf(source: unknown, argument: string): URL | undefined {
+  if (typeof source === "string")
+    return !hasDisk() || /^(https?|file):/i.test(source) ? parseUrl(source, argument) : undefined;
+  const { href, protocol } = Object(source) as Partial<URL>;
+  return typeof href === "string" && protocol !== undefined ? parseUrl(href, argument) : undefined;
+}
+
+/** @internal */
+export async function openSource(
+  source: Source,
+  argument: string,
+  network: Network,
+  signal?: AbortSignal,
+  onDownload?: OnDownload,
+): Promise<OpenFile> {
+  if (isBytes(source)) return openBytes(viewOf(source, argument));
+  const url = urlOf(source, argument);
+  if (url) return url.protocol === "file:" ? openPath(url) : openUrl(url, network, signal, onDownload);
+  if (typeof source === "string") return openPath(source);
+  const { slice, read } = Object(source) as Partial<Blob & ByteSource>;
+  if (typeof read === "function") return openCustom(source as ByteSource);
+  if (typeof slice === "function" && "size" in source) return openBlob(source as Blob);
+  refuse(argument, "bytes, a Blob, a URL, a path or a ByteSource", source);
+}

@@ -1,0 +1,3 @@
+//! The readers. Each turns a file into a catalog.
+
+pub mod onnx;

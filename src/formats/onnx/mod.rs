@@ -1,0 +1,17 @@
+//! ONNX: its wire format, standalone messages, shapes, the graph and its quantization.
+
+pub mod graph;
+pub mod quant;
+pub mod shape;
+pub mod tensor;
+mod walk;
+pub mod wire;
+
+/// The messages of `proto/`.
+pub mod proto {
+    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
+
+    pub mod tensorflow {
+        include!(concat!(env!("OUT_DIR"), "/tensorflow.rs"));
+    }
+}

@@ -1,0 +1,64 @@
+//! Linear quantization whose parameters a caller gives.
+
+use super::linear::Spread;
+use crate::base::dims::{self, resolve_axis};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, error};
+use crate::base::job::Slot;
+use crate::base::text::list;
+use crate::decode::weight::{Origin, Parameter, Weight};
+
+/// The data is in slot 0.
+pub const SCALE_SLOT: Slot = 2;
+pub const ZERO_SLOT: Slot = 4;
+
+pub struct Given {
+    /// The scales are float32.
+    pub scales: u64,
+    pub zeros: Option<(DType, u64)>,
+    pub axis: Option<i64>,
+    pub block_size: u64,
+}
+
+impl Given {
+    fn spread(&self, shape: &[u64], argument: &str, count: u64) -> Result<Spread> {
+        // As in ONNX, a single value ignores the default axis. One that a caller wrote must exist.
+        if count == 1 && self.axis.is_none() {
+            return Ok(Spread::Single);
+        }
+        let (given, rank) = (self.axis.unwrap_or(1), shape.len());
+        let Some(axis) = resolve_axis(given, rank) else {
+            let default = if self.axis.is_none() { " (the default)" } else { "" };
+            return Err(error!(InvalidArgument, "axis is {given}{default}, but the tensor has {rank} axes."));
+        };
+        let mut sizes = shape.to_vec();
+        let (spread, expected) = match self.block_size {
+            _ if count == 1 => (Spread::Single, 1),
+            0 => (Spread::Axis(axis), shape[axis]),
+            size => {
+                sizes[axis] = sizes[axis].div_ceil(size);
+                (Spread::Blocks { axis, size }, dims::count(&sizes))
+            }
+        };
+        if count != expected {
+            let (shape, each) = (list(shape), if self.block_size > 0 { "block along" } else { "index of" });
+            let error = error!(
+                InvalidArgument,
+                "{argument} has {count} values, but needs 1, or {expected}: one for each {each} axis {axis} of {shape}."
+            );
+            return Err(error.counts(expected, count));
+        }
+        Ok(spread)
+    }
+
+    pub fn weight(&self, dtype: DType, shape: &[u64]) -> Result<Weight> {
+        dtype.require_real()?;
+        let parameter = |argument, slot, (dtype, count)| -> Result<Parameter> {
+            let grid = self.spread(shape, argument, count)?.grid(shape);
+            Ok(Parameter { values: Weight::plain(dtype, Origin::Dense(slot)), grid })
+        };
+        let scale = parameter("scale", SCALE_SLOT, (DType::Float32, self.scales))?;
+        let zero = self.zeros.map(|zeros| parameter("zeroPoint", ZERO_SLOT, zeros)).transpose()?;
+        Ok(Weight::linear(Weight::plain(dtype, Origin::Dense(0)).codes, zero, scale))
+    }
+}

@@ -1,0 +1,59 @@
+//! Checks what a caller feeds against what a model declares.
+
+use super::wire::TensorType;
+use crate::base::error::{Error, error};
+use crate::base::text::{Interner, list};
+
+/// What a caller has. Its type may be one that ONNX lacks.
+pub struct Feed {
+    pub dtype: String,
+    pub shape: Vec<u64>,
+}
+
+/// Remembers the size that each named dimension was first given, and by which input and axis.
+#[derive(Default)]
+pub struct Checker {
+    names: Interner,
+    bound: Vec<(u64, String)>,
+    pub problems: Vec<Error>,
+}
+
+impl Checker {
+    /// `subject` is how messages speak of the feed.
+    pub fn check(&mut self, name: &str, subject: &str, expected: &TensorType, feed: &Feed) {
+        let mut report = |error: Error| self.problems.push(error.in_tensor(name));
+        if feed.dtype != expected.dtype.name() {
+            report(error!(InvalidDtype, "{subject} is {}, but {} is expected.", feed.dtype, expected.dtype));
+        }
+        let Some(dims) = &expected.shape.0 else { return };
+        let shapes = format!("Its shape is {}, against {}.", list(&feed.shape), expected.shape);
+        if dims.len() != feed.shape.len() {
+            let (found, expected) = (feed.shape.len(), dims.len());
+            return report(error!(
+                InvalidShape,
+                "{subject} has rank {found}, but rank {expected} is expected. {shapes}"
+            ));
+        }
+        for (axis, (dim, &found)) in dims.iter().zip(&feed.shape).enumerate() {
+            let expectation = match (dim.size, &dim.name) {
+                (Some(size), _) if size as u64 != found => format!("{} is expected", size as u64),
+                // Some exporters name every unknown dimension "?", which does not make them equal.
+                (None, Some(label)) if label != "?" => {
+                    let id = self.names.id(label.as_bytes());
+                    if id == self.bound.len() {
+                        self.bound.push((found, format!("axis {axis} of \"{name}\"")));
+                    }
+                    match &self.bound[id] {
+                        (size, place) if *size != found => format!("\"{label}\" is {size} on {place}"),
+                        _ => continue,
+                    }
+                }
+                _ => continue,
+            };
+            report(error!(
+                InvalidShape,
+                "{subject} has size {found} on axis {axis}, but {expectation}. {shapes}"
+            ));
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The protobuf framing around a tensor's data. The data itself stays with the caller, who joins
+//! the pieces, so that encoding a large tensor takes no memory here.
+
+use crate::base::dtype::DType;
+use crate::base::error::{Error, Result};
+use crate::base::field::{self, Fault};
+use crate::base::job::{Host, at_least};
+use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
+use crate::formats::onnx::wire::schema::data;
+use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint};
+
+fn stored_dims(shape: &[u64]) -> Vec<i64> {
+    shape.iter().map(|&size| size as i64).collect()
+}
+
+/// What precedes `length` bytes in field `number`, or in a delimited stream if `number` is 0.
+pub fn length_prefix(number: u32, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if number > 0 {
+        encode_key(number, WireType::LengthDelimited, &mut bytes);
+    }
+    encode_varint(length, &mut bytes);
+    bytes
+}
+
+/// A TensorProto up to the first byte of its `raw_data`, or up to its first string field.
+pub fn tensor_head(name: &str, dtype: DType, shape: &[u64]) -> Vec<u8> {
+    let name = (!name.is_empty()).then(|| name.into());
+    let proto = TensorProto {
+        dims: stored_dims(shape),
+        data_type: Some(dtype.id().into()),
+        name,
+        ..Default::default()
+    };
+    let mut bytes = proto.encode_to_vec();
+    if dtype != DType::String {
+        bytes.extend(length_prefix(data::RAW, dtype.byte_length(crate::base::dims::count(shape))));
+    }
+    bytes
+}
+
+/// Writes the `string_data` fields for the `count` handles in slot 0, whose text is in slot 1.
+/// Returns their length.
+pub fn string_fields(count: u64, host: &dyn Host) -> Result<u64> {
+    let (mut handles, mut written) = (Vec::<[u32; 2]>::new(), 0);
+    for start in (0..count).step_by(4096) {
+        let handles = at_least(&mut handles, (count - start).min(4096) as usize);
+        host.read(0, start * 8, bytemuck::cast_slice_mut(handles))?;
+        for &mut [offset, length] in handles {
+            let prefix = length_prefix(data::STRING, length.into());
+            host.write(0, written, &prefix)?;
+            host.copy(1, offset.into(), length.into(), written + prefix.len() as u64)?;
+            written += prefix.len() as u64 + u64::from(length);
+        }
+    }
+    Ok(written)
+}
+
+/// What goes before a SparseTensorProto's values, before its indices, and after them.
+pub fn sparse_frame(shape: &[u64], values_length: u64, indices_length: u64) -> [Vec<u8>; 3] {
+    let dims = SparseTensorProto { dims: stored_dims(shape), ..Default::default() };
+    [length_prefix(1, values_length), length_prefix(2, indices_length), dims.encode_to_vec()]
+}
+
+/// The length in front of a delimited message, and that length's own size. `None` if `head` is too
+/// short to tell and more may follow.
+pub fn read_length_prefix(head: &[u8]) -> Result<Option<(u64, usize)>> {
+    match field::varint(head) {
+        Err(Fault::Short) => Ok(None),
+        other => other.map(Some).map_err(Error::from),
+    }
+}

@@ -1,0 +1,75 @@
+//! The keys of a tensor whose data lies in another file.
+
+use crate::base::error::{Result, ensure, error};
+use crate::base::text::{lossy, shortened};
+use crate::formats::onnx::proto::StringStringEntryProto;
+
+/// Longer than any file system allows.
+const MAX_LOCATION_BYTES: usize = 4096;
+/// Offsets reach JavaScript as numbers.
+const MAX_OFFSET: u64 = 1 << 53;
+
+pub struct External {
+    /// Relative to the model's folder, with `/` between its parts and no `.` or `..`.
+    pub location: String,
+    pub offset: u64,
+    /// 0 stands for the length that the shape implies.
+    pub length: u64,
+}
+
+impl External {
+    pub fn parse(entries: &[StringStringEntryProto]) -> Result<Self> {
+        let value = |key: &str| {
+            entries.iter().rfind(|entry| entry.key() == key.as_bytes()).map(|entry| entry.value())
+        };
+        let number = |key: &str| value(key).map_or(Ok(0), |digits| decimal(key, digits));
+        Ok(Self {
+            location: normalize(value("location").unwrap_or_default())?,
+            offset: number("offset")?,
+            length: number("length")?,
+        })
+    }
+}
+
+fn decimal(key: &str, digits: &[u8]) -> Result<u64> {
+    let value = digits.iter().try_fold(0, |value: u64, digit| {
+        Some(value * 10 + u64::from(char::from(*digit).to_digit(10)?)).filter(|&value| value < MAX_OFFSET)
+    });
+    value.filter(|_| !digits.is_empty()).ok_or_else(|| {
+        error!(ExternalData, "The external {key} \"{}\" is no decimal number below 2^53.", shortened(digits))
+    })
+}
+
+/// The one spelling of a location, which is refused if it leaves the model's folder.
+pub fn normalize(location: &[u8]) -> Result<String> {
+    ensure!(
+        location.len() <= MAX_LOCATION_BYTES,
+        ExternalData,
+        "The external location is longer than the limit of {MAX_LOCATION_BYTES} bytes."
+    );
+    let refuse = |why: &str| {
+        let location = shortened(location);
+        error!(
+            ExternalData,
+            "The external location \"{location}\" {why}. It must name a file in the model's folder."
+        )
+    };
+    match location {
+        [b'/' | b'\\', ..] => return Err(refuse("is an absolute path")),
+        [drive, b':', ..] if drive.is_ascii_alphabetic() => return Err(refuse("starts with a drive letter")),
+        _ if location.contains(&0) => return Err(refuse("holds a NUL")),
+        _ => {}
+    }
+    let mut parts: Vec<&[u8]> = Vec::new();
+    for part in location.split(|byte| matches!(byte, b'/' | b'\\')) {
+        match part {
+            b"" | b"." => {}
+            b".." => drop(parts.pop().ok_or_else(|| refuse("leads out of the folder"))?),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() {
+        return Err(refuse("is empty"));
+    }
+    Ok(lossy(&parts.join(&b'/')))
+}

@@ -1,0 +1,199 @@
+//! Validates a dense tensor from its metadata, and says where its data lies.
+
+use super::external::External;
+use super::unpack::{self, Fields};
+use crate::base::dims;
+use crate::base::dtype::DType;
+use crate::base::error::{Error, Result, ensure, error};
+use crate::base::field::MAX_VARINT_BYTES;
+use crate::base::text::list;
+use crate::formats::onnx::proto::{AttributeProto, TensorProto};
+use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span, Tally};
+use crate::formats::onnx::wire::schema::{Encoding, data};
+
+#[derive(Clone)]
+pub enum Place {
+    /// In the raw layout, at this offset of the model's own file.
+    Inline(u64),
+    /// In the raw layout, in a side file.
+    External { location: String, offset: u64 },
+    /// In fields that must be unpacked.
+    Fields(Fields),
+    /// Nowhere but in [`Dense::tiny`].
+    Skeleton,
+}
+
+/// A dense tensor whose metadata is sound.
+#[derive(Clone)]
+pub struct Dense {
+    pub dtype: DType,
+    pub shape: Vec<u64>,
+    pub place: Place,
+    /// All of the data in the raw layout, if there is very little.
+    pub tiny: Option<Vec<u8>>,
+    /// The size in the raw layout; for strings, that of their text.
+    pub byte_length: u64,
+    pub kept: Vec<Span>,
+}
+
+/// The field that holds a dtype outside `raw_data`.
+fn typed_field(dtype: DType) -> u32 {
+    match dtype {
+        DType::Float32 | DType::Complex64 => data::FLOAT,
+        DType::Float64 | DType::Complex128 => data::DOUBLE,
+        DType::Int64 => data::INT64,
+        DType::Uint32 | DType::Uint64 => data::UINT64,
+        DType::String => data::STRING,
+        _ => data::INT32,
+    }
+}
+
+fn field_name(field: u32) -> &'static str {
+    match field {
+        data::FLOAT => "float_data",
+        data::INT32 => "int32_data",
+        data::STRING => "string_data",
+        data::INT64 => "int64_data",
+        data::DOUBLE => "double_data",
+        data::UINT64 => "uint64_data",
+        _ => "raw_data",
+    }
+}
+
+impl Dense {
+    pub fn count(&self) -> u64 {
+        dims::count(&self.shape)
+    }
+
+    pub fn from_proto(proto: &TensorProto, all: &[Fragment]) -> Result<Self> {
+        let notes = Notes { all, indices: &proto.fragment };
+        Self::validate(proto, notes).map_err(|error| error.at(notes.offset()))
+    }
+
+    fn validate(proto: &TensorProto, notes: Notes) -> Result<Self> {
+        let dtype = DType::from_id(proto.data_type())?;
+        ensure!(proto.segment.is_none(), Unsupported, "The tensor is split into segments. Save it whole.");
+        let mut dense = Self::blank(dtype, dims::from_stored(&proto.dims)?);
+        dense.kept = notes.kept().collect();
+
+        let tallies = notes.tallies();
+        for Tally { field, .. } in &tallies {
+            let (name, proper) = (field_name(*field), field_name(typed_field(dtype)));
+            let fits = *field == typed_field(dtype) || *field == data::RAW && dtype != DType::String;
+            ensure!(
+                fits,
+                InvalidData,
+                "Its {dtype} data is in {name}, which cannot hold it. Write it to {proper}."
+            );
+        }
+        if let [first, second, ..] = &tallies[..] {
+            let (first, second) = (field_name(first.field), field_name(second.field));
+            return Err(error!(InvalidData, "Both {first} and {second} hold data. Only one may."));
+        }
+        if proto.data_location() == 1 {
+            // Like both reference readers, prefer the side file to any inline data left behind.
+            dense.locate_external(External::parse(&proto.external_data)?)?;
+        } else {
+            dense.locate(tallies.first(), notes)?;
+        }
+        dense.shape.iter().try_for_each(|&size| dims::check_exact(size))?;
+        Ok(dense)
+    }
+
+    /// The tensor that a Constant spells as `value_float`, `value_ints` or the like.
+    pub fn from_literal(attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
+        let notes = Notes { all, indices: &attribute.fragment };
+        let scalar =
+            |dtype, bytes: &[u8]| Self { tiny: Some(bytes.to_vec()), ..Self::blank(dtype, Vec::new()) };
+        let (dtype, field) = match attribute.name() {
+            b"value_float" => return Some(Ok(scalar(DType::Float32, &attribute.f().to_le_bytes()))),
+            b"value_int" => return Some(Ok(scalar(DType::Int64, &attribute.i().to_le_bytes()))),
+            b"value_string" => return Some(Ok(Self::one_string(notes))),
+            b"value_floats" => (DType::Float32, data::ATTRIBUTE_FLOATS),
+            b"value_ints" => (DType::Int64, data::ATTRIBUTE_INTS),
+            b"value_strings" => (DType::String, data::ATTRIBUTE_STRINGS),
+            _ => return None,
+        };
+        let tally = notes.tally(field);
+        let mut dense = Self::blank(dtype, vec![tally.as_ref().map_or(0, |tally| tally.entries)]);
+        Some(dense.locate(tally.as_ref(), notes).map(|()| dense))
+    }
+
+    fn one_string(notes: Notes) -> Self {
+        let field = data::ATTRIBUTE_STRING;
+        let fields = Fields { field, encoding: Encoding::Raw, spans: notes.spans() };
+        let byte_length = notes.tally(field).map_or(0, |tally| tally.bytes);
+        Self { place: Place::Fields(fields), byte_length, ..Self::blank(DType::String, Vec::new()) }
+    }
+
+    fn blank(dtype: DType, shape: Vec<u64>) -> Self {
+        let byte_length = dtype.byte_length(dims::count(&shape));
+        Self { dtype, shape, place: Place::Skeleton, tiny: None, byte_length, kept: Vec::new() }
+    }
+
+    fn locate_external(&mut self, external: External) -> Result<()> {
+        ensure!(
+            self.dtype != DType::String,
+            InvalidData,
+            "Strings cannot be external data. Save them inline."
+        );
+        if external.length != 0 && external.length != self.byte_length {
+            return Err(size_mismatch(self.dtype, &self.shape, "bytes", self.byte_length, external.length));
+        }
+        self.place = Place::External { location: external.location, offset: external.offset };
+        Ok(())
+    }
+
+    fn locate(&mut self, tally: Option<&Tally>, notes: Notes) -> Result<()> {
+        let nothing = Tally::new(data::RAW, Encoding::Raw);
+        let tally = tally.unwrap_or(&nothing);
+        let (unit, expected, least, most) = match tally.encoding {
+            Encoding::Raw if self.dtype != DType::String => {
+                ("bytes", self.byte_length, tally.bytes, tally.bytes)
+            }
+            _ => {
+                let least = tally.entries + tally.uncounted_bytes.div_ceil(MAX_VARINT_BYTES as u64);
+                let expected = unpack::entries_for(self.dtype, self.count());
+                ("entries", expected, least, tally.entries + tally.uncounted_bytes)
+            }
+        };
+        if !(least..=most).contains(&expected) {
+            let bound = if least == most {
+                ""
+            } else if expected < least {
+                " or more"
+            } else {
+                " or fewer"
+            };
+            let found = expected.clamp(least, most);
+            return Err(size_mismatch(self.dtype, &self.shape, &format!("{unit}{bound}"), expected, found));
+        }
+        let fields =
+            || Place::Fields(Fields { field: tally.field, encoding: tally.encoding, spans: notes.spans() });
+        (self.place, self.tiny) = match tally.encoding {
+            Encoding::Strings => (fields(), None),
+            Encoding::Varints => (fields(), tally.tiny().map(|run| unpack::tiny_varints(self.dtype, run))),
+            _ if tally.pieces > 1 => (fields(), tally.tiny().map(Vec::from)),
+            _ => (Place::Inline(tally.offset), tally.tiny().map(Vec::from)),
+        };
+        if self.dtype == DType::String {
+            self.byte_length = tally.bytes;
+        }
+        Ok(())
+    }
+
+    /// The values of a tiny int64 tensor, such as the shape that a Reshape takes.
+    pub fn integers(&self) -> Option<Vec<i64>> {
+        let bytes = self.tiny.as_ref().filter(|_| self.dtype == DType::Int64)?;
+        Some(bytes.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes)).collect())
+    }
+}
+
+pub fn size_mismatch(dtype: DType, shape: &[u64], unit: &str, expected: u64, found: u64) -> Error {
+    let shape = list(shape);
+    error!(
+        SizeMismatch,
+        "It has {found} {unit}, but {dtype} {shape} needs {expected}. Export the file again."
+    )
+    .counts(expected, found)
+}

@@ -1,0 +1,8 @@
+//! One tensor: what its message says, whether that holds together, and how to write it back.
+
+pub mod encode;
+pub mod external;
+pub mod header;
+pub mod sparse;
+pub mod standalone;
+pub mod unpack;

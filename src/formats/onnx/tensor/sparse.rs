@@ -1,0 +1,65 @@
+//! Validates a sparse tensor from its metadata. `indices` checks the positions themselves.
+
+use super::header::Dense;
+use crate::base::dims;
+use crate::base::dtype::DType;
+use crate::base::error::{Result, ensure, error};
+use crate::base::text::list;
+use crate::formats::onnx::proto::SparseTensorProto;
+use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span};
+
+#[derive(Clone)]
+pub struct Sparse {
+    pub shape: Vec<u64>,
+    pub values: Dense,
+    /// Absent only when there are no values.
+    pub indices: Option<Dense>,
+    pub kept: Vec<Span>,
+}
+
+impl Sparse {
+    pub fn from_proto(proto: &SparseTensorProto, all: &[Fragment]) -> Result<Self> {
+        let notes = Notes { all, indices: &proto.fragment };
+        let part = |part: &Option<_>, name: &str| {
+            part.as_ref()
+                .map(|part| Dense::from_proto(part, all).map_err(|error| error.within(name)))
+                .transpose()
+        };
+        let validate = || {
+            let values = part(&proto.values, "In its values")?;
+            let shape = dims::from_stored(&proto.dims)?;
+            let indices = part(&proto.indices, "In its indices")?;
+            let values =
+                values.ok_or_else(|| error!(InvalidSparse, "The sparse tensor has no values field."))?;
+            check_parts(&shape, &values.shape, indices.as_ref().map(|part| (part.dtype, &part.shape[..])))?;
+            shape.iter().try_for_each(|&size| dims::check_exact(size))?;
+            Ok(Self { shape, values, indices, kept: notes.kept().collect() })
+        };
+        validate().map_err(|error: crate::base::error::Error| error.at(notes.offset()))
+    }
+}
+
+/// Checks that the shapes of `values` and `indices`, and the type of `indices`, fit together.
+pub fn check_parts(shape: &[u64], values: &[u64], indices: Option<(DType, &[u64])>) -> Result<()> {
+    dims::checked_count(shape)?;
+    let &[nnz] = values else {
+        return Err(error!(InvalidSparse, "values has the shape {}, but must have one axis.", list(values)));
+    };
+    let Some((dtype, indices)) = indices else {
+        ensure!(nnz == 0, InvalidSparse, "There are {nnz} values, but no indices.");
+        return Ok(());
+    };
+    ensure!(
+        dtype.is_signed_integer() && dtype.bits() >= 8,
+        InvalidSparse,
+        "indices is {dtype}, but must be int64."
+    );
+    let rank = shape.len() as u64;
+    ensure!(
+        indices == [nnz] || indices == [nnz, rank],
+        InvalidSparse,
+        "indices has the shape {}, but {nnz} values need [{nnz}] or [{nnz}, {rank}].",
+        list(indices)
+    );
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! A file that holds one tensor and nothing else.
+
+use super::header::Dense;
+use super::sparse::Sparse;
+use crate::base::error::{Code, Error, Result};
+use crate::base::text::lossy;
+use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
+use crate::formats::onnx::wire::fragment::Fragment;
+use crate::formats::onnx::wire::open::{Scanned, mistaken_format};
+use crate::formats::onnx::wire::schema::Message;
+
+#[derive(Clone)]
+pub enum Body {
+    Dense(Dense),
+    Sparse(Box<Sparse>),
+}
+
+impl Body {
+    pub fn shape(&self) -> &[u64] {
+        match self {
+            Body::Dense(dense) => &dense.shape,
+            Body::Sparse(sparse) => &sparse.shape,
+        }
+    }
+
+    /// The part that holds the elements.
+    pub fn values(&self) -> &Dense {
+        match self {
+            Body::Dense(dense) => dense,
+            Body::Sparse(sparse) => &sparse.values,
+        }
+    }
+}
+
+/// What a message says of itself, sound or not, beside the verdict on it.
+pub struct Declared {
+    pub name: String,
+    pub data_type: i32,
+    /// Kept only for a broken tensor; a sound one has its shape.
+    pub dims: Vec<i64>,
+    /// The number of values that a sparse tensor claims.
+    pub nnz: Option<i64>,
+    pub body: Result<Body>,
+}
+
+impl Declared {
+    pub fn dense(proto: &TensorProto, fragments: &[Fragment]) -> Self {
+        Self::new(Some(proto), &proto.dims, None, Dense::from_proto(proto, fragments).map(Body::Dense))
+    }
+
+    pub fn sparse(proto: &SparseTensorProto, fragments: &[Fragment]) -> Self {
+        let nnz = proto.values.as_ref().and_then(|values| values.dims.first().copied()).unwrap_or(0);
+        let body = Sparse::from_proto(proto, fragments).map(|sparse| Body::Sparse(Box::new(sparse)));
+        Self::new(proto.values.as_ref(), &proto.dims, Some(nnz), body)
+    }
+
+    pub fn literal(body: Result<Dense>) -> Self {
+        let data_type = body.as_ref().map_or(0, |dense| dense.dtype.id().into());
+        Self { data_type, ..Self::new(None, &[], None, body.map(Body::Dense)) }
+    }
+
+    fn new(values: Option<&TensorProto>, dims: &[i64], nnz: Option<i64>, body: Result<Body>) -> Self {
+        let dims = if body.is_err() {
+            dims[..dims.len().min(crate::base::limits::MAX_RANK)].to_vec()
+        } else {
+            Vec::new()
+        };
+        let (name, data_type) =
+            values.map(|values| (lossy(values.name()), values.data_type())).unwrap_or_default();
+        Self { name, data_type, dims, nnz, body }
+    }
+
+    /// The tensor of a scanned file. Fails only if the file is of another format altogether.
+    pub fn lone(mut scanned: Scanned) -> Result<Self> {
+        let mut declared = if scanned.kind == Message::Sparse {
+            Self::sparse(&scanned.skeleton.decode()?, &scanned.skeleton.fragments)
+        } else {
+            Self::dense(&scanned.skeleton.decode()?, &scanned.skeleton.fragments)
+        };
+        if declared.body.is_err()
+            && let Some(error) = mistaken_format(&scanned.head)
+        {
+            return Err(error);
+        }
+        declared.body = declared.body.map_err(|error| explain(error, &scanned));
+        Ok(declared)
+    }
+}
+
+/// Other messages can be mistaken for a broken tensor.
+fn explain(error: Error, scanned: &Scanned) -> Error {
+    if scanned.signs.first_is_delimited && scanned.signs.second_is_varint {
+        error.hint("The file probably holds a SequenceProto or an OptionalProto, which are not supported.")
+    } else if error.0.code == Code::InvalidDtype && !scanned.head.is_empty() {
+        error.hint("If the file holds a whole model or a sparse tensor, use openModel.")
+    } else {
+        error
+    }
+}

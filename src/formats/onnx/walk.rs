@@ -1,0 +1,248 @@
+//! Builds the [`Graph`] of a model, finding every tensor on the way.
+
+use super::graph::{
+    Annotation, Domain, Graph, Listed, Node, Scope, Source, TensorOrigin, Value, ValueId, domain_of,
+};
+use crate::base::error::{Result, error};
+use crate::base::field::DAMAGED;
+use crate::base::limits::check_tensor_count;
+use crate::base::text::{Interner, lossy, shortened};
+use crate::formats::onnx::proto::{
+    AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, ValueInfoProto,
+    type_proto,
+};
+use crate::formats::onnx::tensor::header::Dense;
+use crate::formats::onnx::tensor::standalone::Declared;
+use crate::formats::onnx::wire::fragment::{Fragment, Notes};
+
+/// The names that one graph defines. Of two equal ones the first counts.
+#[derive(Default)]
+struct Names {
+    ids: Interner,
+    values: Vec<ValueId>,
+}
+
+struct Walker<'a> {
+    graph: Graph<'a>,
+    /// Those of the graph being walked, and of the graphs around it.
+    visible: Vec<Names>,
+    scope: usize,
+}
+
+impl<'a> Graph<'a> {
+    pub fn of_model(model: &'a ModelProto, fragments: &'a [Fragment]) -> Result<Self> {
+        let main = model
+            .graph
+            .as_ref()
+            .ok_or_else(|| error!(Malformed, "The file holds no graph. {DAMAGED}").at(0))?;
+        let mut walker = Walker { graph: Self::blank(fragments), visible: vec![Names::default()], scope: 0 };
+        walker.graph_body(main)?;
+        for (i, training) in model.training_info.iter().enumerate() {
+            for (part, graph) in
+                [("initialization", &training.initialization), ("algorithm", &training.algorithm)]
+            {
+                if let Some(graph) = graph {
+                    walker
+                        .inside(format!("training_info[{i}].{part}"), &|walker| walker.graph_body(graph))?;
+                }
+            }
+        }
+        // A function sees nothing of the graph that calls it.
+        walker.visible.clear();
+        for function in &model.functions {
+            walker.inside(format!("function {}", shortened(function.name())), &|walker| {
+                walker.nodes(&function.node, &[])?;
+                function
+                    .attribute_proto
+                    .iter()
+                    .try_for_each(|default| walker.attribute(default, b"default", b""))
+            })?;
+        }
+        Ok(walker.graph.in_file_order())
+    }
+
+    pub fn of_lone(declared: Declared) -> Self {
+        let (origin, holder) = (TensorOrigin::Initializer, String::new());
+        Self {
+            tensors: vec![Listed { declared, origin, scope: 0, offset: 0, value: None, holder }],
+            ..Self::blank(&[])
+        }
+    }
+
+    fn blank(fragments: &'a [Fragment]) -> Self {
+        Self { fragments, scopes: vec![Scope { parent: 0, label: String::new() }], ..Self::default() }
+    }
+
+    fn in_file_order(mut self) -> Self {
+        let mut order: Vec<_> =
+            (0..).zip(&self.tensors).map(|(index, tensor)| [tensor.offset, index, 0]).collect();
+        order.sort_unstable();
+        let mut found: Vec<_> = self.tensors.into_iter().map(Some).collect();
+        self.tensors = order.iter().filter_map(|&[_, index, _]| found[index as usize].take()).collect();
+        for (id, tensor) in self.tensors.iter().enumerate() {
+            if let Some(value) = tensor.value {
+                self.values[value].source = Source::Tensor(id);
+            }
+        }
+        self
+    }
+}
+
+impl<'a> Walker<'a> {
+    fn inside(&mut self, label: String, walk: &dyn Fn(&mut Self) -> Result<()>) -> Result<()> {
+        let parent = std::mem::replace(&mut self.scope, self.graph.scopes.len());
+        self.graph.scopes.push(Scope { parent, label });
+        self.visible.push(Names::default());
+        walk(self)?;
+        self.visible.pop();
+        self.scope = parent;
+        Ok(())
+    }
+
+    fn define(&mut self, name: &[u8], source: Source) -> ValueId {
+        let value = self.graph.values.len();
+        self.graph.values.push(Value { source, rank: None, uses: Vec::new() });
+        if let Some(names) = self.visible.last_mut()
+            && names.ids.insert(name)
+        {
+            names.values.push(value);
+        }
+        value
+    }
+
+    /// An empty name is an input that is left out. A name that nothing defines is a run-time input.
+    fn resolve(&mut self, name: &[u8]) -> Option<ValueId> {
+        let known = self.visible.iter().rev().find_map(|names| Some(names.values[names.ids.get(name)?]));
+        (!name.is_empty()).then(|| known.unwrap_or_else(|| self.define(name, Source::Input)))
+    }
+
+    fn list(
+        &mut self,
+        (declared, offset): (Declared, u64),
+        origin: TensorOrigin,
+        value: Option<ValueId>,
+        holder: &[u8],
+    ) -> Result<()> {
+        check_tensor_count(self.graph.tensors.len() + 1)?;
+        self.graph.tensors.push(Listed {
+            declared,
+            origin,
+            scope: self.scope,
+            offset,
+            value,
+            holder: shortened(holder),
+        });
+        Ok(())
+    }
+
+    fn offset(&self, indices: &[u32]) -> u64 {
+        Notes { all: self.graph.fragments, indices }.offset()
+    }
+
+    fn dense(&self, proto: &TensorProto) -> (Declared, u64) {
+        (Declared::dense(proto, self.graph.fragments), self.offset(&proto.fragment))
+    }
+
+    fn sparse(&self, proto: &SparseTensorProto) -> (Declared, u64) {
+        (Declared::sparse(proto, self.graph.fragments), self.offset(&proto.fragment))
+    }
+
+    fn graph_body(&mut self, graph: &'a GraphProto) -> Result<()> {
+        for proto in &graph.initializer {
+            let value = self.define(proto.name(), Source::Input);
+            self.list(self.dense(proto), TensorOrigin::Initializer, Some(value), b"")?;
+        }
+        for proto in &graph.sparse_initializer {
+            let value = self.define(proto.values.as_ref().map_or(b"", TensorProto::name), Source::Input);
+            self.list(self.sparse(proto), TensorOrigin::Initializer, Some(value), b"")?;
+        }
+        for input in &graph.input {
+            self.define(input.name(), Source::Input);
+        }
+        self.nodes(&graph.node, &[&graph.input, &graph.value_info])?;
+        for note in &graph.quantization_annotation {
+            let entries = &note.quant_parameter_tensor_names;
+            let mut named =
+                |key: &[u8]| self.resolve(entries.iter().rfind(|entry| entry.key() == key)?.value());
+            let (scale, zero) = (named(b"SCALE_TENSOR"), named(b"ZERO_POINT_TENSOR"));
+            if let Some((tensor, scale)) = self.resolve(note.tensor_name()).zip(scale) {
+                self.graph.annotations.push(Annotation { tensor, scale, zero });
+            }
+        }
+        Ok(())
+    }
+
+    /// Defines all outputs before it resolves any input, so the order of the nodes does not matter.
+    fn nodes(&mut self, nodes: &'a [NodeProto], declarations: &[&[ValueInfoProto]]) -> Result<()> {
+        let first = self.graph.nodes.len();
+        for (id, proto) in (first..).zip(nodes) {
+            let output = (!proto.output.is_empty()).then_some(self.graph.values.len());
+            for (index, name) in proto.output.iter().enumerate() {
+                self.define(name, Source::Output(id, index));
+            }
+            self.graph.nodes.push(Node { proto, inputs: Vec::with_capacity(proto.input.len()), output });
+        }
+        for info in declarations.iter().copied().flatten() {
+            if let Some(type_proto::Value::TensorType(tensor)) =
+                info.r#type.as_ref().and_then(|kind| kind.value.as_ref())
+                && let Some((value, shape)) = self.resolve(info.name()).zip(tensor.shape.as_ref())
+            {
+                self.graph.values[value].rank = Some(shape.dim.len());
+            }
+        }
+        for (id, proto) in (first..).zip(nodes) {
+            for (index, name) in proto.input.iter().enumerate() {
+                let value = self.resolve(name);
+                self.graph.nodes[id].inputs.push(value);
+                if let Some(value) = value {
+                    self.graph.values[value].uses.push((id, index));
+                }
+            }
+            self.attributes(proto, self.graph.nodes[id].output)?;
+        }
+        Ok(())
+    }
+
+    fn attributes(&mut self, node: &'a NodeProto, output: Option<ValueId>) -> Result<()> {
+        let output_name = node.output.first().map_or(&b""[..], Vec::as_slice);
+        let label = if node.name().is_empty() { node.op_type() } else { node.name() };
+        let mut wants_constant = domain_of(node) == Domain::Standard && node.op_type() == b"Constant";
+        for attribute in node.attribute.iter().filter(|attribute| attribute.ref_attr_name().is_empty()) {
+            match wants_constant.then(|| self.constant(attribute)).flatten() {
+                Some((declared, offset)) => {
+                    let named = Declared { name: lossy(output_name), ..declared };
+                    self.list((named, offset), TensorOrigin::Constant, output, b"")?;
+                    wants_constant = false;
+                }
+                None => self.attribute(attribute, label, output_name)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn constant(&self, attribute: &AttributeProto) -> Option<(Declared, u64)> {
+        match attribute.name() {
+            b"value" => Some(self.dense(attribute.t.as_ref()?)),
+            b"sparse_value" => Some(self.sparse(attribute.sparse_tensor.as_ref()?)),
+            _ => Some((
+                Declared::literal(Dense::from_literal(attribute, self.graph.fragments)?),
+                self.offset(&attribute.fragment),
+            )),
+        }
+    }
+
+    fn attribute(&mut self, attribute: &'a AttributeProto, node_label: &[u8], holder: &[u8]) -> Result<()> {
+        for proto in attribute.t.as_deref().into_iter().chain(&attribute.tensors) {
+            self.list(self.dense(proto), TensorOrigin::Attribute, None, holder)?;
+        }
+        for proto in attribute.sparse_tensor.as_deref().into_iter().chain(&attribute.sparse_tensors) {
+            self.list(self.sparse(proto), TensorOrigin::Attribute, None, holder)?;
+        }
+        for (i, graph) in attribute.graphs.iter().chain(attribute.g.as_deref()).enumerate() {
+            let index = if i < attribute.graphs.len() { format!("[{i}]") } else { String::new() };
+            let label = format!("{}.{}{index}", shortened(node_label), shortened(attribute.name()));
+            self.inside(label, &|walker| walker.graph_body(graph))?;
+        }
+        Ok(())
+    }
+}

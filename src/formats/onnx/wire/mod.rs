@@ -1,0 +1,7 @@
+//! The protobuf wire format, and the scanner that walks it without touching weights.
+
+pub mod fragment;
+pub mod open;
+pub mod scanner;
+pub mod schema;
+mod sniff;

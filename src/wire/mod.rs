@@ -1,8 +1,0 @@
-//! The protobuf wire format, and the scanner that walks it without touching weights.
-
-pub mod field;
-pub mod fragment;
-pub mod open;
-pub mod scanner;
-pub mod schema;
-mod sniff;
