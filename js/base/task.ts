@@ -46,6 +46,13 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   });
 }
 
+/** @internal */
+export function signalOf(options: TaskOptions | undefined): AbortSignal | undefined {
+  const { signal } = optionsOf(options);
+  const isValid = signal === undefined || typeof signal?.addEventListener === "function";
+  return isValid ? signal : refuse("signal", "an AbortSignal", signal);
+}
+
 /** What all the parts of one call share. */
 interface Call extends TaskOptions {
   total: number;
@@ -62,9 +69,7 @@ export class Task {
   ) {}
 
   static start(options: TaskOptions | undefined, total: number): Task {
-    const { signal, onProgress } = optionsOf(options);
-    if (signal !== undefined && typeof signal?.addEventListener !== "function")
-      refuse("signal", "an AbortSignal", signal);
+    const [signal, { onProgress }] = [signalOf(options), optionsOf(options)];
     const task = new Task(
       { signal, onProgress: optional("onProgress", onProgress, "function"), total, done: -1 },
       0,

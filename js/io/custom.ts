@@ -2,7 +2,15 @@ import { integer } from "../base/arguments.js";
 import { viewOf } from "../base/bytes.js";
 import { fail, reasonOf } from "../base/errors.js";
 import { failRead, type OpenFile } from "./file.js";
-import type { ByteSource } from "./source.js";
+
+/** Bytes that the caller fetches itself, for storage that the package does not know. */
+export interface ByteSource {
+  readonly size: number;
+  /** Gives exactly `byteLength` bytes, which lie within `size`. Several reads may be under way at once. */
+  read(byteOffset: number, byteLength: number, signal?: AbortSignal): Uint8Array | Promise<Uint8Array>;
+  /** Called once: by `Model.close`, or when opening fails. */
+  close?(): void | Promise<void>;
+}
 
 export function openCustom(source: ByteSource): OpenFile {
   return {

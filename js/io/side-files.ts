@@ -1,7 +1,6 @@
 // The files that hold a model's external data: found, opened on first need, and checked.
 import { refuse } from "../base/arguments.js";
 import { isBytes } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
 import { fail, quote, TensorError } from "../base/errors.js";
 import { failRead, type OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
@@ -18,22 +17,19 @@ export type ExternalData =
 
 type Lookup = (location: string) => Source | undefined | Promise<Source | undefined>;
 
-/** The Git LFS specification keeps a pointer below this size. */
-const MAX_POINTER_BYTES = 1024;
-
 const endsWithPath = (path: string, end: string): boolean => path === end || path.endsWith(`/${end}`);
 const pathOf = (file: File): string => file.webkitRelativePath || file.name;
 
-function recordLookup(record: Record<string, Source>): Lookup {
+function recordLookup(record: Record<string, Source>, normalize: (key: string) => string | undefined): Lookup {
   return (location) => {
-    const spells = (key: string): boolean => call((core) => core.normalizeLocation(key)) === location;
+    const spells = (key: string): boolean => normalize(key) === location;
     const key = Object.hasOwn(record, location) ? location : Object.keys(record).find(spells);
     return key === undefined ? undefined : record[key];
   };
 }
 
-/** Gives errors the code and the location of a side file. */
-function blame(location: string, error: unknown): never {
+/** @internal Gives errors the code and the location of a side file. */
+export function blame(location: string, error: unknown): never {
   throw TensorError.amend(error, (facts) =>
     facts.location === undefined
       ? { code: "EXTERNAL_DATA", location, message: `Side file ${quote(location)}: ${facts.message}` }
@@ -56,6 +52,7 @@ export class SideFiles {
   constructor(
     private readonly network: Network,
     private readonly folder: string,
+    private readonly normalize: (key: string) => string | undefined,
     given?: ExternalData,
   ) {
     if (given === undefined) return;
@@ -69,7 +66,9 @@ export class SideFiles {
     if (typeof data === "function") return void this.#lookups.unshift(data);
     if (typeof data !== "object" || data === null || isBytes(data))
       refuse("externalData", "files, a record or a function", data);
-    this.#lookups.unshift(Symbol.iterator in data ? this.#fileLookup(data as Iterable<File>) : recordLookup(data));
+    this.#lookups.unshift(
+      Symbol.iterator in data ? this.#fileLookup(data as Iterable<File>) : recordLookup(data, this.normalize),
+    );
   }
 
   /** Without a URL of the model's own, the headers are for the first side file that is listed. */
@@ -134,42 +133,24 @@ export class SideFiles {
 
   async #open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
     const file = await this.#find(location, model, signal);
-    if (file.size > 0 && (file.size < MAX_POINTER_BYTES || file.isPage)) {
-      const head = new Uint8Array(Math.min(file.size, MAX_POINTER_BYTES));
-      await file.read(0, head, signal);
-      call((core) => core.refuseStandIn(head, file.isPage ?? false));
-    }
     return {
       size: file.size,
+      isPage: file.isPage,
       view: file.view,
       read: (offset, into, signal) => file.read(offset, into, signal).catch((error: unknown) => blame(location, error)),
     };
   }
 
-  /** The file at `location`, which must hold the range. */
-  async open(
-    location: string,
-    offset: number,
-    length: number,
-    model: OpenFile,
-    signal?: AbortSignal,
-  ): Promise<OpenFile> {
+  async open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
     const work = this.#opening.get(location) ?? new SharedWork();
     this.#opening.set(location, work);
-    try {
-      const file = await work.get(() => this.#open(location, model, signal), signal);
-      const [expected, found] = [offset + length, file.size];
-      if (expected <= found) return file;
-      // Looked up afresh next time, when the download may have finished.
-      this.#opening.delete(location);
-      fail(
-        "EXTERNAL_DATA",
-        `It has ${found} bytes, but the data runs from ${offset} to ${expected}. Get the whole file.`,
-        { expected, found },
-      );
-    } catch (error) {
-      blame(location, error);
-    }
+    return work
+      .get(() => this.#open(location, model, signal), signal)
+      .catch((error: unknown) => blame(location, error));
+  }
+
+  reject(location: string): void {
+    this.#opening.delete(location);
   }
 
   async close(): Promise<void> {

@@ -1,21 +1,14 @@
 import { refuse } from "../base/arguments.js";
 import { type Bytes, isBytes, viewOf } from "../base/bytes.js";
 import { openBlob } from "./blob.js";
-import { openCustom } from "./custom.js";
+import { type ByteSource, openCustom } from "./custom.js";
 import { hasDisk, openPath } from "./disk.js";
 import type { OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
 import { type OnDownload, openUrl } from "./http.js";
 import { openBytes } from "./memory.js";
 
-/** Bytes that the caller fetches itself, for storage that the package does not know. */
-export interface ByteSource {
-  readonly size: number;
-  /** Gives exactly `byteLength` bytes, which lie within `size`. Several reads may be under way at once. */
-  read(byteOffset: number, byteLength: number, signal?: AbortSignal): Uint8Array | Promise<Uint8Array>;
-  /** Called once: by `Model.close`, or when opening fails. */
-  close?(): void | Promise<void>;
-}
+export type { ByteSource };
 
 /** A string is a URL, except that in Node one that is not http(s) or file: is a path. */
 export type Source = Bytes | Blob | URL | string | ByteSource;

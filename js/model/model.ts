@@ -2,6 +2,7 @@ import { optional, optionsOf, refuse } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import { type Diagnostic, fail, inTensor, quote } from "../base/errors.js";
 import type { ExternalData } from "../io/side-files.js";
+import type { OpenOptions } from "../io/model-files.js";
 import type { Source } from "../io/source.js";
 import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
 import type { OrtTensorLike } from "../tensor/ort.js";
@@ -16,16 +17,6 @@ import { floatChunks, readFloats, readOverview, readStats, readStored } from "./
 import { Store } from "./store.js";
 import { validate } from "./validate.js";
 import { Weights } from "./weights.js";
-
-/** What {@link openModel} takes. */
-export interface OpenOptions extends TaskOptions {
-  /** Looked up by location. For a URL or a path the default is the model's own folder. */
-  externalData?: ExternalData;
-  /** Used instead of the global `fetch`. */
-  fetch?: typeof fetch;
-  /** Sent to the model's own origin, and never to another. */
-  headers?: HeadersInit;
-}
 
 /** What the reads of one tensor take. */
 export interface ReadOptions extends TaskOptions {
@@ -197,15 +188,22 @@ export class Model {
 
   /**
    * A NumPy `.npz` archive, written as it is read. Quantized tensors are dequantized unless `stored`.
-   * If a tensor is broken the stream fails: list the others in `tensors`.
+   * If a tensor is broken the stream fails: list the others in `tensors`. With `exactNames`, a key is the
+   * tensor's own name, unless that repeats or could lead out of the folder that the archive is unpacked in.
    */
   toNpz(
-    options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean },
+    options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean; exactNames?: boolean },
   ): ReadableStream<Uint8Array<ArrayBuffer>> {
-    const { tensors = this.tensors, stored, ...task } = optionsOf(options);
+    const { tensors = this.tensors, stored, exactNames, ...task } = optionsOf(options);
     if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
     const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));
-    return writeNpz(this.#weights, [...chosen], optional("stored", stored, "boolean") ?? false, task);
+    return writeNpz(
+      this.#weights,
+      [...chosen],
+      optional("stored", stored, "boolean") ?? false,
+      optional("exactNames", exactNames, "boolean") ?? false,
+      task,
+    );
   }
 
   /** Supplies side files after opening. They are tried before those that the model had. */

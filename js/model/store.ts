@@ -4,7 +4,9 @@ import type { Catalog, Entry, Part, Storage } from "../engine/records.js";
 import type { Task } from "../base/task.js";
 import { fail, TensorError } from "../base/errors.js";
 import type { OpenFile } from "../io/file.js";
-import type { SideFiles } from "../io/side-files.js";
+import type { ModelFiles } from "../io/model-files.js";
+import { blame } from "../io/side-files.js";
+import { call } from "../engine/engine.js";
 import { kindById } from "../tensor/dtypes.js";
 import { rawOf, spansOf, unpacking } from "../tensor/parse.js";
 import type { Raw } from "../tensor/raw.js";
@@ -22,13 +24,13 @@ export type Inputs = Map<number, Input>;
 const NEAR_BYTES = 32 << 10;
 
 export class Store {
-  #isClosed = false;
+  readonly file: OpenFile;
 
   constructor(
     readonly catalog: Catalog,
-    readonly file: OpenFile,
-    readonly sideFiles: SideFiles,
+    readonly sideFiles: ModelFiles,
   ) {
+    this.file = sideFiles.main;
     sideFiles.locations = () =>
       new Set(
         catalog.tensors.flatMap(({ storage }) =>
@@ -42,7 +44,7 @@ export class Store {
   }
 
   checkOpen(): void {
-    if (this.#isClosed) fail("IO", "The model is closed. Open it again.");
+    this.sideFiles.checkOpen();
   }
 
   /** Throws what is wrong with a broken tensor. */
@@ -53,17 +55,30 @@ export class Store {
     throw new TensorError(broken?.error ?? { code: "MALFORMED", message: "It has no data." });
   }
 
+  async #sideFile(location: string, offset: number, length: number, task: Task): Promise<OpenFile> {
+    const file = await this.sideFiles.sideFile(location, task);
+    try {
+      if (file.size > 0 && (file.size < 1024 || file.isPage)) {
+        const head = await load(regionOf(file, 0, Math.min(file.size, 1024)), task.part(0, 0));
+        call((core) => core.refuseStandIn(head, file.isPage ?? false));
+      }
+      const [expected, found] = [offset + length, file.size];
+      if (expected <= found) return file;
+      const message = `It has ${found} bytes, but the data runs from ${offset} to ${expected}. Get the whole file.`;
+      fail("EXTERNAL_DATA", message, { expected, found });
+    } catch (error) {
+      this.sideFiles.reject(location);
+      blame(location, error);
+    }
+  }
+
   /** Reads nothing of data that is in the raw layout already. */
   async locate(part: Part, task: Task): Promise<Located> {
     const { tiny, location, offset, byteLength, packed } = part;
     if (tiny) return { data: tiny };
     if (location !== undefined) {
       return {
-        data: regionOf(
-          await this.sideFiles.open(location, offset, byteLength, this.file, task.signal),
-          offset,
-          byteLength,
-        ),
+        data: regionOf(await this.#sideFile(location, offset, byteLength, task), offset, byteLength),
       };
     }
     if (!packed) return { data: regionOf(this.file, offset, byteLength) };
@@ -139,9 +154,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
-    if (this.#isClosed) return;
-    this.#isClosed = true;
-    await Promise.all([this.file.close?.(), this.sideFiles.close()]);
+    await this.sideFiles.close();
   }
 }
 

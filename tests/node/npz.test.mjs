@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import zlib from "node:zlib";
 import { openModel, parseTensor } from "onnx-tensors";
@@ -35,8 +36,8 @@ async function unzip(stream) {
 }
 
 const archive = async (graph, options) => unzip((await openModel(recordingSource(model(graph)))).toNpz(options));
-const entryNames = async (names) =>
-  (await archive({ tensors: names.map((name) => floats(name, [], [1])) })).map(({ name }) => name);
+const entryNames = async (names, options) =>
+  (await archive({ tensors: names.map((name) => floats(name, [], [1])) }, options)).map(({ name }) => name);
 
 test("every dtype is archived as its .npy file", async () => {
   const tensors = Object.values(fixture("dtypes")).map(({ raw }) => fromBase64(raw));
@@ -119,4 +120,36 @@ test("tensors are read only as the stream is, and no further once it is cancelle
   await new Promise((resolve) => setTimeout(resolve, 20));
   await reader.cancel();
   assert.ok(source.fetched <= 400_000, `${source.fetched} bytes`);
+});
+
+test("with exactNames an entry keeps its name, unless that repeats or leads out of the folder", async () => {
+  const kept = ["onnx::MatMul_1", "a/b", "w", "W", "v..2", "é".repeat(300)];
+  const changed = { w: "w_2", "w.npy": "w.npy_2", "/root": "_root", "a/../../up": "a__.__._up", "C:x": "C_x" };
+  const names = await entryNames([...kept, ...Object.keys(changed)], { exactNames: true });
+  assert.deepEqual(
+    names,
+    [...kept, ...Object.values(changed)].map((name) => `${name}.npy`),
+  );
+});
+
+test("an archive of more than 65,535 entries has a ZIP64 record", async () => {
+  const tensors = Array.from({ length: 65_540 }, (_, i) => floats(`t${i}`, [0], []));
+  const zip = Buffer.concat(await collect((await openModel(model({ tensors }))).toNpz()));
+  const locator = zip.length - 22 - 20;
+  const record = Number(zip.readBigUInt64LE(locator + 8));
+  const directory = Number(zip.readBigUInt64LE(record + 48));
+  assert.deepEqual(
+    [locator, record, directory].map((at) => zip.readUInt32LE(at)),
+    [0x07064b50, 0x06064b50, 0x02014b50],
+  );
+  assert.equal(zip.readBigUInt64LE(record + 32), 65_540n);
+});
+
+test("a stream that ends, fails or is cancelled lets go of its signal", async () => {
+  const { signal } = new AbortController();
+  const opened = await openModel(model({ tensors: [floats("good", [], [1]), floats("short", [2], [1])] }));
+  await collect(opened.toNpz({ signal, tensors: ["good"] }));
+  await assert.rejects(collect(opened.toNpz({ signal })));
+  await opened.toNpz({ signal }).cancel();
+  assert.equal(getEventListeners(signal, "abort").length, 0);
 });
