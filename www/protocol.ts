@@ -48,9 +48,3 @@ export interface ErrorSubject {
 
 /** An array of numbers that can be drawn: a tensor's values, or the difference of two tensors. */
 export type Subject = TensorSubject | ErrorSubject;
-
-/** From a start up to, but not including, a stop. */
-export type Span = readonly [number, number];
-
-/** A part of a tensor: for each axis an index, which drops the axis, or a span. */
-export type Box = readonly (number | Span)[];

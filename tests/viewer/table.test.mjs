@@ -13,9 +13,9 @@ test("the summary gives metadata, inputs, outputs and totals by dtype", async (v
   assert.deepEqual(
     (await viewer.page.locator(".totals tr").allInnerTexts()).slice(1).map((line) => line.split(/[\t\n]+/)),
     [
-      ["float32", "3", "605", "2.4 KiB"],
+      ["float32", "3", "605", "2.4 kB"],
       ["int8", "2", "7", "7 B"],
-      ["Total", "5", "612", "2.4 KiB"],
+      ["Total", "5", "612", "2.4 kB"],
     ],
   );
   assert.deepEqual(await viewer.page.locator(".definitions div").allInnerTexts(), [
@@ -32,7 +32,7 @@ test("the table starts largest first, sorts, and searches nodes too", async (vie
   await viewer.open("basic.onnx");
   await eventually(viewer.names, BASIC_NAMES);
   const rows = await viewer.rows("Tensors");
-  assert.deepEqual(rows[0], ["onnx::MatMul_7", "float32", "2.3 KiB", "/attention/query (MatMul)", "20 × 30", ""]);
+  assert.deepEqual(rows[0], ["onnx::MatMul_7", "float32", "2.4 kB", "/attention/query (MatMul)", "20 × 30", ""]);
   assert.deepEqual(rows[2], ["codes", "int8", "6 B", "/unpack (DequantizeLinear)", "2 × 3", "8-bit per tensor"]);
   await viewer.button(/^Name/).click();
   await eventually(viewer.names, BASIC_NAMES.toSorted());

@@ -5,7 +5,7 @@ import { basic, modelOf, REAL_CODES } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 
 const SIDE = 2 ** 20;
-// The floats' texts are NumPy's digits for the same bits.
+// The floats' texts are NumPy's digits for the same values as float32.
 const TEXTS = [
   [
     "float32",
@@ -13,13 +13,13 @@ const TEXTS = [
     ["0.001", "0.33333334", "-0", "16777216", "3.4028235e+38", "1e-45", "2.5e-5", "NaN", "-Infinity"],
   ],
   ["float64", Float64Array.of(0.1 + 0.2, 1e308), ["0.30000000000000004", "1e+308"]],
-  ["float16", Uint16Array.of(0x2e66, 0x3555, 0x7bff, 0x0001), ["0.1", "0.3333", "65504", "6e-8"]],
-  ["bfloat16", Uint16Array.of(0x3dcd, 0x4049), ["0.1", "3.14"]],
-  ["float8e4m3fn", Uint8Array.of(0x1d, 0x7e), ["0.1", "448"]],
+  ["float16", Uint16Array.of(0x2e66, 0x3555, 0x7bff, 0x0001), ["0.099975586", "0.33325195", "65504", "5.9604645e-8"]],
+  ["bfloat16", Uint16Array.of(0x3dcd, 0x3f9b), ["0.100097656", "1.2109375"]],
+  ["float8e4m3fn", Uint8Array.of(0x1d, 0x41, 0x7e), ["0.1015625", "2.25", "448"]],
   ["int64", BigInt64Array.of(2n ** 53n + 1n, -(2n ** 63n)), ["9007199254740993", "-9223372036854775808"]],
   ["uint64", BigUint64Array.of(2n ** 64n - 1n, 0n), ["18446744073709551615", "0"]],
   ["bool", Uint8Array.of(1, 0), ["true", "false"]],
-  ["complex64", Float32Array.of(0.1, -2, 0, 0.3), ["0.1-2i", "0+0.3i"]],
+  ["complex64", Float32Array.of(0.1, -2, 0, 0.3), ["0.1-2j", "0+0.3j"]],
   ["string", ["naïve", "<b>bold</b>"], ["naïve", "<b>bold</b>"]],
 ];
 
@@ -63,7 +63,7 @@ const test = viewerTests({
 
 const values = async (viewer) => (await viewer.rows("Values")).flat();
 
-test("each value is the shortest text that reads back in its own dtype", async (viewer) => {
+test("each value is the shortest text that is that number, also in a narrow float", async (viewer) => {
   await viewer.open("dtypes.onnx");
   for (const [dtype, , texts] of TEXTS) {
     await viewer.select(`of ${dtype}`);

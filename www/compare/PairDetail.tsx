@@ -1,7 +1,7 @@
 // Where the error of one pair lies.
-import { displayName, formatCount, formatFigure, formatShape } from "../format";
+import { displayName, formatCount, formatFigure, formatShape } from "../../report/format";
 import type { ErrorSubject } from "../protocol";
-import { product } from "../shapes";
+import { product } from "../../report/shapes";
 import { modelByHandle, selectTensor, type Pair } from "../state/session";
 import { DetailHeader } from "../tensor/DetailHeader";
 import { Explorer } from "../tensor/Explorer";

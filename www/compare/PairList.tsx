@@ -1,7 +1,7 @@
 // The pairs of a comparison, worst first, and then the tensors that could not be measured.
 import { useMemo, useState } from "preact/hooks";
-import { displayName, formatCount, formatFigure, plural } from "../format";
-import { clamp } from "../shapes";
+import { displayName, formatCount, formatFigure, plural } from "../../report/format";
+import { clamp } from "../../report/shapes";
 import { selection, selectTensor, type OpenModel, type Pair } from "../state/session";
 import { Choice } from "../widgets/Choice";
 import { Cell, List } from "../widgets/List";

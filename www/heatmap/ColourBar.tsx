@@ -1,5 +1,5 @@
-import { formatFigure } from "../format";
-import { range } from "../shapes";
+import { formatFigure } from "../../report/format";
+import { range } from "../../report/shapes";
 import { css, type Colouring } from "./colours";
 import { ValueTicks } from "./Ticks";
 

@@ -1,6 +1,6 @@
 // The canvas, and the keys that steer it.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { clamp, lengthOf } from "../shapes";
+import { clamp, lengthOf } from "../../report/shapes";
 import type { Colouring } from "./colours";
 import { paintCursor, paintMatrix, paintVector } from "./paint";
 import type { Tile } from "./tiles";

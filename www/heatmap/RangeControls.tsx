@@ -1,5 +1,5 @@
 import type { Overview } from "onnx-tensors";
-import { formatFigure } from "../format";
+import { formatFigure } from "../../report/format";
 import type { Limits } from "./colours";
 import { AUTOMATIC, clippedLimits, parseLimits, type TypedLimits } from "./limits";
 import { both } from "./viewport";

@@ -1,7 +1,7 @@
 import type { TaskOptions } from "onnx-tensors";
-import { formatBox, formatCount } from "../format";
-import type { Box, Subject } from "../protocol";
-import { boxShape, product } from "../shapes";
+import { formatBox, formatCount } from "../../report/format";
+import type { Subject } from "../protocol";
+import { boxShape, product, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
 

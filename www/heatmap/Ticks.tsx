@@ -1,5 +1,5 @@
 import { scaleLinear } from "d3-scale";
-import { formatFigure } from "../format";
+import { formatFigure } from "../../report/format";
 import type { Limits } from "./colours";
 import type { Viewport } from "./viewport";
 

@@ -1,7 +1,7 @@
 // Turns values into colours.
 import { interpolateCividis, interpolateOrRd, interpolateRdBu } from "d3-scale-chromatic";
 import type { Overview } from "onnx-tensors";
-import { clamp, range } from "../shapes";
+import { clamp, range } from "../../report/shapes";
 
 export type Rgb = readonly [number, number, number];
 export type Limits = readonly [number, number];

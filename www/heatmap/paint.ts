@@ -1,6 +1,6 @@
 // Draws tiles on a canvas: a matrix as colours and a vector as bars.
 import { scaleLinear } from "d3-scale";
-import { lengthOf } from "../shapes";
+import { lengthOf } from "../../report/shapes";
 import { cellColour, css, nonFiniteColour, type Colouring, type Rgb } from "./colours";
 import { cellCounts, type Tile } from "./tiles";
 import { both, type Both, type Viewport } from "./viewport";

@@ -1,7 +1,7 @@
 // Fetches the overviews that a heatmap is drawn from.
 import type { Overview, TaskOptions } from "onnx-tensors";
-import type { Box, Span, Subject } from "../protocol";
-import { cellSpan, clamp, lengthOf } from "../shapes";
+import type { Subject } from "../protocol";
+import { cellSpan, clamp, lengthOf, type Box, type Span } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
 import { both, type Both, type Viewport } from "./viewport";

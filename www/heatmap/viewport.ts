@@ -1,6 +1,5 @@
 // The part of a matrix that is on screen. Every pair here is [rows, columns].
-import type { Span } from "../protocol";
-import { clamp, lengthOf } from "../shapes";
+import { clamp, lengthOf, type Span } from "../../report/shapes";
 import type { Size } from "../widgets/use-size";
 
 export type Both<T> = readonly [T, T];

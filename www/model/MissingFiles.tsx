@@ -1,6 +1,6 @@
 import type { TaskOptions } from "onnx-tensors";
 import { useEffect } from "preact/hooks";
-import { plural } from "../format";
+import { plural } from "../../report/format";
 import { ask } from "../state/client";
 import { missingFiles, type OpenModel } from "../state/session";
 import { addSideFiles } from "../state/side-files";

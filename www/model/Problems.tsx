@@ -1,7 +1,7 @@
 // Checks every value of a model and lists what is wrong.
 import type { TaskOptions } from "onnx-tensors";
 import { useState } from "preact/hooks";
-import { displayName, formatBox, plural } from "../format";
+import { displayName, formatBox, plural } from "../../report/format";
 import { ask, type Result } from "../state/client";
 import { checkModel, isCheckWanted, selection, selectTensor, type OpenModel } from "../state/session";
 import { useTask } from "../state/use-task";

@@ -1,5 +1,5 @@
 // The model as a whole, shown while nothing is selected.
-import { formatBytes, formatCount } from "../format";
+import { formatBytes, formatCount } from "../../report/format";
 import { checkModel, tab, type OpenModel } from "../state/session";
 
 /** Keeps a file with a vast number of them from stalling the page. */

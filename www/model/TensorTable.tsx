@@ -1,6 +1,6 @@
 // The searchable, sortable table of a model's tensors.
 import { useMemo, useState } from "preact/hooks";
-import { displayName, formatBytes, formatCount, plural } from "../format";
+import { displayName, formatBytes, formatCount, plural } from "../../report/format";
 import { ask } from "../state/client";
 import { download, withoutExtension } from "../state/download";
 import { selection, selectTensor, type OpenModel } from "../state/session";

@@ -1,4 +1,4 @@
-import { plural } from "../format";
+import { plural } from "../../report/format";
 import { ask } from "../state/client";
 import { download, withoutExtension } from "../state/download";
 import { nameOf } from "../state/files";

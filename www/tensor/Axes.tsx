@@ -1,5 +1,5 @@
-import { formatCount } from "../format";
-import { replaced } from "../shapes";
+import { formatCount } from "../../report/format";
+import { replaced } from "../../report/shapes";
 import type { Plane } from "./plane";
 
 interface Props {

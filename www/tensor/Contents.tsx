@@ -1,8 +1,8 @@
 // Gives each kind of tensor the view that fits it.
 import type { DType, TaskOptions } from "onnx-tensors";
-import { formatShape } from "../format";
-import type { Box, TensorSubject } from "../protocol";
-import { product } from "../shapes";
+import { formatShape } from "../../report/format";
+import type { TensorSubject } from "../protocol";
+import { product, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
 import { addSideFiles } from "../state/side-files";
 import { useTask } from "../state/use-task";

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { displayName } from "../format";
+import { displayName } from "../../report/format";
 import { selection } from "../state/session";
 
 const MOST_BREAKS = 40;

@@ -1,7 +1,8 @@
 import type { TaskOptions } from "onnx-tensors";
 import { useState } from "preact/hooks";
-import { formatBox } from "../format";
-import type { Span, TensorKey } from "../protocol";
+import { formatBox } from "../../report/format";
+import type { TensorKey } from "../protocol";
+import type { Span } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
 import { Unfinished } from "../widgets/FailureNote";

@@ -2,7 +2,8 @@
 import type { DType } from "onnx-tensors";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Heatmap } from "../heatmap/Heatmap";
-import type { Box, Subject } from "../protocol";
+import type { Subject } from "../protocol";
+import type { Box } from "../../report/shapes";
 import { Choice } from "../widgets/Choice";
 import { Axes } from "./Axes";
 import { Entries } from "./Entries";

@@ -1,7 +1,7 @@
 import type { ReadonlySignal } from "@preact/signals";
-import { formatBox } from "../format";
-import type { Box, TensorSubject } from "../protocol";
-import { wholeBox } from "../shapes";
+import { formatBox } from "../../report/format";
+import type { TensorSubject } from "../protocol";
+import { wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
 import { download } from "../state/download";
 import { Menu } from "../widgets/Menu";

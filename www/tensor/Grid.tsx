@@ -1,9 +1,9 @@
 // The values as text, of which only those in view are read and drawn.
 import type { TaskOptions } from "onnx-tensors";
 import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
-import { formatBox } from "../format";
+import { formatBox } from "../../report/format";
 import { both, type Both } from "../heatmap/viewport";
-import { clamp, lengthOf, range } from "../shapes";
+import { clamp, lengthOf, range } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
 import { Unfinished } from "../widgets/FailureNote";

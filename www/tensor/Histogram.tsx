@@ -1,6 +1,6 @@
 import { scaleLinear, scaleSymlog } from "d3-scale";
 import { useState } from "preact/hooks";
-import { formatFigure, plural } from "../format";
+import { formatFigure, plural } from "../../report/format";
 
 const HEIGHT = 64;
 

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { product, unravel } from "../shapes";
+import { product, unravel } from "../../report/shapes";
 
 /** One index for each axis, negative ones from the end, or a single row-major position. */
 function parseIndex(text: string, shape: readonly number[]): number[] | undefined {

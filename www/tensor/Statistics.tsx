@@ -1,4 +1,4 @@
-import { formatCount, formatFigure, formatPercent } from "../format";
+import { formatCount, formatFigure, formatPercent } from "../../report/format";
 import type { Result } from "../state/client";
 import { Figure } from "../widgets/Figure";
 import type { Goal } from "../worker/locate";

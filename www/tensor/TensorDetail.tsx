@@ -2,9 +2,9 @@
 import { useSignal } from "@preact/signals";
 import type { TensorInfo } from "onnx-tensors";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { formatBytes, formatPercent, formatShape, plural } from "../format";
-import type { Box, TensorKey } from "../protocol";
-import { product } from "../shapes";
+import { formatBytes, formatPercent, formatShape, plural } from "../../report/format";
+import type { TensorKey } from "../protocol";
+import { product, type Box } from "../../report/shapes";
 import { ask, type Result } from "../state/client";
 import { modelByHandle, secondModel } from "../state/session";
 import { useTask } from "../state/use-task";

@@ -1,6 +1,7 @@
 // The one or two axes of a tensor that a view lays out. The others are held at the cursor's index.
 import { both, type Both } from "../heatmap/viewport";
-import type { Box, Span, Subject } from "../protocol";
+import type { Subject } from "../protocol";
+import type { Box, Span } from "../../report/shapes";
 
 /** The axes of the rows and of the columns, ascending. A vector has only one of them. */
 export type Plane = Both<number | undefined>;

@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Subject } from "../protocol";
-import { wholeBox } from "../shapes";
+import { wholeBox } from "../../report/shapes";
 import { ask } from "../state/client";
 import { notice } from "../state/notice";
 import { Lane } from "../state/tasks";

@@ -1,8 +1,7 @@
 // A table of any length whose rows are chosen by pointer or keyboard. Only rows in view exist.
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Span } from "../protocol";
-import { clamp, range } from "../shapes";
+import { clamp, range, type Span } from "../../report/shapes";
 import { useSize } from "./use-size";
 import { useVirtualAxis } from "./use-virtual-axis";
 

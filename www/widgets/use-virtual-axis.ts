@@ -1,8 +1,7 @@
 // Scrolls along any number of equal items, of which only those in view are drawn.
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Span } from "../protocol";
-import { clamp } from "../shapes";
+import { clamp, type Span } from "../../report/shapes";
 
 /** Browsers cap an element's size. Beyond this, a pixel of scrolling stands for several. */
 const LONGEST_EXTENT = 8_000_000;

@@ -1,6 +1,6 @@
 // Compares two models. Tensors are given by id, as the page already has their rows.
 import { compareModels, type TaskOptions } from "onnx-tensors";
-import { recordsCsv } from "./csv";
+import { recordsCsv } from "./exports";
 import { modelOf, rowsOf } from "./models";
 
 export type Compared = Awaited<ReturnType<typeof compare>>;

@@ -1,8 +1,8 @@
 // A tensor's facts, with its quantization in plain words.
 import type { QuantizationInfo, TaskOptions, TensorInfo } from "onnx-tensors";
-import { formatFigure, plural } from "../format";
+import { formatFigure, plural } from "../../report/format";
 import type { TensorKey } from "../protocol";
-import { product } from "../shapes";
+import { product } from "../../report/shapes";
 import { modelOf } from "./models";
 import { consumerLabel } from "./rows";
 import { statistics } from "./values";

@@ -1,7 +1,7 @@
 // Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
 import type { Overview, TaskOptions } from "onnx-tensors";
-import type { Box, Span, Subject } from "../protocol";
-import { lengthOf, replaced } from "../shapes";
+import type { Subject } from "../protocol";
+import { lengthOf, replaced, type Box, type Span } from "../../report/shapes";
 import { overview, texts } from "./values";
 
 const CELLS_PER_STEP = 4096;

@@ -1,6 +1,6 @@
 // Checks a whole model.
 import type { Diagnostic, TaskOptions } from "onnx-tensors";
-import { unravel } from "../shapes";
+import { unravel } from "../../report/shapes";
 import { modelOf } from "./models";
 
 /** Errors, then NaN and infinity, then the lesser warnings. */

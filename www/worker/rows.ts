@@ -1,7 +1,7 @@
 // A tensor as one line of the table. It is flat, which makes 50,000 of them cheap to send to the page.
 import type { QuantizationInfo, TensorInfo } from "onnx-tensors";
-import { formatShape } from "../format";
-import { product } from "../shapes";
+import { formatShape } from "../../report/format";
+import { product } from "../../report/shapes";
 
 export type Row = ReturnType<typeof toRow>;
 

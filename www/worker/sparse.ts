@@ -1,8 +1,9 @@
 // Lists the entries that a sparse tensor stores.
 import type { SparseTensor, TaskOptions } from "onnx-tensors";
-import type { Span, TensorKey } from "../protocol";
+import type { TensorKey } from "../protocol";
+import type { Span } from "../../report/shapes";
 import { modelOf } from "./models";
-import { valueTexts } from "./number-text";
+import { valueTexts } from "../../report/number-text";
 
 /** Scrolling asks for the same tensor again and again. */
 let last: (TensorKey & { sparse: SparseTensor; coordinates: BigInt64Array }) | undefined;

@@ -1,6 +1,6 @@
 // What is said of a model as a whole.
 import type { Model, ValueInfo } from "onnx-tensors";
-import { product } from "../shapes";
+import { product } from "../../report/shapes";
 
 function describeValue({ name, type }: ValueInfo) {
   return { name, type: type ? `${type.dtype} ${type.shape.toString()}` : "not a tensor" };

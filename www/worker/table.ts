@@ -1,5 +1,5 @@
 // Sorts and searches the table of tensors, which at 50,000 rows would stall the page.
-import { recordsCsv } from "./csv";
+import { recordsCsv } from "./exports";
 import { rowsOf } from "./models";
 import type { Row } from "./rows";
 

@@ -1,20 +1,17 @@
 // Reads a subject's values: in full, as text, as statistics or as an overview.
-import { errorOverview, Tensor, type Overview, type TaskOptions } from "onnx-tensors";
-import { formatFigure } from "../format";
-import type { Box, Subject, TensorSubject } from "../protocol";
-import { boxShape } from "../shapes";
+import { errorOverview, type Tensor, type Overview, type TaskOptions } from "onnx-tensors";
+import { formatFigure } from "../../report/format";
+import type { Subject, TensorSubject } from "../protocol";
+import { boxShape, type Box } from "../../report/shapes";
+import { dtypeOfValues, readValues } from "../../report/values";
 import { modelOf } from "./models";
-import { numberText, valueTexts } from "./number-text";
+import { numberText, valueTexts } from "../../report/number-text";
 
 const HISTOGRAM_BINS = 64;
 
-const isDequantized = ({ model, id, stored }: TensorSubject) =>
-  !stored && modelOf(model).tensor(id).quantization !== null;
-
-export async function readBox(subject: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
-  const [model, options] = [modelOf(subject.model), { ...task, slice: box }];
-  if (!isDequantized(subject)) return model.read(subject.id, options);
-  return Tensor.fromBytes(await model.readFloat32(subject.id, options), "float32", boxShape(box));
+export function readBox({ model: handle, id, stored }: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
+  const model = modelOf(handle);
+  return readValues(model, model.tensor(id), { ...task, stored, box });
 }
 
 interface OverviewRequest {
@@ -56,7 +53,7 @@ export async function statistics(subject: TensorSubject, task: TaskOptions) {
   await Promise.allSettled(overviewsUnderWay);
   const model = modelOf(subject.model);
   const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
-  const dtype = isDequantized(subject) ? "float32" : (model.tensor(subject.id).dtype ?? "float32");
+  const dtype = dtypeOfValues(model.tensor(subject.id), subject.stored);
   const text = (value: number | null) => {
     if (value === null) return null;
     // Statistics are float64, which cannot hold every 64-bit integer.

@@ -1,5 +1,10 @@
 // Arithmetic on shapes, indices and boxes.
-import type { Box, Span } from "./protocol";
+
+/** From a start up to, but not including, a stop. */
+export type Span = readonly [number, number];
+
+/** A part of a tensor: for each axis an index, which drops the axis, or a span. */
+export type Box = readonly (number | Span)[];
 
 export const product = (sizes: readonly number[]) => sizes.reduce((total, size) => total * size, 1);
 
