@@ -5,11 +5,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
-import { buildWasm } from "../scripts/build-wasm.mjs";
 import { ensureModel } from "../scripts/models.mjs";
 import { ensurePython } from "../scripts/python.mjs";
 import { serve } from "../scripts/serve.mjs";
 import { output, root, run } from "../scripts/tools.mjs";
+import { buildWasm } from "../scripts/wasm/build.mjs";
 
 const folder = path.join(root, "build", "bench");
 

@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
-import { buildWasm, isQuick } from "./build-wasm.mjs";
 import { ensurePackages, root, run } from "./tools.mjs";
+import { buildWasm, isQuick } from "./wasm/build.mjs";
 
 const MAX_GZIPPED_BYTES = 200_000;
 

@@ -2,13 +2,15 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ensureChromium } from "./chromium.mjs";
-import { ensurePackages, ensureRust, output, root, run, WASM_TARGET } from "./tools.mjs";
+import { ensurePackages, output, root, run } from "./tools.mjs";
+import { ensureWasmTarget, WASM_TARGET } from "./wasm/toolchain.mjs";
 
 const TEST_FOLDERS = ["docs", "node", "robustness", "browser", "viewer"];
 
 ensurePackages();
 ensureChromium();
-const options = { env: ensureRust(), stdio: /** @type {const} */ ("inherit") };
+ensureWasmTarget();
+const options = { stdio: /** @type {const} */ ("inherit") };
 for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "clippy" })) {
   if (!output("cargo", [command, "--version"])) run("rustup", ["component", "add", component]);
 }
@@ -16,11 +18,13 @@ for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "cli
 const cargo = (/** @type {string} */ args) => run("cargo", args.split(" "), options);
 const tool = (/** @type {string} */ args) => run("npm", ["exec", "--no", "--", ...args.split(" ")], options);
 
-cargo("fmt --check");
-cargo("fmt --check --manifest-path fuzz/Cargo.toml");
+for (const crate of [".", "fuzz", "tools/wasm-tool"]) cargo(`fmt --check --manifest-path ${crate}/Cargo.toml`);
 run("npm", ["run", "build"], options);
 tool("prettier --check .");
 tool("eslint --max-warnings 0 .");
+// A folder alone would pass unread if the tool ceased to find TypeScript.
+tool("depcruise js/index.ts js report cli www");
+run(process.execPath, ["scripts/check-rust-layers.mjs"], options);
 tool("tsc");
 tool("tsc --project www");
 tool("tsc --project bench");

@@ -2,11 +2,11 @@
 // it is what installs those packages.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
-export const WASM_TARGET = "wasm32-unknown-unknown";
 
 /** @typedef {import("node:child_process").SpawnSyncOptions} Options */
 
@@ -44,38 +44,27 @@ export function output(command, args, options = {}) {
   return status === 0 ? String(stdout).trim() : undefined;
 }
 
-/** Installs the npm packages if they are missing or older than the lock file. */
-export function ensurePackages() {
-  const age = (/** @type {string} */ file) =>
-    fs.statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  // npm writes the lock file a moment after its own record of what is installed.
-  if (age("node_modules/.package-lock.json") + 5000 < age("package-lock.json")) {
-    run("npm", ["ci", "--ignore-scripts", "--include=dev"]);
-  }
-}
+const readJson = (/** @type {string} */ file) => JSON.parse(fs.readFileSync(file, "utf8"));
 
 /**
- * Installs the wasm target and wasm-bindgen if need be.
- * @returns {NodeJS.ProcessEnv} an environment that has them
+ * The folder of an installed package, wherever Node would find it.
+ * @param {string} name
  */
-export function ensureRust() {
-  const library = output("rustc", ["--print", "target-libdir", "--target", WASM_TARGET]);
-  if (library === undefined) throw new Error("Rust is missing. Install it with rustup (https://rustup.rs).");
-  if (!fs.existsSync(library)) run("rustup", ["target", "add", WASM_TARGET]);
+export function packageFolder(name) {
+  const folders = createRequire(import.meta.url).resolve.paths(name) ?? [];
+  return folders.map((folder) => path.join(folder, name)).find((folder) => fs.existsSync(folder));
+}
 
-  // The command's version must equal the crate's.
-  const lock = fs.readFileSync(path.join(root, "Cargo.lock"), "utf8");
-  const version = /name = "wasm-bindgen"\s+version = "(.+)"/.exec(lock)?.[1] ?? "";
-  const home = path.join(root, ".cache", "tools", `wasm-bindgen-${version}`);
-  const env = { ...process.env, PATH: path.join(home, "bin") + path.delimiter + process.env.PATH };
-  if (output("wasm-bindgen", ["--version"], { env }) !== `wasm-bindgen ${version}`) {
-    // Its own lock file names a dependency that is no longer published, hence no --locked. A light
-    // optimization builds in half the time and is fast enough.
-    run("cargo", ["install", "wasm-bindgen-cli", "--version", version, "--root", home, "--force"], {
-      env: { ...env, CARGO_PROFILE_RELEASE_OPT_LEVEL: "1" },
-    });
+/** Installs the npm packages, unless each that we name is there at its locked version. */
+export function ensurePackages() {
+  const { packages } = readJson(path.join(root, "package-lock.json"));
+  const isInstalled = (/** @type {string} */ name) => {
+    const folder = packageFolder(name);
+    return folder && readJson(path.join(folder, "package.json")).version === packages[`node_modules/${name}`].version;
+  };
+  if (!Object.keys(packages[""].devDependencies).every(isInstalled)) {
+    run("npm", ["ci", "--ignore-scripts", "--include=dev"]);
   }
-  return env;
 }
 
 /**

@@ -1,0 +1,63 @@
+// Compiles the crate, and writes it with its glue as modules that `js/` imports.
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { output, root, run } from "../tools.mjs";
+import { asFactory, factoryTypes } from "./glue.mjs";
+import { inline } from "./inline.mjs";
+import { digest, ensureWasmTarget, TOOL_SOURCES, WASM_TARGET, wasmTool } from "./toolchain.mjs";
+
+/** For development: an incremental build that is larger and slower, but takes seconds. */
+export const isQuick = Boolean(process.env.QUICK_BUILD);
+
+const SOURCES = ["Cargo.toml", "Cargo.lock", "build.rs", "proto", "src", "scripts/wasm", ...TOOL_SOURCES];
+
+/**
+ * @param {boolean} simd
+ * @param {string} feature
+ * @returns {string} the path of the module, as rustc writes it
+ */
+function compile(simd, feature) {
+  const target = path.join(root, "target", simd ? "" : "scalar");
+  const cargoHome = process.env.CARGO_HOME ?? path.join(os.homedir(), ".cargo");
+  // Panic messages name source files. The paths of the machine that builds stay out of them.
+  const remaps = [cargoHome, root, output("rustc", ["--print", "sysroot"])].map(
+    (prefix) => `--remap-path-prefix=${prefix}=`,
+  );
+  const profile = isQuick ? "quick" : "release";
+  const flags = [`-Ctarget-feature=${simd ? "+" : "-"}simd128`, ...remaps];
+  const options = ["--profile", profile, "--features", feature, "--target", WASM_TARGET, "--target-dir", target];
+  run("cargo", ["build", "--locked", ...options], {
+    env: { ...process.env, CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") },
+  });
+  return path.join(target, WASM_TARGET, profile, "onnx_tensors.wasm");
+}
+
+/**
+ * Writes `onnx_tensors.wasm`, `core.js` (which exports `instantiate`) and `bytes.js` (`wasmBytes`), with types.
+ * @param {string} folder where to write
+ * @param {object} [options]
+ * @param {boolean} [options.simd] without SIMD, the scalar kernels are built in, for the benchmark
+ * @param {string} [options.feature] a cargo feature to turn on
+ * @returns {string} the path of the module
+ */
+export function buildWasm(folder, { simd = true, feature = "" } = {}) {
+  ensureWasmTarget();
+  const file = (/** @type {string} */ name) => path.join(folder, name);
+  const read = (/** @type {string} */ name) => fs.readFileSync(file(name), "utf8");
+  const wasm = file("onnx_tensors.wasm");
+  // Cargo remembers one set of features for a cdylib, and would compile again at each change of module.
+  const inputs = JSON.stringify([digest(SOURCES), output("rustc", ["--version"]), isQuick, simd, feature]);
+  if (fs.existsSync(file("inputs")) && read("inputs") === inputs) return wasm;
+  fs.rmSync(file("inputs"), { force: true });
+
+  wasmTool("bind", compile(simd, feature), folder);
+  const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
+  if (isQuick) fs.copyFileSync(file("bound_bg.wasm"), wasm);
+  else run(process.execPath, [optimizer, "-Os", "--strip-debug", file("bound_bg.wasm"), "-o", wasm]);
+  inline(wasm);
+  fs.writeFileSync(file("core.js"), asFactory(read("bound.js")));
+  fs.writeFileSync(file("core.d.ts"), factoryTypes(read("bound.d.ts")));
+  fs.writeFileSync(file("inputs"), inputs);
+  return wasm;
+}
