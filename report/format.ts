@@ -1,5 +1,6 @@
 // Counts, sizes and measurements as people read them. A tensor's own values are in number-text.ts.
-import { clamp, type Box } from "./shapes";
+import type { Slice } from "onnx-tensors";
+import { clamp } from "./shapes";
 
 const grouped = new Intl.NumberFormat("en");
 
@@ -36,7 +37,7 @@ export const formatPercent = (share: number): string =>
 export const formatShape = (shape: readonly number[]) => (shape.length > 0 ? shape.join(" × ") : "scalar");
 
 /** An index or a slice, as NumPy writes it. */
-export const formatBox = (box: Box) =>
-  `[${box.map((part) => (typeof part === "number" ? part : part.join(":"))).join(", ")}]`;
+export const formatBox = (box: Slice) =>
+  `[${box.map((part) => (typeof part === "number" ? part : (part?.join(":") ?? ":"))).join(", ")}]`;
 
 export const displayName = (name: string) => name || "(unnamed)";

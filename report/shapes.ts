@@ -1,4 +1,5 @@
 // Arithmetic on shapes, indices and boxes.
+import type { Slice } from "onnx-tensors";
 
 /** From a start up to, but not including, a stop. */
 export type Span = readonly [number, number];
@@ -30,4 +31,14 @@ export function unravel(position: number, shape: readonly number[]): number[] {
 export function cellSpan(span: Span, cells: number, cell: number): Span {
   const edge = (at: number) => span[0] + Math.ceil((at * lengthOf(span)) / cells);
   return [edge(cell), edge(cell + 1)];
+}
+
+/** The shape of the part that a slice takes. */
+export function slicedShape(shape: readonly number[], slice: Slice = []): number[] {
+  return shape.flatMap((size, axis) => {
+    const part = slice[axis] ?? [null, null];
+    if (typeof part === "number") return [];
+    const edge = (at: number) => clamp(at < 0 ? at + size : at, 0, size);
+    return [Math.max(0, Math.ceil((edge(part[1] ?? size) - edge(part[0] ?? 0)) / (part[2] ?? 1)))];
+  });
 }
