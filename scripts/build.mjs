@@ -1,11 +1,12 @@
-// Builds the package into `dist/`: ES module, CommonJS, two edge entries, their types and the raw wasm.
+// Builds the library into `dist/`: ES module, the same for Node, CommonJS, two edge entries, their types and the raw wasm.
 import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 import { ensurePackages, root, run } from "./tools.mjs";
 import { buildWasm, isQuick } from "./wasm/build.mjs";
+import { readingWasmFiles } from "./wasm/inline.mjs";
 
-const MAX_GZIPPED_BYTES = 200_000;
+const MAX_GZIPPED_BYTES = 180_000;
 
 ensurePackages();
 const { build } = await import("esbuild");
@@ -28,6 +29,7 @@ const common = {
 };
 const footer = { js: `/*! Includes client-zip.\n${zipLicence}*/` };
 await build({ ...common, footer, format: "esm", outfile: "dist/index.js" });
+await build({ ...common, footer, format: "esm", plugins: [readingWasmFiles], outfile: "dist/node/index.js" });
 await build({ ...common, footer, format: "cjs", platform: "node", outfile: "dist/cjs/index.js" });
 await build({ ...common, entryPoints: ["js/workerd.ts"], bundle: false, format: "esm", outfile: "dist/workerd.js" });
 // Next.js's Edge runtime has workerd's restriction, and its own way to ask for a compiled module.

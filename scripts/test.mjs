@@ -18,7 +18,8 @@ for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "cli
 const cargo = (/** @type {string} */ args) => run("cargo", args.split(" "), options);
 const tool = (/** @type {string} */ args) => run("npm", ["exec", "--no", "--", ...args.split(" ")], options);
 
-for (const crate of [".", "fuzz", "tools/wasm-tool"]) cargo(`fmt --check --manifest-path ${crate}/Cargo.toml`);
+for (const crate of [".", "fuzz", "tools/wasm-tool", "tools/unpack"])
+  cargo(`fmt --check --manifest-path ${crate}/Cargo.toml`);
 run("npm", ["run", "build"], options);
 tool("prettier --check .");
 tool("eslint --max-warnings 0 .");
@@ -31,6 +32,10 @@ tool("tsc --project bench");
 cargo("clippy --locked --all-targets -- --deny warnings");
 cargo(`clippy --locked --all-targets --target ${WASM_TARGET} -- --deny warnings`);
 cargo("clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings");
+cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir target/wasm-tool -- --deny warnings");
+cargo(
+  `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
+);
 cargo("test --locked");
 cargo(`test --locked --target ${WASM_TARGET} --test kernels`);
 

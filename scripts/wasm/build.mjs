@@ -10,7 +10,28 @@ import { digest, ensureWasmTarget, TOOL_SOURCES, WASM_TARGET, wasmTool } from ".
 /** For development: an incremental build that is larger and slower, but takes seconds. */
 export const isQuick = Boolean(process.env.QUICK_BUILD);
 
-const SOURCES = ["Cargo.toml", "Cargo.lock", "build.rs", "proto", "src", "scripts/wasm", ...TOOL_SOURCES];
+const SOURCES = [
+  "Cargo.toml",
+  "Cargo.lock",
+  "build.rs",
+  "proto",
+  "src",
+  "scripts/wasm",
+  "tools/unpack/Cargo.toml",
+  "tools/unpack/src",
+  ...TOOL_SOURCES,
+];
+
+/**
+ * Inlining the functions that have one caller, and the default order of functions, make the module smaller as it
+ * stands, but 6% larger once compressed. Sorted by name, the copies of a generic function are neighbours.
+ */
+const OPTIMIZER_FLAGS = [
+  "-Os",
+  "--one-caller-inline-max-function-size=0",
+  "--reorder-functions-by-name",
+  "--strip-debug",
+];
 
 /**
  * @param {boolean} simd
@@ -38,14 +59,14 @@ function compile(simd, feature) {
  * @param {string} folder where to write
  * @param {object} [options]
  * @param {boolean} [options.simd] without SIMD, the scalar kernels are built in, for the benchmark
- * @param {string} [options.feature] a cargo feature to turn on
+ * @param {string} [options.feature] a cargo feature to turn on, which makes it `onnx_tensors_FEATURE.wasm`
  * @returns {string} the path of the module
  */
 export function buildWasm(folder, { simd = true, feature = "" } = {}) {
   ensureWasmTarget();
   const file = (/** @type {string} */ name) => path.join(folder, name);
   const read = (/** @type {string} */ name) => fs.readFileSync(file(name), "utf8");
-  const wasm = file("onnx_tensors.wasm");
+  const wasm = file(feature ? `onnx_tensors_${feature}.wasm` : "onnx_tensors.wasm");
   // Cargo remembers one set of features for a cdylib, and would compile again at each change of module.
   const inputs = JSON.stringify([digest(SOURCES), output("rustc", ["--version"]), isQuick, simd, feature]);
   if (fs.existsSync(file("inputs")) && read("inputs") === inputs) return wasm;
@@ -54,7 +75,7 @@ export function buildWasm(folder, { simd = true, feature = "" } = {}) {
   wasmTool("bind", compile(simd, feature), folder);
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
   if (isQuick) fs.copyFileSync(file("bound_bg.wasm"), wasm);
-  else run(process.execPath, [optimizer, "-Os", "--strip-debug", file("bound_bg.wasm"), "-o", wasm]);
+  else run(process.execPath, [optimizer, ...OPTIMIZER_FLAGS, file("bound_bg.wasm"), "-o", wasm]);
   inline(wasm);
   fs.writeFileSync(file("core.js"), asFactory(read("bound.js")));
   fs.writeFileSync(file("core.d.ts"), factoryTypes(read("bound.d.ts")));

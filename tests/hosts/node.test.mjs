@@ -2,10 +2,12 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { test } from "node:test";
-import { transformSync } from "esbuild";
+import { promisify } from "node:util";
+import { buildSync, transformSync } from "esbuild";
+import webpack from "webpack";
 import { createProject, EXPECTED } from "./project.mjs";
 
-const { tarball, read, write, run, tool } = createProject();
+const { folder, tarball, file, read, write, run, tool } = createProject();
 const NODES = JSON.parse(process.env.HOST_NODES ?? JSON.stringify([process.execPath]));
 
 for (const name of ["check", "model"])
@@ -18,6 +20,7 @@ write("main.js", `import * as api from "onnx-tensors"; import { check } from "./
 write("cjs/main.js", `const api = require("onnx-tensors"), { check } = require("./check.js"); ${PRINT}`);
 write("thread.js", `import { Worker } from "node:worker_threads"; new Worker("./main.js");`);
 
+const IN_NODE = { ...EXPECTED, path: EXPECTED.dequantized };
 const WAYS = {
   import: ["main.js"],
   require: ["cjs/main.js"],
@@ -28,10 +31,27 @@ const WAYS = {
 for (const node of NODES) {
   for (const [way, args] of Object.entries(WAYS)) {
     test(`Node ${run(node, "--version").trim()}: ${way}`, () => {
-      assert.deepEqual(JSON.parse(run(node, ...args)), { ...EXPECTED, path: EXPECTED.dequantized });
+      assert.deepEqual(JSON.parse(run(node, ...args)), IN_NODE);
     });
   }
 }
+
+// A bundle has no .wasm file beside it.
+for (const [format, outfile] of Object.entries({ esm: "server/main.mjs", cjs: "server/main.cjs" })) {
+  test(`Node: bundled by esbuild as ${format}`, () => {
+    const options = { absWorkingDir: folder, entryPoints: ["main.js"], bundle: true, platform: "node" };
+    assert.deepEqual(buildSync({ ...options, format, outfile }).warnings, []);
+    assert.deepEqual(JSON.parse(run(process.execPath, outfile)), IN_NODE);
+  });
+}
+
+test("Node: bundled by webpack", async () => {
+  const output = { path: file("server"), filename: "webpack.cjs" };
+  const options = { mode: "production", target: "node", context: folder, entry: "./main.js", output };
+  const { errors, warnings } = (await promisify(webpack)(options)).toJson();
+  assert.deepEqual([...errors, ...warnings], []);
+  assert.deepEqual(JSON.parse(run(process.execPath, "server/webpack.cjs")), IN_NODE);
+});
 
 function jest(environment, source) {
   write("cjs/host.test.js", `const api = require("onnx-tensors"), { check } = require("./check.js"); ${source}`);
@@ -50,13 +70,13 @@ test("Jest with jsdom, given the two globals that it hides", () => {
   );
 });
 
-for (const [file, module] of [
+for (const [name, module] of [
   ["types.mts", "node16"],
   ["types.cts", "node16"],
   ["types.ts", "preserve"],
 ]) {
-  test(`strict TypeScript accepts ${file} with module ${module}`, () => {
-    write(file, read("types.ts"));
+  test(`strict TypeScript accepts ${name} with module ${module}`, () => {
+    write(name, read("types.ts"));
     assert.equal(
       tool(
         "tsc",
@@ -67,7 +87,7 @@ for (const [file, module] of [
         "es2022",
         "--module",
         module,
-        file,
+        name,
       ),
       "",
     );

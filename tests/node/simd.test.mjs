@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import fs from "node:fs";
 import { createRequire } from "node:module";
 import { test } from "node:test";
 
@@ -16,15 +15,4 @@ test("the shipped module holds SIMD128 instructions, and no relaxed ones", () =>
     [...instructions].filter((name) => name.includes("relaxed")),
     [],
   );
-});
-
-test("the module that the package runs is the shipped one", async (t) => {
-  const compiled = [];
-  const Real = WebAssembly.Module;
-  t.mock.method(WebAssembly, "Module", function (bytes) {
-    compiled.push(Buffer.from(bytes));
-    return new Real(bytes);
-  });
-  (await import("onnx-tensors")).Tensor.from([1], [1]);
-  assert.ok(compiled.at(-1).equals(fs.readFileSync(resolve("onnx-tensors/onnx_tensors.wasm"))));
 });

@@ -1,10 +1,9 @@
 // A Chromium page in which the package is the global `lib`.
-import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { launchChromium } from "../../scripts/chromium.mjs";
 import { serve } from "../../scripts/serve.mjs";
 
-const DIST = path.dirname(fileURLToPath(import.meta.resolve("onnx-tensors")));
+const DIST = fileURLToPath(new URL("../../dist", import.meta.url));
 const BLANK = fileURLToPath(new URL("../fixtures/page", import.meta.url));
 
 /** `folders` are served too, by URL prefix. They can replace the package, which is at "/package/". */

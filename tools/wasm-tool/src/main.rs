@@ -23,7 +23,7 @@ fn main() -> Outcome {
     Ok(())
 }
 
-/// A raw LZMA stream, with the three parameters that `js/base/lzma.ts` assumes.
+/// A raw LZMA stream, with the three parameters that `tools/unpack` assumes.
 fn compress(input: &str, output: &str) -> Outcome {
     let options = LzmaOptions { lc: 3, lp: 0, pb: 0, nice_len: 273, ..LzmaOptions::with_preset(6) };
     let mut writer = LzmaWriter::new_no_header(Vec::new(), &options, false)?;

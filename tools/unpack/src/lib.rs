@@ -1,0 +1,178 @@
+//! Unpacks the inlined WebAssembly, as a small module of its own: JavaScript that runs only once takes twice
+//! as long. It reads what `wasm-tool compress` writes and nothing else, which is a raw LZMA stream of known
+//! length with lc = 3, lp = 0 and pb = 0. The names are those of LZMA's specification.
+#![no_std]
+
+#[panic_handler]
+fn trap(_: &core::panic::PanicInfo) -> ! {
+    core::arch::wasm32::unreachable()
+}
+
+// Each bit is coded with an adaptive probability of being 0, in units of 1/2048. Where each group starts:
+const IS_MATCH: usize = 0;
+const IS_REP: usize = 12;
+const IS_REP0_LONG: usize = 24;
+const WHICH_REP: usize = 36;
+const LOW_BITS: usize = 72;
+const SLOTS: usize = 256;
+const LENGTHS: usize = 512;
+const REP_LENGTHS: usize = 1024;
+const LITERALS: usize = 1536;
+
+struct RangeDecoder<'a> {
+    input: core::slice::Iter<'a, u8>,
+    range: u32,
+    code: u32,
+    probabilities: [u16; 8192],
+}
+
+impl RangeDecoder<'_> {
+    #[inline(always)]
+    fn shift_in(&mut self) {
+        self.code = self.code << 8 | u32::from(*self.input.next().unwrap_or(&0));
+    }
+
+    /// Splits the range at `bound`, and says which side the code is on.
+    #[inline(always)]
+    fn split(&mut self, bound: u32, rest: u32) -> usize {
+        let bit = self.code >= bound;
+        self.code -= if bit { bound } else { 0 };
+        self.range = if bit { rest } else { bound };
+        if self.range < 1 << 24 {
+            self.range <<= 8;
+            self.shift_in();
+        }
+        usize::from(bit)
+    }
+
+    #[inline(always)]
+    fn bit(&mut self, index: usize) -> usize {
+        let index = index % self.probabilities.len();
+        let probability = self.probabilities[index];
+        let bound = (self.range >> 11) * u32::from(probability);
+        let bit = self.split(bound, self.range - bound);
+        self.probabilities[index] = if bit == 1 {
+            probability - (probability >> 5)
+        } else {
+            probability + ((2048 - probability) >> 5)
+        };
+        bit
+    }
+
+    fn flag(&mut self, index: usize) -> bool {
+        self.tree(index.wrapping_sub(1), 1) == 1
+    }
+
+    /// Bits that are as likely 0 as 1.
+    fn direct(&mut self, count: usize) -> usize {
+        (0..count).fold(0, |value, _| value << 1 | self.split(self.range >> 1, self.range >> 1))
+    }
+
+    /// A number, highest bit first. The bits so far select the next one's probability.
+    #[inline(never)]
+    fn tree(&mut self, offset: usize, bits: usize) -> usize {
+        (0..bits).fold(1, |node, _| node << 1 | self.bit(offset.wrapping_add(node))) - (1 << bits)
+    }
+
+    /// The same, lowest bit first.
+    fn reverse_tree(&mut self, offset: usize, bits: usize) -> usize {
+        self.tree(offset, bits).reverse_bits() >> (usize::BITS as usize - bits)
+    }
+
+    /// A byte just after a match. Until the two differ, the byte that would have extended the match predicts it.
+    #[inline(never)]
+    fn matched_literal(&mut self, offset: usize, predicted: u8) -> usize {
+        let mut agrees = true;
+        let node = (0..8).rev().fold(1, |node, shift| {
+            let expected = usize::from(predicted >> shift & 1);
+            let bit = self.bit(offset + node + if agrees { (1 + expected) << 8 } else { 0 });
+            agrees &= bit == expected;
+            node << 1 | bit
+        });
+        node - 256
+    }
+
+    /// The length of a match: 2 to 9, 10 to 17, or 18 to 273.
+    fn length(&mut self, offset: usize) -> usize {
+        if !self.flag(offset) {
+            2 + self.tree(offset + 8, 3)
+        } else if !self.flag(offset + 1) {
+            10 + self.tree(offset + 16, 3)
+        } else {
+            18 + self.tree(offset + 256, 8)
+        }
+    }
+
+    /// How far back a match starts, less one. A slot gives its two highest bits and the number of the others.
+    fn distance(&mut self, length: usize) -> usize {
+        let slot = self.tree(SLOTS + ((length - 2).min(3) << 6), 6);
+        if slot < 4 {
+            return slot;
+        }
+        let bits = slot / 2 - 1;
+        let base = (2 | slot & 1) << bits;
+        if slot < 14 {
+            base + self.reverse_tree(LOW_BITS + base, bits)
+        } else {
+            base + (self.direct(bits - 4) << 4) + self.reverse_tree(LOW_BITS + 128, 4)
+        }
+    }
+}
+
+fn decompress(input: &[u8], output: &mut [u8]) {
+    let mut decoder =
+        RangeDecoder { input: input.iter(), range: u32::MAX, code: 0, probabilities: [1024; _] };
+    (0..5).for_each(|_| decoder.shift_in());
+    // The last four distances, newest first. A "rep" is a match at one of them.
+    let mut recent = [0; 4];
+    // Stands for the kinds of the last few items. It is below 7 after a literal.
+    let mut state = 0;
+    let mut end = 0;
+    while end < output.len() {
+        if !decoder.flag(IS_MATCH + state) {
+            let offset = LITERALS + if end == 0 { 0 } else { usize::from(output[end - 1] >> 5) * 768 };
+            let byte = if state < 7 {
+                decoder.tree(offset, 8)
+            } else {
+                decoder.matched_literal(offset, output[end - recent[0] - 1])
+            };
+            output[end] = byte as u8;
+            end += 1;
+            state = state.saturating_sub(if state < 10 { 3 } else { 6 });
+            continue;
+        }
+        let (length, distance, age);
+        if decoder.flag(IS_REP + state) {
+            age = (0..3).take_while(|age| decoder.flag(WHICH_REP + 12 * age + state)).count();
+            let is_one_byte = age == 0 && !decoder.flag(IS_REP0_LONG + state);
+            length = if is_one_byte { 1 } else { decoder.length(REP_LENGTHS) };
+            distance = recent[age];
+            state = if state >= 7 { 11 } else { 8 + usize::from(is_one_byte) };
+        } else {
+            age = 3;
+            length = decoder.length(LENGTHS);
+            distance = decoder.distance(length);
+            state = if state >= 7 { 10 } else { 7 };
+        }
+        for older in (0..age).rev() {
+            recent[older + 1] = recent[older];
+        }
+        recent[0] = distance;
+        for position in end..end + length {
+            output[position] = output[position - distance - 1];
+        }
+        end += length;
+    }
+}
+
+/// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them.
+///
+/// # Safety
+/// All of them must lie in memory that the caller has added to the module's own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn unpack(start: *mut u8, packed: usize, unpacked: usize) {
+    // SAFETY: as the caller promises.
+    let memory = unsafe { core::slice::from_raw_parts_mut(start, packed + unpacked) };
+    let (input, output) = memory.split_at_mut(packed);
+    decompress(input, output);
+}
