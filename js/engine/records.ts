@@ -69,6 +69,9 @@ export interface Entry {
   readonly name: string;
   readonly origin: "initializer" | "constant" | "attribute";
   readonly scope: number;
+  readonly role: "weight" | "scale" | "zeroPoint" | "constant";
+  readonly label?: string;
+  readonly unresolved?: string;
   readonly uses: number[];
   readonly storage?: Storage;
   readonly broken?: { readonly error: Facts; readonly dtype?: number; readonly shape: number[]; readonly nnz?: number };
@@ -83,6 +86,7 @@ export interface Catalog {
   readonly producerVersion: string;
   readonly opsets: [string, number][];
   readonly properties: [string, string][];
+  readonly operators: [string, string, number][];
   readonly inputs: Port[];
   readonly outputs: Port[];
   readonly scopes: { readonly parent: number; readonly label: string }[];

@@ -51,6 +51,7 @@ const TRANSPOSED_IN_MEMORY_BYTES = 128 << 20;
 
 async function mountSide([weights, info]: Side, task: Task, isWhole: boolean): Promise<Mounted> {
   try {
+    if (info.unresolved && !info.problem) throw new TensorError({ code: "UNSUPPORTED", message: info.unresolved });
     return await weights.real(info.id, task.part(0, 0), isWhole);
   } catch (error) {
     throw inTensor(error, info.name);

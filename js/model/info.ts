@@ -9,6 +9,10 @@ export interface TensorInfo {
   /** The position in `Model.tensors`. Names can be empty, and can repeat across subgraphs. */
   readonly id: number;
   readonly name: string;
+  /** The name where that says something. Otherwise one made from its consumer, such as "layer.0.dense.weight". */
+  readonly label: string;
+  /** "weight" is any learned values, biases and norm gains too. "constant" is shapes, indices, masks and the like. */
+  readonly role: "weight" | "scale" | "zeroPoint" | "constant";
   /** null where the stored type is missing or unknown. */
   readonly dtype: DType | null;
   readonly shape: readonly number[];
@@ -24,6 +28,8 @@ export interface TensorInfo {
   readonly sparse: { readonly nnz: number } | null;
   readonly external: { readonly location: string } | null;
   readonly quantization: QuantizationInfo | null;
+  /** Set if it holds a quantizer's codes whose real values cannot be given, and says why. */
+  readonly unresolved: string | null;
   /** What is known to be wrong from the metadata alone. A read can still find more. */
   readonly problem: { readonly code: ErrorCode; readonly message: string } | null;
 }
@@ -84,6 +90,8 @@ function infoOf(entry: Entry, id: number, catalog: Catalog, scope: readonly stri
   return {
     id,
     name,
+    label: entry.label ?? name,
+    role: entry.role,
     dtype: dtype === undefined ? null : kindById(dtype).name,
     shape,
     logicalShape: quantized ? Object.freeze(quantized.shape) : shape,
@@ -94,6 +102,7 @@ function infoOf(entry: Entry, id: number, catalog: Catalog, scope: readonly stri
     sparse: nnz === undefined ? null : { nnz },
     external: location === undefined ? null : { location },
     quantization: quantized ? quantizationOf(quantized) : null,
+    unresolved: entry.unresolved ?? null,
     problem: problem ? { code: problem.code, message: describe({ ...problem, tensor: name }) } : null,
   };
 }

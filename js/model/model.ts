@@ -45,6 +45,8 @@ export class Model {
     readonly producerVersion: string;
     readonly opsets: readonly { readonly domain: string; readonly version: number }[];
     readonly properties: readonly { readonly key: string; readonly value: string }[];
+    /** How often each operator appears, in subgraphs and functions too. The standard domain is "". */
+    readonly operators: readonly { readonly domain: string; readonly opType: string; readonly count: number }[];
   };
   readonly #weights: Weights;
   #byName: Map<string, TensorInfo> | undefined;
@@ -61,6 +63,7 @@ export class Model {
       producerVersion: catalog.producerVersion,
       opsets: catalog.opsets.map(([domain, version]) => ({ domain, version })),
       properties: catalog.properties.map(([key, value]) => ({ key, value })),
+      operators: catalog.operators.map(([domain, opType, count]) => ({ domain, opType, count })),
     };
     this.#weights = new Weights(store);
   }

@@ -26,6 +26,7 @@ async function inspect(weights: Weights, info: TensorInfo, readsValues: boolean,
       message: `Its indices are ${indices}. ONNX asks for int64, and some tools refuse others.`,
     });
   }
+  if (info.unresolved && !unreal) warnings.push({ code: "UNRESOLVED_QUANTIZATION", message: info.unresolved });
   // The file is sound in that case. It is we who cannot read it.
   const isUnsupported = unreal?.code === "UNSUPPORTED";
   if (isUnsupported) warnings.push(unreal);

@@ -8,10 +8,12 @@ use crate::base::job::{Host, Job, Needs, Progress};
 use crate::base::text::{Interner, lossy};
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Listed, Scope, TensorOrigin};
+use crate::formats::onnx::label::label;
 use crate::formats::onnx::proto::{ModelProto, ValueInfoProto, type_proto};
-use crate::formats::onnx::quant::{self, Description, Quantization};
+use crate::formats::onnx::quant::{self, Description, Finding, Quantization};
 use crate::formats::onnx::shape::wire::TensorType;
 use crate::formats::onnx::tensor::standalone::Declared;
+use crate::formats::onnx::usage::{self, Role};
 use crate::formats::onnx::wire::open::{Scan, Scanned, mistaken_format};
 use crate::formats::onnx::wire::schema::Message;
 use serde::Serialize;
@@ -25,6 +27,7 @@ pub struct Catalog {
     pub producer_version: String,
     pub opsets: Vec<(String, f64)>,
     pub properties: Vec<(String, String)>,
+    pub operators: Vec<(String, String, u32)>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     pub scopes: Vec<Scope>,
@@ -50,6 +53,12 @@ pub struct Entry {
     pub name: String,
     pub origin: TensorOrigin,
     pub scope: usize,
+    pub role: Role,
+    /// Absent where it is the name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unresolved: Option<String>,
     /// Pairs of an index into [`Catalog::consumers`] and that node's input.
     pub uses: Vec<u32>,
     /// Exactly one of these two is set.
@@ -166,10 +175,14 @@ impl Catalog {
     fn of_graph(mut graph: Graph) -> Self {
         let findings = quant::find(&graph);
         let mut catalog = Self { roster: seal(&Roster::new(&graph, &findings)), ..Self::default() };
+        catalog.operators = graph.operators();
+        let roles = usage::roles(&graph, &findings);
+        let labels: Vec<_> = roles.iter().enumerate().map(|(id, &role)| label(&graph, id, role)).collect();
         let mut consumer_of_node = vec![None; graph.nodes.len()];
-        for (tensor, finding) in std::mem::take(&mut graph.tensors).into_iter().zip(findings) {
+        let tensors = std::mem::take(&mut graph.tensors).into_iter().zip(findings);
+        for ((tensor, finding), (role, label)) in tensors.zip(roles.into_iter().zip(labels)) {
             let mut uses = Vec::new();
-            for &(node, input) in graph.uses(tensor.value) {
+            for (node, input) in graph.direct_uses(tensor.value) {
                 let consumer = consumer_of_node[node].get_or_insert_with(|| {
                     let proto = graph.nodes[node].proto;
                     catalog.consumers.push((lossy(proto.name()), lossy(proto.op_type())));
@@ -177,7 +190,7 @@ impl Catalog {
                 });
                 uses.extend([*consumer, input as u32]);
             }
-            catalog.tensors.push(Entry::new(tensor, uses, finding));
+            catalog.tensors.push(Entry::new(tensor, uses, finding, role, label));
         }
         Self { scopes: graph.scopes, ..catalog }
     }
@@ -195,7 +208,13 @@ impl Port {
 }
 
 impl Entry {
-    fn new(Listed { declared, origin, scope, .. }: Listed, uses: Vec<u32>, finding: quant::Finding) -> Self {
+    fn new(
+        Listed { declared, origin, scope, .. }: Listed,
+        uses: Vec<u32>,
+        finding: Finding,
+        role: Role,
+        label: Option<String>,
+    ) -> Self {
         let (storage, broken) = match declared.body {
             Ok(body) => (Some(body.into()), None),
             Err(error) => {
@@ -212,11 +231,25 @@ impl Entry {
                 )
             }
         };
+        let unresolved = finding.unresolved().map(String::from);
         let (quantized, unreal) = match finding {
-            Ok(quantization) => (quantization.map(|quantization| Box::new((*quantization).into())), None),
-            Err(error) => (None, Some(error)),
+            Finding::Quantized(quantization) => (Some(Box::new((*quantization).into())), None),
+            Finding::Refused(error) => (None, Some(error)),
+            Finding::Plain | Finding::Unresolved(_) => (None, None),
         };
-        Self { name: declared.name, origin, scope, uses, storage, broken, quantized, unreal }
+        Self {
+            name: declared.name,
+            origin,
+            scope,
+            role,
+            label,
+            unresolved,
+            uses,
+            storage,
+            broken,
+            quantized,
+            unreal,
+        }
     }
 }
 

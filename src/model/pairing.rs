@@ -36,7 +36,7 @@ pub struct Pairing {
 
 impl Roster {
     pub fn new(graph: &Graph, findings: &[Finding]) -> Self {
-        let quantizations = || findings.iter().map(|finding| finding.as_ref().ok()?.as_deref());
+        let quantizations = || findings.iter().map(Finding::quantization);
         let members = graph.tensors.iter().zip(quantizations()).map(|(tensor, quantization)| {
             let declared = &tensor.declared;
             let shape = match (quantization, &declared.body) {

@@ -1,12 +1,14 @@
 //! Every graph and function of a model as one, with each name resolved to what it means.
 
-use crate::base::text::shortened;
-use crate::formats::onnx::proto::{AttributeProto, NodeProto};
+use crate::base::dtype::DType;
+use crate::base::text::{Interner, lossy, shortened};
+use crate::formats::onnx::proto::{AttributeProto, FunctionProto, NodeProto};
 use crate::formats::onnx::tensor::standalone::Declared;
 use crate::formats::onnx::tensor::unpack::checked_varints;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes};
 use crate::formats::onnx::wire::schema::data;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 pub type TensorId = usize;
 pub type NodeId = usize;
@@ -52,18 +54,33 @@ pub enum Source {
 
 pub struct Value {
     pub source: Source,
-    /// As the graph declares it.
-    pub rank: Option<usize>,
+    /// As the graph declares them.
+    pub rank: Option<u8>,
+    pub dtype: Option<DType>,
+    /// Whether it depends on no run-time input.
+    pub is_constant: bool,
     /// The nodes that take it, and at which input.
     pub uses: Vec<(NodeId, usize)>,
 }
 
+/// The operator of a node that we add where a value enters or leaves a subgraph.
+pub const SUBGRAPH_LINK: &str = "subgraph link";
+
 pub struct Node<'a> {
     pub proto: &'a NodeProto,
+    pub domain: Domain,
+    pub op_type: &'a [u8],
     /// `None` is an optional input that is left out.
     pub inputs: Vec<Option<ValueId>>,
-    /// Its first output, if it has any.
-    pub output: Option<ValueId>,
+    pub outputs: Range<ValueId>,
+    /// Those of `proto`, with references to a function's attributes resolved.
+    pub attributes: Vec<(&'a [u8], &'a AttributeProto)>,
+    /// Whether it refers to an attribute of a function whose caller is not known.
+    pub has_open_attribute: bool,
+    /// False for a link, and for a copy of a node of a function.
+    pub is_in_file: bool,
+    /// Whether copies stand in for it: it calls a function, or belongs to one that is called.
+    pub is_replaced: bool,
 }
 
 pub struct Annotation {
@@ -86,50 +103,115 @@ pub struct Graph<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Domain {
     Standard,
+    MachineLearning,
+    /// onnxruntime's.
     Microsoft,
+    TensorRt,
+    Quark,
     Other,
 }
 
-pub fn domain_of(node: &NodeProto) -> Domain {
+fn domain_of(node: &NodeProto) -> Domain {
     match node.domain() {
         b"" | b"ai.onnx" => Domain::Standard,
-        b"com.microsoft" => Domain::Microsoft,
+        b"ai.onnx.ml" => Domain::MachineLearning,
+        b"com.microsoft" | b"com.ms.internal.nhwc" => Domain::Microsoft,
+        b"trt" => Domain::TensorRt,
+        b"com.amd.quark" | b"com.vai.quantize" => Domain::Quark,
         _ => Domain::Other,
     }
 }
 
+/// The position of `word` among the space-separated `words`.
+pub fn position_in(words: &str, word: &[u8]) -> Option<usize> {
+    words.as_bytes().split(|&byte| byte == b' ').position(|listed| listed == word)
+}
+
+pub fn is_among(words: &str, word: &[u8]) -> bool {
+    position_in(words, word).is_some()
+}
+
+impl Value {
+    pub fn new(source: Source) -> Self {
+        Self { source, rank: None, dtype: None, is_constant: false, uses: Vec::new() }
+    }
+}
+
 impl<'a> Node<'a> {
-    pub fn operator(&self) -> (Domain, &'a [u8]) {
-        (domain_of(self.proto), self.proto.op_type())
+    /// Without its inputs. `call` is the node that calls the function that it belongs to.
+    pub fn new(
+        proto: &'a NodeProto,
+        outputs: Range<ValueId>,
+        call: Option<(&Self, &'a FunctionProto)>,
+    ) -> Self {
+        let (mut attributes, mut has_open_attribute) = (Vec::new(), false);
+        for attribute in proto.attribute.iter().take(MOST_ATTRIBUTES) {
+            let value = match (attribute.ref_attr_name(), call) {
+                (b"", _) => Some(attribute),
+                (name, Some((caller, function))) => caller.named_attribute(name).or_else(|| {
+                    function
+                        .attribute_proto
+                        .iter()
+                        .take(MOST_ATTRIBUTES)
+                        .find(|default| default.name() == name)
+                }),
+                (_, None) => {
+                    has_open_attribute = true;
+                    None
+                }
+            };
+            attributes.extend(value.map(|value| (attribute.name(), value)));
+        }
+        Self {
+            proto,
+            domain: domain_of(proto),
+            op_type: proto.op_type(),
+            inputs: Vec::with_capacity(proto.input.len()),
+            outputs,
+            attributes,
+            has_open_attribute,
+            is_in_file: call.is_none(),
+            is_replaced: false,
+        }
     }
 
-    pub fn is(&self, standard_operator: &str) -> bool {
-        self.operator() == (Domain::Standard, standard_operator.as_bytes())
+    pub fn operator(&self) -> (Domain, &'a [u8]) {
+        (self.domain, self.op_type)
+    }
+
+    /// Whether it is one of the space-separated standard operators.
+    pub fn is(&self, operators: &str) -> bool {
+        self.domain == Domain::Standard && is_among(operators, self.op_type)
+    }
+
+    pub fn is_link(&self) -> bool {
+        !self.is_in_file && self.op_type == SUBGRAPH_LINK.as_bytes()
     }
 
     pub fn input(&self, index: usize) -> Option<ValueId> {
         *self.inputs.get(index)?
     }
 
+    /// Its first output.
+    pub fn output(&self) -> Option<ValueId> {
+        self.outputs.clone().next()
+    }
+
+    fn named_attribute(&self, name: &[u8]) -> Option<&'a AttributeProto> {
+        self.attributes.iter().find(|attribute| attribute.0 == name).map(|attribute| attribute.1)
+    }
+
     pub fn attribute(&self, name: &str) -> Option<&'a AttributeProto> {
-        self.proto
-            .attribute
-            .iter()
-            .take(MOST_ATTRIBUTES)
-            .find(|attribute| attribute.name() == name.as_bytes())
+        self.named_attribute(name.as_bytes())
     }
 
     pub fn integer(&self, name: &str) -> Option<i64> {
         self.attribute(name).map(AttributeProto::i)
     }
 
-    /// Whether a function's caller supplies one of its attributes, which is then unknown here.
-    pub fn has_open_attribute(&self) -> bool {
-        self.proto
-            .attribute
-            .iter()
-            .take(MOST_ATTRIBUTES)
-            .any(|attribute| !attribute.ref_attr_name().is_empty())
+    /// Whether an integer attribute is there and not 0.
+    pub fn flag(&self, name: &str) -> bool {
+        self.integer(name).unwrap_or(0) != 0
     }
 
     /// For messages. A node without a name is known by its output.
@@ -143,6 +225,31 @@ impl<'a> Node<'a> {
 }
 
 impl Graph<'_> {
+    /// The nodes of the file that name `value` as an input.
+    pub fn direct_uses(&self, value: Option<ValueId>) -> impl Iterator<Item = (NodeId, usize)> {
+        self.uses(value).iter().copied().filter(|&(node, _)| self.nodes[node].is_in_file)
+    }
+
+    pub fn is_constant(&self, value: Option<ValueId>) -> bool {
+        value.is_some_and(|value| self.values[value].is_constant)
+    }
+
+    /// The domain, type and count of each operator, in order of first use. Subgraphs and the bodies
+    /// of functions count once each.
+    pub fn operators(&self) -> Vec<(String, String, u32)> {
+        let (mut ids, mut operators) = (Interner::default(), Vec::new());
+        for node in self.nodes.iter().filter(|node| node.is_in_file) {
+            let domain = if node.domain == Domain::Standard { b"" } else { node.proto.domain() };
+            let id = ids.id(&[domain, b"\0", node.op_type].concat());
+            if id == operators.len() {
+                operators.push((lossy(domain), lossy(node.op_type), 0));
+            }
+            operators[id].2 += 1;
+        }
+        operators
+    }
+
+    /// With the uses inside the functions and subgraphs that it is passed to.
     pub fn uses(&self, value: Option<ValueId>) -> &[(NodeId, usize)] {
         value.map_or(&[], |value| &self.values[value].uses)
     }

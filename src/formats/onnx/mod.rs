@@ -1,9 +1,12 @@
 //! ONNX: its wire format, standalone messages, shapes, the graph and its quantization.
 
 pub mod graph;
+pub mod label;
+mod links;
 pub mod quant;
 pub mod shape;
 pub mod tensor;
+pub mod usage;
 mod walk;
 pub mod wire;
 

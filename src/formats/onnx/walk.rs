@@ -1,8 +1,10 @@
 //! Builds the [`Graph`] of a model, finding every tensor on the way.
 
 use super::graph::{
-    Annotation, Domain, Graph, Listed, Node, Scope, Source, TensorOrigin, Value, ValueId, domain_of,
+    Annotation, Domain, Graph, Listed, Node, NodeId, Scope, Source, TensorOrigin, Value, ValueId,
 };
+use super::links::{Function, Link};
+use crate::base::dtype::DType;
 use crate::base::error::{Result, error};
 use crate::base::field::DAMAGED;
 use crate::base::limits::check_tensor_count;
@@ -27,6 +29,7 @@ struct Walker<'a> {
     /// Those of the graph being walked, and of the graphs around it.
     visible: Vec<Names>,
     scope: usize,
+    links: Vec<Link<'a>>,
 }
 
 impl<'a> Graph<'a> {
@@ -35,30 +38,46 @@ impl<'a> Graph<'a> {
             .graph
             .as_ref()
             .ok_or_else(|| error!(Malformed, "The file holds no graph. {DAMAGED}").at(0))?;
-        let mut walker = Walker { graph: Self::blank(fragments), visible: vec![Names::default()], scope: 0 };
+        let mut walker = Walker {
+            graph: Self::blank(fragments),
+            visible: vec![Names::default()],
+            scope: 0,
+            links: Vec::new(),
+        };
         walker.graph_body(main)?;
         for (i, training) in model.training_info.iter().enumerate() {
             for (part, graph) in
                 [("initialization", &training.initialization), ("algorithm", &training.algorithm)]
             {
                 if let Some(graph) = graph {
-                    walker
-                        .inside(format!("training_info[{i}].{part}"), &|walker| walker.graph_body(graph))?;
+                    walker.inside(format!("training_info[{i}].{part}"), &mut |walker| {
+                        walker.graph_body(graph)
+                    })?;
                 }
             }
         }
         // A function sees nothing of the graph that calls it.
         walker.visible.clear();
+        let mut functions = Vec::new();
         for function in &model.functions {
-            walker.inside(format!("function {}", shortened(function.name())), &|walker| {
+            walker.inside(format!("function {}", shortened(function.name())), &mut |walker| {
+                let (first_node, first_value) = (walker.graph.nodes.len(), walker.graph.values.len());
+                for name in &function.input {
+                    walker.define(name, Source::Input);
+                }
                 walker.nodes(&function.node, &[])?;
-                function
-                    .attribute_proto
-                    .iter()
-                    .try_for_each(|default| walker.attribute(default, b"default", b""))
+                functions.push(Function {
+                    proto: function,
+                    outputs: function.output.iter().map(|name| walker.resolve(name)).collect(),
+                    nodes: first_node..walker.graph.nodes.len(),
+                    values: first_value..walker.graph.values.len(),
+                });
+                function.attribute_proto.iter().try_for_each(|default| walker.attribute(default, None))
             })?;
         }
-        Ok(walker.graph.in_file_order())
+        let mut graph = walker.graph.in_file_order();
+        graph.connect(&functions, &walker.links);
+        Ok(graph)
     }
 
     pub fn of_lone(declared: Declared) -> Self {
@@ -89,7 +108,7 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn inside(&mut self, label: String, walk: &dyn Fn(&mut Self) -> Result<()>) -> Result<()> {
+    fn inside(&mut self, label: String, walk: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let parent = std::mem::replace(&mut self.scope, self.graph.scopes.len());
         self.graph.scopes.push(Scope { parent, label });
         self.visible.push(Names::default());
@@ -101,7 +120,7 @@ impl<'a> Walker<'a> {
 
     fn define(&mut self, name: &[u8], source: Source) -> ValueId {
         let value = self.graph.values.len();
-        self.graph.values.push(Value { source, rank: None, uses: Vec::new() });
+        self.graph.values.push(Value::new(source));
         if let Some(names) = self.visible.last_mut()
             && names.ids.insert(name)
         {
@@ -176,18 +195,21 @@ impl<'a> Walker<'a> {
     fn nodes(&mut self, nodes: &'a [NodeProto], declarations: &[&[ValueInfoProto]]) -> Result<()> {
         let first = self.graph.nodes.len();
         for (id, proto) in (first..).zip(nodes) {
-            let output = (!proto.output.is_empty()).then_some(self.graph.values.len());
+            let first_output = self.graph.values.len();
             for (index, name) in proto.output.iter().enumerate() {
                 self.define(name, Source::Output(id, index));
             }
-            self.graph.nodes.push(Node { proto, inputs: Vec::with_capacity(proto.input.len()), output });
+            self.graph.nodes.push(Node::new(proto, first_output..self.graph.values.len(), None));
         }
         for info in declarations.iter().copied().flatten() {
             if let Some(type_proto::Value::TensorType(tensor)) =
                 info.r#type.as_ref().and_then(|kind| kind.value.as_ref())
-                && let Some((value, shape)) = self.resolve(info.name()).zip(tensor.shape.as_ref())
+                && let Some(value) = self.resolve(info.name())
             {
-                self.graph.values[value].rank = Some(shape.dim.len());
+                let value = &mut self.graph.values[value];
+                value.rank =
+                    tensor.shape.as_ref().and_then(|shape| shape.dim.len().try_into().ok()).or(value.rank);
+                value.dtype = DType::from_id(tensor.elem_type()).ok();
             }
         }
         for (id, proto) in (first..).zip(nodes) {
@@ -198,32 +220,45 @@ impl<'a> Walker<'a> {
                     self.graph.values[value].uses.push((id, index));
                 }
             }
-            self.attributes(proto, self.graph.nodes[id].output)?;
+            self.attributes(id)?;
         }
         Ok(())
     }
 
-    fn attributes(&mut self, node: &'a NodeProto, output: Option<ValueId>) -> Result<()> {
-        let output_name = node.output.first().map_or(&b""[..], Vec::as_slice);
-        let label = if node.name().is_empty() { node.op_type() } else { node.name() };
-        let mut wants_constant = domain_of(node) == Domain::Standard && node.op_type() == b"Constant";
-        for attribute in node.attribute.iter().filter(|attribute| attribute.ref_attr_name().is_empty()) {
-            match wants_constant.then(|| self.constant(attribute)).flatten() {
-                Some((declared, offset)) => {
-                    let named = Declared { name: lossy(output_name), ..declared };
-                    self.list((named, offset), TensorOrigin::Constant, output, b"")?;
-                    wants_constant = false;
-                }
-                None => self.attribute(attribute, label, output_name)?,
+    fn attributes(&mut self, id: NodeId) -> Result<()> {
+        let node = &self.graph.nodes[id];
+        let (proto, output, has_coefficients) =
+            (node.proto, node.output(), node.domain == Domain::MachineLearning);
+        let output_name = proto.output.first().map_or(&b""[..], Vec::as_slice);
+        let mut wants_constant = node.is("Constant");
+        for attribute in proto.attribute.iter().filter(|attribute| attribute.ref_attr_name().is_empty()) {
+            if let Some((declared, offset)) = wants_constant.then(|| self.constant(attribute)).flatten() {
+                let named = Declared { name: lossy(output_name), ..declared };
+                self.list((named, offset), TensorOrigin::Constant, output, b"")?;
+                wants_constant = false;
+                continue;
             }
+            if let Some(numbers) =
+                has_coefficients.then(|| Dense::from_numbers(attribute, self.graph.fragments)).flatten()
+            {
+                let named = Declared { name: lossy(attribute.name()), ..Declared::literal(numbers) };
+                self.list(
+                    (named, self.offset(&attribute.fragment)),
+                    TensorOrigin::Attribute,
+                    None,
+                    output_name,
+                )?;
+            }
+            self.attribute(attribute, Some(id))?;
         }
         Ok(())
     }
 
     fn constant(&self, attribute: &AttributeProto) -> Option<(Declared, u64)> {
-        match attribute.name() {
-            b"value" => Some(self.dense(attribute.t.as_ref()?)),
-            b"sparse_value" => Some(self.sparse(attribute.sparse_tensor.as_ref()?)),
+        // Like onnxruntime, go by what the attribute holds where its name says the other kind.
+        match (attribute.name(), &attribute.t, &attribute.sparse_tensor) {
+            (b"value", Some(dense), _) | (b"sparse_value", Some(dense), None) => Some(self.dense(dense)),
+            (b"value" | b"sparse_value", _, Some(sparse)) => Some(self.sparse(sparse)),
             _ => Some((
                 Declared::literal(Dense::from_literal(attribute, self.graph.fragments)?),
                 self.offset(&attribute.fragment),
@@ -231,7 +266,13 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn attribute(&mut self, attribute: &'a AttributeProto, node_label: &[u8], holder: &[u8]) -> Result<()> {
+    /// Without a node, it is the default of a function's attribute.
+    fn attribute(&mut self, attribute: &'a AttributeProto, node: Option<NodeId>) -> Result<()> {
+        let proto = node.map(|node| self.graph.nodes[node].proto);
+        let holder = proto.and_then(|proto| proto.output.first()).map_or(&b""[..], Vec::as_slice);
+        let node_label = proto.map_or(&b"default"[..], |proto| {
+            if proto.name().is_empty() { proto.op_type() } else { proto.name() }
+        });
         for proto in attribute.t.as_deref().into_iter().chain(&attribute.tensors) {
             self.list(self.dense(proto), TensorOrigin::Attribute, None, holder)?;
         }
@@ -241,8 +282,25 @@ impl<'a> Walker<'a> {
         for (i, graph) in attribute.graphs.iter().chain(attribute.g.as_deref()).enumerate() {
             let index = if i < attribute.graphs.len() { format!("[{i}]") } else { String::new() };
             let label = format!("{}.{}{index}", shortened(node_label), shortened(attribute.name()));
-            self.inside(label, &|walker| walker.graph_body(graph))?;
+            self.inside(label, &mut |walker| {
+                walker.graph_body(graph)?;
+                node.into_iter().for_each(|node| walker.link(node, graph));
+                Ok(())
+            })?;
         }
         Ok(())
+    }
+
+    /// If, Loop and Scan all match their last inputs and outputs with the last ones of their subgraph.
+    fn link(&mut self, node: NodeId, subgraph: &GraphProto) {
+        let (proto, outputs) = (self.graph.nodes[node].proto, self.graph.nodes[node].outputs.clone());
+        for (index, inner) in (0..proto.input.len()).rev().zip(subgraph.input.iter().rev()) {
+            let (from, to) = (self.graph.nodes[node].input(index), self.resolve(inner.name()));
+            self.links.extend(from.zip(to).map(|(from, to)| Link { proto, from, to }));
+        }
+        for (to, inner) in outputs.rev().zip(subgraph.output.iter().rev()) {
+            let from = self.resolve(inner.name());
+            self.links.extend(from.map(|from| Link { proto, from, to }));
+        }
     }
 }

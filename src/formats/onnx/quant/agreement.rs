@@ -5,16 +5,16 @@
 
 use super::{Doubt, Finding, Found, Quantization};
 use crate::base::dims;
-use crate::base::error::error;
+use crate::base::error::{Result, error};
 use crate::base::text::Interner;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};
 use crate::formats::onnx::graph::{Graph, NodeId};
 use crate::model::storage::seal;
 
-pub fn reconcile(graph: &Graph, readings: Vec<(NodeId, Found)>) -> Finding {
+pub fn reconcile(graph: &Graph, readings: Vec<(NodeId, Found)>) -> Result<Finding> {
     let mut readings = readings.into_iter();
-    let Some((first_node, found)) = readings.next() else { return Ok(None) };
+    let Some((first_node, found)) = readings.next() else { return Ok(Finding::Plain) };
     let (mut doubts, mut seen) = (Vec::new(), Interner::default());
     for (node, rival) in readings {
         let ambiguous = |what: &str| {
@@ -63,7 +63,7 @@ pub fn reconcile(graph: &Graph, readings: Vec<(NodeId, Found)>) -> Finding {
             });
         }
     }
-    Ok(Some(Box::new(Quantization { found, doubts })))
+    Ok(Finding::Quantized(Box::new(Quantization { found, doubts })))
 }
 
 /// A single value as a weight of any length: ones, scaled by it.

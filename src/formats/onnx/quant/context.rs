@@ -104,7 +104,7 @@ impl<'a> Context<'a> {
                     .uses
                     .iter()
                     .filter(|&&(node, input)| input == 0 && graph.nodes[node].is("Identity"));
-                pending.extend(copiers.filter_map(|&(node, _)| graph.nodes[node].output));
+                pending.extend(copiers.filter_map(|&(node, _)| graph.nodes[node].output()));
             }
         }
         Self { graph, sources }
@@ -139,7 +139,7 @@ impl<'a> Context<'a> {
     pub fn rank(&self, value: Option<ValueId>) -> Option<usize> {
         match self.source(value) {
             Source::Tensor(id) => Some(self.subject(id)?.shape.len()),
-            _ => self.graph.values[value?].rank,
+            _ => self.graph.values[value?].rank.map(usize::from),
         }
     }
 

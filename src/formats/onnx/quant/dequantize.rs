@@ -33,6 +33,6 @@ pub fn as_scale<'a>(context: &Context<'a>, node: &Node, depth: usize) -> Outcome
         "Its scales are quantized in a cycle, or more than {MAX_SCALE_DEPTH} levels deep."
     );
     let stored = context.operand(node.input(0), "scale")?;
-    let subject = context.subject(stored.id).filter(|_| !node.has_open_attribute()).ok_or(Miss::Plain)?;
+    let subject = context.subject(stored.id).filter(|_| !node.has_open_attribute).ok_or(Miss::Plain)?;
     Ok(Operand { dtype: DType::Float32, weight: read(context, &subject, node, depth + 1)?.weight, ..stored })
 }

@@ -53,10 +53,10 @@ pub fn read(context: &Context, subject: &Subject, node: &Node, input: usize) -> 
         (false, 1) => (Along::Axis(0), Layout::Original),
         (false, _) => (Along::Nothing, Layout::Original),
     };
-    let totals = consumers(context, node.output, "Add").map(|(add, _)| add.output).chain([node.output]);
+    let totals = consumers(context, node.output(), "Add").map(|(add, _)| add.output()).chain([node.output()]);
     let casts = totals.flat_map(|total| consumers(context, total, "Cast"));
     let mut readings = Vec::new();
-    for (multiply, side) in casts.flat_map(|(cast, _)| consumers(context, cast.output, "Mul")) {
+    for (multiply, side) in casts.flat_map(|(cast, _)| consumers(context, cast.output(), "Mul")) {
         let Some(scale) = weight_scale(context, multiply.input(1 - side)) else { continue };
         let (scale, zero) = match context.scale_and_zero((Some(scale), node.input(2 + input)), 0) {
             Err(Miss::Plain) => continue,

@@ -35,7 +35,7 @@ const NOT_COVERED: [&str; 6] =
 /// The readings that `node` gives of the weight at its `input`. Only MatMulInteger and ConvInteger,
 /// whose result can be scaled on several paths, give more than one.
 pub fn read(context: &Context, subject: &Subject, node: &Node, input: usize) -> Outcome<Vec<Found>> {
-    if node.has_open_attribute() {
+    if node.has_open_attribute {
         return Err(Miss::Plain);
     }
     let (domain, operator) = node.operator();

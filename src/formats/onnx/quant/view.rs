@@ -61,7 +61,7 @@ impl View {
         };
         Some(
             moved
-                .filter(|view| view.axes.len() <= MAX_RANK && !node.has_open_attribute())
+                .filter(|view| view.axes.len() <= MAX_RANK && !node.has_open_attribute)
                 .unwrap_or(Self::OPAQUE),
         )
     }

@@ -6,7 +6,7 @@ use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result, ensure, error};
 use crate::base::field::MAX_VARINT_BYTES;
-use crate::base::text::list;
+use crate::base::text::{list, lossy};
 use crate::formats::onnx::proto::{AttributeProto, TensorProto};
 use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span, Tally};
 use crate::formats::onnx::wire::schema::{Encoding, data};
@@ -103,20 +103,55 @@ impl Dense {
     /// The tensor that a Constant spells as `value_float`, `value_ints` or the like.
     pub fn from_literal(attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
         let notes = Notes { all, indices: &attribute.fragment };
-        let scalar =
-            |dtype, bytes: &[u8]| Self { tiny: Some(bytes.to_vec()), ..Self::blank(dtype, Vec::new()) };
-        let (dtype, field) = match attribute.name() {
-            b"value_float" => return Some(Ok(scalar(DType::Float32, &attribute.f().to_le_bytes()))),
-            b"value_int" => return Some(Ok(scalar(DType::Int64, &attribute.i().to_le_bytes()))),
-            b"value_string" => return Some(Ok(Self::one_string(notes))),
-            b"value_floats" => (DType::Float32, data::ATTRIBUTE_FLOATS),
-            b"value_ints" => (DType::Int64, data::ATTRIBUTE_INTS),
-            b"value_strings" => (DType::String, data::ATTRIBUTE_STRINGS),
+        let field = match attribute.name() {
+            b"value_float" => data::ATTRIBUTE_FLOAT,
+            b"value_int" => data::ATTRIBUTE_INT,
+            b"value_string" => data::ATTRIBUTE_STRING,
+            b"value_floats" => data::ATTRIBUTE_FLOATS,
+            b"value_ints" => data::ATTRIBUTE_INTS,
+            b"value_strings" => data::ATTRIBUTE_STRINGS,
+            b"value" | b"sparse_value" => data::ATTRIBUTE_TENSOR,
             _ => return None,
+        };
+        // An absent field reads as 0 or as empty, which is wrong if the value is in another one.
+        let mut filled: Vec<_> = notes.tallies().iter().map(|tally| tally.field).collect();
+        filled.extend(attribute.f.map(|_| data::ATTRIBUTE_FLOAT));
+        filled.extend(attribute.i.map(|_| data::ATTRIBUTE_INT));
+        let has_tensor =
+            attribute.t.is_some() || attribute.sparse_tensor.is_some() || !attribute.tensors.is_empty();
+        let is_misplaced = !filled.contains(&field) && (has_tensor || !filled.is_empty());
+        let scalar =
+            |dtype, bytes: &[u8]| Ok(Self { tiny: Some(bytes.to_vec()), ..Self::blank(dtype, Vec::new()) });
+        Some(match field {
+            _ if is_misplaced || field == data::ATTRIBUTE_TENSOR => Err(error!(
+                InvalidData,
+                "The Constant's attribute {} does not hold the kind of value that its name says. Export the file again.",
+                lossy(attribute.name())
+            )
+            .at(notes.offset())),
+            data::ATTRIBUTE_FLOAT => scalar(DType::Float32, &attribute.f().to_le_bytes()),
+            data::ATTRIBUTE_INT => scalar(DType::Int64, &attribute.i().to_le_bytes()),
+            data::ATTRIBUTE_STRING => Ok(Self::one_string(notes)),
+            _ => Self::from_list(notes, field),
+        })
+    }
+
+    /// The `floats` or `ints` of an attribute, if it has any.
+    pub fn from_numbers(attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
+        let notes = Notes { all, indices: &attribute.fragment };
+        let tally = notes.tally(data::ATTRIBUTE_FLOATS).or_else(|| notes.tally(data::ATTRIBUTE_INTS))?;
+        Some(Self::from_list(notes, tally.field))
+    }
+
+    fn from_list(notes: Notes, field: u32) -> Result<Self> {
+        let dtype = match field {
+            data::ATTRIBUTE_FLOATS => DType::Float32,
+            data::ATTRIBUTE_INTS => DType::Int64,
+            _ => DType::String,
         };
         let tally = notes.tally(field);
         let mut dense = Self::blank(dtype, vec![tally.as_ref().map_or(0, |tally| tally.entries)]);
-        Some(dense.locate(tally.as_ref(), notes).map(|()| dense))
+        dense.locate(tally.as_ref(), notes).map(|()| dense)
     }
 
     fn one_string(notes: Notes) -> Self {

@@ -2,12 +2,14 @@
 
 use super::header::Dense;
 use super::sparse::Sparse;
+use crate::base::dtype::DType;
 use crate::base::error::{Code, Error, Result};
 use crate::base::text::lossy;
 use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::fragment::Fragment;
 use crate::formats::onnx::wire::open::{Scanned, mistaken_format};
 use crate::formats::onnx::wire::schema::Message;
+use std::borrow::Cow;
 
 #[derive(Clone)]
 pub enum Body {
@@ -57,6 +59,16 @@ impl Declared {
     pub fn literal(body: Result<Dense>) -> Self {
         let data_type = body.as_ref().map_or(0, |dense| dense.dtype.id().into());
         Self { data_type, ..Self::new(None, &[], None, body.map(Body::Dense)) }
+    }
+
+    /// Its dtype and shape, even if it is broken.
+    pub fn claimed(&self) -> (Option<DType>, Cow<'_, [u64]>) {
+        match &self.body {
+            Ok(body) => (Some(body.values().dtype), body.shape().into()),
+            Err(_) => {
+                (DType::from_id(self.data_type).ok(), self.dims.iter().map(|&size| size as u64).collect())
+            }
+        }
     }
 
     fn new(values: Option<&TensorProto>, dims: &[i64], nnz: Option<i64>, body: Result<Body>) -> Self {

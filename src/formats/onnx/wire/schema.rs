@@ -68,7 +68,10 @@ pub mod data {
     pub const DOUBLE: u32 = 10;
     pub const UINT64: u32 = 11;
 
+    pub const ATTRIBUTE_FLOAT: u32 = 2;
+    pub const ATTRIBUTE_INT: u32 = 3;
     pub const ATTRIBUTE_STRING: u32 = 4;
+    pub const ATTRIBUTE_TENSOR: u32 = 5;
     pub const ATTRIBUTE_FLOATS: u32 = 7;
     pub const ATTRIBUTE_INTS: u32 = 8;
     pub const ATTRIBUTE_STRINGS: u32 = 9;
@@ -95,7 +98,7 @@ impl Message {
             (Tensor, 14) => Switch,
             (Attribute, 2) => Float,
             (Model, 2 | 3) | (Opset | Entry | Function | Annotation | ValueInfo, 1) => Name,
-            (Node, 1..=4 | 7) | (Attribute, 1 | 21) | (Tensor, 8) => Name,
+            (Node, 1..=4 | 7 | 8) | (Function, 4 | 5 | 10 | 13) | (Attribute, 1 | 21) | (Tensor, 8) => Name,
             (Dimension, 2 | 3) | (TensorFlowDimension, 2) => Name,
             (Entry, 2) => Text,
 

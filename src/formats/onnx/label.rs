@@ -1,0 +1,98 @@
+//! Names for the tensors that an exporter only numbered.
+
+use super::graph::{Graph, Node, Source, TensorId, is_among};
+use super::usage::{Consumer, Purpose, Role, consumers, purpose};
+use crate::base::text::shortened;
+
+/// The words, in lower case, that exporters and quantizers put around a counter.
+const FILLER_WORDS: &str = "t v n p o q g val var arg tmp tensor const constant init initializer param parameter \
+    node helper fold folded opt token ortshared output inlfunc quantized dq bnb scale scales zero point points zp \
+    transposed transpose permute view cast to copy reshape unsqueeze concat slice mul add matmul gemm conv linear fused";
+
+/// Whether a name says more than a counter does. `onnx::MatMul_849`, `val_12` and `123` do not: another
+/// export gives them to another layer.
+pub fn is_meaningful(name: &str) -> bool {
+    let name = name.as_bytes();
+    let is_filler = |word: &[u8]| {
+        word.is_empty()
+            || FILLER_WORDS
+                .as_bytes()
+                .split(|&byte| byte == b' ')
+                .any(|filler| filler.eq_ignore_ascii_case(word))
+    };
+    let is_counter = name.iter().any(u8::is_ascii_digit)
+        && name.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic()).all(is_filler);
+    !(name.is_empty() || is_counter || name.starts_with(b"onnx::") || name.starts_with(b"fused_DQ_"))
+}
+
+/// What to call a tensor, or `None` if there is nothing better than its name.
+pub fn label(graph: &Graph, id: TensorId, role: Role) -> Option<String> {
+    let tensor = &graph.tensors[id];
+    if is_meaningful(&tensor.declared.name) {
+        return None;
+    }
+    let Some(&Consumer { node, input, .. }) = consumers(graph, id).first() else {
+        return (tensor.declared.name.is_empty() && !tensor.holder.is_empty()).then(|| tensor.holder.clone());
+    };
+    let node = &graph.nodes[node];
+    let is_recurrent = is_among("LSTM GRU RNN DynamicQuantizeLSTM", node.op_type);
+    let part = match (role, purpose(graph, node, input)) {
+        (Role::Scale, _) => "scale",
+        (Role::ZeroPoint, _) => "zero_point",
+        (Role::Constant, _) => "constant",
+        _ if is_recurrent && input == 1 => "weight_ih",
+        _ if is_recurrent && input == 2 => "weight_hh",
+        _ if node.is("BatchNormalization") && input == 3 => "running_mean",
+        _ if node.is("BatchNormalization") && input == 4 => "running_var",
+        (_, Some(Purpose::Bias)) => "bias",
+        _ if node.is("Add") => "bias",
+        _ => "weight",
+    };
+    let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
+    let layer = names
+        .iter()
+        .find_map(|name| module_path(name, role == Role::Constant))
+        .or_else(|| layer_of_bias(graph, node).filter(|_| role != Role::Constant))
+        .or_else(|| (!names[0].is_empty()).then(|| shortened(names[0])))
+        .unwrap_or_else(|| format!("{}_{}", shortened(node.op_type), shortened(names[1])));
+    Some(format!("{layer}.{part}"))
+}
+
+/// `encoder.layer.0.dense` for `/encoder/layer.0/dense/MatMul`.
+fn module_path(node_name: &[u8], keeps_operator: bool) -> Option<String> {
+    let mut parts: Vec<&[u8]> =
+        node_name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).collect();
+    let operator = parts.pop().filter(|_| !parts.is_empty())?;
+    // `MatMul_1` is the second in its module, and needs its number. Quantizers add words behind that.
+    let mut words = operator.split(|&byte| byte == b'_');
+    let (op_type, number) = (words.next()?, words.next().filter(|word| word.iter().all(u8::is_ascii_digit)));
+    if keeps_operator || number.is_some() {
+        parts.push(&operator[..op_type.len() + number.map_or(0, |number| 1 + number.len())]);
+    }
+    let mut path = Vec::new();
+    for (i, part) in parts.iter().enumerate() {
+        // PyTorch repeats the name of a container, as in `/layers/layers.0/Conv`.
+        if !parts
+            .get(i + 1)
+            .and_then(|next| next.strip_prefix(*part))
+            .is_some_and(|rest| rest.starts_with(b"."))
+        {
+            path.extend_from_slice(part);
+            path.push(b'.');
+        }
+    }
+    path.pop();
+    Some(shortened(&path))
+}
+
+/// Exporters rename a matrix when they transpose it, but the bias beside it keeps its name.
+fn layer_of_bias(graph: &Graph, node: &Node) -> Option<String> {
+    let next =
+        graph.uses(node.output()).first().map(|&(next, _)| &graph.nodes[next]).filter(|next| next.is("Add"));
+    [node.input(2), next.and_then(|add| add.input(0)), next.and_then(|add| add.input(1))]
+        .into_iter()
+        .find_map(|value| {
+            let Source::Tensor(id) = graph.values[value?].source else { return None };
+            graph.tensors[id].declared.name.strip_suffix(".bias").map(|layer| shortened(layer.as_bytes()))
+        })
+}

@@ -1,0 +1,155 @@
+//! What the graph uses each tensor for: its final consumers, and its role.
+
+use super::graph::{Graph, Node, NodeId, Source, TensorId, TensorOrigin, ValueId, is_among};
+use super::quant::{self, Finding};
+use crate::base::dims;
+use serde::Serialize;
+
+/// The search for one tensor's consumers ends after this many edges, which keeps a whole model linear.
+const MAX_EDGES: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    Weight,
+    Scale,
+    ZeroPoint,
+    Constant,
+}
+
+/// A node where a tensor meets run-time data, after any dequantizers, casts and transposes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Consumer {
+    pub node: NodeId,
+    pub input: usize,
+    /// Whether the last two axes of the real values are swapped against what a plain MatMul, Conv or
+    /// LSTM would take: by a Transpose on the way, by `transB`, or by the operator, as in MatMulNBits.
+    pub is_transposed: bool,
+}
+
+/// What an input of an operator holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Matrix,
+    Gain,
+    Bias,
+    /// Floats that are not learned.
+    Setting,
+}
+
+/// Operators, a bit for each of their inputs, and what those hold.
+#[rustfmt::skip]
+const PURPOSES: [(&str, u32, Purpose); 13] = [
+    ("MatMul Gemm Einsum FusedMatMul FusedGemm", 0b11, Purpose::Matrix),
+    ("Conv ConvTranspose DeformConv FusedConv NhwcConv Attention", 0b10, Purpose::Matrix),
+    ("LSTM GRU RNN", 0b110, Purpose::Matrix),
+    ("PRelu BatchNormalization InstanceNormalization GroupNormalization LayerNormalization RMSNormalization SimplifiedLayerNormalization", 0b10, Purpose::Gain),
+    ("Gemm FusedGemm Conv ConvTranspose FusedConv NhwcConv Attention InstanceNormalization GroupNormalization LayerNormalization", 0b100, Purpose::Bias),
+    ("BatchNormalization", 0b11100, Purpose::Bias),
+    ("LSTM GRU RNN DynamicQuantizeLSTM", 1 << 3, Purpose::Bias),
+    ("MatMulNBits", 1 << 5, Purpose::Bias),
+    ("QGemm MatMulIntegerToFloat", 1 << 6, Purpose::Bias),
+    ("QLinearConv", 1 << 8, Purpose::Bias),
+    ("Resize Upsample Clip Pad Pow Dropout OneHot RotaryEmbedding NonMaxSuppression", !1, Purpose::Setting),
+    ("Range Equal Less LessOrEqual Greater GreaterOrEqual Sin Cos", !0, Purpose::Setting),
+    ("GroupQueryAttention", 0b11 << 7, Purpose::Setting),
+];
+
+/// Exporters keep the names of these buffers, which look like weights in the graph.
+const BUFFER_ENDINGS: [&str; 6] = ["mask", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
+
+pub fn purpose(graph: &Graph, node: &Node, input: usize) -> Option<Purpose> {
+    if node.is("Add") && input < 2 {
+        let Source::Output(other, _) = graph.values[node.input(1 - input)?].source else { return None };
+        return is_among("MatMul MatMulNBits Conv", graph.nodes[other].op_type).then_some(Purpose::Bias);
+    }
+    let row = PURPOSES.iter().find(|row| row.1 >> input.min(31) & 1 == 1 && is_among(row.0, node.op_type));
+    row.map(|row| row.2)
+}
+
+fn takes_transposed(graph: &Graph, node: &Node, input: usize) -> bool {
+    match (node.op_type, input) {
+        (b"Transpose", _) => node.attribute("perm").is_none_or(|perm| {
+            matches!(graph.integers(perm).as_deref(), Some([rest @ .., a, b]) if (*b, *a) == (rest.len() as i64, rest.len() as i64 + 1))
+        }),
+        (b"MatMulNBits" | b"MatMulBnb4", 1) | (b"DynamicQuantizeLSTM", 1 | 2) => true,
+        (_, 0) => node.flag("transA"),
+        (b"QGemm", _) => input == 3 && node.flag("transB"),
+        _ => input == 1 && node.flag("transB"),
+    }
+}
+
+struct Search<'a> {
+    graph: &'a Graph<'a>,
+    edges_left: u32,
+    found: Vec<Consumer>,
+}
+
+impl Search<'_> {
+    fn follow(&mut self, value: Option<ValueId>, is_transposed: bool) {
+        let graph = self.graph;
+        for &(id, input) in graph.uses(value) {
+            let Some(edges_left) = self.edges_left.checked_sub(1) else { return };
+            self.edges_left = edges_left;
+            let node = &graph.nodes[id];
+            if node.is_replaced || node.is("Shape Size") {
+                continue;
+            }
+            let (is_transposed, before) =
+                (is_transposed != takes_transposed(graph, node, input), self.found.len());
+            let prepares = graph.is_constant(node.output()) && purpose(graph, node, input).is_none()
+                || input == 0 && node.op_type.ends_with(b"uantizeLinear")
+                || node.is_link();
+            if prepares {
+                node.outputs
+                    .clone()
+                    .take(MAX_EDGES as usize)
+                    .for_each(|output| self.follow(Some(output), is_transposed));
+            }
+            if self.found.len() == before && !node.is_link() {
+                self.found.push(Consumer { node: id, input, is_transposed });
+            }
+        }
+    }
+}
+
+/// A tensor's final consumers, in graph order. Of very many, the first few dozen.
+pub fn consumers(graph: &Graph, id: TensorId) -> Vec<Consumer> {
+    let mut search = Search { graph, edges_left: MAX_EDGES, found: Vec::new() };
+    search.follow(graph.tensors[id].value, false);
+    search.found
+}
+
+/// The role of each tensor. `findings` are those of [`quant::find`].
+pub fn roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
+    let mut roles = quant::parameter_roles(graph, findings);
+    for (id, role) in roles.iter_mut().enumerate() {
+        if *role == Role::Constant && is_learned(graph, id, &findings[id]) {
+            *role = Role::Weight;
+        }
+    }
+    roles
+}
+
+fn is_learned(graph: &Graph, id: TensorId, finding: &Finding) -> bool {
+    let tensor = &graph.tensors[id];
+    let (name, (dtype, shape)) = (&tensor.declared.name, tensor.declared.claimed());
+    let is_real = dtype.is_some_and(|dtype| dtype.is_float() || dtype.complex_part().is_some());
+    if !is_real && matches!(finding, Finding::Plain) || BUFFER_ENDINGS.iter().any(|end| name.ends_with(end)) {
+        return false;
+    }
+    let consumers = consumers(graph, id);
+    let mut purposes = consumers.iter().map(|found| purpose(graph, &graph.nodes[found.node], found.input));
+    if dims::count(&shape) > 1 {
+        return consumers.is_empty() || purposes.any(|purpose| purpose != Some(Purpose::Setting));
+    }
+    // A single number is most often an epsilon or a factor, so it needs a sign of being learned.
+    match tensor.origin {
+        TensorOrigin::Attribute => is_among("coefficients intercepts", name.as_bytes()),
+        _ if name.ends_with("weight") || name.ends_with("bias") => true,
+        _ => {
+            !shape.is_empty()
+                && purposes.any(|purpose| purpose.is_some_and(|purpose| purpose != Purpose::Setting))
+        }
+    }
+}
