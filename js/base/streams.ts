@@ -1,3 +1,4 @@
+import { onAbort } from "./signals.js";
 import { signalOf, Task, type TaskOptions } from "./task.js";
 
 /** The chunks of a stream, which is cancelled if it is left early. Safari cannot iterate streams itself. */
@@ -20,20 +21,18 @@ export function taskStream(
   const [signal, stop] = [signalOf(options), new AbortController()];
   const task = Task.start({ signal: stop.signal, onProgress: options.onProgress }, total);
   const chunks = produce(task);
-  let abort: () => void;
+  let release: (() => void) | undefined;
   const finish = (): void => {
-    signal?.removeEventListener("abort", abort);
+    release?.();
     stop.abort(signal?.reason);
     chunks.return(undefined).catch(() => undefined);
   };
   const source: UnderlyingDefaultSource<Uint8Array<ArrayBuffer>> = {
     start(controller) {
-      abort = () => {
+      release = onAbort(signal, (reason) => {
         finish();
-        controller.error(signal?.reason);
-      };
-      if (signal?.aborted) abort();
-      else signal?.addEventListener("abort", abort);
+        controller.error(reason);
+      });
     },
     async pull(controller) {
       try {

@@ -1,4 +1,8 @@
 import { optional, optionsOf, refuse } from "./arguments.js";
+import { abortable, checkSignal } from "./signals.js";
+import { isTurnOver, nextTurn } from "./turns.js";
+
+export { abortable };
 
 /** How far a call has come, in bytes of stored data. `done` never falls, and ends at `total`. */
 export interface Progress {
@@ -13,39 +17,6 @@ export interface TaskOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-/** The longest that work holds the thread before timers, input and abort signals get a turn. */
-const TURN_MS = 30;
-
-/** Shared by all tasks, because a loop over many short calls would starve the thread just as well. */
-let turnStart = 0;
-
-function nextTurn(): Promise<void> {
-  return new Promise((resolve) => {
-    // A hidden tab slows timers to one a second, but not messages. jsdom and Next.js's Edge runtime lack those.
-    try {
-      const { port1, port2 } = new MessageChannel();
-      port1.onmessage = (): void => {
-        port1.close();
-        resolve();
-      };
-      port2.postMessage(0);
-    } catch {
-      setTimeout(resolve);
-    }
-  });
-}
-
-/** @internal Settles as `work` does, or at once when the signal aborts. */
-export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
-
 /** @internal */
 export function signalOf(options: TaskOptions | undefined): AbortSignal | undefined {
   const { signal } = optionsOf(options);
@@ -53,8 +24,8 @@ export function signalOf(options: TaskOptions | undefined): AbortSignal | undefi
   return isValid ? signal : refuse("signal", "an AbortSignal", signal);
 }
 
-/** What all the parts of one call share. */
-interface Call extends TaskOptions {
+/** @internal What all the parts of one call share. */
+export interface Call extends TaskOptions {
   total: number;
   done: number;
   scratch?: Uint8Array;
@@ -63,7 +34,8 @@ interface Call extends TaskOptions {
 /** @internal One call, or a share of it: its signal, its progress and its memory for fetching. */
 export class Task {
   private constructor(
-    private readonly call: Call,
+    /** The same object for every share of one call. */
+    readonly call: Call,
     private readonly from: number,
     private readonly to: number,
   ) {}
@@ -116,17 +88,16 @@ export class Task {
   }
 
   check(): void {
-    if (this.call.signal?.aborted) throw this.call.signal.reason;
+    checkSignal(this.call.signal);
   }
 
-  /** To be awaited between steps. Most of the time there is nothing to wait for. */
+  /**
+   * To be awaited between steps. Most of the time there is nothing to wait for. Concurrent calls share one turn
+   * only if each asks until it gets `undefined`, and then takes its step without another `await`.
+   */
   pause(): Promise<void> | undefined {
     this.check();
-    if (performance.now() - turnStart < TURN_MS) return undefined;
-    return nextTurn().then(() => {
-      turnStart = performance.now();
-      this.check();
-    });
+    return isTurnOver() ? abortable(nextTurn(), this.signal) : undefined;
   }
 
   /** Memory that is reused from one step to the next. */

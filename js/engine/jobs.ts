@@ -4,7 +4,8 @@ import { allocateBytes } from "../base/bytes.js";
 import type { OpenFile } from "../io/file.js";
 import { acquire, call, dropIfLarge, type Engine } from "./engine.js";
 import { Host, type Output, type Piece, type Resident } from "./host.js";
-import { abortable, type Task } from "../base/task.js";
+import type { Task } from "../base/task.js";
+import { Reads } from "../io/scheduler.js";
 
 /** Part of a file that is not in memory. */
 export interface Region {
@@ -18,8 +19,6 @@ export type Input = Resident | Region;
 /** Starts a job and returns its handle, or 0 if there is nothing to do. */
 export type Start = (core: Core) => number;
 
-/** As many as a browser opens connections to one host. */
-const READS_AT_ONCE = 6;
 const LOAD_STEP_BYTES = 16 << 20;
 
 export function isRegion(input: Input): input is Region {
@@ -72,23 +71,12 @@ export function runNow(start: Start, host: Host): unknown {
   }
 }
 
-/** Runs the reads a few at a time. After a failure it lets those under way end, since they share memory. */
-async function readAll(reads: (() => Promise<void>)[]): Promise<void> {
-  const queue = reads.values();
-  const failures: unknown[] = [];
-  const work = async (): Promise<void> => {
-    for (const read of queue) if (failures.length === 0) await read().catch((error: unknown) => failures.push(error));
-  };
-  await Promise.all(reads.slice(0, READS_AT_ONCE).map(work));
-  if (failures.length > 0) throw failures[0];
-}
-
 /** `plan` holds a slot, a start and an end for each range, in ascending order. */
 async function fetchPlan(
   plan: Float64Array,
   regions: Map<number, Region>,
   into: Map<number, Resident>,
-  task: Task,
+  reads: Reads,
 ): Promise<void> {
   const ranges = Array.from({ length: plan.length / 3 }, (_, i) => plan.subarray(3 * i, 3 * i + 3)).flatMap(
     ([slot = 0, start = 0, end = 0]) => {
@@ -96,18 +84,14 @@ async function fetchPlan(
       return region ? [{ slot, start, length: end - start, region }] : [];
     },
   );
-  const scratch = task.scratch(ranges.reduce((total, { length }) => total + length, 0));
   for (const slot of regions.keys()) into.set(slot, []);
-  let used = 0;
-  const reads = ranges.map(({ slot, start, length, region }) => {
-    const bytes = scratch.subarray(used, (used += length));
+  for (const { slot, start, length, region } of ranges) {
+    const bytes = new Uint8Array(length);
+    const from = region.offset + start;
+    const pieces = await reads.fetch([{ file: region.file, start: from, end: from + length }]);
+    for (const piece of pieces.get(region.file) ?? []) bytes.set(piece.bytes, piece.start - from);
     (into.get(slot) as Piece[]).push({ start, bytes });
-    return async (): Promise<void> => {
-      task.check();
-      await region.file.read(region.offset + start, bytes, task.signal);
-    };
-  });
-  await abortable(readAll(reads), task.signal);
+  }
 }
 
 export async function run(
@@ -122,12 +106,12 @@ export async function run(
     else resident.set(slot, input);
   }
   const host = new Host(resident, outputs);
-  const job = new Running(start);
+  const [job, reads] = [new Running(start), new Reads(task)];
   try {
     let steps = 0;
     for (let share = 0; share < 1 && !job.isIdle; steps++) {
-      await task.pause();
-      if (regions.size > 0) await fetchPlan(job.plan(), regions, resident, task);
+      if (regions.size > 0) await fetchPlan(job.plan(), regions, resident, reads);
+      for (let turn; (turn = task.pause());) await turn;
       share = job.step(host);
       task.report(share);
     }
@@ -136,6 +120,7 @@ export async function run(
     if (steps > 1 || result !== undefined) job.dropEngineIfLarge();
     return result;
   } finally {
+    reads.end();
     job.end();
   }
 }
@@ -147,7 +132,8 @@ export async function load(input: Uint8Array | Region, task: Task): Promise<Uint
   for (let done = 0; done < bytes.length; done += LOAD_STEP_BYTES) {
     await task.pause();
     const piece = bytes.subarray(done, done + LOAD_STEP_BYTES);
-    await abortable(input.file.read(input.offset + done, piece, task.signal), task.signal);
+    const reads = new Reads(task);
+    await reads.readInto(input.file, input.offset + done, piece).finally(() => reads.end());
     task.report((done + piece.length) / bytes.length);
   }
   return bytes;

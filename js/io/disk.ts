@@ -1,15 +1,16 @@
 // Files on disk, in Node and the hosts that imitate it.
 //
 // A file is opened for each read and closed after it. That costs microseconds, and in return no
-// number of side files and no model left unclosed can use up the process's handles.
+// number of side files and no model left unclosed can use up the process's handles. Only a long read
+// goes to another thread: every trip there and back waits for the main thread, which is computing.
 import type { Stats } from "node:fs";
 import { fail, quote } from "../base/errors.js";
-import { failChanged, failRead, type OpenFile } from "./file.js";
+import { Budget } from "./budget.js";
+import { failChanged, failRead, type OpenFile, withoutSecrets } from "./file.js";
+import { LONG_READ_SLOTS, SHORT_READ_BYTES } from "./range-scheduler.js";
 
 const MAX_OPEN_FILES = 16;
-
-let openFiles = 0;
-const waiting = new Set<() => void>();
+const slots = new Budget(MAX_OPEN_FILES * LONG_READ_SLOTS);
 
 export function hasDisk(): boolean {
   return typeof globalThis.process?.versions?.node === "string";
@@ -17,7 +18,7 @@ export function hasDisk(): boolean {
 
 /** Asked for at run time, so that no bundler sees an import of a Node module. */
 function builtins(): {
-  fs: typeof import("node:fs/promises");
+  fs: typeof import("node:fs");
   path: typeof import("node:path");
   url: typeof import("node:url");
 } {
@@ -25,67 +26,73 @@ function builtins(): {
     fail("UNSUPPORTED", "Paths and file: URLs need Node 20.16, 22.3 or later. Elsewhere, pass a File or the bytes.");
   }
   const load = globalThis.process.getBuiltinModule;
-  return { fs: load("fs/promises"), path: load("path"), url: load("url") };
-}
-
-async function withHandleSlot(use: () => Promise<void>): Promise<void> {
-  if (openFiles < MAX_OPEN_FILES) openFiles++;
-  else await new Promise<void>((resolve) => waiting.add(resolve));
-  try {
-    await use();
-  } finally {
-    const [next] = waiting;
-    if (next && waiting.delete(next)) next();
-    else openFiles--;
-  }
+  return { fs: load("fs"), path: load("path"), url: load("url") };
 }
 
 function identity({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 
-async function openReal(real: string, name: string): Promise<OpenFile> {
+/** `real` is where `place` leads, through any links. */
+function openReal(place: string, real: string, name: string): OpenFile {
   const { fs } = builtins();
-  const stats = await fs.stat(real);
+  const stats = fs.statSync(real);
   if (!stats.isFile())
     fail("IO", `${name} is ${stats.isDirectory() ? "a folder" : "not a regular file"}. Name the file itself.`);
-  const readInto = async (offset: number, into: Uint8Array): Promise<void> => {
-    const handle = await fs.open(real);
-    try {
-      let [done, step] = [0, 1];
-      while (done < into.length && step > 0)
-        done += step = (await handle.read(into, done, into.length - done, offset + done)).bytesRead;
-      // Checked afterwards, so that a change during the read shows too.
-      if (done < into.length || identity(await handle.stat()) !== identity(stats))
-        failChanged(name, "its size or time differs");
-    } finally {
-      await handle.close();
-    }
+  const check = (now: Stats, isWhole = true): void => {
+    if (!isWhole || identity(now) !== identity(stats)) failChanged(name, "its size or time differs");
   };
+  const readSome = (handle: number, into: Uint8Array, offset: number): number | Promise<number> =>
+    into.length <= SHORT_READ_BYTES
+      ? fs.readSync(handle, into, 0, into.length, offset)
+      : new Promise((resolve, reject) =>
+          fs.read(handle, into, 0, into.length, offset, (error, count) => (error ? reject(error) : resolve(count))),
+        );
   return {
     size: stats.size,
-    read: (offset, into, signal) =>
-      withHandleSlot(() => readInto(offset, into)).catch((cause: unknown) => failRead(name, cause, signal)),
+    slots,
+    async read(offset, into, signal) {
+      let [handle, done, count] = [-1, 0, 1];
+      try {
+        handle = fs.openSync(real, "r");
+        while (done < into.length && count > 0)
+          done += count = await readSome(handle, into.subarray(done), offset + done);
+        // Checked afterwards, so that a change during the read shows too.
+        check(fs.fstatSync(handle), done === into.length);
+      } catch (cause) {
+        failRead(name, cause, signal);
+      } finally {
+        if (handle >= 0) fs.closeSync(handle);
+      }
+    },
+    checkUnchanged: () => fs.promises.stat(place).then(check, (cause: unknown) => failRead(name, cause)),
   };
 }
 
 /**
- * A link is followed only to the model's folder or to that of its real path. The second is where
- * the Hugging Face cache keeps the blobs that a snapshot's links lead to.
+ * A link is followed only to the model's folder, or to that of its real path. In a Hugging Face cache, a snapshot
+ * links to its repository's blobs, and those may link on into the store that all repositories share.
  */
+function allowedFolders(folder: string, realModel: string): string[] {
+  const { fs, path } = builtins();
+  const realFolder = fs.realpathSync.native(folder);
+  const [, repository] = /^(.*[\\/](?:models|datasets|spaces)--[^\\/]+)[\\/]snapshots[\\/]/.exec(realFolder) ?? [];
+  const stores = (repository ? ["blobs", "../blobs"] : []).map((store) => path.join(repository as string, store));
+  return [realFolder, path.dirname(realModel), ...stores];
+}
+
 async function openSibling(folder: string, realModel: string, location: string): Promise<OpenFile> {
   const { fs, path } = builtins();
   const place = path.join(folder, location);
   try {
-    const real = await fs.realpath(place);
-    const allowed = [await fs.realpath(folder), path.dirname(realModel)];
-    if (!allowed.some((root) => real.startsWith(root.endsWith(path.sep) ? root : root + path.sep))) {
+    const real = await fs.promises.realpath(place);
+    if (!allowedFolders(folder, realModel).some((root) => real.startsWith(path.join(root, path.sep)))) {
       fail(
         "IO",
         `${quote(place)} is a link that leads out of the model's folder. Copy the file there, or pass it in externalData.`,
       );
     }
-    return await openReal(real, quote(place));
+    return openReal(place, real, quote(place));
   } catch (cause) {
     failRead(quote(place), cause);
   }
@@ -93,11 +100,12 @@ async function openSibling(folder: string, realModel: string, location: string):
 
 export async function openPath(given: string | URL): Promise<OpenFile> {
   const { fs, path, url } = builtins();
-  const name = quote(String(given));
+  // A URL of a scheme that we do not know ends up here.
+  const name = quote(String(given).includes("://") ? withoutSecrets(String(given)) : String(given));
   try {
     const place = path.resolve(typeof given === "string" ? given : url.fileURLToPath(given.href));
-    const real = await fs.realpath(place);
-    return { ...(await openReal(real, name)), sibling: (location) => openSibling(path.dirname(place), real, location) };
+    const real = await fs.promises.realpath(place);
+    return { ...openReal(place, real, name), sibling: (location) => openSibling(path.dirname(place), real, location) };
   } catch (cause) {
     failRead(name, cause);
   }

@@ -1,54 +1,65 @@
 // Sends the requests for one URL: follows redirects, keeps headers to their origin, and retries.
-import { abortable } from "../base/task.js";
-import { fail, reasonOf, TensorError } from "../base/errors.js";
+import { type Facts, fail, TensorError } from "../base/errors.js";
+import { abortable, checkSignal, onAbort, sleep, Stopper } from "../base/signals.js";
+import { failOutage, safeReason, UNNEEDED } from "./file.js";
 
 /** What all the URLs of one model share. */
 export interface Network {
   readonly fetch?: typeof fetch;
   readonly headers: [name: string, value: string][];
+  readonly stallMs: number;
   /** The one origin that gets the headers: the model's, or else that of the first side file. */
   origin?: string;
 }
 
-export const MAX_ATTEMPTS = 5;
+/** A successful reply, or a 416. */
+export interface Reply {
+  readonly status: number;
+  readonly headers: Headers;
+  /** Passes on the body's chunks until `take` has had enough. Throws a `Setback` if it breaks off. */
+  receive(take: (chunk: Uint8Array) => boolean): Promise<void>;
+}
+
+/** Why an attempt failed, where another may succeed. */
+export class Setback {
+  constructor(
+    readonly message: string,
+    readonly facts?: Partial<Facts>,
+    /** The reply, if its status is the trouble. */
+    readonly refusal?: Response,
+  ) {}
+}
+
+interface Answer {
+  readonly response: Response;
+  readonly url: URL;
+}
+
+const MAX_ATTEMPTS = 5;
+/** Each of these takes `stallMs`. */
+const MAX_STALLS = 3;
 const MAX_REDIRECTS = 20;
 const FIRST_WAIT_MS = 100;
 const LONGEST_WAIT_MS = 10_000;
 const PASSING = [408, 429, 500, 502, 503, 504];
+/** How often an address that a redirect led to is tried before one has served a second request. */
+const SHORTCUT_TRIALS = 2;
 
-export function discard(response: Response): void {
-  response.body?.cancel().catch(() => undefined);
-}
-
-export async function backOff(
-  attempt: number,
-  signal?: AbortSignal,
-  ms = FIRST_WAIT_MS * 2 ** (attempt - 1),
-): Promise<void> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  await abortable(new Promise((resolve) => (timer = setTimeout(resolve, ms))), signal).finally(() =>
-    clearTimeout(timer),
-  );
-}
-
-/** In milliseconds, from seconds or a date. */
-function retryAfter(response: Response): number | undefined {
-  const value = response.headers.get("retry-after") ?? "";
-  const ms = /^\d+$/.test(value) ? 1000 * Number(value) : Date.parse(value) - Date.now();
-  return Number.isNaN(ms) ? undefined : ms;
-}
-
-function adviceOn(status: number): string {
-  if (status === 401 || status === 403) return " If it is private, pass an Authorization header.";
-  if (status === 404) return " Check the address.";
-  return PASSING.includes(status) ? " Try again later." : "";
+/** In milliseconds. Retry-After has seconds or a date, and the Hugging Face Hub sends RateLimit instead. */
+function waitOf({ status, headers }: Response): number {
+  const limit = (status === 429 && headers.get("ratelimit")) || "";
+  const value = headers.get("retry-after") ?? (/\br=0; *t=(\d+)/.exec(limit) ?? /\bt=(\d+)/.exec(limit))?.[1] ?? "";
+  return (/^\d+$/.test(value) ? 1000 * Number(value) : Date.parse(value) - Date.now()) || 0;
 }
 
 export class HttpClient {
   /** Without credentials or a query, which may hold secrets. */
   readonly name: string;
-  /** Where the URL last led. Asking there saves a redirect, until a signed address expires. */
+  /** For an address that looks like that of a file's page on the Hub. */
+  readonly pageAdvice: string;
+  /** Where the URL last led. Asking there saves a redirect, unless the address has expired or is for one range. */
   #shortcut: URL | undefined;
+  #shortcutTrials = SHORTCUT_TRIALS;
   #hasAnswered = false;
 
   constructor(
@@ -56,60 +67,136 @@ export class HttpClient {
     private readonly network: Network,
   ) {
     this.name = url.host ? `${url.origin}${url.pathname}` : `the ${url.protocol} URL`;
+    this.pageAdvice = /.\/blob\/.+\//.test(url.pathname)
+      ? " On the Hugging Face Hub, /blob/ is a file's page: write /resolve/ in its place."
+      : "";
     network.origin ??= url.origin;
   }
 
-  /** Gives a successful reply, or a 416. */
-  async send(method: "GET" | "HEAD", range: string | undefined, signal?: AbortSignal): Promise<Response> {
-    for (let attempt = 1; ; attempt++) {
-      const shortcut = this.#shortcut;
-      const outcome = await this.#follow(shortcut ?? this.url, { method, signal }, range).catch((cause: unknown) => ({
-        cause,
-      }));
-      if (signal?.aborted) throw signal.reason;
-      const reply = "cause" in outcome ? undefined : outcome.response;
-      if ("cause" in outcome) {
-        // A first request that fails is nearly always CORS or a wrong address, which waiting will not mend.
-        if (outcome.cause instanceof TensorError || attempt >= (this.#hasAnswered ? MAX_ATTEMPTS : 2))
-          this.#failUnanswered(outcome.cause);
-      } else if (outcome.response.ok || outcome.response.status === 416) {
-        this.#shortcut = outcome.url.href === this.url.href ? undefined : outcome.url;
-        this.#hasAnswered = true;
-        return outcome.response;
+  /** Has the next request start at the URL itself, which may lead elsewhere by now. */
+  forgetShortcut(): void {
+    this.#shortcut = undefined;
+  }
+
+  /** Gives what `use` makes of the reply. That may throw a `Setback`, to have the request sent again. */
+  async send<T>(
+    range: string | undefined,
+    signal: AbortSignal | undefined,
+    use: (reply: Reply) => Promise<T> | T,
+    method = "GET",
+  ): Promise<T> {
+    for (let attempts = 0, stalls = 0, mayShorten = true; ; mayShorten = false) {
+      const shortcut = mayShorten && this.#shortcut && this.#shortcutTrials-- > 0 ? this.#shortcut : undefined;
+      const stopper = new Stopper().follow(signal);
+      let setback: Setback;
+      try {
+        return await this.#attempt(shortcut, { method, signal: stopper.signal }, range, stopper, use);
+      } catch (error) {
+        // An address that hangs is often given up by the caller first.
+        if (shortcut === this.#shortcut && signal?.reason !== UNNEEDED) this.forgetShortcut();
+        checkSignal(signal);
+        // What an old address sends may be a page that says so.
+        if (!(error instanceof Setback || (shortcut && error instanceof TensorError))) throw error;
+        setback = error instanceof Setback ? error : new Setback("");
+      } finally {
+        stopper.release();
       }
-      const [isPassing, wait] = [!reply || PASSING.includes(reply.status), reply && retryAfter(reply)];
-      if (reply) discard(reply);
-      if (reply && (attempt >= MAX_ATTEMPTS || !(isPassing || shortcut) || (wait ?? 0) > LONGEST_WAIT_MS)) {
-        const status = `${reply.status} ${reply.statusText}`.trim();
-        fail(
-          "IO",
-          `${this.name} answered HTTP ${status}${attempt > 1 ? `, after ${attempt} tries` : ""}.${adviceOn(reply.status)}`,
-        );
+      const { message, facts, refusal } = setback;
+      const isPassing = PASSING.includes(refusal?.status ?? 0);
+      if (stopper.signal.aborted) stalls++;
+      if (shortcut && !isPassing) {
+        // An expired address often refuses without CORS headers, which looks like no answer at all.
+        this.#shortcutTrials = Math.min(this.#shortcutTrials, SHORTCUT_TRIALS);
+        continue;
       }
-      // An expired address often refuses without CORS headers, which looks like no answer at all.
-      if (shortcut && !(reply && isPassing)) this.#shortcut = undefined;
-      else await backOff(attempt, signal, wait);
+      if (refusal && !isPassing) fail("IO", message);
+      const wait = refusal ? waitOf(refusal) : 0;
+      // A first request that gets no answer is nearly always CORS or a wrong address, which waiting will not mend.
+      const most = this.#hasAnswered || stalls > 0 ? MAX_ATTEMPTS : 2;
+      if (++attempts >= most || stalls >= MAX_STALLS || wait > LONGEST_WAIT_MS) {
+        const advice = ` Try again ${wait > 0 ? `in ${Math.ceil(wait / 1000)} s` : "later"}.`;
+        failOutage(refusal ? message + advice : message, facts);
+      }
+      await sleep(Math.max(wait, FIRST_WAIT_MS * 2 ** (attempts - 1)), signal);
     }
   }
 
-  #failUnanswered(cause: unknown): never {
-    if (cause instanceof TensorError) throw cause;
+  async #attempt<T>(
+    shortcut: URL | undefined,
+    init: RequestInit,
+    range: string | undefined,
+    stopper: Stopper,
+    use: (reply: Reply) => Promise<T> | T,
+  ): Promise<T> {
+    const [{ signal }, { stallMs }] = [stopper, this.network];
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const watch = (): void => {
+      clearTimeout(timer);
+      timer = setTimeout(() => stopper.abort(new Setback(`${this.name} sent nothing for ${stallMs} ms.`)), stallMs);
+    };
+    let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+    // A caller's `fetch` may ignore the signal.
+    const cancel = (): void => void reader?.cancel().catch(() => undefined);
+    onAbort(signal, cancel);
+    try {
+      checkSignal(signal);
+      watch();
+      const { response, url } = await abortable(this.#follow(shortcut ?? this.url, init, range), signal).catch(
+        (cause: unknown) => {
+          checkSignal(signal);
+          throw cause instanceof TensorError ? cause : this.#unanswered(cause);
+        },
+      );
+      const { status, headers } = response;
+      reader = response.body?.getReader();
+      this.#hasAnswered = true;
+      if (!response.ok && status !== 416) throw this.#refused(response);
+      const receive: Reply["receive"] = async (take) => {
+        for (;;) {
+          watch();
+          const next = await reader?.read().catch((cause: unknown) => {
+            checkSignal(signal);
+            const [reason, facts] = safeReason(cause);
+            throw new Setback(`The reply of ${this.name} broke off: ${reason}.`, facts);
+          });
+          checkSignal(signal);
+          if (!next?.value || !take(next.value)) return;
+        }
+      };
+      const result = await use({ status, headers, receive });
+      if (shortcut) this.#shortcutTrials = Infinity;
+      else this.#shortcut = url.href === this.url.href.replace(/#.*/, "") ? undefined : url;
+      return result;
+    } finally {
+      clearTimeout(timer);
+      cancel();
+    }
+  }
+
+  #refused(response: Response): Setback {
+    const { status, statusText } = response;
+    const advice =
+      status === 401 || status === 403
+        ? " If it is private, pass an Authorization header."
+        : status === 404
+          ? " Check the address."
+          : "";
+    const message = `${this.name} answered HTTP ${`${status} ${statusText}`.trim()}.${advice}${this.pageAdvice}`;
+    return new Setback(message, {}, response);
+  }
+
+  #unanswered(cause: unknown): Setback {
     const page = globalThis.location?.origin;
     const extra = this.network.headers.map(([name]) => `, ${name}`).join("");
     const cors =
       ` If the server is up, CORS is the likely cause: it must send "Access-Control-Allow-Origin: ${page}" (or *) and` +
       ` "Access-Control-Allow-Headers: Range${extra}", and should expose Content-Range and ETag.`;
-    fail("IO", `No answer from ${this.name}: ${reasonOf(cause)}.${page && page !== this.url.origin ? cors : ""}`, {
-      cause,
-    });
+    const [reason, facts] = safeReason(cause);
+    const advice = this.pageAdvice + (page && page !== this.url.origin ? cors : "");
+    return new Setback(`No answer from ${this.name}: ${reason}.${advice}`, facts);
   }
 
-  async #fetch(
-    url: URL,
-    init: RequestInit,
-    range: string | undefined,
-    given?: HeadersInit,
-  ): Promise<{ response: Response; url: URL }> {
+  async #fetch(url: URL, init: RequestInit, range: string | undefined, given?: HeadersInit): Promise<Answer> {
     const headers = new Headers(given);
     if (range) headers.set("range", `bytes=${range}`);
     // Chrome's cache lets only one request for a URL through at a time.
@@ -119,7 +206,7 @@ export class HttpClient {
   }
 
   /** `fetch` would carry the caller's headers along any redirect, so with those we follow by hand. */
-  async #follow(first: URL, init: RequestInit, range: string | undefined): Promise<{ response: Response; url: URL }> {
+  async #follow(first: URL, init: RequestInit, range: string | undefined): Promise<Answer> {
     const { headers, origin } = this.network;
     for (let [url, hops] = [first, 0]; hops < MAX_REDIRECTS; hops++) {
       if (url.origin !== origin || headers.length === 0) return this.#fetch(url, init, range);
@@ -137,7 +224,7 @@ export class HttpClient {
         next = reply.url.origin === origin && reply.url.href !== url.href ? reply.url.href : null;
       }
       if (next === null) return reply;
-      discard(reply.response);
+      reply.response.body?.cancel().catch(() => undefined);
       url = new URL(next, url);
     }
     fail("IO", `${this.name} redirects more than ${MAX_REDIRECTS} times.`);

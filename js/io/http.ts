@@ -1,228 +1,170 @@
 // A URL, read by ranges.
-import { concat, MAX_RESULT_BYTES } from "../base/bytes.js";
-import { fail, reasonOf } from "../base/errors.js";
-import { chunksOf } from "../base/streams.js";
-import { openBlob } from "./blob.js";
-import { failChanged, type OpenFile } from "./file.js";
-import { backOff, discard, HttpClient, MAX_ATTEMPTS, type Network } from "./http-client.js";
+import { fail, TensorError } from "../base/errors.js";
+import { abortable, checkSignal } from "../base/signals.js";
+import { failChanged, type OnDownload, type OpenFile } from "./file.js";
+import { HttpClient, type Network, type Reply, Setback } from "./http-client.js";
+import { isCompressed, lengthOf, rangeOf, receiveRange, receiveWhole } from "./http-replies.js";
 import { openBytes } from "./memory.js";
-import { SharedWork } from "./shared-work.js";
 
-/** The scanner's first window, so that the request that finds the size also serves its first read. */
+/** The request that finds the size also brings the start of the file, which is what is read first. */
 const HEAD_BYTES = 16 << 10;
 /** A server may cap each reply, and is then asked for the rest. One that trickles is given up on. */
-const MAX_REPLIES_PER_READ = 256;
-
-/** Told of a whole download as it goes. `total` is 0 where the server does not say. */
-export type OnDownload = (done: number, total: number) => void;
-
-/** Content-Range, which a server on another origin may hide. */
-function rangeOf(response: Response): { start?: number; size?: number } {
-  const [, start, size] =
-    /^bytes (?:(\d+)-\d+|\*)\/(?:(\d+)|\*)$/i.exec(response.headers.get("content-range") ?? "") ?? [];
-  return { start: start ? Number(start) : undefined, size: size ? Number(size) : undefined };
-}
-
-function lengthOf(response: Response): number | undefined {
-  const length = response.headers.get("content-length");
-  return length && /^\d+$/.test(length) && !response.headers.has("content-encoding") ? Number(length) : undefined;
-}
-
-/** Passes on a body's chunks until `take` has had enough. Returns why it broke off, if it did. */
-async function receive(
-  response: Response,
-  take: (chunk: Uint8Array) => boolean,
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  const chunks = response.body ? chunksOf(response.body) : undefined;
-  try {
-    while (chunks) {
-      const next = await chunks.next().catch(reasonOf);
-      if (signal?.aborted) throw signal.reason;
-      if (typeof next === "string") return next;
-      if (next.done || !take(next.value)) break;
-    }
-    return undefined;
-  } finally {
-    await chunks?.return(undefined);
-  }
-}
+const MAX_REPLIES_PER_READ = 512;
 
 class HttpFile implements OpenFile {
   size = 0;
   isPage = false;
+  readonly isRemote = true;
   readonly #client: HttpClient;
-  #head = new Uint8Array();
-  /** What each validator was when it was first seen. */
-  readonly #version = new Map<string, string>();
-  /** The copy of a file whose server ignores ranges. */
-  readonly #download = new SharedWork<OpenFile>();
+  readonly #name: string;
+  #head: Uint8Array = new Uint8Array();
+  /** What each sign of the file's identity was when it was first seen. */
+  readonly #identity = new Map<string, string | number>();
+  /** The copy of a file whose server ignores ranges, and its download while that is under way. */
   #whole: OpenFile | undefined;
+  #download: Promise<unknown> | undefined;
 
   constructor(
     private readonly url: URL,
     private readonly network: Network,
   ) {
     this.#client = new HttpClient(url, network);
+    this.#name = this.#client.name;
   }
 
   get view(): OpenFile["view"] {
     return this.#whole?.view;
   }
 
-  sibling(location: string, signal?: AbortSignal): Promise<OpenFile> {
-    if (!this.url.host) fail("IO", `A ${this.url.protocol} URL has no folder. Pass the file in externalData.`);
-    return openUrl(new URL(location.split("/").map(encodeURIComponent).join("/"), this.url), this.network, signal);
+  /** The query goes along, since it may choose a version or grant access to the folder. */
+  async sibling(location: string, signal?: AbortSignal, onDownload?: OnDownload): Promise<OpenFile> {
+    const { host, protocol, search } = this.url;
+    if (!host) fail("IO", `A ${protocol} URL has no folder. Pass the file in externalData.`);
+    const path = location.split("/").map(encodeURIComponent).join("/");
+    const open = (query: string): Promise<OpenFile> =>
+      openUrl(new URL(path + query, this.url), this.network, signal, onDownload);
+    return open(search).catch((error: unknown) => {
+      // A signature may be for the model's file alone, and spoil the request for a public file beside it.
+      const isRefused = error instanceof TensorError && / HTTP 40[013]/.test(error.message);
+      if (isRefused && /sig(nature)?=/i.test(search)) return open("");
+      throw error;
+    });
   }
 
   /** A ranged GET finds the size, because a HEAD may report that of a compressed copy. */
   async open(signal?: AbortSignal, onDownload?: OnDownload): Promise<void> {
-    let response = await this.#client.send("GET", `0-${HEAD_BYTES - 1}`, signal);
-    if (response.status === 416) {
-      // The file is empty, or is small and on a server that refuses a range that overshoots.
-      discard(response);
-      if (rangeOf(response).size === 0) return;
-      response = await this.#client.send("GET", undefined, signal);
-    }
-    this.isPage = /^text\/html/i.test(response.headers.get("content-type") ?? "");
-    this.#checkVersion(response);
-    if (response.status !== 206) {
-      this.#whole = await this.#receiveWhole(response, signal, onDownload);
-      this.size = this.#whole.size;
-      return;
-    }
     const head = new Uint8Array(HEAD_BYTES);
-    this.#head = head.subarray(0, (await this.#receiveRange(response, 0, head, signal)).length);
-    this.size = rangeOf(response).size ?? (await this.#findHiddenSize(signal));
-    if (!Number.isSafeInteger(this.size)) fail("IO", `${this.#client.name} claims an impossible size.`);
+    const size = await this.#client.send(`0-${HEAD_BYTES - 1}`, signal, async (reply) => {
+      this.#identity.clear();
+      const { size } = rangeOf(reply, this.#name);
+      // The file is empty, or is small and on a server that refuses a range that overshoots.
+      if (reply.status === 416) return size === 0 ? 0 : "whole";
+      if (reply.status !== 206) return this.#takeWhole(reply, onDownload);
+      // A range of a compressed file cannot be decoded.
+      if (isCompressed(reply)) return "whole";
+      this.#note(reply);
+      this.#head = head.slice(0, await receiveRange(reply, this.#name, 0, head));
+      return size;
+    });
+    this.size =
+      size === "whole"
+        ? await this.#client.send(undefined, signal, (reply) => this.#takeWhole(reply, onDownload))
+        : (size ?? (await this.#findHiddenSize(signal)));
+    const { pageAdvice } = this.#client;
+    if (
+      pageAdvice &&
+      this.isPage &&
+      /^\s*<[!h]/i.test(String.fromCharCode(...(this.view?.(0, 64) ?? head.slice(0, 64))))
+    )
+      fail("WRONG_FORMAT", `${this.#name} is an HTML page.${pageAdvice}`);
   }
 
   /** Takes a guess at the size, and believes it only if the file really ends there. */
   async #findHiddenSize(signal?: AbortSignal): Promise<number> {
-    const lengthBy = async (method: "GET" | "HEAD", range?: string): Promise<number | undefined> => {
-      const response = await this.#client.send(method, range, signal).catch(() => undefined);
-      if (signal?.aborted) throw signal.reason;
-      if (response) discard(response);
-      return response?.ok ? lengthOf(response) : undefined;
-    };
+    const lengthBy = (method: string, range?: string): Promise<number | void> =>
+      this.#client.send(range, signal, lengthOf, method).catch(() => checkSignal(signal));
     const guesses = [
       async () => (this.#head.length < HEAD_BYTES ? this.#head.length : 0),
       () => lengthBy("HEAD"),
       () => lengthBy("GET", "0-"),
     ];
+    const isLastByte = async ({ status, receive }: Reply): Promise<boolean> => {
+      let length = 0;
+      await receive((chunk) => (length += chunk.length) < 2);
+      return status === 206 && length === 1;
+    };
     for (const guess of guesses) {
       const size = await guess();
-      if (!size) continue;
-      const last = await this.#client.send("GET", `${size - 1}-`, signal);
-      let length = 0;
-      await receive(last, (chunk) => (length += chunk.length) < 2, signal);
-      if (last.status === 206 && length === 1) return size;
+      if (size && (await this.#client.send(`${size - 1}-`, signal, isLastByte))) return size;
     }
-    fail(
-      "IO",
-      `${this.#client.name} hides its size. The server must send "Access-Control-Expose-Headers: Content-Range".`,
-    );
+    fail("IO", `${this.#name} hides its size. The server must send "Access-Control-Expose-Headers: Content-Range".`);
   }
 
-  #checkVersion({ headers }: Response): void {
-    const validator = headers.has("etag") ? "ETag" : "Last-Modified";
-    const value = headers.get(validator)?.replace(/^W\//, "");
-    if (value === undefined) return;
-    if (value !== (this.#version.get(validator) ?? value)) failChanged(this.#client.name, `its ${validator} differs`);
-    this.#version.set(validator, value);
-  }
-
-  /** Copies what a 206 holds from `offset` on. Returns how much that was, and why it broke off, if it did. */
-  async #receiveRange(
-    response: Response,
-    offset: number,
-    into: Uint8Array,
-    signal?: AbortSignal,
-  ): Promise<{ length: number; broke?: string }> {
-    const { start } = rangeOf(response);
-    const encoding = response.headers.get("content-encoding") ?? "identity";
-    let position = (start ?? offset) - offset;
-    if (position > 0 || encoding !== "identity") {
-      discard(response);
-      fail(
-        "IO",
-        `${this.#client.name} was asked for the bytes from ${offset}, but sent ${position > 0 ? `those from ${start}` : encoding}.`,
-      );
-    }
-    const take = (chunk: Uint8Array): boolean => {
-      if (position + chunk.length > 0)
-        into.set(chunk.subarray(Math.max(0, -position), into.length - position), Math.max(0, position));
-      return (position += chunk.length) <= into.length;
+  /** Fails if a reply is of another version of the file than those before it. */
+  #note(reply: Reply): void {
+    const { status, headers } = reply;
+    const signs = {
+      // Servers mark the tag of what they have compressed on the way.
+      ETag: headers.get("etag")?.replace(/^W\/|-(gzip|br)(?="$)/g, ""),
+      "Last-Modified": headers.get("last-modified"),
+      size: isCompressed(reply) ? undefined : status === 200 ? lengthOf(reply) : rangeOf(reply, this.#name).size,
     };
-    const broke = await receive(response, take, signal);
-    if (position > into.length && start === undefined)
-      fail("IO", `${this.#client.name} sent more bytes than were asked for.`);
-    return { length: Math.max(0, Math.min(position, into.length)), broke };
+    const known = Object.entries(signs).filter((sign): sign is [string, string | number] => Boolean(sign[1]));
+    for (const [sign, value] of known)
+      if (value !== (this.#identity.get(sign) ?? value)) failChanged(this.#name, `its ${sign} differs`);
+    if (this.#identity.size === 0) this.isPage = /^text\/html/i.test(headers.get("content-type") ?? "");
+    for (const [sign, value] of known) this.#identity.set(sign, value);
   }
 
-  async #receiveWhole(first: Response, signal?: AbortSignal, onDownload?: OnDownload): Promise<OpenFile> {
-    for (let [response, attempt] = [first, 1]; ; attempt++) {
-      const chunks: Uint8Array[] = [];
-      const total = lengthOf(response) ?? 0;
-      let done = 0;
-      const take = (chunk: Uint8Array): boolean => {
-        done += chunk.length;
-        onDownload?.(done, total);
-        return chunks.push(chunk) > 0;
-      };
-      const broke = await receive(response, take, signal);
-      if (broke === undefined)
-        return done <= MAX_RESULT_BYTES ? openBytes(concat(chunks)) : openBlob(new Blob(chunks as BlobPart[]));
-      if (attempt === MAX_ATTEMPTS)
-        fail("IO", `The download of ${this.#client.name} broke off ${attempt} times: ${broke}.`);
-      await backOff(attempt, signal);
-      this.#checkVersion((response = await this.#client.send("GET", undefined, signal)));
-    }
+  /** Returns the file's size. */
+  async #takeWhole(reply: Reply, onDownload?: OnDownload): Promise<number> {
+    if (reply.status === 206 || reply.status === 416) throw new Setback(`${this.#name} does not send the whole file.`);
+    this.#note(reply);
+    const bytes = await receiveWhole(reply, this.#name, onDownload);
+    if (this.size > 0 && bytes.length !== this.size)
+      failChanged(this.#name, `it had ${this.size} bytes, and has ${bytes.length}`);
+    this.#whole = openBytes(bytes);
+    return bytes.length;
   }
 
-  /** For a server that took ranges at first, and now sends everything. */
-  async #switchToWhole(response: Response, signal?: AbortSignal): Promise<OpenFile> {
-    const whole = await this.#download
-      .get(() => this.#receiveWhole(response, signal), signal)
-      .finally(() => discard(response));
-    if (whole.size !== this.size) failChanged(this.#client.name, `it had ${this.size} bytes, and has ${whole.size}`);
-    return whole;
+  checkUnchanged(signal?: AbortSignal): Promise<void> {
+    // Where the URL used to lead, the old version may live on.
+    this.#client.forgetShortcut();
+    return this.#client.send("0-0", signal, (reply) => this.#note(reply));
   }
 
   async read(offset: number, into: Uint8Array, signal?: AbortSignal): Promise<void> {
-    const name = this.#client.name;
     const cached = this.#head.subarray(offset, offset + into.length);
     into.set(cached);
-    let [done, failures] = [cached.length, 0];
-    for (let replies = 1; done < into.length && !this.#whole; replies++) {
-      const response = await this.#client.send("GET", `${offset + done}-${offset + into.length - 1}`, signal);
-      try {
-        const { size = this.size } = rangeOf(response);
-        if (response.status === 416 || size !== this.size) failChanged(name, `it no longer has ${this.size} bytes`);
-        this.#checkVersion(response);
-      } catch (error) {
-        discard(response);
-        throw error;
-      }
-      if (response.status !== 206) {
-        this.#whole = await this.#switchToWhole(response, signal);
-        break;
-      }
-      const { length, broke } = await this.#receiveRange(response, offset + done, into.subarray(done), signal);
-      done += length;
-      if (done === into.length) break;
-      failures += length === 0 ? 1 : 0;
-      if (failures === MAX_ATTEMPTS || replies === MAX_REPLIES_PER_READ) {
+    let done = cached.length;
+    const use = async (reply: Reply): Promise<number | "whole"> => {
+      if (reply.status === 416) failChanged(this.#name, `it no longer has ${this.size} bytes`);
+      if (reply.status !== 206) return this.#switchToWhole(reply);
+      this.#note(reply);
+      return isCompressed(reply) ? "whole" : receiveRange(reply, this.#name, offset + done, into.subarray(done));
+    };
+    for (let replies = 0, isRanged = true; done < into.length; replies++) {
+      while (this.#download) await abortable(this.#download, signal);
+      if (this.#whole) return this.#whole.read(offset, into);
+      if (replies === MAX_REPLIES_PER_READ) {
         const facts = { byteOffset: offset, expected: into.length, found: done };
-        fail(
-          "IO",
-          `${name} sent only ${done} of ${into.length} bytes in ${replies} replies${broke ? `: ${broke}` : ""}.`,
-          facts,
-        );
+        fail("IO", `${this.#name} sent only ${done} of ${into.length} bytes in ${replies} replies.`, facts);
       }
-      if (length === 0) await backOff(failures, signal);
+      const length: number | "whole" = await (isRanged
+        ? this.#client.send(`${offset + done}-${offset + into.length - 1}`, signal, use)
+        : this.#client.send(undefined, signal, (reply) => this.#switchToWhole(reply)));
+      if (length === "whole") isRanged = false;
+      else done += length;
     }
-    if (done < into.length) await this.#whole?.read(offset, into, signal);
+  }
+
+  /** For a server that took ranges at first. One read downloads the file, and the others wait for it. */
+  async #switchToWhole(reply: Reply): Promise<0> {
+    if (this.#download || this.#whole) return 0;
+    const download = this.#takeWhole(reply).finally(() => (this.#download = undefined));
+    this.#download = download.catch(() => undefined);
+    await download;
+    return 0;
   }
 }
 

@@ -1,9 +1,12 @@
 // The files of one model: its own, and the side files that hold its weights.
-import { optional } from "../base/arguments.js";
+import { optional, refuse } from "../base/arguments.js";
 import { fail } from "../base/errors.js";
-import { abortable, type Task, type TaskOptions } from "../base/task.js";
-import type { OpenFile } from "./file.js";
+import { abortable, checkSignal } from "../base/signals.js";
+import type { Task, TaskOptions } from "../base/task.js";
+import type { OnDownload, OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
+import type { Owner } from "./picked-files.js";
+import { RangeScheduler, ScheduledFile } from "./range-scheduler.js";
 import { type ExternalData, SideFiles } from "./side-files.js";
 import { type ByteSource, openSource, type Source, urlOf } from "./source.js";
 
@@ -19,15 +22,30 @@ export interface OpenOptions extends TaskOptions {
   stallMs?: number;
 }
 
-/** The share of opening that a whole download takes, where a server ignores ranges. */
+const STALL_MS = 20_000;
+/** A timer that is set for longer fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** The share of a call that a whole download takes, where a server ignores ranges. */
 const DOWNLOAD_SHARE = 0.95;
+/** What a download of unknown length is taken to have left. */
+const UNKNOWN_REST_BYTES = 16 << 20;
 
-function networkOf(source: Source, { fetch, headers, externalData }: OpenOptions): Network {
+function downloadProgress(task: Task, setsTotal: boolean): OnDownload {
+  return (done, stated) => {
+    const total = stated < done ? done + UNKNOWN_REST_BYTES : stated;
+    if (setsTotal) task.total = total;
+    task.report((DOWNLOAD_SHARE * done) / total);
+  };
+}
+
+function networkOf(source: Source, { fetch, headers, externalData, stallMs = STALL_MS }: OpenOptions): Network {
   const url = urlOf(source, "source");
   const origin = url?.host ? url.origin : headers && SideFiles.firstOrigin(externalData);
   optional("fetch", fetch, "function");
+  if (!(typeof stallMs === "number" && stallMs > 0)) refuse("stallMs", "a number above 0", stallMs);
+  stallMs = Math.min(stallMs, MAX_TIMER_MS);
   try {
-    return { fetch, headers: headers === undefined ? [] : [...new Headers(headers)], origin };
+    return { fetch, headers: headers === undefined ? [] : [...new Headers(headers)], origin, stallMs };
   } catch {
     // The reason is left out: it would quote the header, which may be a secret.
     fail("INVALID_ARGUMENT", "headers must be valid HTTP header names and values.");
@@ -45,16 +63,18 @@ export async function closeUnopened(source: Source): Promise<void> {
 export class ModelFiles {
   /** Every location that the model names. */
   locations: () => Iterable<string> = () => [];
+  readonly main: OpenFile;
   #closing: Promise<void> | undefined;
 
   private constructor(
-    readonly main: OpenFile,
+    private readonly source: OpenFile,
+    private readonly scheduler: RangeScheduler,
     private readonly sideFiles: SideFiles,
   ) {
-    sideFiles.locations = () => this.locations();
+    this.main = new ScheduledFile(source, scheduler);
   }
 
-  /** Sets the task's total to the file's size. Closes a caller's source if it fails. */
+  /** Sets the task's total to the file's size. What its call reads is cached. Closes a caller's source if it fails. */
   static async open(
     source: Source,
     options: OpenOptions,
@@ -62,17 +82,17 @@ export class ModelFiles {
     task: Task,
   ): Promise<ModelFiles> {
     try {
-      const network = networkOf(source, options);
-      const folder = (Object(source) as Partial<File>).webkitRelativePath?.replace(/[^/]*$/, "") ?? "";
-      const sideFiles = new SideFiles(network, folder, normalizeLocation, options.externalData);
-      const onDownload = (done: number, total: number): void => {
-        if (total < done) return task.check();
-        task.total = total;
-        task.report((DOWNLOAD_SHARE * done) / total);
+      const [network, scheduler] = [networkOf(source, options), new RangeScheduler(task.call)];
+      const owner: Owner = {
+        file: Object(source) as Partial<File>,
+        size: () => files.main.size,
+        locations: () => files.locations(),
       };
-      const main = await abortable(openSource(source, "source", network, task.signal, onDownload), task.signal);
-      task.total = main.size;
-      return new ModelFiles(main, sideFiles);
+      const sideFiles = new SideFiles(network, scheduler, owner, normalizeLocation, options.externalData);
+      const opening = openSource(source, "source", network, task.signal, downloadProgress(task, true));
+      const files = new ModelFiles(await abortable(opening, task.signal), scheduler, sideFiles);
+      task.total = files.main.size;
+      return files;
     } catch (error) {
       await closeUnopened(source);
       throw error;
@@ -81,10 +101,13 @@ export class ModelFiles {
 
   /** The same file each time, until it is rejected or supplied anew. */
   sideFile(location: string, task: Task): Promise<OpenFile> {
-    return this.sideFiles.open(location, this.main, task.signal);
+    return this.sideFiles.open(location, this.source, task, downloadProgress(task, false));
   }
 
-  /** Has a side file that turned out to be unusable looked up afresh, when its download may have finished. */
+  /**
+   * Takes back one `sideFile`, which turned out to be unusable. If every one is taken back, the file is looked up
+   * afresh, since its download may have finished.
+   */
   reject(location: string): void {
     this.sideFiles.reject(location);
   }
@@ -93,11 +116,19 @@ export class ModelFiles {
     this.sideFiles.add(externalData);
   }
 
+  /** Cheap enough to call between the steps of a computation, which `close` then stops. */
   checkOpen(): void {
-    if (this.#closing) fail("IO", "The model is closed. Open it again.");
+    checkSignal(this.scheduler.closed);
   }
 
+  /** Stops the reads under way, waits for them, and closes the caller's own sources. */
   close(): Promise<void> {
-    return (this.#closing ??= Promise.all([this.main.close?.(), this.sideFiles.close()]).then(() => undefined));
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    const files = [this.source, ...this.sideFiles.closable];
+    await this.scheduler.close();
+    await Promise.all(files.map((file) => file.close?.()));
   }
 }

@@ -1,11 +1,16 @@
-// The files that hold a model's external data: found, opened on first need, and checked.
+// The files that hold a model's external data: found, and opened on first need.
 import { refuse } from "../base/arguments.js";
 import { isBytes } from "../base/bytes.js";
-import { fail, quote, TensorError } from "../base/errors.js";
-import { failRead, type OpenFile } from "./file.js";
+import { fail, TensorError } from "../base/errors.js";
+import { abortable, checkSignal, Stopper } from "../base/signals.js";
+import type { Call, Task } from "../base/task.js";
+import { blame, failRead, isOutage, type OnDownload, type OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
-import { SharedWork } from "./shared-work.js";
+import { type Owner, PickedFiles } from "./picked-files.js";
+import { type RangeScheduler, ScheduledFile } from "./range-scheduler.js";
 import { openSource, type Source, urlOf } from "./source.js";
+
+export { blame };
 
 /**
  * Side files, looked up by location: the path within the model's folder, with `/` between its parts.
@@ -15,59 +20,72 @@ import { openSource, type Source, urlOf } from "./source.js";
 export type ExternalData =
   Iterable<File> | Record<string, Source> | ((location: string) => Source | undefined | Promise<Source | undefined>);
 
-type Lookup = (location: string) => Source | undefined | Promise<Source | undefined>;
-
-const endsWithPath = (path: string, end: string): boolean => path === end || path.endsWith(`/${end}`);
-const pathOf = (file: File): string => file.webkitRelativePath || file.name;
-
-function recordLookup(record: Record<string, Source>, normalize: (key: string) => string | undefined): Lookup {
-  return (location) => {
-    const spells = (key: string): boolean => normalize(key) === location;
-    const key = Object.hasOwn(record, location) ? location : Object.keys(record).find(spells);
-    return key === undefined ? undefined : record[key];
-  };
+interface Lookup {
+  find(location: string): Source | undefined | Promise<Source | undefined>;
+  /** Takes in what the caller has changed since. */
+  refresh?(): void;
+  /** The last call that had it refreshed. Once for each keeps many lookups linear. */
+  refreshedFor?: Call;
 }
 
-/** @internal Gives errors the code and the location of a side file. */
-export function blame(location: string, error: unknown): never {
-  throw TensorError.amend(error, (facts) =>
-    facts.location === undefined
-      ? { code: "EXTERNAL_DATA", location, message: `Side file ${quote(location)}: ${facts.message}` }
-      : {},
-  );
+/** What is known of one location. */
+interface Entry {
+  file?: ScheduledFile;
+  /** How many lookups there were when the file was found. Only a later one can replace it. */
+  lookups: number;
+  /** How often the file has been handed out and not rejected. */
+  uses: number;
+  wasTried?: boolean;
+  /** While some call is opening it. */
+  opening?: Promise<unknown>;
+  /** Why it cannot be opened. One call need not find that out for each tensor. */
+  readonly problems: WeakMap<Call, unknown>;
+}
+
+function recordLookup(record: Record<string, Source>, normalize: (key: string) => string | undefined): Lookup {
+  let keys = new Map<string | undefined, string>();
+  return {
+    find(location) {
+      const key = Object.hasOwn(record, location) ? location : keys.get(location);
+      return key === undefined ? undefined : record[key];
+    },
+    refresh() {
+      keys = new Map(
+        Object.keys(record)
+          .reverse()
+          .map((key) => [normalize(key), key]),
+      );
+    },
+  };
 }
 
 /** @internal */
 export class SideFiles {
-  /** The newest first. */
   readonly #lookups: Lookup[] = [];
-  readonly #opening = new Map<string, SharedWork<OpenFile>>();
-  readonly #opened = new Map<unknown, OpenFile>();
-  #searchesFolder = true;
-  #isClosed = false;
-  /** Every location that the model names. */
-  locations: () => Iterable<string> = () => [];
+  readonly #entries = new Map<string, Entry>();
+  /** A caller's own source may serve several locations, and is closed once. */
+  readonly #closable = new Map<unknown, OpenFile>();
+  readonly #searchesFolder: boolean;
 
-  /** `folder` is the model's own relative path up to its name, where it is a File from a folder. */
   constructor(
     private readonly network: Network,
-    private readonly folder: string,
+    private readonly scheduler: RangeScheduler,
+    private readonly owner: Owner,
     private readonly normalize: (key: string) => string | undefined,
     given?: ExternalData,
   ) {
-    if (given === undefined) return;
-    this.add(given);
-    this.#searchesFolder = false;
+    this.#searchesFolder = given === undefined;
+    if (given !== undefined) this.add(given);
   }
 
   add(data: ExternalData): void {
-    // The newcomer may replace a file that has changed on disk.
-    this.#opening.clear();
-    if (typeof data === "function") return void this.#lookups.unshift(data);
+    if (typeof data === "function") return void this.#lookups.push({ find: (location) => data(location) });
     if (typeof data !== "object" || data === null || isBytes(data))
       refuse("externalData", "files, a record or a function", data);
-    this.#lookups.unshift(
-      Symbol.iterator in data ? this.#fileLookup(data as Iterable<File>) : recordLookup(data, this.normalize),
+    this.#lookups.push(
+      Symbol.iterator in data
+        ? new PickedFiles(data as Iterable<File>, this.owner)
+        : recordLookup(data, this.normalize),
     );
   }
 
@@ -78,84 +96,95 @@ export class SideFiles {
     return sources.map((source) => urlOf(source, "externalData")).find((url) => url?.host)?.origin;
   }
 
-  #fileLookup(given: Iterable<File>): Lookup {
-    // Both kept and read again: a list may have been emptied since, or added to.
-    const files = new Set<File>();
-    const refresh = (): void => {
-      for (const file of given)
-        files.add(typeof file?.name === "string" ? file : refuse("Each of externalData", "a File", file));
-    };
-    refresh();
-    return (location) => {
-      refresh();
-      const all = [...files];
-      const exact = all.findLast((file) => pathOf(file) === this.folder + location);
-      if (exact) return exact;
-      const matches = all.filter(
-        (file) => endsWithPath(pathOf(file), location) || endsWithPath(location, pathOf(file)),
-      );
-      const [file] = matches;
-      // A bare name says nothing of its folder, so it could be any location that ends in it.
-      const isRival = (other: string): boolean => other !== location && endsWithPath(other, pathOf(file as File));
-      if (matches.length > 1 || (file && [...this.locations()].some(isRival))) {
-        fail(
-          "EXTERNAL_DATA",
-          "Several files or locations share its name. Pass externalData as a record keyed by location.",
-        );
-      }
-      return file;
-    };
+  async #ask(lookup: Lookup, location: string, entry: Entry, call: Call): Promise<Source | undefined> {
+    const isFresh = !lookup.refresh || lookup.refreshedFor === call;
+    const found = isFresh || !entry.wasTried ? await lookup.find(location) : undefined;
+    if (found || isFresh) return found;
+    if (lookup.refreshedFor !== call) lookup.refresh?.();
+    lookup.refreshedFor = call;
+    return lookup.find(location);
   }
 
-  async #find(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
-    for (const lookup of this.#lookups) {
-      const source = await (async () => lookup(location))().catch((cause: unknown) =>
+  /** Gives nothing if the entry's file stays. */
+  async #find(
+    location: string,
+    entry: Entry,
+    model: OpenFile,
+    call: Call,
+    signal: AbortSignal,
+    onDownload: OnDownload,
+  ): Promise<OpenFile | undefined> {
+    for (const lookup of this.#lookups.slice(entry.lookups).reverse()) {
+      const source = await this.#ask(lookup, location, entry, call).catch((cause: unknown) =>
         failRead("it from externalData", cause, signal),
       );
       if (source === undefined || source === null) continue;
-      // A caller's own source may serve several locations, and is closed once.
-      const file =
-        this.#opened.get(source) ?? (await openSource(source, "Its entry in externalData", this.network, signal));
-      return this.#keep(source, file);
+      const opened =
+        this.#closable.get(source) ??
+        (await openSource(source, "Its entry in externalData", this.network, signal, onDownload));
+      if (opened.close && !this.#closable.has(source)) {
+        this.#closable.set(source, opened);
+        // A lookup can outlast the model, and nothing else would close what it gave.
+        if (this.scheduler.closed.aborted) await opened.close();
+      }
+      return this.#closable.get(source) ?? opened;
     }
-    if (model.sibling && this.#searchesFolder) return model.sibling(location, signal);
+    if (entry.file) return undefined;
+    if (model.sibling && this.#searchesFolder) return model.sibling(location, signal, onDownload);
     fail("EXTERNAL_DATA", "It is missing. Supply it with the model (in code: externalData or addExternalData).");
   }
 
-  /** A lookup can outlast the model, and nothing else would close what it gave. */
-  async #keep(source: Source, file: OpenFile): Promise<OpenFile> {
-    const isNew = !this.#opened.has(source);
-    if (isNew && file.close) this.#opened.set(source, file);
-    if (!this.#isClosed) return file;
-    if (isNew) await file.close?.();
-    fail("IO", "The model is closed. Open it again.");
+  async #open(location: string, entry: Entry, model: OpenFile, task: Task, onDownload: OnDownload): Promise<void> {
+    const stopper = new Stopper().follow(task.signal).follow(this.scheduler.closed);
+    const [{ signal }, lookups] = [stopper, this.#lookups.length];
+    try {
+      const finding = this.#find(location, entry, model, task.call, signal, onDownload);
+      const found = await abortable(finding, signal).catch((error: unknown) => {
+        checkSignal(signal);
+        blame(location, error);
+      });
+      if (found) {
+        // The offsets are those of the model as it was opened. If that has been exported again, so has this file.
+        await model.checkUnchanged?.(signal);
+        [entry.file, entry.uses] = [new ScheduledFile(found, this.scheduler, location), 0];
+      }
+      entry.lookups = lookups;
+    } catch (error) {
+      if (!isOutage(error)) entry.problems.set(task.call, error);
+      throw error;
+    } finally {
+      stopper.release();
+      [entry.wasTried, entry.opening] = [true, undefined];
+    }
   }
 
-  async #open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
-    const file = await this.#find(location, model, signal);
-    return {
-      size: file.size,
-      isPage: file.isPage,
-      view: file.view,
-      read: (offset, into, signal) => file.read(offset, into, signal).catch((error: unknown) => blame(location, error)),
-    };
+  async open(location: string, model: OpenFile, task: Task, onDownload: OnDownload): Promise<OpenFile> {
+    const entry = this.#entries.get(location) ?? { lookups: 0, uses: 0, problems: new WeakMap() };
+    this.#entries.set(location, entry);
+    while (!entry.file || entry.lookups < this.#lookups.length) {
+      task.check();
+      checkSignal(this.scheduler.closed);
+      if (entry.problems.has(task.call)) throw entry.problems.get(task.call);
+      const opening = entry.opening ?? this.#open(location, entry, model, task, onDownload);
+      // Concurrent calls share a failure, but not the abort or the callback of the one that came first.
+      const shared = (entry.opening ??= opening.catch((error: unknown) => {
+        if (error instanceof TensorError && !task.signal?.aborted) throw error;
+      }));
+      shared.catch(() => undefined);
+      await abortable(opening, task.signal);
+    }
+    entry.uses++;
+    return entry.file;
   }
 
-  async open(location: string, model: OpenFile, signal?: AbortSignal): Promise<OpenFile> {
-    const work = this.#opening.get(location) ?? new SharedWork();
-    this.#opening.set(location, work);
-    return work
-      .get(() => this.#open(location, model, signal), signal)
-      .catch((error: unknown) => blame(location, error));
-  }
-
+  /** A file that has served a tensor keeps its identity, so that no two tensors come from different versions. */
   reject(location: string): void {
-    this.#opening.delete(location);
+    const entry = this.#entries.get(location);
+    if (entry?.file && --entry.uses <= 0) [entry.file, entry.lookups] = [undefined, 0];
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    this.#opening.clear();
-    await Promise.all([...this.#opened.values()].map((file) => file.close?.()));
+  /** The caller's own sources, so far. */
+  get closable(): OpenFile[] {
+    return [...this.#closable.values()];
   }
 }

@@ -3,9 +3,9 @@ import { type Bytes, isBytes, viewOf } from "../base/bytes.js";
 import { openBlob } from "./blob.js";
 import { type ByteSource, openCustom } from "./custom.js";
 import { hasDisk, openPath } from "./disk.js";
-import type { OpenFile } from "./file.js";
+import { type OnDownload, type OpenFile, withoutSecrets } from "./file.js";
 import type { Network } from "./http-client.js";
-import { type OnDownload, openUrl } from "./http.js";
+import { openUrl } from "./http.js";
 import { openBytes } from "./memory.js";
 
 export type { ByteSource };
@@ -17,7 +17,7 @@ function parseUrl(text: string, argument: string): URL {
   try {
     return new URL(text, globalThis.document?.baseURI ?? globalThis.location?.href);
   } catch {
-    refuse(argument, "a valid URL", text);
+    refuse(argument, "a valid URL", withoutSecrets(text));
   }
 }
 
@@ -42,7 +42,7 @@ export async function openSource(
   if (url) return url.protocol === "file:" ? openPath(url) : openUrl(url, network, signal, onDownload);
   if (typeof source === "string") return openPath(source);
   const { slice, read } = Object(source) as Partial<Blob & ByteSource>;
-  if (typeof read === "function") return openCustom(source as ByteSource);
+  if (typeof read === "function") return openCustom(source as ByteSource, network.stallMs);
   if (typeof slice === "function" && "size" in source) return openBlob(source as Blob);
   refuse(argument, "bytes, a Blob, a URL, a path or a ByteSource", source);
 }

@@ -2,7 +2,7 @@ import { optionsOf } from "../base/arguments.js";
 import { call, ready } from "../engine/engine.js";
 import { regionOf, run } from "../engine/jobs.js";
 import type { Catalog } from "../engine/records.js";
-import { Task } from "../base/task.js";
+import { abortable, Task } from "../base/task.js";
 import { closeUnopened, ModelFiles, type OpenOptions } from "../io/model-files.js";
 import type { Source } from "../io/source.js";
 import { Store } from "./store.js";
@@ -25,7 +25,7 @@ export async function openStore(source: Source, given?: OpenOptions): Promise<St
     await task.pause();
     return new Store(catalog as Catalog, files);
   } catch (error) {
-    await files.close().catch(() => undefined);
+    await abortable(files.close(), task.signal).catch(() => undefined);
     throw error;
   }
 }

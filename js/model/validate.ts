@@ -3,6 +3,7 @@ import { run } from "../engine/jobs.js";
 import { Form } from "../engine/records.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import { describe, type Diagnostic, inTensor, TensorError } from "../base/errors.js";
+import { isOutage } from "../io/scheduler.js";
 import { kindById } from "../tensor/dtypes.js";
 import { reading } from "../tensor/raw.js";
 import { select } from "../tensor/slice.js";
@@ -76,7 +77,7 @@ export async function validate(
       task.check();
       const error = inTensor(thrown, info.name);
       // A model file that cannot be read says nothing about this tensor.
-      if (!(error instanceof TensorError) || error.code === "IO") throw error;
+      if (!(error instanceof TensorError) || isOutage(thrown)) throw error;
       const severity = error.code === "TOO_LARGE" ? "warning" : "error";
       diagnostics.push({ severity, code: error.code, ...about, message: error.message });
     }

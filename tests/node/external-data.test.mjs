@@ -80,7 +80,9 @@ test("side files are found beside a URL, not beside where it redirects, and only
   assert.equal(hub.requests.length, 1);
   for (const { id } of opened.tensors) await checkData(opened, id);
   assert.deepEqual(
-    hub.requests.slice(1).map(({ url, headers }) => [decodeURIComponent(url), headers["x-key"]]),
+    hub.requests
+      .filter(({ url }) => url !== "/repo/m.onnx")
+      .map(({ url, headers }) => [decodeURIComponent(url), headers["x-key"]]),
     Object.values(ODD_NAMES).map((name) => [`/repo/${name}`, "secret"]),
   );
 });
