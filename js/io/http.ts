@@ -81,8 +81,8 @@ class HttpFile implements OpenFile {
 
   /** Takes a guess at the size, and believes it only if the file really ends there. */
   async #findHiddenSize(signal?: AbortSignal): Promise<number> {
-    const lengthBy = (method: string, range?: string): Promise<number | void> =>
-      this.#client.send(range, signal, lengthOf, method).catch(() => checkSignal(signal));
+    const lengthBy = (method: string, range?: string): Promise<number | undefined> =>
+      this.#client.send(range, signal, lengthOf, method).catch(() => void checkSignal(signal));
     const guesses = [
       async () => (this.#head.length < HEAD_BYTES ? this.#head.length : 0),
       () => lengthBy("HEAD"),

@@ -9,7 +9,7 @@ import { rejectsCode, sameValues } from "../support/assertions.mjs";
 import { external, model, node, sparse } from "../support/onnx.mjs";
 import { join } from "../support/protobuf.mjs";
 import { redirect, sendBytes, sendWhole, startServer } from "../support/server.mjs";
-import { recordingSource, temporaryFolder } from "../support/sources.mjs";
+import { fileAt, recordingSource, temporaryFolder } from "../support/sources.mjs";
 
 const DATA = Uint8Array.of(1, 2, 3, 4);
 const POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 4\n";
@@ -20,10 +20,6 @@ const modelOf = (...locations) =>
 const withKeys = (keys) => model({ tensors: [external("w", "uint8", [2], { location: "w.bin", ...keys })] });
 const valuesOf = async (opened, id = 0) => [...(await (await opened).read(id)).values()];
 const checkData = async (opened, id) => sameValues(await valuesOf(opened, id), DATA);
-
-function fileAt(relativePath, bytes) {
-  return Object.assign(new File([bytes], path.basename(relativePath)), { webkitRelativePath: relativePath });
-}
 
 test("offset and length choose the bytes, and an absent or zero length comes from the shape", async () => {
   for (const keys of [{ offset: 1, length: 2 }, { offset: 1 }, { offset: "01", length: 0, checksum: "x" }])

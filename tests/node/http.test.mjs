@@ -6,20 +6,10 @@ import { openModel } from "onnx-tensors";
 import { rejectsCode, sameValues } from "../support/assertions.mjs";
 import { floats, model } from "../support/onnx.mjs";
 import { join } from "../support/protobuf.mjs";
-import { checkSample, SAMPLE, SAMPLE_VALUES } from "../support/sample.mjs";
+import { checkSample, openSampleThen, SAMPLE, SAMPLE_VALUES, sendSample } from "../support/sample.mjs";
 import { rangeOf, redirect, sendBytes, sendWhole, startServer } from "../support/server.mjs";
 
 const SMALL = model({ tensors: [floats("w", [1], [7])] });
-const good = (request, response) => sendBytes(request, response, SAMPLE);
-
-/** Opens the sample from a good server, which from then on answers by `later`. */
-async function openThen(t, later, headers) {
-  let reply = (request, response) => sendBytes(request, response, SAMPLE, { headers });
-  const { url, requests } = await startServer(t, (request, response) => reply(request, response, requests.length));
-  const opened = await openModel(`${url}model.onnx`);
-  [reply, requests.length] = [later, 0];
-  return { opened, requests };
-}
 
 function breakOff(request, response, count) {
   const [start, end] = rangeOf(request, SAMPLE.length) ?? [0, SAMPLE.length];
@@ -31,7 +21,7 @@ function breakOff(request, response, count) {
 // Most of the time goes to waiting between retries.
 describe("a model by URL", { concurrency: true }, () => {
   test("is opened and sliced with a few small ranges", async (t) => {
-    const { url, requests } = await startServer(t, good);
+    const { url, requests } = await startServer(t, sendSample);
     const opened = await openModel(new URL(url));
     sameValues(await opened.readFloat32("b", { slice: [50] }), SAMPLE_VALUES.b.subarray(50_000, 51_000));
     const lengths = requests.map((request) => rangeOf(request, SAMPLE.length)).map(([start, end]) => end - start);
@@ -40,7 +30,7 @@ describe("a model by URL", { concurrency: true }, () => {
   });
 
   test("is fetched with the caller's fetch and headers", async (t) => {
-    const { url, requests } = await startServer(t, good);
+    const { url, requests } = await startServer(t, sendSample);
     const spy = t.mock.fn(fetch);
     await checkSample(await openModel(url, { fetch: spy, headers: new Headers({ Authorization: "Bearer secret" }) }));
     assert.equal(spy.mock.callCount(), requests.length);
@@ -48,7 +38,7 @@ describe("a model by URL", { concurrency: true }, () => {
   });
 
   test("keeps its headers through a redirect within its origin, and never sends them to another", async (t) => {
-    const cdn = await startServer(t, good);
+    const cdn = await startServer(t, sendSample);
     const hub = await startServer(t, (request, response) =>
       redirect(response, request.url === "/" ? "/moved" : cdn.url),
     );
@@ -63,7 +53,7 @@ describe("a model by URL", { concurrency: true }, () => {
   test("is asked for again when the signed address that it led to expires", async (t) => {
     let signature = 1;
     const cdn = await startServer(t, (request, response) =>
-      request.url === `/?signature=${signature}` ? good(request, response) : response.writeHead(403).end(),
+      request.url === `/?signature=${signature}` ? sendSample(request, response) : response.writeHead(403).end(),
     );
     const hub = await startServer(t, (_, response) => redirect(response, `${cdn.url}?signature=${signature}`));
     const opened = await openModel(hub.url);
@@ -88,7 +78,7 @@ describe("a model by URL", { concurrency: true }, () => {
   });
 
   test("is downloaded once from a server that stops taking ranges", async (t) => {
-    const { opened, requests } = await openThen(t, (_, response) => sendWhole(response, SAMPLE));
+    const { opened, requests } = await openSampleThen(t, (_, response) => sendWhole(response, SAMPLE));
     await checkSample(opened);
     assert.equal(requests.length, 1);
   });
@@ -122,8 +112,8 @@ describe("a model by URL", { concurrency: true }, () => {
 
   for (const status of [429, 500, 502, 503, 504]) {
     test(`survives a passing ${status}`, async (t) => {
-      const { opened } = await openThen(t, (request, response, count) =>
-        count <= 2 ? response.writeHead(status).end() : good(request, response),
+      const { opened } = await openSampleThen(t, (request, response, count) =>
+        count <= 2 ? response.writeHead(status).end() : sendSample(request, response),
       );
       await checkSample(opened);
     });
@@ -131,8 +121,8 @@ describe("a model by URL", { concurrency: true }, () => {
 
   test("gives up on a lasting 503, and works once the server is back", async (t) => {
     let isDown = true;
-    const { opened, requests } = await openThen(t, (request, response) =>
-      isDown ? response.writeHead(503, { "retry-after": 0 }).end() : good(request, response),
+    const { opened, requests } = await openSampleThen(t, (request, response) =>
+      isDown ? response.writeHead(503, { "retry-after": 0 }).end() : sendSample(request, response),
     );
     await rejectsCode(opened.read("b"), "IO", { tensor: "b", message: /model\.onnx answered HTTP 503/ });
     assert.equal(requests.length, 5);
@@ -177,16 +167,16 @@ describe("a model by URL", { concurrency: true }, () => {
   });
 
   test("is read from a server that widens ranges to its own blocks", async (t) => {
-    const { opened } = await openThen(t, (request, response) => {
+    const { opened } = await openSampleThen(t, (request, response) => {
       const [start, end] = rangeOf(request, SAMPLE.length);
-      good({ headers: { range: `bytes=${start - (start % 65_536)}-${end + 9999}` } }, response);
+      sendSample({ headers: { range: `bytes=${start - (start % 65_536)}-${end + 9999}` } }, response);
     });
     await checkSample(opened);
   });
 
   test("resumes a range, and restarts a download, whose body breaks off", async (t) => {
-    const { opened } = await openThen(t, (request, response, count) =>
-      count <= 2 ? breakOff(request, response, 1001) : good(request, response),
+    const { opened } = await openSampleThen(t, (request, response, count) =>
+      count <= 2 ? breakOff(request, response, 1001) : sendSample(request, response),
     );
     await checkSample(opened);
     const { url, requests } = await startServer(t, (_, response) =>
@@ -196,14 +186,16 @@ describe("a model by URL", { concurrency: true }, () => {
   });
 
   test("fails where bodies stay short", async (t) => {
-    const { opened } = await openThen(t, (_, response) => response.writeHead(206).end());
+    const { opened } = await openSampleThen(t, (_, response) => response.writeHead(206).end());
     await rejectsCode(opened.read("b"), "IO", { expected: 400_000, found: 0 });
   });
 
   test("fails where the server sends other bytes than were asked for", async (t) => {
-    const later = await openThen(t, (_, response) => good({ headers: { range: "bytes=799000-" } }, response));
+    const later = await openSampleThen(t, (_, response) =>
+      sendSample({ headers: { range: "bytes=799000-" } }, response),
+    );
     await rejectsCode(later.opened.read("b"), "IO", /799000/);
-    const all = await openThen(t, (_, response) => response.writeHead(206).end(SAMPLE));
+    const all = await openSampleThen(t, (_, response) => response.writeHead(206).end(SAMPLE));
     await rejectsCode(all.opened.read("b"), "IO", /more bytes/);
   });
 
@@ -217,9 +209,13 @@ describe("a model by URL", { concurrency: true }, () => {
   };
   for (const [sign, [before, headers, bytes]] of Object.entries(CHANGES)) {
     test(`that changes is an error, by ${sign}`, async (t) => {
-      const ranged = await openThen(t, (request, response) => sendBytes(request, response, bytes, { headers }), before);
+      const ranged = await openSampleThen(
+        t,
+        (request, response) => sendBytes(request, response, bytes, { headers }),
+        before,
+      );
       await rejectsCode(ranged.opened.read("b"), "IO", /has changed/);
-      const whole = await openThen(t, (_, response) => sendWhole(response, bytes, headers), before);
+      const whole = await openSampleThen(t, (_, response) => sendWhole(response, bytes, headers), before);
       await rejectsCode(whole.opened.read("b"), "IO", /has changed/);
     });
   }
@@ -231,8 +227,8 @@ describe("a model by URL", { concurrency: true }, () => {
   })) {
     test(`can be aborted while it waits ${when}, and then read`, async (t) => {
       const controller = new AbortController();
-      const { opened, requests } = await openThen(t, (request, response, count) => {
-        if (count > 1) return good(request, response);
+      const { opened, requests } = await openSampleThen(t, (request, response, count) => {
+        if (count > 1) return sendSample(request, response);
         reply(response);
         setTimeout(() => controller.abort("enough"), 50);
       });

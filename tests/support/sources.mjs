@@ -25,6 +25,11 @@ export function recordingSource(bytes) {
   };
 }
 
+/** A File as picking a folder gives it. */
+export function fileAt(relativePath, bytes) {
+  return Object.assign(new File([bytes], path.basename(relativePath)), { webkitRelativePath: relativePath });
+}
+
 /** A folder with these files, by relative path, that lasts as long as the test. */
 export function temporaryFolder(t, files = {}) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "onnx-tensors-"));
