@@ -6,6 +6,7 @@ pub mod read;
 pub mod reader;
 pub mod selection;
 mod stage;
+mod steps;
 pub mod tiles;
 pub mod weight;
 pub mod writer;

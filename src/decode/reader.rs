@@ -3,6 +3,7 @@
 use super::codes::CodeReader;
 use super::grid::{Grid, pieces};
 use super::stage::Stage;
+use super::steps::StepReader;
 use super::tiles::{Tile, pick};
 use super::weight::Weight;
 use crate::base::error::Result;
@@ -14,6 +15,7 @@ pub struct Reader {
     pub(super) codes: CodeReader,
     exact_zero: Option<Box<ExactZero>>,
     stages: Vec<Stage>,
+    steps: Vec<StepReader>,
     /// Whether its one stage scales the codes as it decodes them.
     is_fused: bool,
     spare: Vec<f32>,
@@ -89,15 +91,18 @@ impl Reader {
             stages.push(Stage::new(zero, scale, weight.groups));
         }
         let is_fused = weight.zero.as_ref().is_none_or(|zero| zero.values.is_small_integer())
+            && weight.steps.is_empty()
             && exact_zero.is_none()
             && weight.codes.padding.is_none()
             && matches!(&stages[..], [only] if only.takes_stored(weight.codes.format));
-        Self { codes: CodeReader::new(weight.codes), exact_zero, stages, is_fused, spare: Vec::new() }
+        let steps = weight.steps.iter().map(StepReader::new).collect();
+        Self { codes: CodeReader::new(weight.codes), exact_zero, stages, steps, is_fused, spare: Vec::new() }
     }
 
     pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
         self.codes.needs(start, count, needs);
         self.stages.iter().for_each(|stage| stage.needs(start, count, needs));
+        self.steps.iter().for_each(|step| step.needs(start, count, needs));
         if let Some(zero) = &self.exact_zero {
             for (start, count) in pieces(start, count, zero.grid.cut()) {
                 let range = zero.grid.parameters(start, count as u64);
@@ -134,13 +139,17 @@ impl Reader {
             )?;
             std::mem::swap(out, &mut self.spare);
         }
-        Ok(())
+        self.steps.iter_mut().try_for_each(|step| step.apply(host, start, &mut out[..count], &mut self.spare))
     }
 
     /// Keeps the stored precision of a weight that is not quantized.
     pub fn read_wide(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut Vec<f64>) -> Result<()> {
         let out = at_least(out, count);
-        if self.codes.dtype().is_wide() && self.stages.is_empty() && self.exact_zero.is_none() {
+        if self.codes.dtype().is_wide()
+            && self.stages.is_empty()
+            && self.steps.is_empty()
+            && self.exact_zero.is_none()
+        {
             return self.codes.decode_wide(host, start, out);
         }
         let mut narrow = Vec::new();

@@ -4,7 +4,7 @@
 use super::grid::Grid;
 use crate::base::dtype::DType;
 use crate::base::job::Slot;
-use crate::kernels::Format;
+use crate::kernels::{Format, Operation};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,17 @@ pub struct Parameter {
     pub grid: Grid,
 }
 
-/// `real = float32(code - zero) * scale`.
+/// What a graph does to each value, beyond one zero point and one scale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    /// The operand has a value for each element.
+    Combine(Operation, Weight),
+    Cast(DType),
+    /// The values are these, which were worked out when the model was opened.
+    Replace(Vec<f32>),
+}
+
+/// `real = float32(code - zero) * scale`, and then each of the steps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Weight {
     pub codes: Codes,
@@ -48,6 +58,7 @@ pub struct Weight {
     pub scale: Option<Box<Parameter>>,
     /// MatMulNBits' `g_idx`: for each place in a line of the grid, which of its groups to use.
     pub groups: Option<Codes>,
+    pub steps: Vec<Step>,
 }
 
 impl Codes {
@@ -73,6 +84,14 @@ impl Parameter {
     pub fn single(values: Weight) -> Self {
         Self { values, grid: Grid::WHOLE }
     }
+
+    /// A weight that has, for each element, this parameter's value there: ones, scaled by it.
+    pub fn per_element(self) -> Weight {
+        if self.values.as_constant().is_some() {
+            return self.values;
+        }
+        Weight::linear(Weight::constant(1.0).codes, None, self)
+    }
 }
 
 impl Weight {
@@ -81,7 +100,7 @@ impl Weight {
     }
 
     pub fn of(codes: Codes) -> Self {
-        Self { codes, zero: None, scale: None, groups: None }
+        Self { codes, zero: None, scale: None, groups: None, steps: Vec::new() }
     }
 
     pub fn constant(value: f32) -> Self {
@@ -89,11 +108,32 @@ impl Weight {
     }
 
     pub fn linear(codes: Codes, zero: Option<Parameter>, scale: Parameter) -> Self {
-        Self { codes, zero: zero.map(Box::new), scale: Some(Box::new(scale)), groups: None }
+        Self { zero: zero.map(Box::new), scale: Some(Box::new(scale)), ..Self::of(codes) }
+    }
+
+    /// This weight with `operation` applied to each value. Where it can be, the parameter becomes its
+    /// zero point or scale, which are much faster than a step.
+    pub fn then(mut self, operation: Operation, parameter: Parameter) -> Self {
+        match operation {
+            Operation::Subtract if self.is_plain() => self.zero = Some(Box::new(parameter)),
+            Operation::Multiply if self.scale.is_none() && self.steps.is_empty() => {
+                self.scale = Some(Box::new(parameter))
+            }
+            _ => self.steps.push(Step::Combine(operation, parameter.per_element())),
+        }
+        self
     }
 
     pub fn is_plain(&self) -> bool {
-        self.zero.is_none() && self.scale.is_none()
+        self.zero.is_none() && self.scale.is_none() && self.steps.is_empty()
+    }
+
+    /// The value that it has everywhere, if no tensor need be read to know it.
+    pub fn as_constant(&self) -> Option<f32> {
+        match self.codes.origin {
+            Origin::Constant(value) if self.is_plain() => Some(value),
+            _ => None,
+        }
     }
 
     /// Whether every value is known to be an integer of at most 16 bits.
@@ -114,6 +154,11 @@ impl Weight {
     pub fn is_uniform(&self) -> bool {
         self.codes.padding.is_none()
             && [&self.zero, &self.scale].into_iter().flatten().all(|p| p.grid == Grid::WHOLE)
+            && self.steps.iter().all(|step| match step {
+                Step::Combine(_, operand) => operand.is_uniform(),
+                Step::Cast(_) => true,
+                Step::Replace(_) => false,
+            })
     }
 
     /// A complex weight as real and imaginary parts in turn, and how many numbers an element then
@@ -134,6 +179,11 @@ impl Weight {
         }
         for parameter in [&mut self.zero, &mut self.scale].into_iter().flatten() {
             parameter.values.visit_slots(visit);
+        }
+        for step in &mut self.steps {
+            if let Step::Combine(_, operand) = step {
+                operand.visit_slots(visit);
+            }
         }
     }
 }

@@ -12,8 +12,8 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, decode, find_nonzero, first_misplaced, fuses, scale_rows, scale_runs, summarize, transpose,
-    varints, widen_to_bytes,
+    accumulate, combine, decode, find_nonzero, first_misplaced, fuses, scale_rows, scale_runs, summarize,
+    transpose, varints, widen_to_bytes,
 };
 
 use crate::base::dtype::DType;
@@ -82,4 +82,18 @@ pub struct Stretches {
     pub count: usize,
     pub length: usize,
     pub phase: usize,
+}
+
+/// Arithmetic between a value and an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    /// The two halves of a Clip. A NaN value stays.
+    AtLeast,
+    AtMost,
+    /// Rounds the value to the nearest even integer first, as QuantizeLinear does before its zero point.
+    RoundAndAdd,
 }

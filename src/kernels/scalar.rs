@@ -1,7 +1,7 @@
 //! Every kernel, one element at a time. These define the results.
 
 use super::lanes::{Products, Summary};
-use super::{Affine, Format, Stretches, Unscaled};
+use super::{Affine, Format, Operation, Stretches, Unscaled};
 use crate::base::dtype::DType;
 use crate::base::field::{self, Fault};
 use std::borrow::Cow;
@@ -152,6 +152,37 @@ pub fn scale_rows(codes: Unscaled, out: &mut [f32], rows: Stretches, affine: Aff
     for (out, code) in out[..rows.count].iter_mut().zip(decoded(codes, rows.count).iter()) {
         *out = (code - affine.zeros[place]) * affine.scales[place];
         place = if place + 1 == rows.length { 0 } else { place + 1 };
+    }
+}
+
+/// Replaces each value with the result of `operation` on it and its operand.
+pub fn combine(operation: Operation, values: &mut [f32], operands: &[f32]) {
+    for (value, &operand) in values.iter_mut().zip(operands) {
+        *value = match operation {
+            Operation::Add => *value + operand,
+            Operation::Subtract => *value - operand,
+            Operation::Multiply => *value * operand,
+            Operation::Divide => *value / operand,
+            Operation::AtLeast if *value < operand => operand,
+            Operation::AtMost if *value > operand => operand,
+            Operation::AtLeast | Operation::AtMost => *value,
+            Operation::RoundAndAdd => value.round_ties_even() + operand,
+        };
+    }
+}
+
+/// What ONNX's Cast to `dtype` gives, or NaN where that is undefined or depends on bits that float32 lacks.
+pub fn cast(value: f64, dtype: DType) -> f64 {
+    match dtype.minifloat() {
+        Some(format) => format.encode(value).map_or(f32::NAN, |code| format.decode(code)).into(),
+        None if dtype == DType::Float32 => (value as f32).into(),
+        None if dtype == DType::Float64 => value,
+        None if dtype.is_wide() => value.trunc(),
+        None if value.abs() <= f64::from(1 << 24) => {
+            let low_bits = value as i64 as u64 & ((1 << dtype.bits()) - 1);
+            self::value(Format::Plain(dtype), low_bits).into()
+        }
+        None => f64::NAN,
     }
 }
 

@@ -12,7 +12,6 @@ use crate::formats::onnx::label::label;
 use crate::formats::onnx::proto::{ModelProto, ValueInfoProto, type_proto};
 use crate::formats::onnx::quant::{self, Description, Finding, Quantization};
 use crate::formats::onnx::shape::wire::TensorType;
-use crate::formats::onnx::tensor::standalone::Declared;
 use crate::formats::onnx::usage::{self, Role};
 use crate::formats::onnx::wire::open::{Scan, Scanned, mistaken_format};
 use crate::formats::onnx::wire::schema::Message;
@@ -301,7 +300,7 @@ impl Job for Open {
                 (Stage::Decoded(scanned, model), 1)
             }
             Stage::Scanned(lone) => {
-                (Stage::Done(Box::new(Catalog::of_graph(Graph::of_lone(Declared::lone(lone)?)))), 0)
+                (Stage::Done(Box::new(Catalog::of_graph(Graph::of_standalone(lone)?))), 0)
             }
             Stage::Decoded(scanned, model) => {
                 (Stage::Done(Box::new(Catalog::of_model(&model, &scanned)?)), 0)

@@ -5,12 +5,24 @@ import { openModel, parseSparseTensor, parseTensor } from "onnx-tensors";
 import { rejectsCode, throwsCode } from "../support/assertions.mjs";
 import { attribute, floats, graph, model, MODEL_HEAD, node, sparseFloats, tensor } from "../support/onnx.mjs";
 import { field, int, join, tag, varint } from "../support/protobuf.mjs";
+import { Random } from "../support/random.mjs";
 
 const GOOD = floats("w", [2], [1, 2]);
 
 const MISTAKEN = [
   ["a Git LFS pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 90387606\n", /git lfs pull/],
   ["protobuf text", 'ir_version: 8\ngraph {\n  name: "g"\n}\n', /text format/],
+  ["protobuf text after a comment", '# made by hand\ngraph {\n  name: "g"\n}\n', /text format/],
+  ["ONNX text", '<\n   ir_version: 10,\n   opset_import: ["" : 21]\n>\ng (float[2] x) => (float[2] y) {}', /ONNX text/],
+  ["ONNX text without a header", "g (float[2] x) => (float[2] y) {\n  y = Relu (x)\n}", /ONNX text/],
+  ["ONNX in JSON", '{\n  "ir_version": "10",\n  "graph": {}\n}', /ONNX model in JSON/],
+  ["a configuration", '\ufeff\n{"hidden_size": 384}', /JSON file/],
+  ["a list in JSON", "[1, 2]", /JSON file/],
+  ["a README", "# MiniLM\n\nA small model.\n", /text file/],
+  ["a PNG picture", [0x89, "PNG\r\n", 0x1a, "\n", new Uint8Array(40)], /PNG picture/],
+  ["a JPEG picture", [0xff, 0xd8, 0xff, 0xe0, 0, 0x10, "JFIF", new Uint8Array(40)], /JPEG picture/],
+  ["a WebP picture", ["RIFF", 40, 0, 0, 0, "WEBP", new Uint8Array(36)], /WebP picture/],
+  ["an empty file", [], /empty/],
   ["an HTML page", "\n  <!DOCTYPE html><html><body>Not here</body></html>", /HTML/],
   ["a ZIP archive", ["PK", 3, 4, new Uint8Array(40)], /ZIP/],
   ["a GGUF file", ["GGUF", 3, new Uint8Array(40)], /GGUF/],
@@ -79,9 +91,24 @@ test("a field that overruns its message is MALFORMED", async () => {
   );
 });
 
-test("a model without a graph is MALFORMED, and so is an empty file", async () => {
+test("a model without a graph is MALFORMED", async () => {
   await rejectsCode(openModel(MODEL_HEAD), "MALFORMED", /graph/);
-  await rejectsCode(openModel(new Uint8Array()), "MALFORMED");
+});
+
+test("a side file that is opened as a model is not called damaged", async () => {
+  const random = new Random("side file");
+  let named = 0;
+  for (let i = 0; i < 200; i++) {
+    const weights = random.floats(300);
+    const message = await openModel(weights.buffer).then(
+      (opened) => opened.tensors[0].problem.message,
+      (error) => error.message,
+    );
+    named += /may be a side file/.test(message) && !/damaged/.test(message);
+  }
+  // Now and then, random bytes do start like a model.
+  assert.ok(named >= 196, `${named} of 200`);
+  await rejectsCode(openModel(new Uint8Array(64)), "MALFORMED", /side file/);
 });
 
 test("subgraphs may nest 20 deep, but not 200", async () => {

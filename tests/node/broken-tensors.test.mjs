@@ -92,8 +92,3 @@ test("an index out of order is found wherever it lies in a long list", () => {
     throwsCode(() => parseSparseTensor(bytes), "INVALID_SPARSE", new RegExp(`\\b${at}\\b`));
   }
 });
-
-test("a SequenceProto file is named as the likely cause", async () => {
-  const sequence = join(field(1, "seq"), int(2, 1), field(3, GOOD));
-  await assert.rejects(async () => (await openModel(sequence)).read(0), /Sequence/);
-});

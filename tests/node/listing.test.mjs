@@ -19,9 +19,20 @@ test("an initializer is described with its consumers, as plain data", async () =
     { node: "b_node", opType: "Add", input: 1 },
   ];
   const sizes = { shape: [1, 3], logicalShape: [1, 3], byteLength: 2 };
-  const absent = { sparse: null, external: null, quantization: null, problem: null };
+  const absent = { sparse: null, external: null, quantization: null, unresolved: null, problem: null };
   const expected = [
-    { id: 0, name: "w", dtype: "int4", origin: "initializer", scope: [], consumers, ...sizes, ...absent },
+    {
+      id: 0,
+      name: "w",
+      label: "w",
+      role: "constant",
+      dtype: "int4",
+      origin: "initializer",
+      scope: [],
+      consumers,
+      ...sizes,
+      ...absent,
+    },
   ];
   for (const copy of [tensors, structuredClone(tensors), JSON.parse(JSON.stringify(tensors))])
     assert.deepEqual(copy, expected);
@@ -105,6 +116,7 @@ test("metadata gives the versions, the producer and the properties", async () =>
       { domain: "com.microsoft", version: 1 },
     ],
     properties: [{ key: "k", value: "v" }],
+    operators: [],
   });
 });
 

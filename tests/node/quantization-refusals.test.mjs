@@ -1,13 +1,14 @@
 // Graphs that do not say, or say wrongly, how a weight is quantized. Nothing is guessed.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openModel } from "onnx-tensors";
+import { compareModels, openModel } from "onnx-tensors";
 import { collect, rejectsCode, sameValues } from "../support/assertions.mjs";
 import { floats, model, node, tensor } from "../support/onnx.mjs";
 
 const CODES = Uint8Array.from({ length: 16 }, (_, i) => i);
 const TENSORS = [
   tensor("w", "uint8", [2, 1, 8], CODES),
+  tensor("table", "uint8", [2, 8], CODES),
   floats("one", [], [2]),
   floats("other", [], [3]),
   floats("two", [2], [1, 2]),
@@ -20,27 +21,87 @@ const open = (nodes) => openModel(model({ nodes, tensors: TENSORS }));
 const dq = (inputs, attributes, output = "y") => node("DequantizeLinear", inputs, [output], attributes);
 const nbits = (inputs, attributes) =>
   node("com.microsoft:MatMulNBits", ["x", "w", ...inputs], ["y"], { N: 2, K: 16, block_size: 16, ...attributes });
+const cast = (input) => node("Cast", [input], ["f"], { to: 1 });
+const matmul = (weight) => node("MatMul", ["x", weight], ["y"]);
 const integerProduct = [node("MatMulInteger", ["x", "w"], ["sum"]), node("Cast", ["sum"], ["float"], { to: 1 })];
 
-const NOT_QUANTIZED = {
+const UNRESOLVED = {
   "a scale that is computed at run time": [dq(["w", "x"])],
   "a zero point that is computed at run time": [dq(["w", "one", "x"])],
-  "arithmetic on the way": [node("Add", ["w", "zero"], ["m"]), dq(["m", "one"])],
+  "run-time arithmetic on the way": [node("Add", ["w", "x"], ["m"]), dq(["m", "one"])],
   "an operator of the same name in another domain": [node("custom:DequantizeLinear", ["w", "one"], ["y"])],
   "scales along a gathered axis": [node("Gather", ["w", "x"], ["m"]), dq(["m", "two"], { axis: 0 })],
   "a reshape to a shape that is not constant": [node("Reshape", ["w", "x"], ["m"]), dq(["m", "two"], { axis: 0 })],
   "MatMulInteger without a Mul": integerProduct,
   "MatMulInteger with both scales folded together": [...integerProduct, node("Mul", ["float", "one"], ["y"])],
   "a scale in a cycle of Identities": [node("Identity", ["a"], ["b"]), node("Identity", ["b"], ["a"]), dq(["w", "a"])],
-  "a cycle that leads back to the weight": [node("Identity", ["w"], ["a"]), node("Identity", ["a"], ["w"])],
+  "a Cast into MatMul, whose result is scaled": [cast("w"), matmul("f"), node("Mul", ["y", "one"], ["z"])],
+  "a scale by hand that is an input": [cast("w"), node("Mul", ["f", "scale"], ["r"]), matmul("r")],
+  "scales that are looked up with the rows": [
+    node("Gather", ["table", "x"], ["rows"]),
+    node("Gather", ["two", "x"], ["scales"]),
+    cast("rows"),
+    node("Mul", ["f", "scales"], ["y"]),
+  ],
+  "a factor that also quantizes the result again": [
+    node("QuantizeLinear", ["input", "other"], ["x"]),
+    ...integerProduct,
+    node("Mul", ["float", "one"], ["scaled"]),
+    node("Round", ["scaled"], ["y"]),
+  ],
   "a cycle below MatMulInteger": [integerProduct[0], node("Add", ["sum", "x"], ["sum"])],
 };
 
-for (const [name, nodes] of Object.entries(NOT_QUANTIZED)) {
-  test(`a weight is not quantized by ${name}`, async () => {
+for (const [name, nodes] of Object.entries(UNRESOLVED)) {
+  test(`codes are marked, and read as stored, under ${name}`, async () => {
     const opened = await open(nodes);
-    assert.equal(opened.tensor("w").quantization, null);
-    sameValues(await opened.readFloat32("w"), CODES);
+    const [marked, ...others] = opened.tensors.filter(({ unresolved }) => unresolved);
+    assert.deepEqual([marked.quantization, marked.problem, marked.role, others], [null, null, "weight", []]);
+    assert.match(marked.unresolved, /_node/);
+    sameValues(await opened.readFloat32(marked), CODES);
+    const warnings = (await opened.validate()).map(({ severity, code, tensor }) => [severity, code, tensor]);
+    assert.deepEqual(warnings, [["warning", "UNRESOLVED_QUANTIZATION", marked.name]]);
+    const { unmeasured } = await compareModels(await open([]), opened);
+    assert.deepEqual(
+      unmeasured.map(({ candidate }) => candidate.name),
+      [marked.name],
+    );
+  });
+}
+
+const PLAIN = {
+  "a table that is looked up": [node("Gather", ["table", "x"], ["y"])],
+  "a table that is looked up and cast": [
+    node("Gather", ["table", "x"], ["m"]),
+    cast("m"),
+    node("Add", ["f", "x"], ["y"]),
+  ],
+  "a mask on activations": [cast("w"), node("Mul", ["x", "f"], ["m"]), node("MatMul", ["m", "two"], ["y"])],
+  "an additive mask": [
+    cast("w"),
+    node("Sub", ["one", "f"], ["m"]),
+    node("Mul", ["m", "other"], ["n"]),
+    node("Add", ["x", "n"], ["y"]),
+  ],
+  "an integer product": [matmul("table")],
+  "a picture": [cast("w"), node("Div", ["f", "one"], ["m"]), node("Conv", ["m", "x"], ["y"])],
+  "indices into codes": [node("Gather", ["x", "groups"], ["m"]), dq(["m", "one"])],
+  "a cycle that leads back to the weight": [node("Identity", ["w"], ["a"]), node("Identity", ["a"], ["w"])],
+  "floats that are quantized at run time": [node("QuantizeLinear", ["two", "x"], ["q"]), dq(["q", "x"])],
+  "floats that are also used as they are": [
+    node("QuantizeLinear", ["two", "one"], ["q"]),
+    dq(["q", "one"], {}, "r"),
+    matmul("two"),
+  ],
+};
+
+for (const [name, nodes] of Object.entries(PLAIN)) {
+  test(`nothing is quantized or marked in ${name}`, async () => {
+    const { tensors } = await open(nodes);
+    assert.deepEqual(
+      tensors.filter(({ quantization, unresolved }) => quantization || unresolved),
+      [],
+    );
   });
 }
 
@@ -105,13 +166,18 @@ test("a broken scale is named, and is not passed over", async () => {
 });
 
 test("codes that feed an operator we do not cover are not passed off as real values", async () => {
-  const uncovered = ["QMoE", "QEmbedLayerNormalization", "QOrderedMatMul", "MatMulFpQ4"];
+  const uncovered = ["QMoE", "MatMulNBitsQkv", "QOrderedMatMul", "MatMulFpQ4"];
   const nodes = [
     ...uncovered.map((op) => node(`com.microsoft:${op}`, ["x", "two", "w"], ["y"])),
     nbits(["two"], { weight_prepacked: 1 }),
+    node("trt:TRT_FP8DequantizeLinear", ["w", "one"], ["y"]),
+    [node("Add", ["w", "zero"], ["y"]), dq(["y", "one"], {}, "z")],
+    [node("BitShift", ["w", "zero"], ["y"]), cast("y"), node("MatMul", ["x", "f"], ["z"])],
+    [node("Sqrt", ["one"], ["root"]), dq(["w", "root"])],
   ];
   for (const consumer of nodes) {
-    const opened = await open([consumer]);
+    const opened = await open([consumer].flat());
+    assert.match(opened.tensor("w").unresolved, /not supported/);
     await rejectsCode(opened.readFloat32("w"), "UNSUPPORTED", /y_node/);
     sameValues((await opened.read("w")).values(), CODES);
     sameValues(await opened.readFloat32("two"), [1, 2]);

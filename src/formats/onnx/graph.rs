@@ -33,7 +33,8 @@ pub struct Listed {
     pub offset: u64,
     /// What nodes see it as. An attribute is no value.
     pub value: Option<ValueId>,
-    /// The first output of the node that holds it, which identifies an attribute without a name.
+    /// The first output of the node that holds it, or its place in a sequence. It identifies a
+    /// tensor without a name.
     pub holder: String,
 }
 
@@ -252,6 +253,12 @@ impl Graph<'_> {
     /// With the uses inside the functions and subgraphs that it is passed to.
     pub fn uses(&self, value: Option<ValueId>) -> &[(NodeId, usize)] {
         value.map_or(&[], |value| &self.values[value].uses)
+    }
+
+    /// The string of an attribute, if it is short enough to have been kept.
+    pub fn text(&self, attribute: &AttributeProto) -> Option<Vec<u8>> {
+        let notes = Notes { all: self.fragments, indices: &attribute.fragment };
+        Some(notes.tally(data::ATTRIBUTE_STRING)?.tiny()?.to_vec())
     }
 
     /// The `ints` of an attribute, if they are few enough to have been kept.

@@ -62,11 +62,11 @@ pub fn label(graph: &Graph, id: TensorId, role: Role) -> Option<String> {
 fn module_path(node_name: &[u8], keeps_operator: bool) -> Option<String> {
     let mut parts: Vec<&[u8]> =
         node_name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).collect();
-    let operator = parts.pop().filter(|_| !parts.is_empty())?;
+    let operator = parts.pop().filter(|_| node_name.contains(&b'/'))?;
     // `MatMul_1` is the second in its module, and needs its number. Quantizers add words behind that.
     let mut words = operator.split(|&byte| byte == b'_');
     let (op_type, number) = (words.next()?, words.next().filter(|word| word.iter().all(u8::is_ascii_digit)));
-    if keeps_operator || number.is_some() {
+    if keeps_operator || number.is_some() || parts.is_empty() {
         parts.push(&operator[..op_type.len() + number.map_or(0, |number| 1 + number.len())]);
     }
     let mut path = Vec::new();

@@ -10,12 +10,14 @@ use crate::base::field::DAMAGED;
 use crate::base::limits::check_tensor_count;
 use crate::base::text::{Interner, lossy, shortened};
 use crate::formats::onnx::proto::{
-    AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, ValueInfoProto,
-    type_proto,
+    AttributeProto, GraphProto, ModelProto, NodeProto, SequenceProto, SparseTensorProto, TensorProto,
+    ValueInfoProto, type_proto,
 };
 use crate::formats::onnx::tensor::header::Dense;
 use crate::formats::onnx::tensor::standalone::Declared;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes};
+use crate::formats::onnx::wire::open::Scanned;
+use crate::formats::onnx::wire::schema::Message;
 
 /// The names that one graph defines. Of two equal ones the first counts.
 #[derive(Default)]
@@ -80,12 +82,20 @@ impl<'a> Graph<'a> {
         Ok(graph)
     }
 
-    pub fn of_lone(declared: Declared) -> Self {
-        let (origin, holder) = (TensorOrigin::Initializer, String::new());
-        Self {
-            tensors: vec![Listed { declared, origin, scope: 0, offset: 0, value: None, holder }],
-            ..Self::blank(&[])
+    /// The graph of a file that holds no model, but one tensor, a sequence or an optional.
+    pub fn of_standalone(mut scanned: Scanned) -> Result<Self> {
+        let mut graph = Self::blank(&[]);
+        if scanned.kind == Message::Sequence {
+            let sequence: SequenceProto = scanned.skeleton.decode()?;
+            let mut walker = Walker::new(&scanned.skeleton.fragments);
+            walker.sequence(&sequence, &shortened(sequence.name()))?;
+            graph.tensors = walker.graph.in_file_order().tensors;
+        } else {
+            let (declared, origin, holder) =
+                (Declared::lone(scanned)?, TensorOrigin::Initializer, String::new());
+            graph.tensors.push(Listed { declared, origin, scope: 0, offset: 0, value: None, holder });
         }
+        Ok(graph)
     }
 
     fn blank(fragments: &'a [Fragment]) -> Self {
@@ -108,6 +118,24 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> Walker<'a> {
+    fn new(fragments: &'a [Fragment]) -> Self {
+        Self { graph: Graph::blank(fragments), visible: vec![Names::default()], scope: 0, links: Vec::new() }
+    }
+
+    /// Lists its tensors, each with a path such as `frames[2]` in place of a holder.
+    fn sequence(&mut self, sequence: &SequenceProto, path: &str) -> Result<()> {
+        let element = |index: usize| format!("{path}[{index}]");
+        for (i, proto) in sequence.tensor_values.iter().enumerate() {
+            self.list(self.dense(proto), TensorOrigin::Initializer, None, element(i).as_bytes())?;
+        }
+        for (i, proto) in sequence.sparse_tensor_values.iter().enumerate() {
+            self.list(self.sparse(proto), TensorOrigin::Initializer, None, element(i).as_bytes())?;
+        }
+        let nested =
+            sequence.sequence_values.iter().chain(&sequence.map_values).chain(&sequence.optional_values);
+        nested.enumerate().try_for_each(|(i, inner)| self.sequence(inner, &element(i)))
+    }
+
     fn inside(&mut self, label: String, walk: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let parent = std::mem::replace(&mut self.scope, self.graph.scopes.len());
         self.graph.scopes.push(Scope { parent, label });
@@ -260,7 +288,7 @@ impl<'a> Walker<'a> {
             (b"value", Some(dense), _) | (b"sparse_value", Some(dense), None) => Some(self.dense(dense)),
             (b"value" | b"sparse_value", _, Some(sparse)) => Some(self.sparse(sparse)),
             _ => Some((
-                Declared::literal(Dense::from_literal(attribute, self.graph.fragments)?),
+                Declared::literal(Dense::from_literal(attribute.name(), attribute, self.graph.fragments)?),
                 self.offset(&attribute.fragment),
             )),
         }

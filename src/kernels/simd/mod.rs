@@ -3,6 +3,7 @@
 //! Constants that a loop needs go through `black_box`. V8 builds a vector constant anew at each use,
 //! but keeps an unknown value in a register.
 
+mod combine;
 mod floats;
 mod packed;
 mod reduce;
@@ -11,6 +12,7 @@ mod search;
 mod shuffle;
 mod widen;
 
+pub use combine::combine;
 pub use packed::widen_to_bytes;
 pub use reduce::{accumulate, summarize};
 pub use scale::{fuses, scale_rows, scale_runs};

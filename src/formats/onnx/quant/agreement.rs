@@ -1,38 +1,69 @@
 //! Decides what follows when several consumers each say how a weight is quantized.
 //!
-//! The first one describes the weight. What differs in layout is refused at once; parameters that
-//! are stored apart become doubts, to be settled by their values when the weight is read.
+//! The first one describes the weight. What differs in layout is refused at once. Parameters that are
+//! stored apart are compared by value when the weight is read.
 
-use super::{Doubt, Finding, Found, Quantization};
+use super::failure::{Outcome, TraceFailure};
+use super::{Doubt, Found, Quantization};
 use crate::base::dims;
-use crate::base::error::{Result, error};
+use crate::base::error::error;
 use crate::base::text::Interner;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};
-use crate::formats::onnx::graph::{Graph, NodeId};
+use crate::formats::onnx::graph::Node;
 use crate::model::storage::seal;
 
-pub fn reconcile(graph: &Graph, readings: Vec<(NodeId, Found)>) -> Result<Finding> {
-    let mut readings = readings.into_iter();
-    let Some((first_node, found)) = readings.next() else { return Ok(Finding::Plain) };
-    let (mut doubts, mut seen) = (Vec::new(), Interner::default());
-    for (node, rival) in readings {
-        let ambiguous = |what: &str| {
-            let (first, second) = (graph.nodes[first_node].describe(), graph.nodes[node].describe());
-            error!(
-                InvalidQuantization,
-                "Its real values are ambiguous: {first} and {second} differ in {what}. The stored values can still be read."
-            )
+#[derive(Default)]
+pub struct Agreement<'a> {
+    first: Option<(&'a Node<'a>, Found)>,
+    checks: Vec<Doubt>,
+    seen: Interner,
+    /// Whether some consumer sees only a part of the weight, so that differing is no contradiction.
+    is_partial: bool,
+}
+
+impl<'a> Agreement<'a> {
+    pub fn add(&mut self, node: &'a Node<'a>, rival: Found, is_partial: bool) -> Outcome<()> {
+        self.is_partial |= is_partial;
+        let Some((first_node, found)) = &self.first else {
+            self.first = Some((node, rival));
+            return Ok(());
         };
-        let (mine, theirs) = (&found.weight, &rival.weight);
+        let is_partial = self.is_partial;
+        let disagreement = |what: &str| {
+            let (first, second) = (first_node.describe(), node.describe());
+            if is_partial {
+                error!(
+                    Unsupported,
+                    "Its parts are quantized apart, which is not supported: {first} and {second} differ in {what}."
+                )
+            } else {
+                error!(
+                    InvalidQuantization,
+                    "Its real values are ambiguous: {first} and {second} differ in {what}."
+                )
+            }
+        };
+        let mut check = |sides, count, what| {
+            self.checks.push(Doubt {
+                sides,
+                count,
+                error: disagreement(what).hint("The stored values can still be read."),
+            })
+        };
+        let (mine, theirs, count) = (&found.weight, &rival.weight, dims::count(&found.shape));
         if found.shape != rival.shape
             || mine.codes != theirs.codes
             || mine.groups.is_some() != theirs.groups.is_some()
         {
-            return Err(ambiguous("how its codes are packed"));
+            return Err(TraceFailure::Refused(disagreement("how its codes are packed")));
         }
-        if mine == theirs || !seen.insert(&seal(theirs)) {
-            continue;
+        if mine == theirs || !self.seen.insert(&seal(theirs)) {
+            return Ok(());
+        }
+        if mine.steps != theirs.steps {
+            check([mine.clone(), theirs.clone()], count, "the values that they compute");
+            return Ok(());
         }
         for (what, parameters) in
             [("scale", [&mine.scale, &theirs.scale]), ("zero point", [&mine.zero, &theirs.zero])]
@@ -42,31 +73,22 @@ pub fn reconcile(graph: &Graph, readings: Vec<(NodeId, Found)>) -> Result<Findin
             let grid = match [parameters[0].grid, parameters[1].grid] {
                 [Grid::WHOLE, grid] | [grid, Grid::WHOLE] => grid,
                 [grid, other] if grid == other => grid,
-                _ => return Err(ambiguous("axis or block size")),
+                _ => return Err(TraceFailure::Refused(disagreement("axis or block size"))),
             };
             if parameters[0] != parameters[1] {
                 let sides = parameters.map(|parameter| {
-                    if parameter.grid == grid { parameter.values } else { repeated(parameter) }
+                    if parameter.grid == grid { parameter.values } else { parameter.per_element() }
                 });
-                doubts.push(Doubt {
-                    sides,
-                    count: grid.count(dims::count(&found.shape)),
-                    error: ambiguous(what),
-                });
+                check(sides, grid.count(count), what);
             }
         }
         if let Some((mine, theirs)) = mine.groups.zip(theirs.groups).filter(|(mine, theirs)| mine != theirs) {
-            doubts.push(Doubt {
-                sides: [mine, theirs].map(Weight::of),
-                count: found.shape[1],
-                error: ambiguous("g_idx"),
-            });
+            check([mine, theirs].map(Weight::of), found.shape[1], "g_idx");
         }
+        Ok(())
     }
-    Ok(Finding::Quantized(Box::new(Quantization { found, doubts })))
-}
 
-/// A single value as a weight of any length: ones, scaled by it.
-fn repeated(single: Parameter) -> Weight {
-    Weight::linear(Weight::constant(1.0).codes, None, single)
+    pub fn finish(self) -> Option<Quantization> {
+        Some(Quantization { found: self.first?.1, doubts: self.checks })
+    }
 }

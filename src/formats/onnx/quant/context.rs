@@ -1,86 +1,74 @@
-//! What the operators' rules are written in: the weight, its parameters, and the ways to fail.
+//! What the operators' rules are written in: the graph, and a weight on its way through it.
 
-use super::view::View;
+use super::evaluate::{Constant, MAX_EVALUATED_NODES};
+use super::failure::{Outcome, TraceFailure, unresolved, unsupported};
+use super::spread::Fitted;
+use super::view::{RESHAPING, View};
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::error::Error;
-use crate::base::text::{list, shortened};
-use crate::decode::weight::{Codes, Weight};
-use crate::formats::onnx::graph::{Domain, Graph, Node, Source, TensorId, ValueId};
+use crate::decode::weight::Weight;
+use crate::formats::onnx::graph::{Graph, Node, Source, TensorId, ValueId};
 use crate::model::storage::{slot_of, stored_weight};
+use std::cell::Cell;
 
-pub enum Miss {
-    /// This consumer does not make the tensor a quantized one.
-    Plain,
-    Refused(Error),
-}
-
-pub type Outcome<T> = Result<T, Miss>;
-
-/// Refuses the weight as `INVALID_QUANTIZATION` unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($format:tt)*) => {
-        if !$condition {
-            return Err($crate::formats::onnx::quant::context::misfit!($($format)*));
-        }
-    };
-}
-
-macro_rules! misfit {
-    ($($format:tt)*) => {
-        $crate::formats::onnx::quant::context::Miss::Refused($crate::base::error::error!(InvalidQuantization, $($format)*))
-    };
-}
-
-pub(super) use {misfit, require};
-
-/// A stored tensor, as it reaches a consumer.
+/// A stored tensor, as it reaches a node.
+#[derive(Clone)]
 pub struct Subject<'a> {
-    pub id: TensorId,
-    pub dtype: DType,
+    pub stored_dtype: DType,
     pub shape: &'a [u64],
-    pub codes: Codes,
-    pub view: View,
-}
-
-/// A scale, a zero point or the like, whose values are fixed in the file.
-pub struct Operand<'a> {
-    pub role: &'static str,
-    pub id: TensorId,
+    /// Its type and its values here, still in the stored layout.
     pub dtype: DType,
-    pub shape: &'a [u64],
     pub weight: Weight,
+    pub view: View,
+    /// Whether no run-time input, such as Gather's indices, has had a part in it so far.
+    pub is_constant: bool,
+    /// Whether it is a table that Gather has looked rows up in.
+    pub is_gathered: bool,
+    /// The constants that the graph has so far multiplied it by, and added or subtracted.
+    pub scales: Vec<Fitted>,
+    pub offsets: Vec<Fitted>,
 }
 
-impl Operand<'_> {
+/// Whether a type is too narrow for weights that are not quantized.
+pub fn is_narrow(dtype: DType) -> bool {
+    dtype.bits() <= 8 && dtype != DType::Bool
+}
+
+pub fn is_full_float(dtype: DType) -> bool {
+    dtype.is_float() && !is_narrow(dtype)
+}
+
+impl Subject<'_> {
+    /// Whether its type and shape are those of codes, or of codes packed into int32.
+    pub fn may_be_codes(&self) -> bool {
+        let dtype = self.stored_dtype;
+
+        match dtype {
+            DType::Int32 | DType::Uint32 => self.is_matrix(),
+            _ => self.count() > 1 && (is_narrow(dtype) || matches!(dtype, DType::Int16 | DType::Uint16)),
+        }
+    }
+
+    /// Whether it has two or more axes that are longer than 1.
+    pub fn is_matrix(&self) -> bool {
+        self.shape.iter().filter(|&&length| length > 1).count() > 1
+    }
+
     pub fn count(&self) -> u64 {
         dims::count(self.shape)
     }
 
-    /// Refuses it for not having the shape that `needed` describes.
-    pub fn wrong_shape(&self, needed: &str) -> Miss {
-        misfit!("The {} has the shape {}, but needs {needed}.", self.role, list(self.shape))
+    /// The failure for parameters that cannot be mapped back to the stored elements.
+    pub fn unmapped(&self) -> TraceFailure {
+        if self.is_constant {
+            unsupported("Moving elements in this way between a weight and its scales")
+        } else {
+            unresolved("Which scale an element gets is decided at run time")
+        }
     }
 
-    pub fn require_shape(&self, shape: &[u64]) -> Outcome<()> {
-        if self.shape == shape { Ok(()) } else { Err(self.wrong_shape(&list(shape))) }
-    }
-
-    pub fn require_dtype(&self, dtype: DType) -> Outcome<()> {
-        require!(self.dtype == dtype, "The {} is {}, but must be {dtype}.", self.role, self.dtype);
-        Ok(())
-    }
-
-    pub fn require_float(&self) -> Outcome<()> {
-        let is_float =
-            matches!(self.dtype, DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float8E8M0);
-        require!(
-            is_float,
-            "The {} is {}, but must be float32, float16, bfloat16 or float8e8m0.",
-            self.role,
-            self.dtype
-        );
-        Ok(())
+    pub fn ordered_shape(&self) -> Outcome<Vec<u64>> {
+        self.view.ordered_shape().ok_or_else(|| self.unmapped())
     }
 }
 
@@ -88,6 +76,12 @@ pub struct Context<'a> {
     pub graph: &'a Graph<'a>,
     /// For each value, its source with every Identity on the way left out.
     sources: Vec<Source>,
+    /// All traces together may cross a few times as many edges as there are. Paths can join at Concat
+    /// or Add, so without this a graph could make them quadratic, or endless.
+    edges_left: Cell<usize>,
+    /// What is left of [`MAX_EVALUATED_NODES`] for the expression that is being evaluated, if one is.
+    pub nodes_left: Cell<Option<usize>>,
+    pub scale_depth: Cell<usize>,
 }
 
 impl<'a> Context<'a> {
@@ -95,45 +89,69 @@ impl<'a> Context<'a> {
         let is_copy = |source| matches!(source, Source::Output(node, 0) if graph.nodes[node].is("Identity"));
         // A copy that no real source leads to, as in a cycle, stays unknown.
         let mut sources = vec![Source::Input; graph.values.len()];
-        let mut pending = Vec::new();
+        let (mut pending, mut edges) = (Vec::new(), 0);
         for (root, value) in graph.values.iter().enumerate().filter(|(_, value)| !is_copy(value.source)) {
             pending.push(root);
             while let Some(copy) = pending.pop() {
                 sources[copy] = value.source;
-                let copiers = graph.values[copy]
-                    .uses
-                    .iter()
-                    .filter(|&&(node, input)| input == 0 && graph.nodes[node].is("Identity"));
+                let uses = &graph.values[copy].uses;
+                edges += uses.len();
+                let copiers =
+                    uses.iter().filter(|&&(node, input)| input == 0 && graph.nodes[node].is("Identity"));
                 pending.extend(copiers.filter_map(|&(node, _)| graph.nodes[node].output()));
             }
         }
-        Self { graph, sources }
+        let edges_left = Cell::new(8 * edges + (1 << 16));
+        Self { graph, sources, edges_left, nodes_left: Cell::new(None), scale_depth: Cell::new(0) }
+    }
+
+    /// Call it for each edge that a trace crosses.
+    pub fn cross_edge(&self) -> Outcome<()> {
+        let left = self.edges_left.get().checked_sub(1);
+        self.edges_left.set(left.ok_or_else(|| unresolved("The graph has too many paths to follow"))?);
+        Ok(())
     }
 
     pub fn source(&self, value: Option<ValueId>) -> Source {
         value.map_or(Source::Input, |value| self.sources[value])
     }
 
-    /// The node whose output `index` is `value`.
-    pub fn producer(&self, value: Option<ValueId>, index: usize) -> Option<&'a Node<'a>> {
+    /// The node whose first output is `value`.
+    pub fn producer(&self, value: Option<ValueId>) -> Option<&'a Node<'a>> {
         match self.source(value) {
-            Source::Output(node, output) if output == index => Some(&self.graph.nodes[node]),
+            Source::Output(node, 0) => Some(&self.graph.nodes[node]),
             _ => None,
         }
+    }
+
+    /// The source of `value` before any casts, reshapes and transposes.
+    pub fn uncast(&self, mut value: Option<ValueId>) -> Source {
+        for _ in 0..MAX_EVALUATED_NODES {
+            match self.producer(value) {
+                Some(node) if node.is("Cast CastLike Transpose") || node.is(RESHAPING) => {
+                    value = node.input(0)
+                }
+                _ => break,
+            }
+        }
+        self.source(value)
+    }
+
+    /// That node, if `value` is its output `index` before any casts, reshapes and transposes.
+    pub fn uncast_producer(
+        &self,
+        value: Option<ValueId>,
+        index: usize,
+        operator: &str,
+    ) -> Option<&'a Node<'a>> {
+        let Source::Output(node, output) = self.uncast(value) else { return None };
+        Some(&self.graph.nodes[node]).filter(|node| output == index && node.is(operator))
     }
 
     /// `None` for a broken tensor.
     pub fn subject(&self, id: TensorId) -> Option<Subject<'a>> {
         let body = self.graph.tensors[id].declared.body.as_ref().ok()?;
-        let (shape, codes) = (body.shape(), stored_weight(body, slot_of(id)).codes);
-        Some(Subject { id, dtype: body.values().dtype, shape, codes, view: View::of(shape) })
-    }
-
-    /// The values of a small int64 constant.
-    pub fn integers(&self, value: Option<ValueId>) -> Option<Vec<i64>> {
-        let Source::Tensor(id) = self.source(value) else { return None };
-        self.subject(id).filter(|subject| !subject.codes.is_sparse())?;
-        self.graph.tensors[id].declared.body.as_ref().ok()?.values().integers()
+        Some(Subject::new(body.values().dtype, body.shape(), stored_weight(body, slot_of(id))))
     }
 
     pub fn rank(&self, value: Option<ValueId>) -> Option<usize> {
@@ -143,38 +161,30 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// A parameter that is computed at run time leaves the weight plain.
-    pub fn operand(&self, value: Option<ValueId>, role: &'static str) -> Outcome<Operand<'a>> {
-        require!(value.is_some(), "The {role} is missing.");
-        let Source::Tensor(id) = self.source(value) else { return Err(Miss::Plain) };
-        let Some(Subject { dtype, shape, codes, .. }) = self.subject(id) else {
-            return Err(misfit!(
-                "The {role} \"{}\" is broken.",
-                shortened(self.graph.tensors[id].declared.name.as_bytes())
-            ));
-        };
-        Ok(Operand { role, id, dtype, shape, weight: Weight::of(codes) })
-    }
-
-    pub fn optional(&self, value: Option<ValueId>, role: &'static str) -> Outcome<Option<Operand<'a>>> {
-        value.map(|_| self.operand(value, role)).transpose()
-    }
-
-    /// A scale, which may be the output of a DequantizeLinear, and its optional zero point.
+    /// A scale and its optional zero point.
     pub fn scale_and_zero(
         &self,
-        (scale, zero): (Option<ValueId>, Option<ValueId>),
-        depth: usize,
-    ) -> Outcome<(Operand<'a>, Option<Operand<'a>>)> {
-        let dequantizer = self.producer(scale, 0).filter(|node| {
-            matches!(node.operator(), (Domain::Standard | Domain::Microsoft, b"DequantizeLinear"))
-        });
-        let scale = match dequantizer {
-            Some(node) => super::dequantize::as_scale(self, node, depth)?,
-            None => self.operand(scale, "scale")?,
-        };
-        let zero = self.optional(zero, "zero point")?;
+        scale: Option<ValueId>,
+        zero: Option<ValueId>,
+    ) -> Outcome<(Constant, Option<Constant>)> {
+        let (scale, zero) = (self.constant(scale, "scale")?, self.optional(zero, "zero point")?);
         scale.require_float()?;
         Ok((scale, zero))
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(dtype: DType, shape: &'a [u64], weight: Weight) -> Self {
+        Self {
+            stored_dtype: dtype,
+            shape,
+            dtype,
+            weight,
+            view: View::of(shape),
+            is_constant: true,
+            is_gathered: false,
+            scales: Vec::new(),
+            offsets: Vec::new(),
+        }
     }
 }

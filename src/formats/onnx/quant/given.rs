@@ -1,11 +1,11 @@
 //! Linear quantization whose parameters a caller gives.
 
-use super::linear::Spread;
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, error};
 use crate::base::job::Slot;
 use crate::base::text::list;
+use crate::decode::grid::Grid;
 use crate::decode::weight::{Origin, Parameter, Weight};
 
 /// The data is in slot 0.
@@ -21,10 +21,10 @@ pub struct Given {
 }
 
 impl Given {
-    fn spread(&self, shape: &[u64], argument: &str, count: u64) -> Result<Spread> {
+    fn grid(&self, shape: &[u64], argument: &str, count: u64) -> Result<Grid> {
         // As in ONNX, a single value ignores the default axis. One that a caller wrote must exist.
         if count == 1 && self.axis.is_none() {
-            return Ok(Spread::Single);
+            return Ok(Grid::WHOLE);
         }
         let (given, rank) = (self.axis.unwrap_or(1), shape.len());
         let Some(axis) = resolve_axis(given, rank) else {
@@ -32,12 +32,12 @@ impl Given {
             return Err(error!(InvalidArgument, "axis is {given}{default}, but the tensor has {rank} axes."));
         };
         let mut sizes = shape.to_vec();
-        let (spread, expected) = match self.block_size {
-            _ if count == 1 => (Spread::Single, 1),
-            0 => (Spread::Axis(axis), shape[axis]),
+        let (grid, expected) = match self.block_size {
+            _ if count == 1 => (Grid::WHOLE, 1),
+            0 => (Grid::per_axis(shape, axis), shape[axis]),
             size => {
                 sizes[axis] = sizes[axis].div_ceil(size);
-                (Spread::Blocks { axis, size }, dims::count(&sizes))
+                (Grid::blocked(shape, axis, size), dims::count(&sizes))
             }
         };
         if count != expected {
@@ -48,13 +48,13 @@ impl Given {
             );
             return Err(error.counts(expected, count));
         }
-        Ok(spread)
+        Ok(grid)
     }
 
     pub fn weight(&self, dtype: DType, shape: &[u64]) -> Result<Weight> {
         dtype.require_real()?;
         let parameter = |argument, slot, (dtype, count)| -> Result<Parameter> {
-            let grid = self.spread(shape, argument, count)?.grid(shape);
+            let grid = self.grid(shape, argument, count)?;
             Ok(Parameter { values: Weight::plain(dtype, Origin::Dense(slot)), grid })
         };
         let scale = parameter("scale", SCALE_SLOT, (DType::Float32, self.scales))?;

@@ -1,26 +1,34 @@
 //! Works out from the graph how each weight is quantized. It reads no weights.
 //!
-//! Each tensor is followed forwards, through operators that only move elements, to its consumers.
-//! Such an operator has one data input, so every node is reached once and no cycle is ever entered.
-//! `operators` says what each consumer makes of it.
+//! `trace` follows each tensor forwards to its consumers, and `operators` says what each of those makes
+//! of it. Their parameters come from `evaluate`. Where the trace cannot follow, `suspicion` decides
+//! whether the tensor is plain data or codes that must be marked.
 
 mod agreement;
+mod arithmetic;
+mod block_operators;
 mod context;
 mod dequantize;
 mod dynamic;
+mod evaluate;
+mod failure;
 pub mod given;
 mod linear;
 mod operators;
-mod packed;
+mod spread;
+mod suspicion;
+#[cfg(test)]
+mod tests;
+mod trace;
 mod view;
 
-use crate::base::error::{Code, Error, Result, error};
+use crate::base::error::{Code, Error};
 use crate::decode::weight::Weight;
-use crate::formats::onnx::graph::{Graph, NodeId, Source, TensorId};
+use crate::formats::onnx::graph::{Graph, Source, TensorId};
 use crate::formats::onnx::usage::Role;
-use context::{Context, Miss, Subject};
+use context::Context;
+use failure::TraceFailure;
 use serde::{Deserialize, Serialize};
-use view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,6 +72,8 @@ pub struct Found {
     pub shape: Vec<u64>,
     pub description: Description,
     pub layout: Layout,
+    /// The tensors that its zero point, or any other offset, is made of.
+    pub zero_ids: Vec<TensorId>,
 }
 
 /// `count` parameters of two consumers, which are stored apart and may or may not be equal.
@@ -115,17 +125,17 @@ impl Quantization {
 /// For each tensor, whether it is a scale or a zero point, of a weight or of an activation. All others
 /// are given as constants.
 pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
-    let mut roles = vec![Role::Constant; findings.len()];
-    for Quantization { found, .. } in findings.iter().filter_map(Finding::quantization) {
-        found.description.scale_ids.iter().for_each(|&id| roles[id] = Role::Scale);
-        found.description.zero_point_id.iter().for_each(|&id| roles[id] = Role::ZeroPoint);
-    }
-    for node in graph.nodes.iter().filter(|node| node.is("QuantizeLinear DequantizeLinear")) {
-        for (input, role) in [(1, Role::Scale), (2, Role::ZeroPoint)] {
-            if let Some(Source::Tensor(id)) = node.input(input).map(|value| graph.values[value].source) {
+    let (context, mut roles) = (Context::new(graph), vec![Role::Constant; findings.len()]);
+    for node in &graph.nodes {
+        for (input, role) in operators::parameter_inputs(node) {
+            if let Source::Tensor(id) = context.uncast(node.input(input)) {
                 roles[id] = role;
             }
         }
+    }
+    for Quantization { found, .. } in findings.iter().filter_map(Finding::quantization) {
+        found.description.scale_ids.iter().for_each(|&id| roles[id] = Role::Scale);
+        found.zero_ids.iter().for_each(|&id| roles[id] = Role::ZeroPoint);
     }
     roles
 }
@@ -133,63 +143,38 @@ pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
 /// One finding for each tensor of the graph.
 pub fn find(graph: &Graph) -> Vec<Finding> {
     let context = Context::new(graph);
-    let mut findings: Vec<_> = (0..graph.tensors.len())
-        .map(|id| from_consumers(&context, id).unwrap_or_else(Finding::Refused))
-        .collect();
+    let mut findings: Vec<_> = (0..graph.tensors.len()).map(|id| trace::follow(&context, id)).collect();
     for annotation in &graph.annotations {
         if let Source::Tensor(id) = graph.values[annotation.tensor].source
             && let (Finding::Plain | Finding::Unresolved(_), Some(subject)) =
                 (&findings[id], context.subject(id))
+            && subject.dtype.is_integer()
         {
             findings[id] = match linear::annotated(&context, &subject, annotation) {
                 Ok(found) => Finding::Quantized(Box::new(Quantization { found, doubts: Vec::new() })),
-                Err(Miss::Plain) => continue,
-                Err(Miss::Refused(error)) => Finding::Refused(error.within("In its quantization annotation")),
+                Err(failure) => failure.within("In its quantization annotation").into(),
             };
+        }
+    }
+    // Seen alone, an integer zero point on its way into a weight looks like codes.
+    let mut parameters = Vec::new();
+    for Quantization { found, .. } in findings.iter().filter_map(Finding::quantization) {
+        parameters.extend(found.zero_ids.iter().chain(&found.description.scale_ids).copied());
+    }
+    for id in parameters {
+        if matches!(&findings[id], Finding::Unresolved(error) | Finding::Refused(error) if error.0.code == Code::Unsupported)
+        {
+            findings[id] = Finding::Plain;
         }
     }
     findings
 }
 
-fn from_consumers(context: &Context, id: TensorId) -> Result<Finding> {
-    let graph = context.graph;
-    let Some(subject) = context.subject(id) else { return Ok(Finding::Plain) };
-    let (mut readings, mut unsupported): (Vec<(NodeId, Found)>, _) = (Vec::new(), None);
-    let mut unresolved = None;
-    let mut pending: Vec<(_, View)> = vec![(graph.tensors[id].value, subject.view.clone())];
-    while let Some((value, view)) = pending.pop() {
-        let subject = Subject { view, ..subject };
-        for &(node_id, input) in graph.uses(value) {
-            let node = &graph.nodes[node_id];
-            if let Some(moved) = (input == 0).then(|| subject.view.through(context, node)).flatten() {
-                pending.push((node.output(), moved));
-                continue;
-            }
-            match operators::read(context, &subject, node, input) {
-                Ok(found) if !found.is_empty() => {
-                    readings.extend(found.into_iter().map(|found| (node_id, found)))
-                }
-                Ok(_) | Err(Miss::Plain)
-                    if node.is("DequantizeLinear") && input == 0
-                        || node.is("MatMulInteger ConvInteger") && input < 2 =>
-                {
-                    let error = error!(Unsupported, "The file does not fix its scale and zero point.");
-                    unresolved = Some(error.within(&format!("At {}", node.describe())));
-                }
-                Ok(_) | Err(Miss::Plain) => {}
-                Err(Miss::Refused(error)) => {
-                    let error = error.within(&format!("At {}", node.describe()));
-                    if error.0.code != Code::Unsupported {
-                        return Err(error.hint("The stored values can still be read."));
-                    }
-                    unsupported = Some(error);
-                }
-            }
+impl From<TraceFailure> for Finding {
+    fn from(failure: TraceFailure) -> Self {
+        match failure {
+            TraceFailure::Unresolved(error) => Self::Unresolved(error.hint("Reads give the stored numbers.")),
+            TraceFailure::Refused(error) => Self::Refused(error.hint("The stored values can still be read.")),
         }
-    }
-    match unsupported {
-        Some(error) if readings.is_empty() => Err(error.hint("The stored values can still be read.")),
-        _ if readings.is_empty() => Ok(unresolved.map_or(Finding::Plain, Finding::Unresolved)),
-        _ => agreement::reconcile(graph, readings),
     }
 }

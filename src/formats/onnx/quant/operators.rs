@@ -1,101 +1,201 @@
-//! What each operator makes of a tensor at each of its inputs.
+//! The quantized operators: which of their inputs are codes, scales and zero points, and how to read them.
 
-use super::context::{Context, Miss, Outcome, Subject, require};
-use super::linear::{self, Along, Spread};
-use super::{Found, Layout, dequantize, dynamic, packed};
+use super::context::{Context, Subject, is_narrow};
+use super::evaluate::Constant;
+use super::failure::{Outcome, require, unresolved};
+use super::spread::{Along, Spread};
+use super::{Found, Layout, block_operators, dequantize, dynamic, linear};
 use crate::base::dtype::DType;
-use crate::base::error::error;
-use crate::decode::weight::{Parameter, Weight};
-use crate::formats::onnx::graph::Domain::{self, Microsoft, Standard};
-use crate::formats::onnx::graph::Node;
+use crate::formats::onnx::graph::{Domain, Node, is_among};
+use crate::formats::onnx::usage::Role;
+use crate::kernels::Operation;
 
-/// Operators that take a weight beside its parameters: the inputs of the data, the scale and the
-/// zero point, what a vector of parameters runs along, and how quantizers lay the weight out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    /// What a vector of parameters runs along, and how quantizers lay the weight out.
+    Linear(Along, Layout),
+    Quantize,
+    Dequantize,
+    IntegerProduct,
+    Bias,
+    NBits,
+    Bnb4,
+    GatheredBlocks,
+    Experts,
+}
+
+/// The inputs of the codes, the scale and the zero point, and the rule for them.
+pub type Inputs = ([usize; 3], Rule);
+
+const NONE: u8 = u8::MAX;
+const PER_TENSOR: Rule = Rule::Linear(Along::Nothing, Layout::Original);
+const DEQUANTIZERS: &str = "DequantizeLinear ExtendedDequantizeLinear VitisDequantizeLinear TRT_FP8DequantizeLinear \
+    TRT_INT4DequantizeLinear TRT_MXFP8DequantizeLinear";
+
+/// A row without codes gives the parameters of an output.
 #[rustfmt::skip]
-const TAKE_PARAMETERS: [(Domain, &str, [usize; 3], Along, Layout); 13] = [
-    (Standard, "QLinearConv", [3, 4, 5], Along::Axis(0), Layout::Original),
-    (Standard, "QLinearMatMul", [0, 1, 2], Along::Rows, Layout::Original),
-    (Standard, "QLinearMatMul", [3, 4, 5], Along::Columns, Layout::Original),
-    (Microsoft, "QGemm", [3, 4, 5], Along::Axis(1), Layout::Original),
-    (Microsoft, "QLinearAdd", [0, 1, 2], Along::Nothing, Layout::Original),
-    (Microsoft, "QLinearAdd", [3, 4, 5], Along::Nothing, Layout::Original),
-    (Microsoft, "QLinearMul", [0, 1, 2], Along::Nothing, Layout::Original),
-    (Microsoft, "QLinearMul", [3, 4, 5], Along::Nothing, Layout::Original),
-    (Microsoft, "QAttention", [1, 4, 7], Along::Axis(1), Layout::Original),
-    (Microsoft, "DynamicQuantizeMatMul", [1, 2, 3], Along::Columns, Layout::MatMul),
-    (Microsoft, "MatMulIntegerToFloat", [1, 3, 5], Along::Columns, Layout::MatMul),
-    (Microsoft, "DynamicQuantizeLSTM", [1, 8, 9], Along::Directions, Layout::Swapped),
-    (Microsoft, "DynamicQuantizeLSTM", [2, 10, 11], Along::Directions, Layout::Swapped),
+const OPERATORS: [(&str, [u8; 3], Rule); 39] = [
+    (DEQUANTIZERS, [0, 1, 2], Rule::Dequantize),
+    ("QuantizeLinear ExtendedQuantizeLinear VitisQuantizeLinear TRT_FP8QuantizeLinear TRT_INT4QuantizeLinear", [0, 1, 2], Rule::Quantize),
+    ("MatMulInteger ConvInteger", [0, NONE, 2], Rule::IntegerProduct),
+    ("MatMulInteger ConvInteger", [1, NONE, 3], Rule::IntegerProduct),
+    ("QLinearConv QGemm QLinearAdd QLinearMul", [0, 1, 2], PER_TENSOR),
+    ("QLinearConv", [3, 4, 5], Rule::Linear(Along::Axis(0), Layout::Original)),
+    ("QLinearConv", [8, NONE, NONE], Rule::Bias),
+    ("QLinearMatMul", [0, 1, 2], Rule::Linear(Along::Rows, Layout::Original)),
+    ("QLinearMatMul", [3, 4, 5], Rule::Linear(Along::Columns, Layout::Original)),
+    ("QLinearAdd QLinearMul", [3, 4, 5], PER_TENSOR),
+    ("QLinearConv QLinearMatMul QLinearAdd QLinearMul", [NONE, 6, 7], PER_TENSOR),
+    ("QGemm", [3, 4, 5], Rule::Linear(Along::Axis(1), Layout::Original)),
+    ("QGemm", [6, NONE, NONE], Rule::Bias),
+    ("QGemm QLinearWhere", [NONE, 7, 8], PER_TENSOR),
+    (UNARY, [0, 1, 2], PER_TENSOR),
+    (UNARY, [NONE, 3, 4], PER_TENSOR),
+    ("QLinearWhere", [1, 2, 3], PER_TENSOR),
+    ("QLinearWhere", [4, 5, 6], PER_TENSOR),
+    ("QLinearConcat", [NONE, 0, 1], PER_TENSOR),
+    ("QAttention", [0, 3, 6], PER_TENSOR),
+    ("QAttention", [1, 4, 7], Rule::Linear(Along::Axis(1), Layout::Original)),
+    ("DynamicQuantizeMatMul", [1, 2, 3], Rule::Linear(Along::Columns, Layout::MatMul)),
+    ("MatMulIntegerToFloat", [0, 2, 4], PER_TENSOR),
+    ("MatMulIntegerToFloat", [1, 3, 5], Rule::Linear(Along::Columns, Layout::MatMul)),
+    ("DynamicQuantizeLSTM", [1, 8, 9], Rule::Linear(Along::Directions, Layout::Swapped)),
+    ("DynamicQuantizeLSTM", [2, 10, 11], Rule::Linear(Along::Directions, Layout::Swapped)),
+    ("QEmbedLayerNormalization", [2, 8, 13], PER_TENSOR),
+    ("QEmbedLayerNormalization", [3, 9, 14], PER_TENSOR),
+    ("QEmbedLayerNormalization", [4, 10, 15], PER_TENSOR),
+    ("QEmbedLayerNormalization", [5, 11, 16], PER_TENSOR),
+    ("QEmbedLayerNormalization", [6, 12, 17], PER_TENSOR),
+    ("GemmFloat8", [0, 3, NONE], PER_TENSOR),
+    ("GemmFloat8", [1, 4, NONE], PER_TENSOR),
+    ("MatMulNBits", [1, 2, 3], Rule::NBits),
+    ("MatMulBnb4", [1, 2, NONE], Rule::Bnb4),
+    ("GatherBlockQuantized", [0, 2, 3], Rule::GatheredBlocks),
+    ("QMoE", [2, 3, 11], Rule::Experts),
+    ("QMoE", [5, 6, 12], Rule::Experts),
+    ("QMoE", [8, 9, 13], Rule::Experts),
 ];
 
-/// The starts of the names of `com.microsoft` operators whose quantization is not decoded.
-const NOT_COVERED: [&str; 6] =
-    ["QEmbedLayerNormalization", "QMoE", "QOrdered", "MatMulFpQ4", "MatMulNBits", "MatMulBlockQuantized"];
+const UNARY: &str = "QLinearAveragePool QLinearGlobalAveragePool QLinearLeakyRelu QLinearReduceMean QLinearSigmoid QLinearSoftmax";
+const STANDARD: &str = "QuantizeLinear DequantizeLinear QLinearConv QLinearMatMul MatMulInteger ConvInteger";
 
-/// The readings that `node` gives of the weight at its `input`. Only MatMulInteger and ConvInteger,
-/// whose result can be scaled on several paths, give more than one.
-pub fn read(context: &Context, subject: &Subject, node: &Node, input: usize) -> Outcome<Vec<Found>> {
-    if node.has_open_attribute {
-        return Err(Miss::Plain);
+/// Whether its domain is one where its name has the meaning that [`OPERATORS`] assumes.
+fn is_in_known_domain(node: &Node) -> bool {
+    let name = node.op_type;
+    match node.domain {
+        // ModelOpt leaves the domain of some of TensorRT's operators empty.
+        Domain::Standard => name.starts_with(b"TRT_") || is_among(STANDARD, name),
+        Domain::Microsoft => true,
+        Domain::TensorRt | Domain::Quark => name.ends_with(b"uantizeLinear"),
+        Domain::MachineLearning | Domain::Other => false,
     }
-    let (domain, operator) = node.operator();
-    let found = match (domain, operator, input) {
-        (Standard | Microsoft, b"DequantizeLinear", 0) => dequantize::read(context, subject, node, 0),
-        (Standard, b"MatMulInteger" | b"ConvInteger", 0 | 1) => {
-            return dynamic::read(context, subject, node, input);
+}
+
+/// The groups of inputs of a quantized operator. Empty for any other.
+pub fn inputs_of(node: &Node) -> Vec<Inputs> {
+    if !is_in_known_domain(node) {
+        return Vec::new();
+    }
+    let rows = OPERATORS.iter().filter(|row| is_among(row.0, node.op_type));
+    rows.map(|row| (row.1.map(|input| if input == NONE { usize::MAX } else { input.into() }), row.2))
+        .collect()
+}
+
+fn is_concat(node: &Node) -> bool {
+    node.operator() == (Domain::Microsoft, b"QLinearConcat")
+}
+
+/// The group whose codes are at `input`.
+pub fn codes_at(node: &Node, input: usize) -> Option<Inputs> {
+    if is_concat(node) && input % 3 == 2 {
+        return Some(([input, input + 1, input + 2], PER_TENSOR));
+    }
+    inputs_of(node).into_iter().find(|inputs| inputs.0[0] == input)
+}
+
+/// The inputs that are scales and zero points.
+pub fn parameter_inputs(node: &Node) -> Vec<(usize, Role)> {
+    let mut inputs = Vec::new();
+    let mut add = |scale, zero| inputs.extend([(scale, Role::Scale), (zero, Role::ZeroPoint)]);
+    inputs_of(node).iter().for_each(|&([_, scale, zero], _)| add(scale, zero));
+    if is_concat(node) {
+        (3..node.inputs.len()).step_by(3).for_each(|scale| add(scale, scale + 1));
+    }
+    inputs
+}
+
+pub fn is_dequantizer(node: &Node) -> bool {
+    is_in_known_domain(node) && is_among(DEQUANTIZERS, node.op_type)
+}
+
+/// Reports what `node` makes of the weight at one of its inputs of codes. Only MatMulInteger and
+/// ConvInteger, whose result can be scaled on several paths, report more than once.
+pub fn read(
+    context: &Context,
+    subject: &Subject,
+    node: &Node,
+    (inputs, rule): Inputs,
+    report: &mut dyn FnMut(Outcome<Found>),
+) {
+    let outcome = match rule {
+        _ if node.has_open_attribute => Err(unresolved("An attribute comes from a caller of the function")),
+        // GemmFloat8 also takes ordinary floats, and float8 without a scale.
+        _ if node.op_type == b"GemmFloat8"
+            && !(is_narrow(subject.dtype) && node.input(inputs[1]).is_some()) =>
+        {
+            return;
         }
-        (Standard, b"QLinearConv", 8) | (Microsoft, b"QGemm", 6) => bias(context, subject, node),
-        (Microsoft, b"MatMulNBits", 1) => packed::n_bits(context, subject, node),
-        (Microsoft, b"MatMulNBits", _) => Err(Miss::Plain),
-        (Microsoft, b"MatMulBnb4", 1) => packed::bnb4(context, subject, node),
-        (Microsoft, b"GatherBlockQuantized", 0) => packed::gathered_blocks(context, subject, node),
-        (Microsoft, ..) if NOT_COVERED.iter().any(|start| operator.starts_with(start.as_bytes())) => {
-            not_covered(subject)
+        Rule::Quantize => return,
+        Rule::IntegerProduct => match dynamic::read(context, subject, node, inputs[0], report) {
+            Ok(()) => return,
+            Err(failure) => Err(failure),
+        },
+        Rule::Linear(along, layout) => {
+            with_parameters(context, subject, node, inputs, along).map(|found| Found { layout, ..found })
         }
-        _ => with_parameters(context, subject, node, input),
+        Rule::Dequantize => dequantize::read(context, subject, node),
+        Rule::Bias => bias(context, subject, node),
+        Rule::NBits => block_operators::n_bits(context, subject, node),
+        Rule::Bnb4 => block_operators::bnb4(context, subject, node),
+        Rule::GatheredBlocks => block_operators::gathered_blocks(context, subject, node),
+        Rule::Experts => block_operators::experts(context, subject, node, inputs),
     };
-    Ok(vec![found?])
+    report(outcome);
 }
 
-fn not_covered(subject: &Subject) -> Outcome<Found> {
-    if subject.dtype.bits() > 8 || subject.dtype == DType::Bool || subject.shape.len() < 2 {
-        return Err(Miss::Plain);
-    }
-    Err(Miss::Refused(error!(
-        Unsupported,
-        "This operator's quantization is not supported, so the real values are unknown."
-    )))
-}
-
-fn with_parameters(context: &Context, subject: &Subject, node: &Node, input: usize) -> Outcome<Found> {
-    let row =
-        TAKE_PARAMETERS.iter().find(|row| row.2[0] == input && (row.0, row.1.as_bytes()) == node.operator());
-    let &(_, operator, [_, scale, zero], along, layout) = row.ok_or(Miss::Plain)?;
-    let along =
-        if operator == "QGemm" && node.integer("transB").unwrap_or(0) != 0 { Along::Axis(0) } else { along };
-    let (scale, zero) = context.scale_and_zero((node.input(scale), node.input(zero)), 0)?;
-    let spread = Spread::along(subject, &scale, along)?;
-    Ok(Found { layout, ..linear::fit(operator.as_bytes(), subject, (&scale, spread), zero.as_ref(), along)? })
+fn with_parameters(
+    context: &Context,
+    subject: &Subject,
+    node: &Node,
+    [_, scale, zero]: [usize; 3],
+    along: Along,
+) -> Outcome<Found> {
+    let along = if along == Along::Axis(1) && node.flag("transB") { Along::Axis(0) } else { along };
+    let (scale, zero) = context.scale_and_zero(node.input(scale), node.input(zero))?;
+    linear::read(node.op_type, subject, &linear::fit(subject, scale, along)?, zero, along)
 }
 
 /// An int32 bias has no scale of its own: it is `(alpha * activation's scale) * weight's scale`.
 fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
-    let activation = context.operand(node.input(1), "activation's scale")?;
-    let mut scale = context.operand(node.input(4), "weight's scale")?;
+    let activation = context.constant(node.input(1), "activation's scale")?;
+    let scale = context.constant(node.input(4), "weight's scale")?;
     activation.require_float()?;
     scale.require_float()?;
     require!(subject.dtype == DType::Int32, "The bias is {}, but must be int32.", subject.dtype);
     Spread::along(subject, &activation, Along::Nothing)?;
+    let (alpha, ids) =
+        (node.attribute("alpha").map_or(1.0, |alpha| alpha.f()), [&activation.ids[..], &scale.ids].concat());
+    let factor = Constant { shape: Vec::new(), ..activation }
+        .combine(Operation::Multiply, Constant::single(DType::Float32, alpha.into()));
     // A bias that is broadcast along the columns stands for another value in each of them.
-    if scale.count() > 1 && subject.shape.last().is_none_or(|&columns| columns == 1) {
-        return Err(Miss::Plain);
-    }
-    let alpha = node.attribute("alpha").map_or(1.0, |alpha| alpha.f());
-    let factor = Weight::linear(activation.weight.codes, None, Parameter::single(Weight::constant(alpha)));
-    scale.weight = Weight::linear(scale.weight.codes, None, Parameter::single(factor));
-
-    let spread = Spread::along(subject, &scale, Along::Axis(-1))?;
-    let mut found = linear::assemble(node.operator().1, subject, (&scale, spread), None)?;
-    (found.description.scale_ids, found.description.scale_factor) = (vec![activation.id, scale.id], alpha);
+    let is_broadcast = scale.count() > 1 && subject.shape.last().is_none_or(|&columns| columns == 1);
+    let Some(scale) =
+        factor.and_then(|factor| scale.combine(Operation::Multiply, factor)).filter(|_| !is_broadcast)
+    else {
+        return Err(unresolved("The bias has another scale in each column"));
+    };
+    let mut found =
+        Found::linear(node.op_type, subject, &linear::fit(subject, scale, Along::Axis(-1))?, None);
+    (found.description.scale_ids, found.description.scale_factor) = (ids, alpha);
     Ok(found)
 }

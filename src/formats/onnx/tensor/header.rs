@@ -101,9 +101,9 @@ impl Dense {
     }
 
     /// The tensor that a Constant spells as `value_float`, `value_ints` or the like.
-    pub fn from_literal(attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
+    pub fn from_literal(name: &[u8], attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
         let notes = Notes { all, indices: &attribute.fragment };
-        let field = match attribute.name() {
+        let field = match name {
             b"value_float" => data::ATTRIBUTE_FLOAT,
             b"value_int" => data::ATTRIBUTE_INT,
             b"value_string" => data::ATTRIBUTE_STRING,
@@ -126,7 +126,7 @@ impl Dense {
             _ if is_misplaced || field == data::ATTRIBUTE_TENSOR => Err(error!(
                 InvalidData,
                 "The Constant's attribute {} does not hold the kind of value that its name says. Export the file again.",
-                lossy(attribute.name())
+                lossy(name)
             )
             .at(notes.offset())),
             data::ATTRIBUTE_FLOAT => scalar(DType::Float32, &attribute.f().to_le_bytes()),
@@ -215,12 +215,6 @@ impl Dense {
             self.byte_length = tally.bytes;
         }
         Ok(())
-    }
-
-    /// The values of a tiny int64 tensor, such as the shape that a Reshape takes.
-    pub fn integers(&self) -> Option<Vec<i64>> {
-        let bytes = self.tiny.as_ref().filter(|_| self.dtype == DType::Int64)?;
-        Some(bytes.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes)).collect())
     }
 }
 

@@ -3,11 +3,11 @@
 use super::header::Dense;
 use super::sparse::Sparse;
 use crate::base::dtype::DType;
-use crate::base::error::{Code, Error, Result};
+use crate::base::error::{Code, Error, Result, ensure};
 use crate::base::text::lossy;
 use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::fragment::Fragment;
-use crate::formats::onnx::wire::open::{Scanned, mistaken_format};
+use crate::formats::onnx::wire::open::Scanned;
 use crate::formats::onnx::wire::schema::Message;
 use std::borrow::Cow;
 
@@ -84,13 +84,18 @@ impl Declared {
 
     /// The tensor of a scanned file. Fails only if the file is of another format altogether.
     pub fn lone(mut scanned: Scanned) -> Result<Self> {
+        ensure!(
+            scanned.kind != Message::Sequence,
+            WrongFormat,
+            "This is a SequenceProto or an OptionalProto, not one tensor. Use openModel, which lists its tensors."
+        );
         let mut declared = if scanned.kind == Message::Sparse {
             Self::sparse(&scanned.skeleton.decode()?, &scanned.skeleton.fragments)
         } else {
             Self::dense(&scanned.skeleton.decode()?, &scanned.skeleton.fragments)
         };
         if declared.body.is_err()
-            && let Some(error) = mistaken_format(&scanned.head)
+            && let Some(error) = scanned.mistaken_format()
         {
             return Err(error);
         }
@@ -101,9 +106,7 @@ impl Declared {
 
 /// Other messages can be mistaken for a broken tensor.
 fn explain(error: Error, scanned: &Scanned) -> Error {
-    if scanned.signs.first_is_delimited && scanned.signs.second_is_varint {
-        error.hint("The file probably holds a SequenceProto or an OptionalProto, which are not supported.")
-    } else if error.0.code == Code::InvalidDtype && !scanned.head.is_empty() {
+    if error.0.code == Code::InvalidDtype && !scanned.head.is_empty() {
         error.hint("If the file holds a whole model or a sparse tensor, use openModel.")
     } else {
         error

@@ -4,4 +4,7 @@ pub mod fragment;
 pub mod open;
 pub mod scanner;
 pub mod schema;
+mod signs;
 mod sniff;
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,10 @@
 //! Drives the scanner over a file: chooses each window, and works out which message the file holds.
 
-use super::scanner::{Scanner, Signs, Skeleton};
+use super::scanner::{Scanner, Skeleton};
 use super::schema::Message;
-use super::sniff::HEAD_BYTES;
+use super::sniff::{HEAD_BYTES, named_format};
 pub use super::sniff::{mistaken_format, stand_in};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::job::{Host, Job, Needs, Progress, at_least};
 
 /// The window starts small, doubles while metadata continues, and shrinks again after a weight.
@@ -14,15 +14,30 @@ const LARGEST_WINDOW: u64 = 1 << 20;
 pub struct Scanned {
     pub kind: Message,
     pub skeleton: Skeleton,
-    pub signs: Signs,
+    /// The message that the caller expected.
+    pub expected: Message,
     /// The start of the file, for [`mistaken_format`].
     pub head: Vec<u8>,
+}
+
+impl Scanned {
+    /// What the file is instead, if it did not parse as what was expected.
+    pub fn mistaken_format(&self) -> Option<Error> {
+        instead_of(self.expected, &self.head)
+    }
+}
+
+fn instead_of(expected: Message, head: &[u8]) -> Option<Error> {
+    if expected == Message::Model { mistaken_format(head) } else { named_format(head) }
 }
 
 /// Scans the file in slot 0.
 pub struct Scan {
     scanner: Scanner,
+    expected: Message,
     kind: Message,
+    /// Whether it has been scanned as a sequence.
+    was_sequence: bool,
     size: u64,
     window: u64,
     buffer: Vec<u8>,
@@ -32,10 +47,20 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// A file expected to hold a model may turn out to hold a lone tensor.
+    /// A file expected to hold a model may turn out to hold a standalone tensor, or a sequence of them.
     pub fn new(kind: Message, size: u64) -> Self {
         let scanner = Scanner::new(kind, size);
-        Self { scanner, kind, size, window: FIRST_WINDOW, buffer: Vec::new(), head: Vec::new(), fault: None }
+        Self {
+            scanner,
+            expected: kind,
+            kind,
+            was_sequence: false,
+            size,
+            window: FIRST_WINDOW,
+            buffer: Vec::new(),
+            head: Vec::new(),
+            fault: None,
+        }
     }
 
     fn next_window(&self) -> (u64, u64) {
@@ -43,23 +68,35 @@ impl Scan {
         (start, self.window.max(self.scanner.wanted).min(self.size - start))
     }
 
-    /// Files do not say what they hold, so the wire types of the top-level fields decide.
+    /// Starts again if the file has turned out to hold another kind of message.
     fn judge(&mut self, outcome: Result<bool>) -> Result<bool> {
         let signs = self.scanner.signs;
-        let ended = match outcome {
-            Ok(ended) => ended,
-            Err(error) => {
-                self.fault.get_or_insert(error);
-                !self.scanner.survey_rest()
+        let kind = match (self.kind, outcome) {
+            (Message::Model, outcome) => {
+                let ended = outcome.unwrap_or_else(|error| {
+                    self.fault.get_or_insert(error);
+                    !self.scanner.survey_rest()
+                });
+                match ended {
+                    _ if signs.type_id.is_some() => Message::Tensor,
+                    true if signs.is_sequence() => Message::Sequence,
+                    true if signs.first_is_delimited => Message::Sparse,
+                    true => return self.fault.take().map_or(Ok(true), Err),
+                    false => return Ok(false),
+                }
             }
+            (Message::Tensor, Ok(true) | Err(_)) if signs.is_sequence() && !self.was_sequence => {
+                Message::Sequence
+            }
+            (Message::Sequence, Err(error))
+                if error.0.code == Code::Malformed && signs.type_id == Some(3) =>
+            {
+                Message::Tensor
+            }
+            (_, outcome) => return outcome,
         };
-        let lone = match signs {
-            Signs { second_is_varint: true, .. } => Message::Tensor,
-            Signs { first_is_delimited: true, .. } if ended => Message::Sparse,
-            _ if ended => return self.fault.take().map_or(Ok(true), Err),
-            _ => return Ok(false),
-        };
-        *self = Self::new(lone, self.size);
+        let was_sequence = self.was_sequence || kind == Message::Sequence;
+        *self = Self { expected: self.expected, was_sequence, ..Self::new(kind, self.size) };
         Ok(false)
     }
 }
@@ -79,18 +116,20 @@ impl Job for Scan {
         if start == 0 {
             self.head = window[..window.len().min(HEAD_BYTES)].to_vec();
         }
-        let mut outcome = self.scanner.feed(start, window);
+        let outcome = self.scanner.feed(start, window);
         let continues = self.scanner.position < start + length + FIRST_WINDOW;
         self.window = if continues { (self.window * 2).min(LARGEST_WINDOW) } else { FIRST_WINDOW };
-        if self.kind == Message::Model {
-            outcome = self.judge(outcome);
-        }
-        let complete = outcome.map_err(|error| mistaken_format(&self.head).unwrap_or(error))?;
+        let complete =
+            self.judge(outcome).map_err(|error| instead_of(self.expected, &self.head).unwrap_or(error))?;
         Ok(Progress { done: self.scanner.position + u64::from(complete), total: self.size + 1 })
     }
 
     fn finish(self, _: &dyn Host) -> Result<Scanned> {
-        let signs = self.scanner.signs;
-        Ok(Scanned { kind: self.kind, skeleton: self.scanner.into_skeleton(), signs, head: self.head })
+        Ok(Scanned {
+            kind: self.kind,
+            skeleton: self.scanner.into_skeleton(),
+            expected: self.expected,
+            head: self.head,
+        })
     }
 }

@@ -6,6 +6,7 @@
 
 use super::fragment::{Fragment, TINY_BYTES};
 use super::schema::{Encoding, FRAGMENT_FIELD, Message, Rule};
+use super::signs::Signs;
 use crate::base::error::{Error, Result, ensure, error};
 use crate::base::field::{self, DAMAGED, Fault, Header, MAX_HEADER_BYTES, Value};
 use crate::base::limits::{
@@ -31,13 +32,6 @@ struct Run {
     end: u64,
     /// Only the last byte is looked at.
     skipped: bool,
-}
-
-/// The wire types of the first two top-level fields, which tell what a file holds.
-#[derive(Clone, Copy, Default)]
-pub struct Signs {
-    pub first_is_delimited: bool,
-    pub second_is_varint: bool,
 }
 
 pub struct Skeleton {
@@ -179,9 +173,7 @@ impl Scanner {
         self.position = end;
         if self.frames.is_empty() {
             self.outer_end = end;
-            self.signs.first_is_delimited |=
-                header.number == 1 && matches!(header.value, Value::Delimited(_));
-            self.signs.second_is_varint |= header.number == 2 && matches!(header.value, Value::Varint(_));
+            self.signs.note(header, &bytes[header.length..]);
         }
         match (header.value, self.frames.last()) {
             (Value::GroupStart, _) => self.push(Frame::Group { number: header.number, start }),

@@ -23,6 +23,9 @@ pub enum Message {
     Dimension,
     Tensor,
     Sparse,
+    /// A SequenceProto or an OptionalProto.
+    Sequence,
+    Map,
     TensorFlowShape,
     TensorFlowDimension,
     /// A message none of whose fields matter.
@@ -84,7 +87,10 @@ impl Message {
 
     /// Whether each appearance of the field is one more tensor.
     pub fn lists_tensors(self, field: u32) -> bool {
-        matches!((self, field), (Message::Graph, 5 | 15) | (Message::Attribute, 10 | 23))
+        matches!(
+            (self, field),
+            (Message::Graph, 5 | 15) | (Message::Attribute, 10 | 23) | (Message::Sequence, 3 | 4)
+        )
     }
 
     pub fn rule(self, field: u32) -> Rule {
@@ -97,7 +103,7 @@ impl Message {
             (Tensor, 1) | (Sparse, 3) => Integers,
             (Tensor, 14) => Switch,
             (Attribute, 2) => Float,
-            (Model, 2 | 3) | (Opset | Entry | Function | Annotation | ValueInfo, 1) => Name,
+            (Model, 2 | 3) | (Opset | Entry | Function | Annotation | ValueInfo | Sequence, 1) => Name,
             (Node, 1..=4 | 7 | 8) | (Function, 4 | 5 | 10 | 13) | (Attribute, 1 | 21) | (Tensor, 8) => Name,
             (Dimension, 2 | 3) | (TensorFlowDimension, 2) => Name,
             (Entry, 2) => Text,
@@ -108,10 +114,12 @@ impl Message {
             (Model, 20) => Nested(Training),
             (Model, 25) => Nested(Function),
             (Graph, 1) | (Function, 7) => Nested(Node),
-            (Graph, 5) | (Attribute, 5 | 10) | (Sparse, 1 | 2) => Nested(Tensor),
+            (Graph, 5) | (Attribute, 5 | 10) | (Sparse, 1 | 2) | (Sequence, 3) => Nested(Tensor),
             (Graph, 11..=13) => Nested(ValueInfo),
             (Graph, 14) => Nested(Annotation),
-            (Graph, 15) | (Attribute, 22 | 23) => Nested(Sparse),
+            (Graph, 15) | (Attribute, 22 | 23) | (Sequence, 4) => Nested(Sparse),
+            (Sequence, 5 | 7) | (Map, 5) => Nested(Sequence),
+            (Sequence, 6) => Nested(Map),
             (Node, 5) | (Function, 11) => Nested(Attribute),
             (ValueInfo, 2) => Nested(Type),
             (Type, 1) => Nested(TensorType),

@@ -1,6 +1,7 @@
 //! Names the files that people mistake for ONNX.
 
 use crate::base::error::{Error, error};
+use crate::base::field::{self, Fault, Value};
 
 /// How much of a file's start [`mistaken_format`] wants to see.
 pub const HEAD_BYTES: usize = 256;
@@ -9,10 +10,11 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs";
 const LFS_ADVICE: &str =
     "a Git LFS pointer, not the file it stands for. Run `git lfs pull`, or download the real file";
 
+const ONNX_TEXT: &str = "a model in ONNX text format. Load it with Python onnx and save it as binary";
+
 /// An offset, the bytes found there, and what they mean.
-const SIGNATURES: [(usize, &[u8], &str); 10] = [
+const SIGNATURES: [(usize, &[u8], &str); 16] = [
     (0, LFS_POINTER, LFS_ADVICE),
-    (0, b"ir_version", "a model in protobuf text format. Load it with Python onnx and save it as binary"),
     (
         0,
         b"PK\x03\x04",
@@ -26,26 +28,85 @@ const SIGNATURES: [(usize, &[u8], &str); 10] = [
     (0, b"\x1f\x8b\x08", "a gzip archive. Unpack it first"),
     (0, b"\x93NUMPY", "a NumPy .npy file. Open it with NumPy"),
     (0, b"\x89HDF", "an HDF5 file, such as a Keras model. Convert it to ONNX"),
+    (0, b"\x89PNG", "a PNG picture, not a model"),
+    (0, b"\xff\xd8\xff", "a JPEG picture, not a model"),
+    (0, b"GIF8", "a GIF picture, not a model"),
+    (8, b"WEBP", "a WebP picture, not a model"),
+    (0, b"BM", "a BMP picture, not a model"),
+    (0, b"II*\0", "a TIFF picture, not a model"),
+    (4, b"ftyp", "a picture or video (AVIF, HEIC or MP4), not a model"),
 ];
 
-/// Ask only after parsing has failed: a valid model can start with any of these.
+/// What a file is, if not the model that it was opened as. Ask only after parsing has failed: a valid
+/// model can start with anything.
 pub fn mistaken_format(head: &[u8]) -> Option<Error> {
+    let unnamed = || match head {
+        [] => Some(error!(WrongFormat, "The file is empty. Download or copy it again.")),
+        _ if starts_like_onnx(head) => None,
+        _ => Some(error!(
+            Malformed,
+            "This is not an ONNX model: it is not protobuf from its first bytes. It may be a side file \
+             (external data). If so, open the .onnx file that goes with it."
+        )),
+    };
+    named_format(head).or_else(|| Some(unnamed()?.at(0)))
+}
+
+/// The same, for only the formats that have a name.
+pub fn named_format(head: &[u8]) -> Option<Error> {
     let signed =
         SIGNATURES.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
-    let what = match signed {
-        Some((_, _, what)) => what,
-        None if looks_like_markup(head) => {
-            "an HTML or XML page. Use the address of the file itself, not of a page"
-        }
-        None => return None,
-    };
+    let what = signed.map(|signature| signature.2).or_else(|| kind_of_text(head))?;
     Some(error!(WrongFormat, "This is {what}.").at(0))
+}
+
+fn kind_of_text(head: &[u8]) -> Option<&'static str> {
+    let has = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
+    let is_text = head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+    let is_model = has(b"ir_version") || has(b"irVersion");
+    Some(match first_character(head)? {
+        b'<' if is_model => ONNX_TEXT,
+        b'<' => "an HTML or XML page. Use the address of the file itself, not of a page",
+        _ if !is_text => return None,
+        b'{' if is_model => "an ONNX model in JSON. Load it with Python onnx and save it as binary",
+        b'{' | b'[' => {
+            "a JSON file, such as a configuration or a tokenizer, not a model. Open the .onnx file"
+        }
+        _ if is_model || has(b"graph {") => {
+            "a model in protobuf text format. Load it with Python onnx and save it as binary"
+        }
+        _ if has(b") => (") => ONNX_TEXT,
+        // A short run of weights can be printable by chance.
+        _ if head.len() >= 8 && head.is_ascii() && has(b"\n") => "a text file, not a model",
+        _ => return None,
+    })
+}
+
+/// Whether the first two fields, as far as they are in view, could be those of a model or a tensor.
+fn starts_like_onnx(mut head: &[u8]) -> bool {
+    for is_first in [true, false] {
+        let header = match field::header(head) {
+            Ok(header) => header,
+            Err(fault) => return fault == Fault::Short,
+        };
+        let is_known = match header.value {
+            Value::Varint(_) => matches!(header.number, 1 | 2) || !is_first && header.number <= 14,
+            Value::Delimited(_) => matches!(header.number, 1 | 2 | 7 | 8) || !is_first && header.number <= 26,
+            _ => !is_first && matches!(header.number, 4 | 10),
+        };
+        if !is_known {
+            return false;
+        }
+        head = &head
+            [header.body_length().saturating_add(header.length as u64).min(head.len() as u64) as usize..];
+    }
+    true
 }
 
 /// The same question for a side file, which has no format of its own to fail. Weights can start
 /// with `<`, so a page also needs the server's word.
 pub fn stand_in(head: &[u8], is_served_as_page: bool) -> Option<Error> {
-    if is_served_as_page && looks_like_markup(head) {
+    if is_served_as_page && first_character(head) == Some(b'<') {
         return Some(error!(
             ExternalData,
             "The server sent an HTML page in its place. Check that the file is published."
@@ -54,6 +115,6 @@ pub fn stand_in(head: &[u8], is_served_as_page: bool) -> Option<Error> {
     head.starts_with(LFS_POINTER).then(|| error!(ExternalData, "It is {LFS_ADVICE}."))
 }
 
-fn looks_like_markup(head: &[u8]) -> bool {
-    head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start().starts_with(b"<")
+fn first_character(head: &[u8]) -> Option<u8> {
+    head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start().first().copied()
 }

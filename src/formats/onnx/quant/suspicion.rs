@@ -1,0 +1,112 @@
+//! Decides whether a tensor that no rule explains is plain data, or codes that must not pass for values.
+
+use super::context::{Context, Subject, is_full_float, is_narrow};
+use super::failure::{TraceFailure, unresolved, unsupported};
+use super::operators::{self, Rule};
+use super::view::RESHAPING;
+use crate::base::dtype::DType;
+use crate::formats::onnx::graph::{Domain, Node, is_among};
+use crate::formats::onnx::usage::{Purpose, purpose};
+
+/// How far to look behind a node that changes the values.
+const MAX_EDGES: usize = 256;
+
+/// The starts of the names of `com.microsoft` operators whose quantization is not decoded.
+const NOT_COVERED: &str = "QOrdered QLinear MatMulFpQ4 MatMulNBits MatMulBlockQuantized MatMulPacked GatherPacked MoEPacked Dequantize";
+/// Operators of Quark, ModelOpt and QONNX that round a float weight in a way that is not decoded.
+const ROUNDING: &str = "BFPQuantizeDequantize MXQuantizeDequantize BFPFixNeuron MXFixNeuron FixNeuron TRT_FP4QDQ Quant IntQuant FloatQuant BipolarQuant";
+
+pub fn rounds_floats(node: &Node) -> bool {
+    is_among(ROUNDING, node.op_type)
+}
+
+/// The failure if `node` is an operator that we do not know, and the tensor may be its codes.
+pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Option<TraceFailure> {
+    let name = node.op_type;
+    // No standard operator has an underscore. TensorRT's plugins often have one, and no domain.
+    let is_standard =
+        node.domain == Domain::Standard && !name.contains(&b'_') || node.domain == Domain::MachineLearning;
+    if is_standard || !operators::inputs_of(node).is_empty() {
+        return None;
+    }
+    let is_wide = !is_narrow(subject.stored_dtype);
+    let is_dequantized =
+        input == 0 && subject.dtype.is_integer() && name.windows(6).any(|word| word == b"equant");
+    if node.domain != Domain::Microsoft {
+        return (subject.may_be_codes() || is_dequantized)
+            .then(|| unresolved("Nothing says what this operator computes"));
+    }
+    let is_quantized = NOT_COVERED.split(' ').any(|start| name.starts_with(start.as_bytes()));
+    match subject.may_be_codes() && !is_wide {
+        true if is_quantized => Some(unsupported("This operator's quantization")),
+        true => Some(unresolved("Nothing says what this operator computes")),
+        false => None,
+    }
+}
+
+/// Whether the values at `input` of a standard operator flow into its output.
+fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usize) -> bool {
+    match input {
+        _ if node.is("Shape Size ConstantOfShape") => false,
+        _ if node.is("Add Mul Sum Min Max Concat BitwiseAnd BitwiseOr BitwiseXor") => true,
+        _ if node.is("Where") => input > 0,
+        0 => {
+            context.graph.is_constant(node.output())
+                || node.is_link()
+                || node.is(RESHAPING)
+                || node.is("Identity Cast CastLike Clip Sub Div Mod Neg BitShift Transpose Gather GatherND GatherElements Slice Split Expand Tile Pad")
+        }
+        // The codes of a palette are indices into it.
+        1 => node.is("Gather") && is_narrow(subject.stored_dtype) && context.graph.is_constant(node.output()),
+        _ => false,
+    }
+}
+
+/// The failure if the tensor, once `start` has changed it in a way that we cannot follow, is used as
+/// codes or as a weight.
+pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) -> Option<TraceFailure> {
+    if subject.stored_dtype.bits() > 32 || subject.count() < 2 {
+        return None;
+    }
+    let graph = context.graph;
+    let is_table = subject.shape.len() == 2 && is_narrow(subject.stored_dtype);
+    let (mut pending, mut edges_left) = (
+        vec![(start, input, subject.is_gathered, !subject.scales.is_empty(), is_full_float(subject.dtype))],
+        MAX_EDGES,
+    );
+    while let Some((node, input, mut is_gathered, mut is_scaled, mut is_float)) = pending.pop() {
+        let is_constant = graph.is_constant(node.input(input));
+        is_gathered |= input == 0 && node.is("Gather") && !graph.is_constant(node.output());
+        is_float |= input == 1 && node.is("Gather")
+            || node.is("Cast CastLike") && context.cast_target(node).is_none_or(is_full_float);
+        if input < 2 && node.is("Mul") {
+            let factor = node.input(1 - input);
+            let lookup = context.uncast_producer(factor, 0, "Gather");
+            is_scaled |= graph.is_constant(lookup.map_or(factor, |lookup| lookup.input(0)));
+        }
+        let is_weight = match purpose(graph, node, input) {
+            Some(Purpose::Matrix) => is_constant || input > 0,
+            Some(Purpose::Gain | Purpose::Bias) => is_constant && subject.stored_dtype != DType::Uint8,
+            _ => false,
+        };
+        let is_used = operators::codes_at(node, input).is_some_and(|inputs| inputs.1 != Rule::Quantize)
+            || is_weight && is_float && subject.may_be_codes()
+            || is_table && is_gathered && is_scaled
+            || is_constant && at_unknown_operator(subject, node, input).is_some();
+        if is_used || edges_left == 0 && is_constant && is_table {
+            return Some(if is_constant && graph.is_constant(start.output()) {
+                unsupported("What this node does to the codes")
+            } else {
+                unresolved("The codes are combined with run-time values")
+            });
+        }
+        if !node.is_replaced && carries_values(context, subject, node, input) {
+            let uses = node.outputs.clone().take(MAX_EDGES).flat_map(|output| graph.uses(Some(output)));
+            for &(next, input) in uses.take(edges_left) {
+                edges_left -= 1;
+                pending.push((&graph.nodes[next], input, is_gathered, is_scaled, is_float));
+            }
+        }
+    }
+    None
+}
