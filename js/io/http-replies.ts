@@ -26,29 +26,38 @@ export function lengthOf(reply: Reply): number | undefined {
   return length && /^\d+$/.test(length) && !isCompressed(reply) ? Number(length) : undefined;
 }
 
-/** Copies what a 206 holds from `offset` on, and returns how much that was. A server may send less, or more. */
-export async function receiveRange(reply: Reply, name: string, offset: number, into: Uint8Array): Promise<number> {
+/**
+ * Copies what a 206 holds from `offset` on, and returns how much that was: a server may send less, or more.
+ * Returns nothing for a range of a compressed file, which cannot be decoded.
+ */
+export async function receiveRange(
+  reply: Reply,
+  name: string,
+  offset: number,
+  into: Uint8Array,
+): Promise<number | undefined> {
+  if (isCompressed(reply)) return undefined;
   const { start = offset, end } = rangeOf(reply, name);
   if (start > offset) fail("IO", `${name} was asked for the bytes from ${offset}, but sent those from ${start}.`);
   const [most, stated] = [end === undefined ? into.length : end - start, lengthOf(reply)];
   // Only a length that is known beforehand vouches for the part of a body that has come.
   const isVouched = stated !== undefined && (end === undefined ? stated <= most : stated === most);
-  let received = 0;
+  let [received, isCut] = [0, false];
   const copied = (): number => Math.max(0, Math.min(start + received - offset, into.length));
   const take = (chunk: Uint8Array): boolean => {
     const at = start + received - offset;
     if (at + chunk.length > 0 && at < into.length)
       into.set(chunk.subarray(Math.max(0, -at), into.length - at), Math.max(0, at));
     received += chunk.length;
-    return received <= most && !(isVouched && received < most && copied() === into.length);
+    isCut = isVouched && received < most && copied() === into.length;
+    return received <= most && !isCut;
   };
-  const isCut = await reply.receive(take).then(
-    () => isVouched && copied() === into.length,
-    (error: unknown) => {
-      if (error instanceof Setback && isVouched && copied() > 0) return true;
-      throw error;
-    },
-  );
+  await reply.receive(take).catch((error: unknown) => {
+    if (!(error instanceof Setback && isVouched && copied() > 0)) throw error;
+    isCut = true;
+  });
+  // HTTP holds a body to its Content-Length, so this one was decoded, and CORS hides its Content-Encoding.
+  if (isVouched && !isCut && received !== stated) return undefined;
   if (received > most) fail("IO", `${name} sent more bytes than the ${most} of its range.`);
   if (copied() === 0 || (received < most && end !== undefined && !isCut)) {
     const facts = { byteOffset: offset, expected: most, found: received };

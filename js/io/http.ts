@@ -23,6 +23,8 @@ class HttpFile implements OpenFile {
   /** The copy of a file whose server ignores ranges, and its download while that is under way. */
   #whole: OpenFile | undefined;
   #download: Promise<unknown> | undefined;
+  /** Whether it had to be asked for without a range. Asking in the other way may give other headers. */
+  #refusesRanges = false;
 
   constructor(
     private readonly url: URL,
@@ -51,32 +53,41 @@ class HttpFile implements OpenFile {
     });
   }
 
-  /** A ranged GET finds the size, because a HEAD may report that of a compressed copy. */
   async open(signal?: AbortSignal, onDownload?: OnDownload): Promise<void> {
-    const head = new Uint8Array(HEAD_BYTES);
-    const size = await this.#client.send(`0-${HEAD_BYTES - 1}`, signal, async (reply) => {
-      this.#identity.clear();
-      const { size } = rangeOf(reply, this.#name);
-      // The file is empty, or is small and on a server that refuses a range that overshoots.
-      if (reply.status === 416) return size === 0 ? 0 : "whole";
-      if (reply.status !== 206) return this.#takeWhole(reply, onDownload);
-      // A range of a compressed file cannot be decoded.
-      if (isCompressed(reply)) return "whole";
-      this.#note(reply);
-      this.#head = head.slice(0, await receiveRange(reply, this.#name, 0, head));
-      return size;
+    const client = this.#client;
+    // A ranged GET finds the size, because a HEAD may report that of a compressed copy.
+    const askForHead = (): Promise<number | "whole" | undefined> =>
+      client.send(`0-${HEAD_BYTES - 1}`, signal, (reply) => this.#takeHead(reply, onDownload));
+    const size = await askForHead().catch(async (error: unknown) => {
+      // Chrome fails a compressed range as if no answer had come. It was that if only ranges get none.
+      const isUnanswered = error instanceof TensorError && error.message.startsWith("No answer");
+      if (!isUnanswered || !globalThis.location) throw error;
+      await client.send(undefined, signal, () => undefined);
+      return askForHead().catch(() => "whole" as const);
     });
+    this.#refusesRanges = size === "whole";
     this.size =
       size === "whole"
-        ? await this.#client.send(undefined, signal, (reply) => this.#takeWhole(reply, onDownload))
+        ? await client.send(undefined, signal, (reply) => this.#takeWhole(reply, onDownload))
         : (size ?? (await this.#findHiddenSize(signal)));
-    const { pageAdvice } = this.#client;
-    if (
-      pageAdvice &&
-      this.isPage &&
-      /^\s*<[!h]/i.test(String.fromCharCode(...(this.view?.(0, 64) ?? head.slice(0, 64))))
-    )
-      fail("WRONG_FORMAT", `${this.#name} is an HTML page.${pageAdvice}`);
+    const start = String.fromCharCode(...(this.view?.(0, 64) ?? this.#head.subarray(0, 64)));
+    if (client.pageAdvice && this.isPage && /^\s*<[!h]/i.test(start))
+      fail("WRONG_FORMAT", `${this.#name} is an HTML page.${client.pageAdvice}`);
+  }
+
+  /** Returns the file's size, unless that is hidden or the file has to be asked for whole. */
+  async #takeHead(reply: Reply, onDownload?: OnDownload): Promise<number | "whole" | undefined> {
+    this.#identity.clear();
+    const { size } = rangeOf(reply, this.#name);
+    // The file is empty, or is small and on a server that refuses a range that overshoots.
+    if (reply.status === 416) return size === 0 ? 0 : "whole";
+    if (reply.status !== 206) return this.#takeWhole(reply, onDownload);
+    const head = new Uint8Array(HEAD_BYTES);
+    const length = await receiveRange(reply, this.#name, 0, head);
+    if (length === undefined) return "whole";
+    this.#note(reply);
+    this.#head = head.slice(0, length);
+    return size;
   }
 
   /** Takes a guess at the size, and believes it only if the file really ends there. */
@@ -103,6 +114,7 @@ class HttpFile implements OpenFile {
   /** Fails if a reply is of another version of the file than those before it. */
   #note(reply: Reply): void {
     const { status, headers } = reply;
+    if (status === 416) failChanged(this.#name, `it no longer has ${this.size} bytes`);
     const signs = {
       // Servers mark the tag of what they have compressed on the way.
       ETag: headers.get("etag")?.replace(/^W\/|-(gzip|br)(?="$)/g, ""),
@@ -130,18 +142,17 @@ class HttpFile implements OpenFile {
   checkUnchanged(signal?: AbortSignal): Promise<void> {
     // Where the URL used to lead, the old version may live on.
     this.#client.forgetShortcut();
-    return this.#client.send("0-0", signal, (reply) => this.#note(reply));
+    return this.#client.send(this.#refusesRanges ? undefined : "0-0", signal, (reply) => this.#note(reply));
   }
 
   async read(offset: number, into: Uint8Array, signal?: AbortSignal): Promise<void> {
     const cached = this.#head.subarray(offset, offset + into.length);
     into.set(cached);
     let done = cached.length;
-    const use = async (reply: Reply): Promise<number | "whole"> => {
-      if (reply.status === 416) failChanged(this.#name, `it no longer has ${this.size} bytes`);
-      if (reply.status !== 206) return this.#switchToWhole(reply);
+    const use = async (reply: Reply): Promise<number | undefined> => {
       this.#note(reply);
-      return isCompressed(reply) ? "whole" : receiveRange(reply, this.#name, offset + done, into.subarray(done));
+      if (reply.status !== 206) return this.#switchToWhole(reply);
+      return receiveRange(reply, this.#name, offset + done, into.subarray(done));
     };
     for (let replies = 0, isRanged = true; done < into.length; replies++) {
       while (this.#download) await abortable(this.#download, signal);
@@ -150,10 +161,10 @@ class HttpFile implements OpenFile {
         const facts = { byteOffset: offset, expected: into.length, found: done };
         fail("IO", `${this.#name} sent only ${done} of ${into.length} bytes in ${replies} replies.`, facts);
       }
-      const length: number | "whole" = await (isRanged
+      const length: number | undefined = await (isRanged
         ? this.#client.send(`${offset + done}-${offset + into.length - 1}`, signal, use)
         : this.#client.send(undefined, signal, (reply) => this.#switchToWhole(reply)));
-      if (length === "whole") isRanged = false;
+      if (length === undefined) isRanged = false;
       else done += length;
     }
   }

@@ -2,6 +2,7 @@
 /* global lib */
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { external, model } from "../support/onnx.mjs";
 import { openPage } from "../support/page.mjs";
 import { SAMPLE, SAMPLE_VALUES } from "../support/sample.mjs";
@@ -85,6 +86,17 @@ test("a header that the server does not allow is named", async (t) => {
 test("a server that ignores ranges is downloaded once", async (t) => {
   const server = await startCors(t, (_, response) => sendWhole(response, SAMPLE), ALLOWED);
   assert.deepEqual([await readLast(server.url), server.requests.length], [LAST, 1]);
+});
+
+test("a file that is stored compressed is read, whether or not CORS hides that", async (t) => {
+  const [body, headers] = [gzipSync(SAMPLE), { "content-encoding": "gzip" }];
+  for (const cors of [ALLOWED, EXPOSED, { ...ALLOWED, "access-control-expose-headers": "*" }]) {
+    const { url } = await startCors(t, (request, response) => sendBytes(request, response, body, { headers }), cors);
+    assert.equal(await readLast(url), LAST);
+  }
+  const replayed = { headers: { "content-encoding": "aws-chunked" } };
+  const { url } = await startCors(t, (request, response) => sendBytes(request, response, SAMPLE, replayed));
+  assert.equal(await readLast(url), LAST);
 });
 
 test("headers do not follow a redirect to another origin", async (t) => {
