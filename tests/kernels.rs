@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 use onnx_tensors::base::dtype::DType;
-use onnx_tensors::kernels::{Affine, Format, SLACK, Stretches, Unscaled, scalar, simd};
+use onnx_tensors::kernels::{Affine, Format, Operation, SLACK, Stretches, Unscaled, scalar, simd};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn bytes(rng: &mut Rng, length: usize) -> Vec<u8> {
@@ -197,5 +197,23 @@ fn sums_in_the_same_order() {
             format!("{:?}", simd::accumulate(&first, &second)),
             format!("{:?}", scalar::accumulate(&first, &second))
         );
+    }
+}
+
+#[wasm_bindgen_test]
+fn combines_every_length() {
+    use Operation::*;
+    let mut rng = Rng::with_seed(9);
+    for operation in [Add, Subtract, Multiply, Divide, AtLeast, AtMost, RoundAndAdd] {
+        for count in 0..40 {
+            let values = [&[2.5, -0.5, f32::NAN, -0.0], &floats(&mut rng, count)[..]].concat();
+            let operands = floats(&mut rng, values.len());
+            let (mut expected, mut found) = (values.clone(), values);
+            scalar::combine(operation, &mut expected, &operands);
+            simd::combine(operation, &mut found, &operands);
+            // WebAssembly leaves the sign of a computed NaN open.
+            let same = |(a, b): (&f32, &f32)| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
+            assert!(found.iter().zip(&expected).all(same), "{operation:?}, {count}");
+        }
     }
 }

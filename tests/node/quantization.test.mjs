@@ -18,7 +18,7 @@ async function checkReal(graph, expected, facts = {}) {
   for (const [key, value] of Object.entries(facts)) assert.deepEqual(opened.tensor("w").quantization[key], value, key);
 }
 
-for (const [name, recorded] of Object.entries(fixture("quantized"))) {
+for (const [name, recorded] of Object.entries({ ...fixture("quantized"), ...fixture("graphs") })) {
   test(`${name} gives what onnxruntime computes`, async () => {
     const opened = await openModel(fromBase64(recorded.model));
     assert.deepEqual(opened.tensor(recorded.name).logicalShape, recorded.shape);
@@ -139,12 +139,17 @@ const OPERATORS = [
   ["com.microsoft:MatMulIntegerToFloat", [1, 3, 5], BY_COLUMN],
   ["com.microsoft:DynamicQuantizeLSTM", [1, 8, 9], BY_ROW],
   ["com.microsoft:DynamicQuantizeLSTM", [2, 10, 11], BY_ROW],
+  ["com.microsoft:QLinearConv", [3, 4, 5], BY_ROW],
+  ["com.amd.quark:ExtendedDequantizeLinear", [0, 1, 2], BY_ROW],
+  ["com.amd.quark:ExtendedDequantizeLinear", [0, 1, 2], BY_COLUMN, { axis: 1 }],
+  ["com.vai.quantize:VitisDequantizeLinear", [0, 1, 2], BY_ROW],
+  ["trt:DequantizeLinear", [0, 1, 2], BY_COLUMN],
   ["com.microsoft:DequantizeLinear", [0, 1, 2], BY_COLUMN],
   ["ai.onnx:DequantizeLinear", [0, 1, 2], BY_COLUMN],
 ];
 
 for (const [op, places, expected, attributes] of OPERATORS) {
-  test(`${op} ${attributes ? "with transB " : ""}explains its input ${places[0]}`, async () => {
+  test(`${op} ${attributes ? `with ${Object.keys(attributes)} ` : ""}explains its input ${places[0]}`, async () => {
     const inputs = Array.from({ length: places[2] + 1 }, (_, i) => ["w", "s", "z"][places.indexOf(i)] ?? `x${i}`);
     const tensors = expected === WHOLE ? PER_TENSOR : PER_AXIS;
     await checkReal({ tensors, nodes: [node(op, inputs, ["y"], attributes)] }, expected, {
@@ -152,6 +157,49 @@ for (const [op, places, expected, attributes] of OPERATORS) {
     });
   });
 }
+
+test("float8 codes have their scale in GemmFloat8 and in TensorRT's dequantizers", async () => {
+  // 1.375 and 3.25.
+  const w = tensor("w", "float8e4m3fn", [1, 2], Uint8Array.of(0x3b, 0x45));
+  const tensors = [w, PER_TENSOR[1], floats("other", [], [7]), tensor("e", "uint8", [1, 2], [126, 130])];
+  const check = (consumer, expected) => checkReal({ tensors, nodes: [consumer] }, expected);
+  await check(node("com.microsoft:GemmFloat8", ["x", "w", "", "other", "s"], ["y"], { transB: 1 }), [0.6875, 1.625]);
+  await check(node("trt:TRT_FP8DequantizeLinear", ["w", "s"], ["y"]), [0.6875, 1.625]);
+  await check(node("trt:TRT_MXFP8DequantizeLinear", ["w", "e"], ["y"], { block_size: 1 }), [0.6875, 26]);
+});
+
+test("Quark rounds a float weight to bfloat16", async () => {
+  const tensors = [
+    floats("w", [2], [1 / 3, 257]),
+    floats("s", [], [1]),
+    tensor("z", "bfloat16", [], Uint16Array.of(0)),
+  ];
+  const nodes = [
+    node("com.amd.quark:ExtendedQuantizeLinear", ["w", "s", "z"], ["q"]),
+    node("com.amd.quark:ExtendedDequantizeLinear", ["q", "s", "z"], ["y"]),
+  ];
+  await checkReal({ tensors, nodes }, [171 / 512, 256], { bits: 16 });
+});
+
+test("a large float weight is rounded alike in a slice, and is still stored as floats", async () => {
+  const random = new Random("rounded");
+  const [values, scale] = [random.floats(300 * 200), random.floats(300, 0.005, 0.01)];
+  const nodes = [
+    node("QuantizeLinear", ["w", "s"], ["q"], { axis: 0 }),
+    node("DequantizeLinear", ["q", "s"], ["y"], { axis: 0 }),
+  ];
+  const opened = await openModel(
+    new Blob([model({ tensors: [floats("w", [300, 200], values), floats("s", [300], scale)], nodes })]),
+  );
+  const toEven = (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
+  const real = values.map((value, i) => {
+    const step = scale[Math.floor(i / 200)];
+    return Math.max(0, toEven(Math.fround(value / step))) * step;
+  });
+  sameValues(await opened.readFloat32("w"), real);
+  sameValues(await opened.readFloat32("w", { slice: [299] }), real.subarray(299 * 200));
+  sameValues((await opened.read("w")).values(), values);
+});
 
 test("an int32 bias is scaled by the product of the input's and the weight's scales", async () => {
   const tensors = [tensor("w", "int32", [2], [3, -5]), floats("xs", [], [0.25]), floats("s", [2], [2, 8])];

@@ -89,9 +89,14 @@ fn starts_like_onnx(mut head: &[u8]) -> bool {
             Ok(header) => header,
             Err(fault) => return fault == Fault::Short,
         };
+        let body = head[header.length..].iter().take(header.body_length().min(16) as usize);
         let is_known = match header.value {
             Value::Varint(_) => matches!(header.number, 1 | 2) || !is_first && header.number <= 14,
-            Value::Delimited(_) => matches!(header.number, 1 | 2 | 7 | 8) || !is_first && header.number <= 26,
+            Value::Delimited(_) if !is_first => header.number <= 26,
+            // A name, or a graph whose own first field is delimited.
+            Value::Delimited(_) if matches!(header.number, 2 | 8) => body.clone().all(u8::is_ascii),
+            Value::Delimited(_) if header.number == 7 => body.take(1).all(|key| key & 0x87 == 2),
+            Value::Delimited(_) => header.number == 1,
             _ => !is_first && matches!(header.number, 4 | 10),
         };
         if !is_known {
