@@ -19,7 +19,7 @@ const plain = (text: string): string =>
 
 /** `facts` are further words that describe it, such as its format. */
 export const searchable = (info: TensorInfo, facts = ""): Searchable => ({
-  label: plain(info.name),
+  label: plain(info.label),
   name: plain(info.name),
   nodes: plain(info.consumers.map(({ node, opType }) => `${node} ${opType}`).join(" ")),
   facts: plain(`${info.dtype} ${facts}`),

@@ -11,6 +11,9 @@ export interface ValueOptions extends TaskOptions {
 
 const isDequantized = (info: TensorInfo, stored = false): boolean => !stored && info.quantization !== null;
 
+/** A fault in its quantization leaves a tensor its stored values. A broken one has no bytes. */
+export const hasStoredValues = (info: TensorInfo): boolean => info.problem === null || info.byteLength > 0;
+
 export const shapeOfValues = (info: TensorInfo, stored = false): readonly number[] =>
   isDequantized(info, stored) ? info.logicalShape : info.shape;
 

@@ -1,8 +1,8 @@
 import { render } from "preact";
 import { App } from "./shell/App";
-import { followAddress } from "./state/address";
+import { followHistory } from "./state/history";
 import { applyTheme } from "./state/theme";
 
 applyTheme();
 render(<App />, document.body);
-void followAddress();
+followHistory();

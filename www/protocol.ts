@@ -28,6 +28,7 @@ export interface PickedFile {
   file: File;
 }
 
+/** `others` are the files that came with it, of which some may be its side files. */
 export type ModelSource = { url: string } | { main: PickedFile; others: PickedFile[] };
 
 /** A tensor of one of the models that the worker holds. */

@@ -21,7 +21,7 @@ async function audit({ page }, view) {
 
 for (const [name, options] of Object.entries({
   "light, on a desktop": { colorScheme: "light" },
-  "dark, on a phone": { colorScheme: "dark", viewport: PHONE },
+  "dark, on a small phone": { colorScheme: "dark", viewport: { ...PHONE, width: 320 } },
 })) {
   test(
     `every view fits the screen and has no serious finding of axe-core: ${name}`,
@@ -32,17 +32,22 @@ for (const [name, options] of Object.entries({
       await audit(viewer, "the first screen");
       await viewer.button(/^A tour/).click();
       await viewer.page.getByRole("tablist").waitFor();
-      await audit(viewer, "the summary");
+      await audit(viewer, "the overview");
+      assert.ok((await viewer.page.locator("header").boundingBox()).height < 56, "The header takes one line");
+      await viewer.page.locator("summary", { hasText: "Open" }).click();
+      await audit(viewer, "the header's Open");
+      await viewer.page.keyboard.press("Escape");
       for (const [tensor, view] of [
         ["conv.filters"],
         ["projection_quantized", "Values"],
         ["adjacency", "Entries"],
         ["vocabulary"],
       ]) {
-        await viewer.page.getByRole("searchbox").fill(tensor);
+        await viewer.search(tensor);
         await viewer.select(tensor);
         if (view) await viewer.choose(view);
         await audit(viewer, tensor);
+        await viewer.button("Back to the model").click();
       }
       await viewer.tab("Problems");
       await viewer.button("Check the model").click();
@@ -96,3 +101,16 @@ test("the keyboard alone finds the NaN, moves about the heatmap and exports", as
   const [download] = await Promise.all([viewer.page.waitForEvent("download"), keyboard.press("Enter")]);
   assert.equal(download.suggestedFilename(), "layers.1.weight_0-128_0-128.csv");
 });
+
+test(
+  "the whole heatmap and its readout are in view on a small laptop",
+  async (viewer) => {
+    await viewer.visit({ url: "samples/tour.onnx", tensor: "projection_quantized" });
+    await viewer.drawn();
+    const [canvas, readout] = await Promise.all(
+      [viewer.canvas, viewer.page.locator(".readout")].map((part) => part.boundingBox()),
+    );
+    assert.ok(canvas.y + canvas.height < readout.y && readout.y + readout.height <= 625);
+  },
+  { viewport: { width: 1366, height: 625 } },
+);

@@ -23,6 +23,11 @@ export const basicGraph = {
 };
 
 export const basic = encodeModel(basicGraph, { licence: "MIT" });
-export const BASIC_NAMES = ["onnx::MatMul_7", "bias", "codes", "scale", "zero"];
+export const BASIC_NAMES = ["attention.weight", "bias", "codes", "scale", "zero"];
 
 export const modelOf = (...initializer) => encodeModel({ initializer });
+
+/** The bytes of a side file. */
+export const side = (...values) => new Uint8Array(Float32Array.from(values).buffer);
+
+export const POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 12345\n";

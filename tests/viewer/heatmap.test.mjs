@@ -5,6 +5,7 @@ import { modelOf } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 
 const NEEDLES = { [500 * 1000 + 750]: 9, [1500 * 1000 + 250]: NaN, [1000 * 1000 + 100]: -Infinity };
+const SCATTERED = [5, 6, 4 * 400 + 2, 2 * 120000 + 399, 359999];
 const test = viewerTests({
   "maps.onnx": modelOf(
     floats("corners", [2, 2], (i) => [-4, 0, 1, 4][i]),
@@ -12,15 +13,12 @@ const test = viewerTests({
     floats("ramp", [400, 500], (i) => i),
     floats("stack", [3, 4, 5], (i) => i),
     floats("vector", [4], (i) => [4, 0, -4, NaN][i]),
+    floats("scattered", [3, 300, 400], (i) => (SCATTERED.includes(i) ? NaN : i === 77 ? Infinity : 1)),
     floats("lopsided", [1001], (i) => (i === 0 ? 64 : 0)),
   ),
 });
 
-async function show(viewer, name) {
-  await viewer.open("maps.onnx");
-  await viewer.select(name);
-  await viewer.drawn();
-}
+const show = (viewer, name) => viewer.show("maps.onnx", name);
 
 const corners = (viewer) =>
   Promise.all(
@@ -168,4 +166,56 @@ test("statistics and the histogram count every value, on a linear or a logarithm
   assert.ok((await ratio()) < 0.03);
   await viewer.page.getByLabel("Log counts").check();
   assertNear([await ratio()], [Math.log(2) / Math.log(1001)], 1e-4);
+});
+
+test("NaN steps through every NaN, and then starts again", async (viewer) => {
+  await show(viewer, "scattered");
+  for (const index of ["0, 0, 5", "0, 0, 6", "0, 4, 2", "2, 0, 399", "2, 299, 399", "0, 0, 5"]) {
+    await viewer.button(/^NaN/).click();
+    await eventually(viewer.readout, `[${index}] = NaN`);
+  }
+});
+
+test("the + button and a double click zoom to the selected value", async (viewer) => {
+  await show(viewer, "ramp");
+  const { width, height } = await viewer.canvas.boundingBox();
+  const position = { x: 0.2 * width, y: 0.8 * height };
+  await viewer.canvas.click({ position });
+  await viewer.page.mouse.move(0, 0);
+  await eventually(viewer.readout, /^\[\d+, \d+\] = \d+$/);
+  const picked = (await viewer.readout()).match(/\d+/g).slice(0, 2).map(Number);
+  async function assertCloseUp() {
+    await viewer.page.locator("canvas.zoomed[aria-busy=false]").waitFor();
+    const { name } = await viewer.download(/^Visible slice as CSV/, "Export");
+    const [top, bottom, left, right] = name.match(/\d+/g).map(Number);
+    assert.ok(bottom - top < 30 && right - left < 30, name);
+    assertNear([(top + bottom) / 2, (left + right) / 2], picked, 1);
+  }
+  for (let presses = 0; presses < 5; presses++) await viewer.button("Zoom in").click();
+  await assertCloseUp();
+  await viewer.button("Show all").click();
+  await viewer.drawn();
+  await viewer.canvas.dblclick({ position });
+  await assertCloseUp();
+});
+
+test("Heatmap and Values keep the place and the range", async (viewer) => {
+  await show(viewer, "ramp");
+  await viewer.page.getByLabel("Range maximum").fill("123456");
+  await viewer.hover(0.75, 0.75);
+  await viewer.page.mouse.wheel(0, -500);
+  const before = await indexAt(viewer, 0.5, 0.5);
+  await viewer.choose("Values");
+  await eventually(
+    async () => (await viewer.rows("Values")).flat().includes(String(before[0] * 500 + before[1])),
+    true,
+  );
+  await viewer.choose("Heatmap");
+  assert.equal(await viewer.page.getByLabel("Range maximum").inputValue(), "123456");
+  assert.deepEqual(await indexAt(viewer, 0.5, 0.5), before);
+  await viewer.choose("Values");
+  await viewer.list("Values").evaluate((grid) => grid.scrollTo(0, 0));
+  await eventually(async () => (await viewer.rows("Values"))[0][0], "0");
+  await viewer.choose("Heatmap");
+  assertNear((await indexAt(viewer, 0.001, 0.001)).slice(0, 2), [0, 0], 0);
 });

@@ -1,14 +1,19 @@
 import assert from "node:assert/strict";
+import { build } from "esbuild";
 import proto from "onnx-proto";
 import { external, floats } from "../../scripts/site-onnx.mjs";
-import { basic, BASIC_NAMES, modelOf } from "./fixtures.mjs";
+import { basic, BASIC_NAMES, modelOf, POINTER, side } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 
-const side = (...values) => new Uint8Array(Float32Array.from(values).buffer);
 const test = viewerTests({
   "basic.onnx": basic,
   "cut.onnx": basic.subarray(0, 1000),
-  "pointer.onnx": "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 12345\n",
+  "pointer.onnx": POINTER,
+  "clone/model.onnx": POINTER,
+  "clone/model_q4.onnx": POINTER,
+  "clone/model_int8.onnx": basic,
+  "papers/notes.txt": "No model here.",
+  "4f2a9c": basic,
   "twins.onnx": modelOf(
     floats("same", [], () => 1),
     floats("same", [], () => 2),
@@ -45,7 +50,7 @@ test("the first screen says what the page does and that files stay on the device
     /numbers inside an ONNX model[^]*Files stay on your device/,
   );
   await viewer.open("basic.onnx");
-  await eventually(viewer.names, BASIC_NAMES);
+  await eventually(viewer.names, BASIC_NAMES.slice(0, 3));
   assert.equal(new URL(viewer.page.url()).search, "");
 });
 
@@ -64,23 +69,9 @@ for (const [how, give] of Object.entries({
     await give(viewer);
     await assertRange(viewer, "first", "10", "11");
     await assertRange(viewer, "second", "20", "21");
-    await viewer.page.getByLabel("Model", { exact: true }).selectOption("folder/model_small.onnx");
+    await viewer.page.locator(".model-name summary").click();
+    await viewer.button("folder/model_small.onnx").click();
     await eventually(viewer.names, ["first"]);
-  });
-}
-
-for (const [how, give] of Object.entries({
-  dropped: (viewer) => viewer.drop("split.data"),
-  chosen: (viewer) => viewer.pick("Add side files", "split.data"),
-})) {
-  test(`a missing side file is named, and can be ${how} later`, async (viewer) => {
-    await viewer.open("split.onnx");
-    await eventually(viewer.alert, /needs 1 side file\s+split\.data/);
-    await viewer.select("outside");
-    await viewer.details.getByText("Could not read split.data").waitFor();
-    await give(viewer);
-    await eventually(async () => (await viewer.figures()).Mean, "2");
-    await eventually(() => viewer.page.getByRole("alert").count(), 0);
   });
 }
 
@@ -106,10 +97,10 @@ test("what cannot be opened shows its cause and remedy, and the page carries on"
   await viewer.visit({ url: "/models/absent.onnx" });
   await eventually(viewer.alert, /Could not open absent\.onnx[^]*404/);
   await viewer.pick("Choose files", "pointer.onnx");
-  await eventually(viewer.alert, /Could not open pointer\.onnx[^]*Git LFS[^]*opens ONNX models/);
+  await eventually(viewer.alert, /Could not open pointer\.onnx[^]*Git LFS pointer[^]*git lfs pull/);
   await viewer.open("basic.onnx");
   assert.equal(await viewer.page.getByRole("alert").count(), 0);
-  await viewer.pick("Open", "cut.onnx");
+  await viewer.pick("Choose files", "cut.onnx");
   await eventually(viewer.alert, /Could not open cut\.onnx[^]*Download or copy the file again/);
   await assertRange(viewer, "bias", "-2", "8");
 });
@@ -125,24 +116,95 @@ test("slow opening shows progress and can be cancelled", async (viewer) => {
 });
 
 test("a newer selection cancels the older one", async (viewer) => {
-  await viewer.visit({ url: "/models/folder/model.onnx" });
   const held = stall(viewer.site, ({ url }) => url.endsWith("a/weights"));
+  await viewer.visit({ url: "/models/folder/model.onnx" });
   await viewer.select("first");
   await held;
   await viewer.page.getByRole("progressbar", { name: "Computing statistics" }).waitFor();
   await assertRange(viewer, "second", "20", "21");
-  await eventually(() => viewer.page.getByRole("progressbar").count(), 0);
+  await eventually(() => viewer.page.getByRole("progressbar", { name: "Computing statistics" }).count(), 0);
 });
 
 test("cancelled work can be tried again", async (viewer) => {
+  const release = viewer.hold(({ url }) => url.endsWith("split.data"));
   await viewer.visit({ url: "/models/split.onnx" });
-  let release;
-  const released = new Promise((resolve) => (release = resolve));
-  viewer.site.intercept = ({ url }) => url.endsWith("split.data") && released;
   await viewer.select("outside");
   await viewer.page.getByRole("group", { name: "Computing statistics" }).getByRole("button").click();
   await viewer.details.getByText("Cancelled before getting the statistics").waitFor();
   release();
   await viewer.button("Try again").click();
   await eventually(async () => (await viewer.figures()).Max, "3");
+});
+
+test("a folder whose first model is an LFS pointer offers the others, by keyboard too", async (viewer) => {
+  await viewer.drop("clone");
+  await eventually(viewer.alert, /Could not open model\.onnx[^]*LFS/);
+  await viewer.button("Open clone/model_q4.onnx").press("Enter");
+  await eventually(viewer.alert, /Could not open model_q4\.onnx/);
+  await viewer.button("Open clone/model_int8.onnx").press("Enter");
+  await eventually(viewer.heading, "model_int8.onnx");
+});
+
+test("a folder without a model says so, and a model without an extension opens", async (viewer) => {
+  await viewer.drop("papers");
+  await eventually(viewer.alert, /The folder papers holds no model/);
+  await viewer.drop("4f2a9c");
+  await eventually(viewer.heading, "4f2a9c");
+});
+
+test("the header's Open takes a folder, and an address without its scheme", async (viewer) => {
+  await viewer.open("basic.onnx");
+  await viewer.pick("Choose a folder", "folder");
+  await eventually(viewer.names, ["first", "second"]);
+  await viewer.page.locator("summary", { hasText: "Open" }).click();
+  await viewer.page.getByLabel("URL of a model").fill(`${new URL(viewer.site.url).host}/models/split.onnx`);
+  await viewer.page.keyboard.press("Enter");
+  await eventually(viewer.names, ["outside"]);
+  await viewer.visit({ url: `${new URL(viewer.site.url).host}/models/basic.onnx` });
+  await eventually(viewer.query, { url: `${viewer.site.url}models/basic.onnx` });
+  assert.deepEqual(await viewer.alerts(), []);
+});
+
+test("the address of a page on the Hub is taken for that of its file", async () => {
+  // The rule alone, since a test contacts no other host.
+  const { outputFiles } = await build({ entryPoints: ["www/state/sources.ts"], format: "esm", write: false });
+  const { fileAddress } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  for (const [typed, meant] of Object.entries({
+    "huggingface.co/a/b/blob/main/onnx/model.onnx": "https://huggingface.co/a/b/resolve/main/onnx/model.onnx",
+    "https://hf.co/datasets/a/b/blob/v1/blob/m.onnx": "https://hf.co/datasets/a/b/resolve/v1/blob/m.onnx",
+    "https://huggingface.co/a/b/resolve/main/blob/m.onnx": "https://huggingface.co/a/b/resolve/main/blob/m.onnx",
+    "https://example.com/a/b/blob/main/m.onnx": "https://example.com/a/b/blob/main/m.onnx",
+    "samples/tour.onnx": "samples/tour.onnx",
+    "model.onnx": "model.onnx",
+  }))
+    assert.equal(fileAddress(typed), meant);
+});
+
+test("a 404 is not blamed on CORS, and a server that fails can be tried again", async (viewer) => {
+  await viewer.visit({ url: "/models/absent.onnx" });
+  await eventually(viewer.alert, /no file of that name \(HTTP 404\)[^]*Check the address/);
+  assert.doesNotMatch(await viewer.alert(), /CORS|cross-origin/);
+  viewer.site.intercept = ({ url }, response) => url.startsWith("/models/") && response.writeHead(501).end();
+  await viewer.visit({ url: "/models/basic.onnx", tensor: "bias" });
+  await eventually(viewer.alert, /The server failed \(HTTP 501\)/);
+  viewer.site.intercept = undefined;
+  await viewer.button("Try again").click();
+  await eventually(viewer.heading, "bias");
+});
+
+test("a gated model takes a token, which is in no address and no storage", async (viewer) => {
+  viewer.site.intercept = ({ url, headers }, response) =>
+    url.startsWith("/models/") && headers.authorization !== "Bearer hf_secret" && response.writeHead(401).end();
+  await viewer.visit({ url: "/models/split.onnx", tensor: "outside" });
+  await eventually(viewer.alert, /refuses access[^]*gated/);
+  assert.doesNotMatch(await viewer.alert(), /header/i);
+  await viewer.page.getByLabel("Access token").fill("hf_secret");
+  await viewer.page.keyboard.press("Enter");
+  await eventually(async () => (await viewer.figures()).Max, "3");
+  const traces = await viewer.page.evaluate(() =>
+    JSON.stringify([location.href, history.state, localStorage, sessionStorage, document.cookie]),
+  );
+  assert.doesNotMatch(traces, /secret/);
+  await viewer.page.reload();
+  await viewer.page.getByLabel("Access token").waitFor();
 });

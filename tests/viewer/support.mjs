@@ -38,7 +38,7 @@ class Viewer {
 
   button = (name) => this.page.getByRole("button", { name, exact: typeof name === "string" });
   list = (name) => this.page.getByRole("grid", { name, exact: true });
-  alert = () => this.page.getByRole("alert").innerText();
+  alert = () => this.page.getByRole("alert").first().innerText();
   readout = () => this.page.locator(".readout").innerText();
   tab = (name) => this.page.getByRole("tab", { name }).click();
   choose = (name) => this.page.getByRole("radio", { name }).check();
@@ -59,7 +59,21 @@ class Viewer {
       await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
   }
 
+  search = (text) => this.page.getByRole("searchbox").fill(text);
+  heading = () => this.details.getByRole("heading", { level: 2 }).textContent();
+  query = () => Object.fromEntries(new URL(this.page.url()).searchParams);
+  alerts = () => this.page.getByRole("alert").allInnerTexts();
+
+  /** Holds back the server's replies to the requests that `isHeld` picks, until the result is called. */
+  hold(isHeld) {
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    this.site.intercept = (request) => isHeld(request) && released;
+    return release;
+  }
+
   async select(name, list = "Tensors") {
+    if (list === "Tensors") await this.choose(/^All/);
     await this.list(list).getByTitle(name, { exact: true }).first().click();
     await this.details.getByRole("heading", { name, exact: true }).waitFor();
   }
@@ -85,6 +99,13 @@ class Viewer {
   async jump(index) {
     await this.page.getByLabel("Go to index").fill(index);
     await this.page.keyboard.press("Enter");
+  }
+
+  /** Opens a model and shows one of its tensors. */
+  async show(file, name) {
+    await this.open(file);
+    await this.select(name);
+    await this.drawn();
   }
 
   drawn = () => this.page.locator("canvas[aria-busy=false]").waitFor();

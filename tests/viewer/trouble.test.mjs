@@ -47,6 +47,10 @@ test("one action lists the problems, and each leads to its tensor and its place"
       ["large at [1]", "float16 overflow"],
     ],
   );
+  assert.equal((await viewer.rows("Problems"))[1][2], "It holds 1 NaN and 0 infinite values.");
+  const { name, bytes } = await viewer.download("Export the problems as CSV");
+  const { label, code, index } = Papa.parse(String(bytes), { header: true }).data[1];
+  assert.deepEqual([name, label, code, index], ["sick-problems.csv", "diverged", "NON_FINITE", "[2, 120, 45]"]);
   await viewer.select("diverged", "Problems");
   await eventually(viewer.readout, "[2, 120, 45] = NaN");
   await viewer.drawn();
@@ -70,8 +74,8 @@ test("a second model gives the comparison, worst first, and a pair shows where i
   await eventually(
     () => viewer.rows("Pairs"),
     [
-      ["ruined", `${sqnr.toFixed(1)} dB`, "3", "/layer (MatMul)", "", Math.sqrt(9 / 2000).toPrecision(3)],
-      ["kept", "identical", "0", "", "", "0"],
+      ["ruined", `${sqnr.toFixed(1)} dB`, "3", "40 × 50", "", Math.sqrt(9 / 2000).toPrecision(3)],
+      ["kept", "identical", "0", "2", "", "0"],
     ],
   );
   await viewer.select("ruined", "Pairs");

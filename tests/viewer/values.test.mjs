@@ -131,8 +131,8 @@ test("a sparse tensor of 2^40 elements has a heatmap, a list of entries and a gr
 test("a quantized tensor switches between real and stored values, and explains itself", async (viewer) => {
   await viewer.open("basic.onnx");
   await viewer.select("codes");
-  assert.match(
-    await viewer.page.getByRole("region", { name: "Quantization" }).innerText(),
+  await eventually(
+    () => viewer.page.getByRole("region", { name: "Quantization" }).innerText(),
     /8-bit linear[^]*one scale for the whole tensor[^]*Scale\s+0\.5\s+Zero point\s+2\b/,
   );
   await viewer.choose("Values");
@@ -146,7 +146,10 @@ test("a quantized tensor switches between real and stored values, and explains i
 test("packed weights have one shape as stored and another as real", async (viewer) => {
   await viewer.open("packed.onnx");
   await viewer.select("packed");
-  assert.match(await viewer.details.innerText(), /each block of 16 values[^]*2 values from 1 to 2\s+Zero point\s+8\b/);
+  await eventually(
+    () => viewer.details.innerText(),
+    /each block of 16 values[^]*2 values from 1 to 2\s+Zero point\s+8\b/,
+  );
   await viewer.jump("1, 14");
   await eventually(viewer.readout, `[1, 14] = ${(15 - 8) * 2}`);
   await viewer.choose("Stored");

@@ -1,82 +1,72 @@
 // Asks for a second model, and then measures one against the other.
-import { useState } from "preact/hooks";
 import { ask } from "../state/client";
-import { download, withoutExtension } from "../state/download";
-import { nameOf } from "../state/files";
-import {
-  compareWith,
-  compareWithFiles,
-  secondModel,
-  selection,
-  siblings,
-  stopComparing,
-  type OpenModel,
-} from "../state/session";
-import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/FailureNote";
-import { FileButton } from "../widgets/FileButton";
-import { UrlBox } from "../widgets/UrlBox";
+import { receiveFiles, receiveUrl } from "../state/intake";
+import type { OpenModel } from "../state/models";
+import { compareWith, screen, stopComparing, swapSides, titleOf } from "../state/session";
+import { pathOf } from "../state/sources";
+import { CsvButton } from "../widgets/CsvButton";
+import { ModelPicker } from "../widgets/ModelPicker";
+import { Name } from "../widgets/Name";
+import { Unfinished } from "../widgets/Note";
 import { PairList } from "./PairList";
+import type { ComparisonState } from "./use-comparison";
 
 const SIBLINGS_OFFERED = 12;
 
 function Invitation({ model }: { model: OpenModel }) {
-  const others = siblings.value.filter((source) => source !== model.source).slice(0, SIBLINGS_OFFERED);
+  const others = screen.value.siblings.filter((source) => source !== model.source).slice(0, SIBLINGS_OFFERED);
   return (
     <div class="prompt">
       <p>
-        Add the float original of a quantized model, or the other way round. Their weights are paired up and listed
-        worst first.
+        Add another version of this model: its checkpoint, its float original or a quantized one. Their weights are
+        paired up and listed worst first.
       </p>
-      <FileButton text="Choose a second model" isPrimary onPick={compareWithFiles} />
+      <ModelPicker
+        texts={{
+          files: "Choose a second model",
+          folder: "Choose its folder",
+          url: "URL of a second model",
+          action: "Compare",
+        }}
+        onFiles={(files) => receiveFiles("compare", files)}
+        onUrl={(url) => receiveUrl("compare", url)}
+      />
       {others.map((source, position) => (
-        <button key={position} class="button" onClick={() => compareWith(source)}>
-          Compare with {nameOf(source)}
+        <button key={position} class="link" onClick={() => compareWith(source)}>
+          Compare with {pathOf(source)}
         </button>
       ))}
-      <UrlBox label="URL of a second model" action="Compare" onSubmit={(url) => compareWith({ url })} />
     </div>
   );
 }
 
-/** The original is the less quantized one or, as with float16, the larger. */
-function isOriginalOf({ summary: one }: OpenModel, { summary: other }: OpenModel): boolean {
-  return one.quantized === other.quantized ? one.bytes >= other.bytes : one.quantized < other.quantized;
-}
-
-function Measured({ first, second }: { first: OpenModel; second: OpenModel }) {
-  const [isFirstReference, setFirstReference] = useState(isOriginalOf(first, second));
-  const [reference, candidate] = isFirstReference ? [first, second] : [second, first];
-  const models = { reference: reference.handle, candidate: candidate.handle };
-  const task = useTask("Comparing the models", (options) => ask("compare", models, options), models);
+function Measured({ reference, candidate, task }: ComparisonState) {
   const compared = task.value;
-
-  function swap() {
-    selection.value = undefined;
-    setFirstReference(!isFirstReference);
-  }
-  const save = () =>
-    compared &&
-    download(`${withoutExtension(candidate.name)}-comparison`, "csv", (options) =>
-      ask("comparisonCsv", compared, options),
-    );
-
   return (
     <>
       <div class="toolbar">
         <dl class="sides">
           <dt>Reference</dt>
-          <dd title={reference.name}>{reference.name}</dd>
+          <dd>
+            <Name text={titleOf(reference)} />
+          </dd>
           <dt>Candidate</dt>
-          <dd title={candidate.name}>{candidate.name}</dd>
+          <dd>
+            <Name text={titleOf(candidate)} />
+          </dd>
         </dl>
         <div class="controls">
-          <button class="button" onClick={swap}>
+          <button class="button" onClick={swapSides}>
             Swap
           </button>
-          <button class="button" aria-label="Export the comparison as CSV" disabled={!compared} onClick={save}>
-            CSV
-          </button>
+          {compared && (
+            <CsvButton
+              label="the comparison"
+              model={candidate}
+              kind="comparison"
+              make={(options) => ask("comparisonCsv", compared, options)}
+            />
+          )}
           <button class="button square" aria-label="Stop comparing" title="Stop comparing" onClick={stopComparing}>
             ×
           </button>
@@ -91,7 +81,6 @@ function Measured({ first, second }: { first: OpenModel; second: OpenModel }) {
   );
 }
 
-export function Comparison({ model }: { model: OpenModel }) {
-  const second = secondModel.value;
-  return second ? <Measured key={second.handle} first={model} second={second} /> : <Invitation model={model} />;
+export function Comparison({ model, comparison }: { model: OpenModel; comparison?: ComparisonState }) {
+  return comparison ? <Measured {...comparison} /> : <Invitation model={model} />;
 }

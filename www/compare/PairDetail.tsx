@@ -2,16 +2,18 @@
 import { displayName, formatCount, formatFigure, formatShape } from "../../report/format";
 import type { ErrorSubject } from "../protocol";
 import { product } from "../../report/shapes";
-import { modelByHandle, selectTensor, type Pair } from "../state/session";
+import { modelByHandle, selectTensor, type PairKey } from "../state/session";
 import { DetailHeader } from "../tensor/DetailHeader";
 import { Explorer } from "../tensor/Explorer";
 import { Scalar } from "../tensor/Scalar";
 import { useFinder } from "../tensor/use-finder";
 import { Figure } from "../widgets/Figure";
 import type { Compared } from "../worker/comparison";
-import { formatSqnr } from "./PairList";
+import { Unfinished } from "../widgets/Note";
+import { formatSqnr, type Pair } from "./PairList";
+import type { ComparisonState } from "./use-comparison";
 
-export function PairDetail({ pair, models }: { pair: Pair; models: Compared["models"] }) {
+function Measured({ pair, models }: { pair: Pair; models: Compared["models"] }) {
   const { shape, transposed, maxAbsError, nonFiniteMismatches: mismatches } = pair;
   const keyOf = (side: "reference" | "candidate") => ({ model: models[side], id: pair[side] });
   const rowOf = (side: "reference" | "candidate") => modelByHandle(models[side])?.rows[pair[side]];
@@ -20,7 +22,7 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
   const count = product(shape);
 
   const side = (which: "reference" | "candidate", label: string) => {
-    const { name = "", dtype, quantization } = rowOf(which) ?? {};
+    const { name = "", format } = rowOf(which) ?? {};
     return (
       <>
         <dt>{label}</dt>
@@ -28,15 +30,12 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
           <button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>
             {displayName(name)}
           </button>{" "}
-          <span class="muted">
-            {dtype}
-            {quantization && `, ${quantization}`}
-          </span>
+          <span class="muted">{format}</span>
         </dd>
       </>
     );
   };
-  const { name = "", node = "" } = rowOf("reference") ?? {};
+  const { label: name = "" } = rowOf("reference") ?? {};
 
   return (
     <>
@@ -46,7 +45,6 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
           "error = candidate − reference",
           formatShape(shape),
           transposed && "the candidate is stored transposed",
-          node && `used by ${node}`,
         ]}
       />
       <dl class="sides">
@@ -67,7 +65,7 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
             label="NaN or ∞ mismatches"
             text={formatCount(mismatches)}
             isAlarming={mismatches > 0}
-            onFind={count > 1 && mismatches > 0 ? () => find({ farthestFrom: 0 }) : undefined}
+            onFind={count > 1 && mismatches > 0 ? () => find("nonFinite") : undefined}
           />
         </dl>
       </section>
@@ -75,4 +73,13 @@ export function PairDetail({ pair, models }: { pair: Pair; models: Compared["mod
       {count > 1 && <Explorer subject={subject} shape={shape} dtype="float32" place={place} />}
     </>
   );
+}
+
+export function PairDetail({ comparison: { task }, pair: key }: { comparison: ComparisonState; pair: PairKey }) {
+  if (!task.value) return <Unfinished task={task} what="the comparison" />;
+  const pair = task.value.pairs.find(
+    ({ reference, candidate }) => reference === key.reference && candidate === (key.candidate ?? candidate),
+  );
+  if (!pair) return <p class="empty">These tensors are not a measured pair of the two models.</p>;
+  return <Measured key={`${pair.reference} ${pair.candidate}`} pair={pair} models={task.value.models} />;
 }

@@ -2,7 +2,9 @@
 import { useMemo, useState } from "preact/hooks";
 import { displayName, formatCount, formatFigure, plural } from "../../report/format";
 import { clamp } from "../../report/shapes";
-import { selection, selectTensor, type OpenModel, type Pair } from "../state/session";
+import type { OpenModel } from "../state/models";
+import { select, selectedTensor, selection, selectTensor } from "../state/session";
+import { Name } from "../widgets/Name";
 import { Choice } from "../widgets/Choice";
 import { Cell, List } from "../widgets/List";
 import type { Compared } from "../worker/comparison";
@@ -10,6 +12,8 @@ import type { Row } from "../worker/rows";
 
 /** The bar of a pair this good or better is empty. Sound 8-bit weights reach 35 to 45 dB. */
 const CLEAN_DB = 60;
+
+export type Pair = Compared["pairs"][number];
 
 interface Props {
   compared: Compared;
@@ -27,16 +31,14 @@ function pairCells(pair: Pair, row?: Row) {
   const severity = mismatches > 0 ? 1 : clamp(1 - pair.sqnrDb / CLEAN_DB, 0, 1);
   return (
     <>
-      <Cell class="name" title={row?.name}>
-        {displayName(row?.name ?? "")}
+      <Cell class="name">
+        <Name text={row?.label ?? ""} />
       </Cell>
       <Cell>
         {mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}
       </Cell>
       <Cell>{formatFigure(pair.maxAbsError, 3)}</Cell>
-      <Cell class="minor" title={row?.node}>
-        {row?.node}
-      </Cell>
+      <Cell class="minor">{row?.shape}</Cell>
       <Cell class="severity">
         <div style={{ width: `${100 * severity}%` }} />
       </Cell>
@@ -45,7 +47,7 @@ function pairCells(pair: Pair, row?: Row) {
   );
 }
 
-function Pairs({ compared: { pairs, models }, reference }: Props) {
+function Pairs({ compared: { pairs }, reference }: Props) {
   const chosen = selection.value;
   if (pairs.length === 0)
     return <p class="empty">No tensors could be paired. Are these two versions of the same model?</p>;
@@ -60,7 +62,7 @@ function Pairs({ compared: { pairs, models }, reference }: Props) {
         ["Name"],
         ["SQNR", "Signal to quantization noise ratio: lower is worse"],
         ["Max error"],
-        ["Node"],
+        ["Shape"],
         ["Damage"],
         ["RMSE", "Root mean square error"],
       ].map(([text, title]) => (
@@ -69,8 +71,11 @@ function Pairs({ compared: { pairs, models }, reference }: Props) {
         </div>
       ))}
       cells={(position) => pairs[position] && pairCells(pairs[position], reference.rows[pairs[position].reference])}
-      selected={chosen && "pair" in chosen ? pairs.indexOf(chosen.pair) : -1}
-      onSelect={(position) => pairs[position] && (selection.value = { pair: pairs[position], models })}
+      selected={chosen && "pair" in chosen ? pairs.findIndex((pair) => pair.reference === chosen.pair.reference) : -1}
+      onSelect={(position) =>
+        pairs[position] &&
+        select({ pair: { reference: pairs[position].reference, candidate: pairs[position].candidate } })
+      }
     />
   );
 }
@@ -84,7 +89,7 @@ function leftoversOf({ compared, reference, candidate }: Props) {
 }
 
 function Leftovers({ leftovers }: { leftovers: ReturnType<typeof leftoversOf> }) {
-  const chosen = selection.value && "tensor" in selection.value ? selection.value.tensor : undefined;
+  const chosen = selectedTensor.value;
   return (
     <List
       label="Not measured"

@@ -1,13 +1,15 @@
 // Two axes of a tensor as colours, or one axis as bars, from the whole down to single values.
+import type { Signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { digitsToTellApart } from "../../report/format";
 import { ask } from "../state/client";
 import { runTask } from "../state/tasks";
 import { boxOf, lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/plane";
-import { Unfinished } from "../widgets/FailureNote";
+import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { ColourBar } from "./ColourBar";
 import { colouring, magnitudeColouring, type Limits } from "./colours";
-import { AUTOMATIC, fullLimits, meanOf, parseLimits } from "./limits";
+import { fullLimits, meanOf, parseLimits, type TypedLimits } from "./limits";
 import { Plot } from "./Plot";
 import { RangeControls } from "./RangeControls";
 import { Readout } from "./Readout";
@@ -15,64 +17,70 @@ import { IndexTicks, ValueTicks } from "./Ticks";
 import { spansAt, useTiles } from "./tiles";
 import { Viewport, WHOLE, type Both, type Zoom } from "./viewport";
 
-export function Heatmap({ subject, shape, plane, cursor, onMove, onShow }: ViewProps) {
+interface Props extends ViewProps {
+  zoom: Signal<Zoom>;
+  typed: Signal<TypedLimits>;
+}
+
+export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onMove, onJump, onShow }: Props) {
   const frame = useRef<HTMLDivElement>(null);
   const size = useSize(frame);
-  const [zoom, setZoom] = useState(WHOLE);
   const [hovered, setHovered] = useState<Both<number>>();
-  const [typed, setTyped] = useState(AUTOMATIC);
   const [lengths, place, isVector] = [lengthsOf(plane, shape), placeOf(plane, cursor.index), plane[0] === undefined];
-  const viewport = new Viewport(lengths, size, zoom);
+  const viewport = new Viewport(lengths, size, zoom.value);
   const changeZoom = (change: (viewport: Viewport) => Zoom) =>
-    setZoom((now) => change(new Viewport(lengths, size, now)));
+    void (zoom.value = change(new Viewport(lengths, size, zoom.peek())));
+  const selected = cursor.isShown ? place : undefined;
 
-  const { tiles, task } = useTiles(subject, (spans) => boxOf(plane, cursor.index, spans), viewport);
+  const { tiles, task, source } = useTiles(subject, (spans) => boxOf(plane, cursor.index, spans), viewport);
   const [cells, finest] = [tiles[0]?.cells, tiles.at(-1)];
-  const ofMagnitudes = "reference" in subject && !isVector;
-  const automatic = useMemo((): Limits => (cells ? fullLimits(cells, ofMagnitudes) : [0, 1]), [cells]);
+  const scale = isVector ? "bars" : "reference" in subject ? "magnitudes" : "values";
+  const automatic = useMemo((): Limits => (cells ? fullLimits(cells, scale) : [0, 1]), [cells]);
   const colours = useMemo(() => {
-    const limits = parseLimits(typed, automatic) ?? automatic;
-    return ofMagnitudes ? magnitudeColouring(limits) : colouring(limits, cells ? meanOf(cells) : 0);
-  }, [automatic, typed]);
+    const limits = parseLimits(typed.value, automatic) ?? automatic;
+    return scale === "magnitudes" ? magnitudeColouring(limits) : colouring(limits, cells ? meanOf(cells) : 0);
+  }, [automatic, typed.value]);
+  const hasNonFinite = useMemo(() => cells?.nonFinite.some(Boolean), [cells]);
   const boxAt = (pixel: Both<number>) => finest && boxOf(plane, cursor.index, spansAt(finest, viewport, pixel));
 
-  useLayoutEffect(
-    () => void (cursor.jump && size.width > 0 && setZoom(viewport.closeUp(place))),
-    [cursor.jump, size.width > 0],
-  );
-  useLayoutEffect(() => setTyped(AUTOMATIC), [JSON.stringify(subject)]);
+  useLayoutEffect(() => {
+    if (!focus || size.width === 0) return;
+    const at = placeOf(plane, focus.index);
+    changeZoom((now) => (focus.isCloseUp ? now.closeUp(at) : now.centredIfHidden(at)));
+  }, [focus, size.width > 0]);
   useEffect(() => onShow(boxOf(plane, cursor.index, viewport.spans)));
 
-  async function pick(pixel: Both<number>) {
+  async function pick(pixel: Both<number>, isDouble: boolean) {
     const [box, goal] = [boxAt(pixel), { farthestFrom: colours.centre }];
     const found =
       box && (await runTask("Reading a value", (options) => ask("locate", { subject, box, goal }, options)));
-    if (found?.value) onMove(found.value);
+    if (found?.value) (isDouble ? onJump : onMove)(found.value);
   }
 
   return (
-    <div class="heatmap">
-      <div class="toolbar">
-        <RangeControls
-          typed={typed}
-          automatic={automatic}
-          cells={cells}
-          ofMagnitudes={ofMagnitudes}
-          onChange={setTyped}
-        />
+    <>
+      <div class="toolbar tools">
+        <RangeControls typed={typed} automatic={automatic} cells={cells} scale={scale} />
         <div class="controls">
           <button class="button square" aria-label="Zoom out" onClick={() => changeZoom((now) => now.zoomed(1 / 3))}>
             −
           </button>
-          <button class="button square" aria-label="Zoom in" onClick={() => changeZoom((now) => now.zoomed(3))}>
+          <button
+            class="button square"
+            aria-label="Zoom in"
+            onClick={() => changeZoom((now) => now.zoomedTo(selected, 3))}
+          >
             +
           </button>
-          <button class="button" onClick={() => setZoom(WHOLE)}>
+          <button class="button" onClick={() => (zoom.value = WHOLE)}>
             Show all
           </button>
         </div>
       </div>
-      <div class="chart" style={{ "--digits": isVector ? 7 : String(lengths[0] - 1).length }}>
+      <div
+        class="chart"
+        style={{ "--digits": isVector ? 3 + digitsToTellApart(...colours.limits) : String(lengths[0] - 1).length }}
+      >
         {isVector ? (
           cells && <ValueTicks limits={colours.limits} class="left" />
         ) : (
@@ -85,7 +93,7 @@ export function Heatmap({ subject, shape, plane, cursor, onMove, onShow }: ViewP
             colours={colours}
             isVector={isVector}
             isBusy={!task.value && !task.failure && !task.isCancelled}
-            cursor={cursor.isShown ? place : undefined}
+            cursor={selected}
             onZoom={changeZoom}
             onHover={setHovered}
             onPick={pick}
@@ -97,20 +105,23 @@ export function Heatmap({ subject, shape, plane, cursor, onMove, onShow }: ViewP
             </div>
           )}
         </div>
-        {!isVector && <ColourBar colours={colours} />}
+        {!isVector && <ColourBar colours={cells && colours} />}
         <IndexTicks viewport={viewport} side={1} />
       </div>
-      <div class="toolbar">
+      <div class="toolbar footer">
         <Readout
+          key={source}
           subject={subject}
           box={hovered ? boxAt(hovered) : cursor.isShown ? cursor.index : undefined}
           centre={colours.centre}
         />
-        <div class="legend">
-          <span class="nan">NaN</span>
-          <span class="infinity">Infinity</span>
-        </div>
+        {hasNonFinite && (
+          <div class="legend">
+            <span class="swatch nan">NaN</span>
+            <span class="swatch infinity">Infinity</span>
+          </div>
+        )}
       </div>
-    </div>
+    </>
   );
 }

@@ -26,7 +26,7 @@ interface Props {
   cursor?: Both<number>;
   onZoom: (change: (viewport: Viewport) => Zoom) => void;
   onHover: (pixel: Both<number> | undefined) => void;
-  onPick: (pixel: Both<number>) => void;
+  onPick: (pixel: Both<number>, isDouble: boolean) => void;
   onMove: (cursor: Both<number>) => void;
 }
 
@@ -68,8 +68,7 @@ export function Plot(props: Props) {
     const [direction, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (direction) step(direction);
-    else if (factor)
-      onZoom((now) => now.zoomed(factor, cursor && both((side) => now.toPixel(side, cursor[side] + 0.5))));
+    else if (factor) onZoom((now) => now.zoomedTo(cursor, factor));
     else if (event.key === "0") onZoom(() => WHOLE);
     else return;
     event.preventDefault();

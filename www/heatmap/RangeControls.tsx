@@ -1,46 +1,51 @@
+import type { Signal } from "@preact/signals";
 import type { Overview } from "onnx-tensors";
-import { formatFigure } from "../../report/format";
+import { useState } from "preact/hooks";
 import type { Limits } from "./colours";
-import { AUTOMATIC, clippedLimits, parseLimits, type TypedLimits } from "./limits";
+import { AUTOMATIC, clippedLimits, limitTexts, parseLimits, type Scale, type TypedLimits } from "./limits";
 import { both } from "./viewport";
 
 interface Props {
-  typed: TypedLimits;
+  typed: Signal<TypedLimits>;
   automatic: Limits;
   cells?: Overview;
-  ofMagnitudes: boolean;
-  onChange: (typed: TypedLimits) => void;
+  scale: Scale;
 }
 
-export function RangeControls({ typed, automatic, cells, ofMagnitudes, onChange }: Props) {
-  const isValid = parseLimits(typed, automatic) !== undefined;
+export function RangeControls({ typed, automatic, cells, scale }: Props) {
+  const isValid = !cells || parseLimits(typed.value, automatic) !== undefined;
+  const texts = cells ? limitTexts(automatic) : [];
+  /** Cells that turned out to have no outliers. */
+  const [even, setEven] = useState<Overview>();
   const field = (side: 0 | 1, label: string) => (
     <input
       class="number"
       aria-label={label}
       aria-invalid={!isValid}
-      value={typed[side]}
-      placeholder={formatFigure(automatic[side])}
-      onInput={({ currentTarget: { value } }) => onChange(both((end) => (end === side ? value : typed[end])))}
+      value={typed.value[side]}
+      placeholder={texts[side]}
+      size={Math.max(6, texts[side]?.length ?? 0)}
+      onInput={({ currentTarget: { value } }) =>
+        (typed.value = both((end) => (end === side ? value : typed.value[end])))
+      }
     />
   );
   function clip() {
-    const limits = cells ? clippedLimits(cells, ofMagnitudes) : automatic;
-    onChange(both((side) => formatFigure(limits[side])));
+    if (cells) typed.value = clippedLimits(cells, scale);
+    if (typed.value.join("") === "") setEven(cells);
   }
-  const isAutomatic = typed.join("") === "";
+  const isAutomatic = typed.value.join("") === "";
   return (
     <div class="controls">
-      <span class="muted">{ofMagnitudes ? "Abs. error" : "Range"}</span>
+      <span class="muted">{scale === "magnitudes" ? "Abs. error" : "Range"}</span>
       {field(0, "Range minimum")}
       {field(1, "Range maximum")}
-      <button class="button" onClick={isAutomatic ? clip : () => onChange(AUTOMATIC)}>
-        {isAutomatic ? "Clip outliers" : "Full range"}
+      <button class="button" onClick={isAutomatic ? clip : () => (typed.value = AUTOMATIC)}>
+        {!isAutomatic ? "Full range" : cells && even === cells ? "Nothing to clip" : "Clip outliers"}
       </button>
       {!isValid && (
         <span class="invalid" role="alert">
-          The range needs two numbers, the smaller first. Using {formatFigure(automatic[0])} to{" "}
-          {formatFigure(automatic[1])}.
+          The range needs two numbers, the smaller first. Using {texts.join(" to ")}.
         </span>
       )}
     </div>

@@ -28,7 +28,7 @@ export function Readout({ subject, box, centre }: { subject: Subject; box?: Box;
           {latest.among > 1 && <span class="muted"> (most extreme of {formatCount(latest.among)} here)</span>}
         </>
       ) : (
-        <span class="muted">Point at a value. Scroll or pinch to zoom, drag to pan.</span>
+        <span class="muted">Point at a value. Scroll, pinch or double-click to zoom, drag to pan.</span>
       )}
     </output>
   );

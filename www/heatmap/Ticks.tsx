@@ -1,5 +1,5 @@
 import { scaleLinear } from "d3-scale";
-import { formatFigure } from "../../report/format";
+import { digitsToTellApart, formatFigure } from "../../report/format";
 import type { Limits } from "./colours";
 import type { Viewport } from "./viewport";
 
@@ -30,7 +30,9 @@ export function IndexTicks({ viewport, side }: { viewport: Viewport; side: 0 | 1
 /** Values, rising from the bottom. */
 export function ValueTicks({ limits, class: place }: { limits: Limits; class: "left" | "right" }) {
   const share = scaleLinear(limits, [1, 0]);
-  const ticks = share.ticks(6).map((value) => ({ text: formatFigure(value), share: share(value) }));
+  const ticks = share
+    .ticks(6)
+    .map((value) => ({ text: formatFigure(value, digitsToTellApart(...limits) + 1), share: share(value) }));
   return (
     <div class={`ticks ${place}`} aria-hidden="true">
       {ticksAt("top", ticks)}

@@ -8,6 +8,7 @@ import { both, type Both, type Viewport } from "./viewport";
 const MOST_RINGS = 100;
 const RING_RADIUS = 9;
 const BAR_COLOUR = "#3f87c5";
+const FAINT_BAR_COLOUR = "#3f87c540";
 
 export interface Scene {
   context: CanvasRenderingContext2D;
@@ -95,12 +96,21 @@ export function paintVector({ context, viewport, colours }: Scene, tiles: Tile[]
   const { left, width, height } = layout(tile, viewport);
   const y = scaleLinear(colours.limits, [height, 0]).clamp(true);
   const gap = width > 6 ? 1 : 0;
+  const isOneToOne = tile.cells.columns === lengthOf(tile.spans[1]);
   tile.cells.min.forEach((min, cell) => {
-    const special = nonFiniteColour(tile.cells, cell);
-    const [top, bottom] = special ? [0, height] : [y(Math.max(0, tile.cells.max[cell] ?? 0)), y(Math.min(0, min))];
+    const [special, max] = [nonFiniteColour(tile.cells, cell), tile.cells.max[cell] ?? 0];
     const [start, stop] = both((side) => Math.round(left + (cell + side) * width));
-    context.fillStyle = special ? css(special) : BAR_COLOUR;
-    context.fillRect(start + gap, Math.min(top, height - 1), stop - start - 2 * gap, Math.max(1, bottom - top));
+    const fill = (fillStyle: string, top: number, bottom: number) =>
+      Object.assign(context, { fillStyle }).fillRect(
+        start + gap,
+        Math.min(top, height - 1),
+        stop - start - 2 * gap,
+        Math.max(1, bottom - top),
+      );
+    if (special) return fill(css(special), 0, height);
+    fill(isOneToOne ? BAR_COLOUR : FAINT_BAR_COLOUR, y(Math.max(0, max)), y(Math.min(0, min)));
+    // Where a bar stands for several values, their range is drawn on it: a low one shows as well as a high one.
+    if (!isOneToOne) fill(BAR_COLOUR, Math.round(y(max)), Math.round(y(min)));
   });
   tile.texts?.forEach((text, cell) => {
     const [middle, textWidth] = [left + (cell + 0.5) * width, Math.min(context.measureText(text).width, width - 10)];

@@ -1,5 +1,6 @@
 // Fetches the overviews that a heatmap is drawn from.
 import type { Overview, TaskOptions } from "onnx-tensors";
+import { useRef } from "preact/hooks";
 import type { Subject } from "../protocol";
 import { cellSpan, clamp, lengthOf, type Box, type Span } from "../../report/shapes";
 import { ask } from "../state/client";
@@ -26,7 +27,13 @@ export interface Tile {
 export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, viewport: Viewport) {
   const wholeSpans = both((side): Span => [0, viewport.lengths[side]]);
   const source = JSON.stringify([subject, boxOf(wholeSpans)]);
-  const [rows, columns] = both((side) => Math.min(Math.floor(viewport.pixels[side] / SMALLEST_CELL), MOST_CELLS));
+  // A bar shows its outlier by its height, so it can be as thin as a pixel.
+  const [rows, columns] = both((side) =>
+    viewport.lengths[0] === 1
+      ? viewport.pixels[side]
+      : Math.min(Math.floor(viewport.pixels[side] / SMALLEST_CELL), MOST_CELLS),
+  );
+  const hasDrawn = useRef(false);
 
   function useTile(spans: Both<Span>, isWanted: boolean) {
     const isLabelled = both(
@@ -41,15 +48,17 @@ export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, vi
       "Drawing the values",
       isWanted && rows > 0 && columns > 0 ? fetchTile : undefined,
       [source, spans, rows, columns],
-      SETTLE_MS,
+      hasDrawn.current ? SETTLE_MS : 0,
     );
   }
 
   const isZoomed = viewport.zoom.depth > 0;
   const [whole, detail] = [useTile(wholeSpans, true), useTile(viewport.spans, isZoomed)];
-  // The whole stays underneath, so that panning never uncovers a blank.
-  const tiles = [whole.latest, isZoomed && detail.latest?.source === whole.latest?.source ? detail.latest : undefined];
-  return { tiles: tiles.filter((tile) => tile !== undefined), task: isZoomed && whole.value ? detail : whole };
+  hasDrawn.current ||= whole.value !== undefined;
+  // The whole stays underneath, so that panning never uncovers a blank. Another slice's tile never stays.
+  const tiles = whole.latest?.source === source ? [whole.latest] : [];
+  if (tiles[0] && isZoomed && detail.latest?.source === source) tiles.push(detail.latest);
+  return { tiles, source, task: isZoomed && whole.value ? detail : whole };
 }
 
 export const cellCounts = ({ cells }: Tile): Both<number> => [cells.rows, cells.columns];

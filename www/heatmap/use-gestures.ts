@@ -1,4 +1,4 @@
-// Zooms by wheel or pinch and pans by dragging.
+// Zooms by wheel, pinch or double click, and pans by dragging.
 import type { TargetedPointerEvent, TargetedWheelEvent } from "preact";
 import { useRef } from "preact/hooks";
 import { both, type Both, type Viewport, type Zoom } from "./viewport";
@@ -11,7 +11,7 @@ const SHORTEST_DRAG = 4;
 interface Handlers {
   onZoom: (change: (viewport: Viewport) => Zoom) => void;
   onHover: (pixel: Both<number> | undefined) => void;
-  onPick: (pixel: Both<number>) => void;
+  onPick: (pixel: Both<number>, isDouble: boolean) => void;
 }
 
 function pixelOf(event: MouseEvent & { currentTarget: HTMLElement }): Both<number> {
@@ -24,6 +24,8 @@ const distance = (a: Both<number>, b: Both<number>) => Math.hypot(a[0] - b[0], a
 export function useGestures({ onZoom, onHover, onPick }: Handlers) {
   const pressed = useRef(new Map<number, Both<number>>()).current;
   const travelled = useRef(0);
+  /** A double click's own position is rounded, which can put it in the next cell. */
+  const clicked = useRef<Both<number>>([0, 0]);
 
   return {
     onWheel(event: TargetedWheelEvent<HTMLElement>) {
@@ -49,8 +51,10 @@ export function useGestures({ onZoom, onHover, onPick }: Handlers) {
       else onZoom((viewport) => viewport.panned(both((side) => now[side] - before[side])));
     },
     onPointerUp(event: TargetedPointerEvent<HTMLElement>) {
-      if (pressed.delete(event.pointerId) && travelled.current < SHORTEST_DRAG) onPick(pixelOf(event));
+      if (pressed.delete(event.pointerId) && travelled.current < SHORTEST_DRAG)
+        onPick((clicked.current = pixelOf(event)), false);
     },
+    onDblClick: () => onPick(clicked.current, true),
     onPointerCancel: ({ pointerId }: PointerEvent) => void pressed.delete(pointerId),
     onPointerLeave: () => onHover(undefined),
   };

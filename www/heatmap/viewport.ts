@@ -71,6 +71,19 @@ export class Viewport {
     return { depth, centre };
   }
 
+  /** Brings a value to the middle, if there is one to go to. */
+  zoomedTo(place: Both<number> | undefined, factor: number): Zoom {
+    const zoom = this.zoomed(factor);
+    return place ? { ...zoom, centre: both((side) => place[side] + 0.5) } : zoom;
+  }
+
+  centredIfHidden(place: Both<number>): Zoom {
+    const isShown = place.every(
+      (at, side) => this.spans[side] && at >= this.spans[side][0] && at < this.spans[side][1],
+    );
+    return isShown ? this.zoom : this.zoomedTo(place, 1);
+  }
+
   panned(pixels: Both<number>): Zoom {
     return { depth: this.zoom.depth, centre: both((side) => this.toIndex(side, this.pixels[side] / 2 - pixels[side])) };
   }

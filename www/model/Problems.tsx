@@ -1,23 +1,29 @@
 // Checks every value of a model and lists what is wrong.
 import type { TaskOptions } from "onnx-tensors";
 import { useState } from "preact/hooks";
-import { displayName, formatBox, plural } from "../../report/format";
+import { formatBox, plural } from "../../report/format";
 import { ask, type Result } from "../state/client";
-import { checkModel, isCheckWanted, selection, selectTensor, type OpenModel } from "../state/session";
+import type { OpenModel } from "../state/models";
+import { checked, checkModel, selectedTensor, selectTensor } from "../state/session";
+import { retrySideFiles } from "../state/side-files";
 import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/FailureNote";
+import { CsvButton } from "../widgets/CsvButton";
 import { Cell, List } from "../widgets/List";
+import { Name } from "../widgets/Name";
+import { TryAgain, Unfinished } from "../widgets/Note";
 
 const WARNINGS: Partial<Record<string, string>> = {
   NON_FINITE: "NaN or infinity",
   FLOAT16_OVERFLOW: "float16 overflow",
+  UNRESOLVED_QUANTIZATION: "stored codes",
+  EXTERNAL_DATA: "side file",
 };
 
-function cellsOf({ tensor, code, message, place, isGrave }: Result<"check">[number]) {
+function cellsOf({ label, code, message, place, isGrave }: Result<"check">[number]) {
   return (
     <>
-      <Cell class="name" title={tensor}>
-        {displayName(tensor)}
+      <Cell class="name">
+        <Name text={label} />
         {place && place.length > 0 && <span class="muted"> at {formatBox(place)}</span>}
       </Cell>
       <Cell>
@@ -32,8 +38,9 @@ function cellsOf({ tensor, code, message, place, isGrave }: Result<"check">[numb
   );
 }
 
-export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
-  const check = isCheckWanted.value ? (task: TaskOptions) => ask("check", handle, task) : undefined;
+export function Problems({ model }: { model: OpenModel }) {
+  const { handle, rows, source } = model;
+  const check = checked.value === source ? (task: TaskOptions) => ask("check", handle, task) : undefined;
   const task = useTask("Checking the model", check, handle);
   const [chosen, setChosen] = useState(-1);
   const problems = task.value;
@@ -68,12 +75,21 @@ export function Problems({ model: { handle, rows } }: { model: OpenModel }) {
     if (tensorId !== undefined) selectTensor({ model: handle, id: tensorId }, place && [...place]);
   }
   const isStillChosen =
-    selection.value && "tensor" in selection.value && selection.value.tensor.id === problems[chosen]?.tensorId;
+    selectedTensor.value?.model === handle && selectedTensor.value.id === problems[chosen]?.tensorId;
 
   return (
     <>
       <div class="toolbar">
         <output class="muted">{plural(problems.length, "problem")}. Select one to see where it is.</output>
+        <div class="controls">
+          {problems[0]?.code === "EXTERNAL_DATA" && <TryAgain onClick={retrySideFiles} />}
+          <CsvButton
+            label="the problems"
+            model={model}
+            kind="problems"
+            make={(options) => ask("problemsCsv", problems, options)}
+          />
+        </div>
       </div>
       <List
         label="Problems"

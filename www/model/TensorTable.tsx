@@ -1,86 +1,98 @@
 // The searchable, sortable table of a model's tensors.
 import { useMemo, useState } from "preact/hooks";
-import { displayName, formatBytes, formatCount, plural } from "../../report/format";
+import { formatBytes, formatCount, plural } from "../../report/format";
 import { ask } from "../state/client";
-import { download, withoutExtension } from "../state/download";
-import { selection, selectTensor, type OpenModel } from "../state/session";
+import type { OpenModel } from "../state/models";
+import { selectedTensor, selectTensor } from "../state/session";
 import { useTask } from "../state/use-task";
+import { Choice } from "../widgets/Choice";
+import { CsvButton } from "../widgets/CsvButton";
+import { formatClass } from "../widgets/format-class";
 import { Cell, List } from "../widgets/List";
+import { Name } from "../widgets/Name";
+import { SearchBox } from "../widgets/SearchBox";
 import type { Row } from "../worker/rows";
-import type { SortKey } from "../worker/table";
+import type { Arrangement, SortKey } from "../worker/table";
 
 const COLUMNS: [SortKey, string][] = [
-  ["name", "Name"],
-  ["dtype", "Dtype"],
+  ["label", "Label"],
   ["bytes", "Size"],
-  ["node", "Node"],
   ["elements", "Shape"],
-  ["quantization", "Quantization"],
+  ["name", "Stored name"],
+  ["format", "Format"],
 ];
 
-function cellsOf({ name, tag, dtype, bytes, node, shape, quantization }: Row) {
+function cellsOf({ name, label, tag, format, bytes, shape }: Row) {
   return (
     <>
-      <Cell class="name" title={name}>
-        {tag && <span class={`tag ${tag}`}>{tag}</span>}
-        {displayName(name)}
+      <Cell class="name">
+        {tag && <span class={`tag ${{ broken: "broken", sparse: "" }[tag] ?? "warning"}`}>{tag}</span>}
+        <Name text={label} />
       </Cell>
-      <Cell title={dtype}>{dtype}</Cell>
       <Cell>{formatBytes(bytes)}</Cell>
-      <Cell class="minor" title={node}>
-        {node}
-      </Cell>
-      <Cell class="minor" title={shape}>
-        {shape}
-      </Cell>
-      <Cell class="minor" title={quantization}>
-        {quantization}
-      </Cell>
+      <Cell class="minor">{shape}</Cell>
+      <Cell class="minor">{name !== label && <Name text={name} />}</Cell>
+      <Cell class={`minor swatch ${formatClass(format)}`}>{format}</Cell>
     </>
   );
 }
 
-export function TensorTable({ model: { handle, rows, name } }: { model: OpenModel }) {
-  const [search, setSearch] = useState("");
-  const [sort, setSort] = useState<{ key: SortKey; descending: boolean }>({ key: "bytes", descending: true });
-  const arrangement = { model: handle, search, ...sort };
-  const { latest: ids } = useTask("Sorting", (task) => ask("arrange", arrangement, task), arrangement);
-  const chosen = selection.value;
-  const chosenId = chosen && "tensor" in chosen && chosen.tensor.model === handle ? chosen.tensor.id : -1;
+export function TensorTable({ model }: { model: OpenModel }) {
+  const { handle, rows, summary } = model;
+  const [arrangement, setArrangement] = useState<Arrangement>({
+    ...{ model: handle, search: "", showsAll: summary.totals.weights === 0 },
+    ...{ isRanked: true, key: "bytes", descending: true },
+  });
+  const rearrange = (changes: Partial<Arrangement>) => setArrangement({ ...arrangement, ...changes });
+  const { search, showsAll, key, descending } = arrangement;
+  const task = useTask("Sorting", (options) => ask("arrange", arrangement, options), arrangement);
+  const { ids, weights = summary.totals.weights, all = rows.length } = task.latest ?? {};
+  const chosenId = selectedTensor.value?.model === handle ? selectedTensor.value.id : -1;
   const selected = useMemo(() => ids?.indexOf(chosenId) ?? -1, [ids, chosenId]);
-  const sortBy = (key: SortKey) =>
-    setSort({
-      key,
-      descending: key === sort.key ? !sort.descending : key !== "name" && key !== "dtype" && key !== "node",
+  const choose = (position: number) =>
+    ids?.[position] !== undefined && selectTensor({ model: handle, id: ids[position] });
+  const sortBy = (next: SortKey) =>
+    rearrange({
+      key: next,
+      isRanked: false,
+      descending: next === key ? !descending : next === "bytes" || next === "elements",
     });
 
   return (
     <>
       <div class="toolbar">
-        <input
-          class="search"
-          type="search"
-          aria-label="Search tensors"
-          placeholder="Search names and nodes"
+        <SearchBox
+          label="Search tensors"
           value={search}
-          onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+          isAnswered={task.value !== undefined}
+          onInput={(search) => rearrange({ search, isRanked: true })}
+          onEnter={() => choose(0)}
         />
-        <output class="muted">
-          {ids && ids.length < rows.length && `${formatCount(ids.length)} of `}
-          {plural(rows.length, "tensor")}
-        </output>
-        <button
-          class="button"
-          aria-label="Export the table as CSV"
-          onClick={() =>
-            download(`${withoutExtension(name)}-tensors`, "csv", (task) => ask("tableCsv", arrangement, task))
-          }
-        >
-          CSV
-        </button>
+        <Choice
+          label="Tensors listed"
+          options={[
+            [false, "Weights", formatCount(weights)],
+            [true, "All", formatCount(all)],
+          ]}
+          value={showsAll}
+          onChange={(showsAll) => rearrange({ showsAll })}
+        />
+        <CsvButton
+          label="the table"
+          model={model}
+          kind="tensors"
+          make={(options) => ask("tableCsv", arrangement, options)}
+        />
       </div>
       {ids?.length === 0 && (
-        <p class="empty">{rows.length > 0 ? "No tensor matches this search." : "This model holds no tensors."}</p>
+        <p class="empty">
+          {all === 0 && (rows.length > 0 ? "No tensor matches this search." : "This model holds no tensors.")}
+          {all > 0 && (
+            <button class="link" onClick={() => rearrange({ showsAll: true })}>
+              No weight matches. Show {plural(all, "other tensor")}
+            </button>
+          )}
+        </p>
       )}
       <List
         label="Tensors"
@@ -88,13 +100,13 @@ export function TensorTable({ model: { handle, rows, name } }: { model: OpenMode
         count={ids?.length ?? 0}
         rowHeight={50}
         order={ids}
-        header={COLUMNS.map(([key, text]) => (
+        header={COLUMNS.map(([column, text]) => (
           <div
-            key={key}
+            key={column}
             role="columnheader"
-            aria-sort={key === sort.key ? (sort.descending ? "descending" : "ascending") : undefined}
+            aria-sort={column === key ? (descending ? "descending" : "ascending") : undefined}
           >
-            <button onClick={() => sortBy(key)}>{text}</button>
+            <button onClick={() => sortBy(column)}>{text}</button>
           </div>
         ))}
         cells={(position) => {
@@ -102,7 +114,7 @@ export function TensorTable({ model: { handle, rows, name } }: { model: OpenMode
           return row && cellsOf(row);
         }}
         selected={selected}
-        onSelect={(position) => selectTensor({ model: handle, id: ids?.[position] ?? 0 })}
+        onSelect={choose}
       />
     </>
   );

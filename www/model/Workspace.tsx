@@ -1,12 +1,19 @@
 // An open model: its lists on one side, and what is selected on the other.
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Comparison } from "../compare/Comparison";
 import { PairDetail } from "../compare/PairDetail";
-import { selection, tab, type OpenModel, type Tab } from "../state/session";
+import { useComparison, type ComparisonState } from "../compare/use-comparison";
+import { Overview } from "../overview/Overview";
+import type { OpenModel } from "../state/models";
+import { selectedTensor, selection, showTab, tab, type Tab } from "../state/session";
 import { TensorDetail } from "../tensor/TensorDetail";
 import { Problems } from "./Problems";
-import { Summary } from "./Summary";
 import { TensorTable } from "./TensorTable";
+
+interface Props {
+  model: OpenModel;
+  comparison?: ComparisonState;
+}
 
 const PANELS = [
   { id: "tensors", text: "Tensors", Panel: TensorTable },
@@ -18,33 +25,29 @@ function moveAmongTabs({ key }: KeyboardEvent) {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   const next = step && PANELS.at((PANELS.findIndex(({ id }) => id === tab.value) + step) % PANELS.length);
   if (!next) return;
-  tab.value = next.id;
+  showTab(next.id);
   document.getElementById(`tab-${next.id}`)?.focus();
 }
 
-function Detail({ model }: { model: OpenModel }) {
-  const [chosen, pane] = [selection.value, useRef<HTMLElement>(null)];
-  // On a phone it lies below the list.
-  useLayoutEffect(() => {
-    if (chosen) pane.current?.scrollIntoView({ block: "start" });
-    else scrollTo(0, 0);
-  }, [chosen]);
-  return (
-    <section class="detail" aria-label="Details" ref={pane} tabIndex={0}>
-      {!chosen && <Summary model={model} />}
-      {chosen && "tensor" in chosen && <TensorDetail key={`${chosen.tensor.model} ${chosen.tensor.id}`} {...chosen} />}
-      {chosen && "pair" in chosen && (
-        <PairDetail key={`${chosen.pair.reference} ${chosen.pair.candidate}`} {...chosen} />
-      )}
-    </section>
-  );
+function Detail({ model, comparison }: Props) {
+  const [chosen, tensor] = [selection.value, selectedTensor.value];
+  if (chosen && "tensor" in chosen && tensor)
+    return <TensorDetail key={`${tensor.model} ${tensor.id}`} tensor={tensor} place={chosen.place} />;
+  if (chosen && "pair" in chosen && comparison) return <PairDetail comparison={comparison} pair={chosen.pair} />;
+  return <Overview model={model} path={chosen && "module" in chosen ? chosen.module : undefined} />;
 }
 
 export function Workspace({ model }: { model: OpenModel }) {
-  // On a phone, the summary's buttons switch to a tab that is above the screen.
-  useEffect(() => void scrollTo(0, 0), [tab.value]);
+  const [chosen, pane] = [selection.value, useRef<HTMLElement>(null)];
+  const comparison = useComparison();
+  // On a phone, a tensor or a pair has the screen to itself.
+  const isOnDetail = chosen !== undefined && !("module" in chosen);
+  useLayoutEffect(() => {
+    pane.current?.scrollTo(0, 0);
+    scrollTo(0, 0);
+  }, [chosen, tab.value]);
   return (
-    <div class="workspace">
+    <div class={`workspace on-${isOnDetail ? "detail" : tab.value}`}>
       <div class="lists">
         <div class="tabs" role="tablist" aria-label="Lists" onKeyDown={moveAmongTabs}>
           {PANELS.map(({ id, text }) => (
@@ -55,7 +58,7 @@ export function Workspace({ model }: { model: OpenModel }) {
               aria-selected={id === tab.value}
               aria-controls={`panel-${id}`}
               tabIndex={id === tab.value ? 0 : -1}
-              onClick={() => (tab.value = id)}
+              onClick={() => showTab(id)}
             >
               {text}
             </button>
@@ -70,11 +73,13 @@ export function Workspace({ model }: { model: OpenModel }) {
             aria-labelledby={`tab-${id}`}
             hidden={id !== tab.value}
           >
-            <Panel model={model} />
+            <Panel model={model} comparison={comparison} />
           </div>
         ))}
       </div>
-      <Detail model={model} />
+      <section class="detail" aria-label="Details" ref={pane} tabIndex={0}>
+        <Detail model={model} comparison={comparison} />
+      </section>
     </div>
   );
 }

@@ -1,8 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { toFailure } from "../protocol";
 import { fromDrop } from "../state/files";
+import { receiveFiles, type Purpose } from "../state/intake";
 import { notice } from "../state/notice";
-import { model, receiveDrop, tab } from "../state/session";
+import { model, tab } from "../state/session";
+
+const purpose = (): Purpose => (model.value && tab.value === "compare" ? "compare" : "open");
 
 /** Makes the whole page take dropped files. */
 export function DropZone() {
@@ -28,13 +31,11 @@ export function DropZone() {
     listen("drop", (transfer) => {
       setOver(false);
       fromDrop(transfer)
-        .then(receiveDrop)
+        .then((files) => receiveFiles(purpose(), files))
         .catch((error) => (notice.value = { title: "Could not read what was dropped", failure: toFailure(error) }));
     });
     return () => controller.abort();
   }, []);
 
-  return isOver ? (
-    <div class="drop-overlay">{model.value && tab.value === "compare" ? "Drop to compare" : "Drop to open"}</div>
-  ) : null;
+  return isOver ? <div class="drop-overlay">Drop to {purpose()}</div> : null;
 }

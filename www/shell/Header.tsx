@@ -1,47 +1,26 @@
-import { plural } from "../../report/format";
-import { ask } from "../state/client";
-import { download, withoutExtension } from "../state/download";
-import { nameOf } from "../state/files";
-import { notice } from "../state/notice";
-import { closeModel, model, openFiles, openModel, siblings, type OpenModel } from "../state/session";
+import { receiveFiles, receiveUrl } from "../state/intake";
+import type { OpenModel } from "../state/models";
+import { goTo, model, openModel, screen, titleOf, WELCOME } from "../state/session";
+import { pathOf } from "../state/sources";
 import { isDark, toggleTheme } from "../state/theme";
-import { FileButton } from "../widgets/FileButton";
 import { Menu } from "../widgets/Menu";
-
-const LEFT_OUT_NAMED = 5;
-
-function saveNpz({ handle, name }: OpenModel, stored: boolean) {
-  return download(withoutExtension(name), "npz", async (task) => {
-    const { blob, leftOut } = await ask("modelNpz", { model: handle, stored }, task);
-    const message = `Broken, or too large to write with their zeros: ${leftOut.slice(0, LEFT_OUT_NAMED).join(", ")}${leftOut.length > LEFT_OUT_NAMED ? ", …" : "."}`;
-    if (leftOut.length > 0)
-      notice.value = {
-        title: `The archive leaves out ${plural(leftOut.length, "tensor")}`,
-        failure: { code: "LEFT_OUT", message },
-      };
-    return blob;
-  });
-}
+import { ModelPicker } from "../widgets/ModelPicker";
+import { Name } from "../widgets/Name";
+import { saveNpz } from "./save-npz";
 
 function ModelName({ open }: { open: OpenModel }) {
-  const sources = siblings.value;
-  if (sources.length < 2) return <span class="model-name">{open.name}</span>;
+  const { siblings } = screen.value;
   return (
-    <select
-      class="model-name"
-      aria-label="Model"
-      value={sources.indexOf(open.source)}
-      onChange={async ({ currentTarget: select }) => {
-        const opened = await openModel(sources[select.selectedIndex] ?? open.source, sources);
-        if (!opened) select.selectedIndex = sources.indexOf(model.value?.source ?? open.source);
-      }}
-    >
-      {sources.map((source, position) => (
-        <option key={position} value={position}>
-          {"main" in source ? source.main.path : nameOf(source)}
-        </option>
-      ))}
-    </select>
+    <div class="model-name">
+      {siblings.length < 2 ? (
+        <Name text={titleOf(open)} />
+      ) : (
+        <Menu
+          label={<Name text={pathOf(open.source)} />}
+          items={siblings.map((source) => ({ text: pathOf(source), run: () => openModel(source, { siblings }) }))}
+        />
+      )}
+    </div>
   );
 }
 
@@ -62,14 +41,24 @@ export function Header() {
   return (
     <header>
       <h1>
-        <button title="Back to the first screen" onClick={closeModel}>
+        <button aria-label="onnx-tensors" title="To the first screen" onClick={() => goTo(WELCOME)}>
           <img src="icon.svg" alt="" width="20" height="20" />
-          onnx-tensors
+          <span>onnx-tensors</span>
         </button>
       </h1>
       {open && <ModelName open={open} />}
       <div class="controls">
-        {open && <FileButton text="Open" onPick={openFiles} />}
+        {open && (
+          <Menu label="Open">
+            {(fold) => (
+              <ModelPicker
+                texts={{ files: "Choose files", folder: "Choose a folder", url: "URL of a model", action: "Open" }}
+                onFiles={(files) => (fold(), receiveFiles("open", files))}
+                onUrl={(url) => (fold(), receiveUrl("open", url))}
+              />
+            )}
+          </Menu>
+        )}
         {open && (
           <Menu
             label="Save .npz"

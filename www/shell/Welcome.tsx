@@ -1,9 +1,13 @@
 // The first screen.
-import { checkModel, compareWith, openFiles, openModel } from "../state/session";
+import type { PickedFile } from "../protocol";
+import { receiveFiles, receiveUrl } from "../state/intake";
+import { checked, openModel } from "../state/session";
 import { FileButton } from "../widgets/FileButton";
 import { UrlBox } from "../widgets/UrlBox";
 
 const sample = (name: string) => ({ url: `samples/${name}.onnx` });
+
+const openFiles = (files: PickedFile[]) => receiveFiles("open", files);
 
 const SAMPLES = [
   {
@@ -14,12 +18,12 @@ const SAMPLES = [
   {
     title: "Find the NaN",
     text: "One bad value in a whole model, and the way to it.",
-    open: async () => (await openModel(sample("nan"))) && checkModel(),
+    open: () => openModel((checked.value = sample("nan")), { tab: "problems" }),
   },
   {
     title: "What quantization broke",
     text: "An 8-bit model against its float original, worst layer first.",
-    open: async () => (await openModel(sample("quantized"))) && compareWith(sample("float")),
+    open: () => openModel(sample("quantized"), { second: sample("float"), tab: "compare" }),
   },
 ];
 
@@ -37,7 +41,7 @@ export function Welcome() {
         <p class="muted">Files stay on your device: nothing is uploaded.</p>
       </div>
       <h3>Or open it by URL</h3>
-      <UrlBox label="URL of a model" action="Open" onSubmit={(url) => openModel({ url })} />
+      <UrlBox label="URL of a model" action="Open" onSubmit={(url) => receiveUrl("open", url)} />
       <h3>Or try a sample</h3>
       <div class="cards">
         {SAMPLES.map(({ title, text, open }) => (

@@ -1,24 +1,57 @@
 // Saves what the worker makes as a file.
-import { notice } from "./notice";
+import type { Failure } from "../protocol";
+import { formatBytes } from "../../report/format";
+import { notice, type Notice } from "./notice";
 import { runTask, type Work } from "./tasks";
 
 const LONGEST_STEM = 120;
 const KEEP_URL_MS = 60_000;
 
+const underWay = new Set<Promise<unknown>>();
+
+addEventListener("beforeunload", (event) => void (underWay.size > 0 && event.preventDefault()));
+
+/** A model must stay open until then. */
+export const exportsEnded = () => Promise.all(underWay);
+
 /** Leaves a name from a model no way to be a path, a hidden file, or text that reads backwards. */
-function fileName(stem: string, extension: string): string {
-  const safe = stem.replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^[._-]+|[._]+$/g, "");
-  return `${[...safe].slice(0, LONGEST_STEM).join("") || "tensor"}.${extension}`;
+function safe(text: string): string {
+  return text.replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^[._-]+|[._]+$/g, "");
 }
 
-export const withoutExtension = (name: string) => name.replace(/\.(onnx|pb)$/i, "");
+/** `kind` says what of it the file holds, and survives where a long stem is cut. */
+export function fileName(stem: string, kind: string, extension: string): string {
+  const start = [...safe(stem)].slice(0, LONGEST_STEM).join("") || "tensor";
+  return `${start}${kind}.${extension}`;
+}
 
-export async function download(stem: string, extension: "npy" | "npz" | "csv", make: Work<Blob>) {
-  const name = fileName(stem, extension);
-  const { value: blob, failure } = await runTask(`Exporting ${name}`, make);
-  if (failure) notice.value = { title: `Could not export ${name}`, failure };
-  if (!blob) return;
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), KEEP_URL_MS);
+/** A browser that is out of room still gives a Blob, which fails only when it is read. */
+async function held(blob: Blob): Promise<Blob> {
+  await blob
+    .slice(-1)
+    .arrayBuffer()
+    .catch(() => {
+      const message = `The browser has no room to hold ${formatBytes(blob.size)}.`;
+      throw Object.assign(new Error(message), { code: "NO_ROOM" } satisfies Partial<Failure>);
+    });
+  return blob;
+}
+
+/** `make` may add a remark, which is shown once the file is saved. Gives the file, if it was. */
+export async function download(name: string, make: Work<Blob | { blob: Blob; remark?: Notice }>) {
+  if (notice.value?.isOfExport) notice.value = undefined;
+  const exporting = runTask(`Exporting ${name}`, async (task) => {
+    const made = await make(task);
+    const { blob, remark } = made instanceof Blob ? { blob: made, remark: undefined } : made;
+    return { file: new File([await held(blob)], name), url: URL.createObjectURL(blob), remark };
+  });
+  underWay.add(exporting);
+  const { value, failure } = await exporting;
+  underWay.delete(exporting);
+  const said = failure ? { title: `Could not export ${name}`, failure } : value?.remark;
+  if (said) notice.value = { ...said, isOfExport: true };
+  if (!value) return undefined;
+  Object.assign(document.createElement("a"), { href: value.url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(value.url), KEEP_URL_MS);
+  return value.file;
 }

@@ -1,5 +1,5 @@
-// Gathers the files that were chosen or dropped, and tells models from their side files.
-import type { ModelSource, PickedFile } from "../protocol";
+// Gathers the files that were chosen or dropped.
+import type { PickedFile } from "../protocol";
 
 export const fromList = (files: Iterable<File>): PickedFile[] =>
   Array.from(files, (file) => ({ path: file.webkitRelativePath || file.name, file }));
@@ -23,29 +23,4 @@ export async function fromDrop({ items, files }: DataTransfer): Promise<PickedFi
   const entries = Array.from(items).flatMap((item) => item.webkitGetAsEntry() ?? []);
   if (!entries.some((entry) => entry.isDirectory)) return fromList(files);
   return (await Promise.all(entries.map(fromEntry))).flat();
-}
-
-export const isModelFile = ({ path }: PickedFile) => /\.onnx$/i.test(path);
-
-/** The models among some files, shortest path first: model.onnx comes before its variants. */
-export function sourcesAmong(files: PickedFile[]): ModelSource[] {
-  const groups = [files.filter(isModelFile), files.filter(({ path }) => /\.pb$/i.test(path)), files];
-  const mains = groups.find((group) => group.length > 0) ?? [];
-  return [...mains]
-    .sort((a, b) => a.path.length - b.path.length || a.path.localeCompare(b.path))
-    .map((main) => ({ main, others: files }));
-}
-
-export function nameOf(source: ModelSource): string {
-  if ("main" in source) return source.main.file.name;
-  const last =
-    source.url
-      .replace(/[?#].*/, "")
-      .split("/")
-      .findLast(Boolean) ?? source.url;
-  try {
-    return decodeURIComponent(last);
-  } catch {
-    return last;
-  }
 }

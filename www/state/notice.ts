@@ -1,5 +1,18 @@
-// The one message at the top of the page, for what went wrong outside any view.
+// The one message at the top of the page, for what happened outside any view.
 import { signal } from "@preact/signals";
 import type { Failure } from "../protocol";
 
-export const notice = signal<{ title: string; failure: Failure } | undefined>(undefined);
+export interface Notice {
+  title: string;
+  failure?: Failure;
+  /** Paragraphs, for what is no failure. */
+  lines?: string[];
+  /** Ways to go on. */
+  actions?: { text: string; run: () => unknown }[];
+  /** Asks for an access token. */
+  onToken?: (token: string) => unknown;
+  /** An export's notice ends with the next export. */
+  isOfExport?: boolean;
+}
+
+export const notice = signal<Notice | undefined>(undefined);

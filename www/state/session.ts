@@ -1,106 +1,116 @@
-// What is open and what is selected, and the actions that change it.
-import { batch, signal } from "@preact/signals";
-import type { ModelSource, PickedFile, TensorKey } from "../protocol";
-import type { Compared } from "../worker/comparison";
-import { ask, type Result } from "./client";
-import { isModelFile, nameOf, sourcesAmong } from "./files";
+// What is on screen, and the actions that change it. Each new screen is a step for Back.
+import { computed, signal } from "@preact/signals";
+import type { ModelSource, TensorKey } from "../protocol";
+import { closeAllBut, load, opened, opening, type OpenModel } from "./models";
 import { notice } from "./notice";
-import { addSideFiles } from "./side-files";
-import { Lane } from "./tasks";
+import { nameBeside, pathOf } from "./sources";
 
-export type OpenModel = Result<"open"> & { name: string; source: ModelSource };
-export type Tab = "tensors" | "problems" | "compare";
-export type Pair = Compared["pairs"][number];
-export type Selection = { tensor: TensorKey; place?: number[] } | { pair: Pair; models: Compared["models"] };
+const SIBLINGS_OFFERED = 12;
 
-export const model = signal<OpenModel | undefined>(undefined);
-/** The one that `model` is compared with. */
-export const secondModel = signal<OpenModel | undefined>(undefined);
-/** Every model among the files that came with `model`. */
-export const siblings = signal<ModelSource[]>([]);
-export const tab = signal<Tab>("tensors");
-export const selection = signal<Selection | undefined>(undefined);
-export const isCheckWanted = signal(false);
-/** The side files that each open model lacks, by its handle. */
-export const missingFiles = signal<ReadonlyMap<number, string[]>>(new Map());
+export const TABS = ["tensors", "problems", "compare"] as const;
+export type Tab = (typeof TABS)[number];
 
-const opening = new Lane();
+/** By the ids of its tensors. Without `candidate`, the reference's worst pair. */
+export interface PairKey {
+  reference: number;
+  candidate?: number;
+}
+
+export type Selection =
+  { tensor: number; isOfSecond: boolean; place?: number[] } | { pair: PairKey } | { module: string };
+
+/** It names models by their source, so that it can be shown again after they were closed. */
+export interface Screen {
+  first?: ModelSource;
+  /** The one that `first` is compared with. */
+  second?: ModelSource;
+  /** Every model among the files that came with `first`. */
+  siblings: ModelSource[];
+  tab: Tab;
+  isSwapped: boolean;
+  selection?: Selection;
+}
+
+export const WELCOME: Screen = { siblings: [], tab: "tensors", isSwapped: false };
+
+export const screen = signal(WELCOME);
+export const model = computed(() => screen.value.first && opened.get(screen.value.first));
+export const secondModel = computed(() => screen.value.second && opened.get(screen.value.second));
+export const tab = computed(() => screen.value.tab);
+export const selection = computed(() => screen.value.selection);
+export const selectedTensor = computed((): TensorKey | undefined => {
+  const chosen = selection.value;
+  if (!chosen || !("tensor" in chosen)) return undefined;
+  const owner = chosen.isOfSecond ? secondModel.value : model.value;
+  return owner && { model: owner.handle, id: chosen.tensor };
+});
+/** The model whose values the user asked to have checked. */
+export const checked = signal<ModelSource | undefined>(undefined);
 
 export const openModels = () => [model.value, secondModel.value].filter((open) => open !== undefined);
 
 export const modelByHandle = (handle: number) => openModels().find((open) => open.handle === handle);
 
-async function load(source: ModelSource): Promise<OpenModel | undefined> {
-  const name = nameOf(source);
-  notice.value = undefined;
-  const absolute = () => ("url" in source ? { url: new URL(source.url, location.href).href } : source);
-  const { value, failure } = await opening.run(`Opening ${name}`, (task) => ask("open", absolute(), task));
-  if (failure) notice.value = { title: `Could not open ${name}`, failure };
-  return value && { ...value, name, source };
+/** A name that tells a model from the other open one. */
+export function titleOf(open: OpenModel): string {
+  const other = openModels().find((candidate) => candidate !== open);
+  if (!other) return open.name;
+  return nameBeside(open.source, other.source) ?? `${open.name} (${open === model.value ? "first" : "second"})`;
 }
 
-function replace(first: OpenModel | undefined, second: OpenModel | undefined) {
-  const closing = openModels().filter((open) => open !== first && open !== second);
-  batch(() => {
-    model.value = first;
-    secondModel.value = second;
-    selection.value = undefined;
-  });
-  for (const { handle } of closing) void ask("close", handle);
+/** The reference is the one with more bits for each weight, or else the first. */
+export function sidesOf(first: OpenModel, second: OpenModel, isSwapped: boolean) {
+  const isFirstReference = first.summary.totals.bitsPerWeight >= second.summary.totals.bitsPerWeight;
+  return isFirstReference === isSwapped
+    ? { reference: second, candidate: first }
+    : { reference: first, candidate: second };
 }
 
-/** If it fails, the model that was open stays so. */
-export async function openModel(source: ModelSource, among: ModelSource[] = []): Promise<OpenModel | undefined> {
-  const opened = await load(source);
-  if (!opened) return undefined;
-  batch(() => {
-    replace(opened, undefined);
-    siblings.value = among;
-    tab.value = "tensors";
-    isCheckWanted.value = false;
-  });
-  return opened;
+/** Shows a screen whose models are open. */
+export function show(next: Screen) {
+  screen.value = next;
+  // The first screen leaves them open, for Back.
+  if (next.first) closeAllBut([next.first, next.second]);
 }
 
-export async function compareWith(source: ModelSource) {
-  const opened = await load(source);
-  if (!opened) return;
-  replace(model.value, opened);
-  tab.value = "compare";
-}
+export const change = (changes: Partial<Screen>) => show({ ...screen.value, ...changes });
 
-export const stopComparing = () => replace(model.value, undefined);
-
-export function closeModel() {
+/** Opens what a screen needs and shows it. If that fails, the screen stays as it was. */
+export async function goTo(next: Screen) {
   opening.cancel();
   notice.value = undefined;
-  replace(undefined, undefined);
+  for (const side of ["first", "second"] as const) {
+    const source = next[side];
+    if (!source || opened.has(source)) continue;
+    const others = next.siblings.filter((other) => other !== next.first && other !== next.second);
+    const actions = others.slice(0, SIBLINGS_OFFERED).map((other) => ({
+      text: `Open ${pathOf(other)}`,
+      run: () => goTo({ ...next, [side]: other }),
+    }));
+    if (!(await load(source, { again: () => goTo(next), actions }))) return;
+  }
+  show(next);
 }
 
-export async function openFiles(files: PickedFile[]) {
-  const sources = sourcesAmong(files);
-  if (sources[0]) await openModel(sources[0], sources);
-}
+export const openModel = (first: ModelSource, more: Partial<Screen> = {}) => goTo({ ...WELCOME, first, ...more });
 
-export async function compareWithFiles(files: PickedFile[]) {
-  const [source] = sourcesAmong(files);
-  if (source) await compareWith(source);
-}
+export const compareWith = (second: ModelSource) =>
+  goTo({ ...screen.value, second, tab: "compare", isSwapped: false, selection: undefined });
 
-/** A drop means what the page is waiting for: side files, a second model, or else a new model. */
-export async function receiveDrop(files: PickedFile[]) {
-  const lacking = openModels().filter(({ handle }) => missingFiles.value.get(handle)?.length);
-  if (lacking.length > 0 && !files.some(isModelFile))
-    await Promise.all(lacking.map(({ handle }) => addSideFiles(handle, files)));
-  else if (model.value && tab.value === "compare") await compareWithFiles(files);
-  else await openFiles(files);
-}
+export const stopComparing = () => change({ second: undefined, isSwapped: false, selection: undefined });
+
+export const swapSides = () => change({ isSwapped: !screen.value.isSwapped, selection: undefined });
+
+export const select = (selection?: Selection) => change({ selection });
+
+export const selectTensor = ({ model: handle, id }: TensorKey, place?: number[]) =>
+  select({ tensor: id, isOfSecond: handle !== model.value?.handle, place });
+
+/** A comparison leads with its verdict, which a selection would hide. */
+export const showTab = (tab: Tab) =>
+  change(tab === "compare" && screen.value.second ? { tab, selection: undefined } : { tab });
 
 export function checkModel() {
-  isCheckWanted.value = true;
-  tab.value = "problems";
-}
-
-export function selectTensor(tensor: TensorKey, place?: number[]) {
-  selection.value = { tensor, place };
+  checked.value = screen.value.first;
+  showTab("problems");
 }

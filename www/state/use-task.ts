@@ -1,6 +1,6 @@
 // Runs work for a component. New inputs, or the component going away, cancel the work before.
 import { useEffect, useState } from "preact/hooks";
-import { sideFileAdditions } from "./side-files";
+import { sideFileAttempts } from "./side-files";
 import { runTask, type Outcome, type Work } from "./tasks";
 
 export interface Task<T> extends Outcome<T> {
@@ -13,7 +13,7 @@ export interface Task<T> extends Outcome<T> {
 export function useTask<T>(label: string, work: Work<T> | undefined, inputs: unknown, delayMs = 0): Task<T> {
   const [attempt, setAttempt] = useState(0);
   const [finished, setFinished] = useState<{ key?: string; outcome?: Outcome<T>; latest?: T }>({});
-  const key = JSON.stringify([inputs, attempt, sideFileAdditions.value, work !== undefined]);
+  const key = JSON.stringify([inputs, attempt, sideFileAttempts.value, work !== undefined]);
 
   useEffect(() => {
     if (!work) return;

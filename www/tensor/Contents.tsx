@@ -4,10 +4,8 @@ import { formatShape } from "../../report/format";
 import type { TensorSubject } from "../protocol";
 import { product, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
-import { addSideFiles } from "../state/side-files";
 import { useTask } from "../state/use-task";
-import { FailureNote, Unfinished } from "../widgets/FailureNote";
-import { FileButton } from "../widgets/FileButton";
+import { Unfinished } from "../widgets/Note";
 import { Explorer, hasMagnitude } from "./Explorer";
 import { Scalar } from "./Scalar";
 import { Statistics } from "./Statistics";
@@ -35,13 +33,6 @@ export function Contents({ subject, shape, dtype, entries, place: given, onShow 
 
   if (count === 0) return <p class="empty">This tensor is empty: its shape, {formatShape(shape)}, holds no values.</p>;
   if (count === 1) return <Scalar subject={subject} shape={shape} />;
-  if (failure?.code === "EXTERNAL_DATA") {
-    return (
-      <FailureNote title={`Could not read ${failure.location ?? "its side file"}`} failure={failure}>
-        <FileButton text="Add side files" onPick={(files) => addSideFiles(subject.model, files)} />
-      </FailureNote>
-    );
-  }
   // A slice can be drawn even where the whole is too large to measure.
   if (failure && failure.code !== "TOO_LARGE") return <Unfinished task={statistics} what="the values" />;
   return (

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { displayName } from "../../report/format";
-import { selection } from "../state/session";
+import { select } from "../state/session";
 
 const MOST_BREAKS = 40;
+/** A fact that fits a phone's line is never wrapped, which keeps its numbers whole. */
+const LONGEST_UNBROKEN = 40;
 
 /** Lets a long name wrap after its dots and slashes instead of inside a word. */
 function breakable(name: string) {
@@ -24,18 +26,15 @@ export function DetailHeader({
       <h2>{breakable(displayName(name))}</h2>
       <div class="controls">
         {children}
-        <button
-          class="button square"
-          aria-label="Back to the model"
-          title="Back to the model"
-          onClick={() => (selection.value = undefined)}
-        >
+        <button class="button square" aria-label="Back to the model" title="Back to the model" onClick={() => select()}>
           ×
         </button>
       </div>
       <ul class="facts">
         {facts.filter(Boolean).map((fact, position) => (
-          <li key={position}>{fact}</li>
+          <li key={position} class={String(fact).length <= LONGEST_UNBROKEN ? "unbroken" : undefined}>
+            {fact}
+          </li>
         ))}
       </ul>
     </div>

@@ -5,7 +5,7 @@ import type { TensorKey } from "../protocol";
 import type { Span } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/FailureNote";
+import { Unfinished } from "../widgets/Note";
 import { Cell, List } from "../widgets/List";
 
 /** The entries that a sparse tensor stores. */

@@ -1,7 +1,10 @@
 // The views of a tensor's values, which share one cursor.
+import { useSignal } from "@preact/signals";
 import type { DType } from "onnx-tensors";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Heatmap } from "../heatmap/Heatmap";
+import { AUTOMATIC } from "../heatmap/limits";
+import { WHOLE } from "../heatmap/viewport";
 import type { Subject } from "../protocol";
 import type { Box } from "../../report/shapes";
 import { Choice } from "../widgets/Choice";
@@ -9,29 +12,31 @@ import { Axes } from "./Axes";
 import { Entries } from "./Entries";
 import { Grid } from "./Grid";
 import { JumpBox } from "./JumpBox";
-import { defaultPlane, type Cursor } from "./plane";
+import { defaultPlane, type Cursor, type Focus } from "./plane";
 
 type View = "heatmap" | "grid" | "entries";
 
 /** The longest text that a value is likely to have. */
 const CHARACTERS: Partial<Record<DType, number>> = {
-  float32: 15,
   float64: 24,
-  float16: 11,
-  bfloat16: 11,
   int64: 20,
   uint64: 20,
   int32: 11,
   uint32: 10,
-  float8e8m0: 11,
-  float8e5m2: 8,
-  float8e5m2fnuz: 8,
   complex64: 30,
   complex128: 48,
   string: 22,
 };
 
 export const hasMagnitude = (dtype: DType) => dtype !== "string" && !dtype.startsWith("complex");
+
+const middleOf = (box: Box) =>
+  box.map((part) => (typeof part === "number" ? part : Math.floor((part[0] + part[1]) / 2)));
+
+const contains = (box: Box, index: readonly number[]) =>
+  box.every(
+    (part, axis) => typeof part === "number" || ((index[axis] ?? 0) >= part[0] && (index[axis] ?? 0) < part[1]),
+  );
 
 interface Props {
   subject: Subject;
@@ -44,31 +49,51 @@ interface Props {
   onShow?: (visible: Box) => void;
 }
 
-export function Explorer({ subject, shape, dtype, entries, place, onShow = () => undefined }: Props) {
+export function Explorer({ subject, shape, dtype, entries, place, onShow }: Props) {
   const firstView = hasMagnitude(dtype) ? "heatmap" : "grid";
   const [view, setView] = useState<View>(firstView);
   const [plane, setPlane] = useState(defaultPlane(shape));
   const [cursor, setCursor] = useState<Cursor>({ index: place ?? shape.map(() => 0), isShown: false });
+  const [focus, setFocus] = useState<Focus>();
+  // The heatmap's zoom and range outlast it, for when the user comes back from another view.
+  const [zoom, typed] = [useSignal(WHOLE), useSignal(AUTOMATIC)];
+  const visible = useRef<Box>([]);
+  useLayoutEffect(() => void (typed.value = AUTOMATIC), [JSON.stringify(subject)]);
 
   function jump(index: readonly number[]) {
-    setCursor({ index, isShown: true, jump: {} });
+    setCursor({ index, isShown: true });
+    setFocus({ index, isCloseUp: true });
     if (view === "entries") setView(firstView);
   }
   useLayoutEffect(() => void (place && jump(place)), [place]);
   // On a small screen the values can lie below the statistic that was clicked.
   const element = useRef<HTMLDivElement>(null);
-  useEffect(() => void (cursor.jump && element.current?.scrollIntoView({ block: "nearest" })), [cursor.jump]);
+  useEffect(() => void (focus?.isCloseUp && element.current?.scrollIntoView({ block: "nearest" })), [focus]);
+
+  function switchTo(next: View) {
+    const isWhole = view === "heatmap" && zoom.value.depth === 0;
+    const isAtCursor = cursor.isShown && contains(visible.current, cursor.index);
+    const index = isAtCursor ? cursor.index : isWhole ? [] : middleOf(visible.current);
+    setFocus({ index, isCloseUp: view === "grid" && isAtCursor && focus?.isCloseUp === true });
+    setView(next);
+  }
 
   const views: [View, string][] = [["grid", "Values"]];
   if (hasMagnitude(dtype)) views.unshift(["heatmap", plane[0] === undefined ? "Plot" : "Heatmap"]);
   if (entries !== undefined) views.push(["entries", "Entries"]);
-  const onMove = (index: readonly number[]) => setCursor((now) => ({ ...now, index, isShown: true }));
-  const shared = { subject, shape, plane, cursor, onMove, onShow };
+  const shared = {
+    ...{ subject, shape, plane, cursor, focus, onJump: jump },
+    onMove: (index: readonly number[]) => setCursor({ index, isShown: true }),
+    onShow: (box: Box) => {
+      visible.current = box;
+      onShow?.(box);
+    },
+  };
 
   return (
     <div class="explorer" ref={element}>
-      <div class="toolbar">
-        {views.length > 1 && <Choice label="View" options={views} value={view} onChange={setView} />}
+      <div class="controls views">
+        {views.length > 1 && <Choice label="View" options={views} value={view} onChange={switchTo} />}
         <JumpBox shape={shape} onJump={jump} />
       </div>
       {view !== "entries" && (
@@ -76,13 +101,22 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow = () =>
           shape={shape}
           plane={plane}
           index={cursor.index}
-          onPlane={setPlane}
+          onPlane={(next) => {
+            zoom.value = WHOLE;
+            setFocus(undefined);
+            setPlane(next);
+          }}
           onSlide={(index) => setCursor({ ...cursor, index })}
         />
       )}
-      {view === "heatmap" && <Heatmap key={plane.join()} {...shared} />}
+      {view === "heatmap" && <Heatmap key={plane.join()} {...shared} zoom={zoom} typed={typed} />}
       {view === "grid" && (
-        <Grid key={plane.join()} {...shared} characters={CHARACTERS[dtype] ?? 6} isText={dtype === "string"} />
+        <Grid
+          key={plane.join()}
+          {...shared}
+          characters={CHARACTERS[dtype] ?? (dtype.includes("float") ? 15 : 6)}
+          isText={dtype === "string"}
+        />
       )}
       {view === "entries" && "id" in subject && <Entries tensor={subject} count={entries ?? 0} onJump={jump} />}
     </div>

@@ -3,31 +3,34 @@ import { formatBox } from "../../report/format";
 import type { TensorSubject } from "../protocol";
 import { wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
-import { download } from "../state/download";
+import { download, fileName } from "../state/download";
 import { Menu } from "../widgets/Menu";
 
 interface Props {
   name: string;
+  /** The values are a quantizer's codes, which the file's name says. */
+  isCodes: boolean;
   subject: TensorSubject;
   shape: readonly number[];
   visible: ReadonlySignal<Box | undefined>;
 }
 
-export function ExportMenu({ name, subject, shape, visible: { value: visible } }: Props) {
-  const items = (what: string, stem: string, box: Box, hint?: string) => [
+export function ExportMenu({ name, isCodes, subject, shape, visible: { value: visible } }: Props) {
+  const file = (part: string, extension: string) => fileName(name, `${isCodes ? "-stored" : ""}${part}`, extension);
+  const items = (what: string, part: string, box: Box, hint?: string) => [
     {
       text: `${what} as .npy`,
       hint,
-      run: () => download(stem, "npy", (task) => ask("tensorNpy", { subject, box }, task)),
+      run: () => download(file(part, "npy"), (task) => ask("tensorNpy", { subject, box }, task)),
     },
     {
       text: `${what} as CSV`,
       hint,
-      run: () => download(stem, "csv", (task) => ask("tensorCsv", { subject, box }, task)),
+      run: () => download(file(part, "csv"), (task) => ask("tensorCsv", { subject, box }, task)),
     },
   ];
   const slice = visible
-    ? items("Visible slice", `${name}_${formatBox(visible).slice(1).replaceAll(":", "-")}`, visible, formatBox(visible))
+    ? items("Visible slice", `_${visible.join("_").replaceAll(",", "-")}`, visible, formatBox(visible))
     : [];
-  return <Menu label="Export" items={[...items("Tensor", name, wholeBox(shape)), ...slice]} />;
+  return <Menu label="Export" items={[...items("Tensor", "", wholeBox(shape)), ...slice]} />;
 }

@@ -6,7 +6,7 @@ import { both, type Both } from "../heatmap/viewport";
 import { clamp, lengthOf, range } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/FailureNote";
+import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { useVirtualAxis } from "../widgets/use-virtual-axis";
 import { boxOf, lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
@@ -20,7 +20,7 @@ const MOST_CHARACTERS = 300;
 const widthOf = (characters: number) => Math.ceil(characters * CHARACTER_WIDTH + PADDING);
 
 export function Grid(props: ViewProps & { characters: number; isText: boolean }) {
-  const { subject, shape, cursor, characters, isText, onMove, onShow } = props;
+  const { subject, shape, cursor, focus, characters, isText, onMove, onShow } = props;
   // A vector reads better as a column.
   const plane: Plane = props.plane[0] === undefined ? [props.plane[1], undefined] : props.plane;
   const [lengths, place] = [lengthsOf(plane, shape), placeOf(plane, cursor.index)];
@@ -68,8 +68,8 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   }
 
   useLayoutEffect(
-    () => void (width > 0 && both((side) => axes[side].centre(place[side]))),
-    [cursor.jump, width > 0, characters],
+    () => void (width > 0 && both((side) => axes[side].centre(placeOf(plane, focus?.index ?? [])[side]))),
+    [focus, width > 0, characters],
   );
   useEffect(() =>
     onShow(
@@ -180,7 +180,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
           ))}
         </div>
       </div>
-      <output class="readout">
+      <output class="readout footer">
         {cursorText === undefined ? (
           <span class="muted">Select a value to see its index.</span>
         ) : (

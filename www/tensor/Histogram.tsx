@@ -1,6 +1,6 @@
 import { scaleLinear, scaleSymlog } from "d3-scale";
 import { useState } from "preact/hooks";
-import { formatFigure, plural } from "../../report/format";
+import { digitsToTellApart, formatFigure, plural } from "../../report/format";
 
 const HEIGHT = 64;
 
@@ -8,7 +8,7 @@ export function Histogram({ counts, min, max }: { counts: Float64Array; min: num
   const [isLogarithmic, setLogarithmic] = useState(false);
   const barHeight = (isLogarithmic ? scaleSymlog() : scaleLinear()).domain([0, Math.max(...counts)]).range([0, HEIGHT]);
   const edge = scaleLinear([0, counts.length], [min, max]);
-  const edgeText = (bin: number) => formatFigure(edge(bin));
+  const edgeText = (bin: number) => formatFigure(edge(bin), digitsToTellApart(min, max));
   return (
     <div class="histogram">
       <svg

@@ -34,11 +34,11 @@ export function JumpBox({ shape, onJump }: { shape: readonly number[]; onJump: (
         class="index"
         aria-label="Go to index"
         aria-invalid={isRefused}
-        placeholder={`Index: ${first}`}
+        placeholder={`Go to ${first}`}
+        enterKeyHint="go"
         value={text}
         onInput={({ currentTarget }) => setText(currentTarget.value)}
       />
-      <button class="button">Go</button>
       {isRefused && (
         <span class="invalid" role="alert">
           Give an index from {first} to {shape.map((size) => size - 1).join(", ")}.

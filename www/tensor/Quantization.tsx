@@ -1,33 +1,48 @@
-import type { Result } from "../state/client";
+// How a tensor is quantized, in plain words, and the switch between its real and stored values.
+import type { QuantizationInfo } from "onnx-tensors";
+import type { TensorKey } from "../protocol";
+import { ask } from "../state/client";
 import { selectTensor } from "../state/session";
+import { useTask } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
 
 interface Props {
-  model: number;
-  words: NonNullable<Result<"describe">["quantization"]>;
+  tensor: TensorKey;
+  quantization: QuantizationInfo;
   stored: boolean;
   onChange: (stored: boolean) => void;
 }
 
-export function Quantization({ model, words, stored, onChange }: Props) {
+function sentenceOf({ scheme, bits, granularity, axis, blockSize, source }: QuantizationInfo): string {
+  const spread = {
+    tensor: "one scale for the whole tensor",
+    axis: `one scale for each index of axis ${axis}`,
+    block: `one scale for each block of ${blockSize} values${axis === null ? "" : ` along axis ${axis}`}`,
+  }[granularity];
+  return `${bits}-bit ${scheme} quantization (${source}), with ${spread}.`;
+}
+
+export function Quantization({ tensor, quantization, stored, onChange }: Props) {
+  const task = useTask("Reading the scales", (options) => ask("quantizationParameters", tensor, options), tensor);
+  const { scheme } = quantization;
+  const formula = `real = ${scheme === "linear" ? "(stored − zero point)" : `${scheme} table[stored]`} × scale`;
   return (
-    <section class="quantization" aria-label="Quantization">
+    <section class="quantization" aria-label="Quantization" aria-busy={!task.value}>
       <div>
-        <p>{words.sentence}</p>
+        <p title={formula}>{sentenceOf(quantization)}</p>
         <p class="parameters">
-          {words.parameters.map(({ label, text, id }, position) => (
+          {task.value?.map(({ label, text, id }, position) => (
             <span key={position}>
               <span class="muted">{label} </span>
               {id === undefined ? (
                 text
               ) : (
-                <button class="link" title="Open this tensor" onClick={() => selectTensor({ model, id })}>
+                <button class="link" title="Open this tensor" onClick={() => selectTensor({ ...tensor, id })}>
                   {text}
                 </button>
               )}{" "}
             </span>
           ))}
-          <span class="muted formula">{words.formula}</span>
         </p>
       </div>
       <Choice

@@ -1,7 +1,7 @@
 import type { Subject } from "../protocol";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/FailureNote";
+import { Unfinished } from "../widgets/Note";
 
 /** A tensor of one value. */
 export function Scalar({ subject, shape }: { subject: Subject; shape: readonly number[] }) {
@@ -12,7 +12,7 @@ export function Scalar({ subject, shape }: { subject: Subject; shape: readonly n
   );
   if (!task.value) return <Unfinished task={task} what="the value" />;
   return (
-    <output class="scalar" aria-label="Value">
+    <output class={`scalar${/^[-\d]\S*$/.test(task.value[0] ?? "") ? " unbroken" : ""}`} aria-label="Value">
       {task.value[0] || <span class="muted">(empty string)</span>}
     </output>
   );

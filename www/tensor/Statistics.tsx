@@ -1,32 +1,40 @@
-import { formatCount, formatFigure, formatPercent } from "../../report/format";
+import { digitsToTellApart, formatCount, formatFigure, formatPercent } from "../../report/format";
 import type { Result } from "../state/client";
 import { Figure } from "../widgets/Figure";
 import type { Goal } from "../worker/locate";
 import { Histogram } from "./Histogram";
 
 /** Without `stats` it holds their place, so that the heatmap below keeps its size. */
-export function Statistics({ stats, onFind }: { stats?: Result<"statistics">; onFind: (goal: Goal) => void }) {
+export function Statistics({
+  stats,
+  onFind,
+}: {
+  stats?: Result<"statistics">;
+  onFind: (goal: Exclude<Goal, object>) => void;
+}) {
   const absent = stats ? "none" : "…";
-  const extreme = (label: string, goal: Goal, text?: string | null) => (
+  const extreme = (label: string, goal: Exclude<Goal, object>, text?: string | null) => (
     <Figure label={label} text={text ?? absent} onFind={text ? () => onFind(goal) : undefined} />
   );
-  const trouble = (label: string, goal: Goal, count?: number) => (
+  const trouble = (label: string, goal: Exclude<Goal, object>, count?: number) => (
     <Figure
       label={label}
       text={count === undefined ? absent : formatCount(count)}
       isAlarming={Boolean(count)}
+      hint={count === 1 ? undefined : "show the next"}
       onFind={count ? () => onFind(goal) : undefined}
     />
   );
-  const moment = (label: string, value?: number | null) => (
-    <Figure label={label} text={typeof value === "number" ? formatFigure(value) : absent} />
+  const leftOut = [stats?.nans && "NaN", stats?.infinities && "infinity"].filter(Boolean).join(" and ");
+  const moment = (label: string, value?: number | null, digits?: number) => (
+    <Figure label={label} text={typeof value === "number" ? formatFigure(value, digits) : absent} />
   );
   return (
     <section class="statistics" aria-label="Statistics" aria-busy={!stats}>
       <dl class="figures">
         {extreme("Min", "min", stats?.minText)}
         {extreme("Max", "max", stats?.maxText)}
-        {moment("Mean", stats?.mean)}
+        {moment("Mean", stats?.mean, digitsToTellApart(stats?.min ?? 0, stats?.max ?? 0))}
         {moment("Std", stats?.std)}
         <Figure label="Count" text={stats ? formatCount(stats.count) : absent} />
         <Figure label="Zeros" text={stats ? formatPercent(stats.zeros / stats.count) : absent} />
@@ -38,6 +46,7 @@ export function Statistics({ stats, onFind }: { stats?: Result<"statistics">; on
       ) : (
         <div class="histogram" />
       )}
+      {leftOut && <p class="muted">Min, Max, Mean, Std and the histogram leave out {leftOut}.</p>}
     </section>
   );
 }

@@ -5,35 +5,44 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { formatBytes, formatPercent, formatShape, plural } from "../../report/format";
 import type { TensorKey } from "../protocol";
 import { product, type Box } from "../../report/shapes";
-import { ask, type Result } from "../state/client";
-import { modelByHandle, secondModel } from "../state/session";
+import { dtypeOfValues, hasStoredValues, shapeOfValues } from "../../report/values";
+import { ask } from "../state/client";
+import { modelByHandle, secondModel, titleOf } from "../state/session";
 import { useTask } from "../state/use-task";
-import { FailureNote, Unfinished } from "../widgets/FailureNote";
+import { Note, Unfinished } from "../widgets/Note";
 import { Contents } from "./Contents";
 import { DetailHeader } from "./DetailHeader";
 import { ExportMenu } from "./ExportMenu";
 import { Quantization } from "./Quantization";
 
-const CONSUMERS_NAMED = 2;
-
-function factsOf(
-  { dtype, shape, logicalShape, byteLength, sparse, external, origin, scope }: TensorInfo,
-  consumers: string[],
-) {
-  const unnamed = consumers.length - CONSUMERS_NAMED;
+function factsOf({
+  name,
+  label,
+  role,
+  dtype,
+  shape,
+  logicalShape,
+  byteLength,
+  sparse,
+  external,
+  origin,
+  scope,
+  consumers,
+}: TensorInfo) {
+  const [consumer, others] = [consumers[0], consumers.length - 1];
   return [
+    name !== label && name !== "" && `stored as ${name}`,
+    role !== "weight" && { scale: "scale", zeroPoint: "zero point", constant: "constant" }[role],
     dtype ?? "unknown dtype",
-    (shape.length === 1 ? "length " : "") +
-      formatShape(shape) +
-      (shape.join() === logicalShape.join() ? "" : `, unpacking to ${formatShape(logicalShape)}`),
+    (logicalShape.length === 1 ? "length " : "") + formatShape(logicalShape),
+    shape.join() !== logicalShape.join() && `packed as ${formatShape(shape)}`,
     formatBytes(byteLength),
     sparse &&
       `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
     external && `in ${external.location}`,
-    origin !== "initializer" && origin,
+    origin !== "initializer" && `from ${origin === "constant" ? "a Constant node" : "an attribute"}`,
     scope.length > 0 && `inside ${scope.join(" › ")}`,
-    consumers.length > 0 &&
-      `used by ${consumers.slice(0, CONSUMERS_NAMED).join(", ")}${unnamed > 0 ? ` and ${unnamed} more` : ""}`,
+    consumer ? `used by ${consumer.node || consumer.opType}${others > 0 ? ` and ${others} more` : ""}` : null,
   ];
 }
 
@@ -42,43 +51,36 @@ interface Props {
   place?: readonly number[];
 }
 
-function Described({
-  tensor,
-  place,
-  description: { info, consumers, quantization },
-}: Props & { description: Result<"describe"> }) {
-  const [stored, setStored] = useState(false);
+function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
+  const [wantsStored, setStored] = useState(false);
   const visible = useSignal<Box>();
   useLayoutEffect(() => setStored(false), [place]);
-  // The stored values outlast a fault in their quantization.
-  const hasOnlyStored =
-    info.problem?.code === "INVALID_QUANTIZATION" || (info.problem?.code === "UNSUPPORTED" && info.dtype !== null);
-  const subject = { ...tensor, stored: stored || hasOnlyStored };
-  const shape = subject.stored ? info.shape : info.logicalShape;
-  const dtype = quantization && !subject.stored ? "float32" : info.dtype;
-  const isReadable = dtype !== null && (!info.problem || hasOnlyStored);
+  const { problem, unresolved } = info;
+  const hasOnlyCodes = hasStoredValues(info) && (problem !== null || unresolved !== null);
+  const stored = wantsStored || hasOnlyCodes;
+  const [subject, shape] = [{ ...tensor, stored }, shapeOfValues(info, stored)];
   const onShow = (box: Box) => void (box.join(";") !== visible.peek()?.join(";") && (visible.value = box));
-  const owner = secondModel.value !== undefined && `from ${modelByHandle(tensor.model)?.name}`;
+  const owner = secondModel.value && modelByHandle(tensor.model);
 
   return (
     <>
-      <DetailHeader name={info.name} facts={[...factsOf(info, consumers), owner]}>
-        {isReadable && <ExportMenu name={info.name} subject={subject} shape={shape} visible={visible} />}
+      <DetailHeader name={info.label} facts={[...factsOf(info), owner ? `in ${titleOf(owner)}` : null]}>
+        {hasStoredValues(info) && (
+          <ExportMenu name={info.label} isCodes={stored} subject={subject} shape={shape} visible={visible} />
+        )}
       </DetailHeader>
-      {info.problem && (
-        <FailureNote
-          title={hasOnlyStored ? "Its real values are unknown" : "This tensor cannot be read"}
-          failure={info.problem}
-        />
+      {problem && !hasOnlyCodes && <Note title="This tensor cannot be read" failure={problem} />}
+      {hasOnlyCodes && (
+        <Note title="These are stored codes, not real values" lines={[unresolved ?? problem?.message]} />
       )}
-      {quantization && !info.problem && (
-        <Quantization model={tensor.model} words={quantization} stored={stored} onChange={setStored} />
+      {info.quantization && !hasOnlyCodes && (
+        <Quantization tensor={tensor} quantization={info.quantization} stored={stored} onChange={setStored} />
       )}
-      {isReadable && (
+      {hasStoredValues(info) && (
         <Contents
           subject={subject}
           shape={shape}
-          dtype={dtype}
+          dtype={dtypeOfValues(info, stored)}
           entries={info.sparse?.nnz}
           place={place}
           onShow={onShow}
@@ -89,9 +91,9 @@ function Described({
 }
 
 export function TensorDetail({ tensor, place }: Props) {
-  const task = useTask("Reading the scales", (options) => ask("describe", tensor, options), tensor);
+  const task = useTask("Reading the tensor", (options) => ask("tensorInfo", tensor, options), tensor);
   return task.latest ? (
-    <Described tensor={tensor} place={place} description={task.latest} />
+    <Described tensor={tensor} place={place} info={task.latest} />
   ) : (
     <Unfinished task={task} what="the tensor" />
   );

@@ -10,8 +10,13 @@ export interface Cursor {
   index: readonly number[];
   /** False until the user or a search has picked a value. */
   isShown: boolean;
-  /** A new object asks the view to bring the cursor to its middle. */
-  jump?: object;
+}
+
+/** Where a view is asked to look. Each new object is a new request. */
+export interface Focus {
+  index: readonly number[];
+  /** Zoom in on it, rather than only have it on screen. */
+  isCloseUp: boolean;
 }
 
 export interface ViewProps {
@@ -19,7 +24,9 @@ export interface ViewProps {
   shape: readonly number[];
   plane: Plane;
   cursor: Cursor;
+  focus?: Focus;
   onMove: (index: readonly number[]) => void;
+  onJump: (index: readonly number[]) => void;
   onShow: (visible: Box) => void;
 }
 

@@ -49,7 +49,7 @@ export function List({
     setActive(0);
     axis.centre(0);
   }, [order]);
-  useLayoutEffect(() => void (selected >= 0 && height > 0 && moveTo(selected)), [selected >= 0 && height > 0]);
+  useLayoutEffect(() => void (selected >= 0 && height > 0 && moveTo(selected)), [selected, height > 0]);
   useEffect(() => onShow?.(shown), [...shown]);
 
   function onKeyDown(event: KeyboardEvent) {

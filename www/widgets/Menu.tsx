@@ -1,13 +1,20 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
 export interface MenuItem {
   text: string;
   hint?: string;
-  run: () => void;
+  run: () => unknown;
+}
+
+interface Props {
+  label: ComponentChildren;
+  items?: MenuItem[];
+  children?: (fold: () => void) => ComponentChildren;
 }
 
 /** A button that unfolds into actions. */
-export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
+export function Menu({ label, items = [], children }: Props) {
   const menu = useRef<HTMLDetailsElement>(null);
 
   function fold() {
@@ -27,6 +34,7 @@ export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
     <details class="menu" ref={menu} onKeyDown={({ key }) => key === "Escape" && fold()}>
       <summary class="button">{label}</summary>
       <div class="menu-items">
+        {children?.(fold)}
         {items.map(({ text, hint, run }) => (
           <button
             key={text}

@@ -30,11 +30,11 @@ export function comparisonCsv({ models, pairs, unmeasured, onlyInReference, only
   const figures = ["sqnrDb", "maxAbsError", "rmse", "cosine", "nonFiniteMismatches", "transposed"] as const;
   const names = (reference = -1, candidate = -1) => {
     const [first, second] = [references[reference], candidates[candidate]];
-    return [first?.name, second?.name, (first ?? second)?.node];
+    return [first?.name, second?.name, (first ?? second)?.label];
   };
   const blanks = figures.map(() => "");
   return recordsCsv([
-    ["reference", "candidate", "node", ...figures, "note"],
+    ["reference", "candidate", "label", ...figures, "note"],
     ...pairs.map((pair) => [...names(pair.reference, pair.candidate), ...figures.map((figure) => pair[figure]), ""]),
     ...unmeasured.map((pair) => [...names(pair.reference, pair.candidate), ...blanks, pair.message]),
     ...onlyInReference.map((id) => [...names(id), ...blanks, "only in the reference"]),

@@ -1,20 +1,12 @@
-// A tensor's facts, with its quantization in plain words.
-import type { QuantizationInfo, TaskOptions, TensorInfo } from "onnx-tensors";
+// A tensor's facts, and what its scales and zero points hold.
+import type { TaskOptions } from "onnx-tensors";
 import { formatFigure, plural } from "../../report/format";
 import type { TensorKey } from "../protocol";
 import { product } from "../../report/shapes";
 import { modelOf } from "./models";
-import { consumerLabel } from "./rows";
 import { statistics } from "./values";
 
-function schemeSentence({ scheme, bits, granularity, axis, blockSize, source }: QuantizationInfo): string {
-  const spread = {
-    tensor: "one scale for the whole tensor",
-    axis: `one scale for each index of axis ${axis}`,
-    block: `one scale for each block of ${blockSize} values${axis === null ? "" : ` along axis ${axis}`}`,
-  }[granularity];
-  return `${bits}-bit ${scheme} quantization (${source}), with ${spread}.`;
-}
+export const tensorInfo = ({ model, id }: TensorKey) => modelOf(model).tensor(id);
 
 async function parameterText(key: TensorKey, task: TaskOptions): Promise<string> {
   try {
@@ -29,8 +21,10 @@ async function parameterText(key: TensorKey, task: TaskOptions): Promise<string>
   }
 }
 
-async function explain(model: number, info: TensorInfo, quantization: QuantizationInfo, task: TaskOptions) {
-  const { scheme, scaleIds, scaleFactor, zeroPointId, defaultZeroPoint, bits } = quantization;
+export async function quantizationParameters(key: TensorKey, task: TaskOptions) {
+  const [{ model }, info] = [key, tensorInfo(key)];
+  if (!info.quantization) return [];
+  const { scheme, scaleIds, scaleFactor, zeroPointId, defaultZeroPoint, bits } = info.quantization;
   const parameters: { label: string; text: string; id?: number }[] = [];
   for (const id of scaleIds) {
     parameters.push({
@@ -52,15 +46,5 @@ async function explain(model: number, info: TensorInfo, quantization: Quantizati
   } else if (scheme === "linear") {
     parameters.push({ label: "Zero point", text: String(defaultZeroPoint) });
   }
-  const formula = `real = ${scheme === "linear" ? "(stored − zero point)" : `${scheme} table[stored]`} × scale`;
-  return { sentence: schemeSentence(quantization), formula, parameters };
-}
-
-export async function describe({ model, id }: TensorKey, task: TaskOptions) {
-  const info = modelOf(model).tensor(id);
-  return {
-    info,
-    consumers: info.consumers.map(consumerLabel),
-    quantization: info.quantization && (await explain(model, info, info.quantization, task)),
-  };
+  return parameters;
 }

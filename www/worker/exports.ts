@@ -1,4 +1,4 @@
-// Makes the files that hold a tensor's or a model's values.
+// Makes the files that hold a tensor's values, and tables.
 import type { TaskOptions, TensorInfo } from "onnx-tensors";
 import { formatCount } from "../../report/format";
 import type { Failure, TensorSubject } from "../protocol";
@@ -15,7 +15,7 @@ interface Part {
   box: Box;
 }
 
-const isTooSparse = (info: TensorInfo, shape: readonly number[]) =>
+export const isTooSparse = (info: TensorInfo, shape: readonly number[]) =>
   info.sparse !== null && product(shape) > MOST_VALUES_FROM_SPARSE;
 
 function refuseVastSparse({ subject, box }: Part) {
@@ -40,15 +40,3 @@ export async function tensorCsv(part: Part, task: TaskOptions): Promise<Blob> {
 }
 
 export const recordsCsv = (records: unknown[][]) => new Blob([csvLines(records)], { type: "text/csv" });
-
-export async function modelNpz({ model: handle, stored }: { model: number; stored: boolean }, task: TaskOptions) {
-  const model = modelOf(handle);
-  const fits = (info: TensorInfo) => !info.problem && !isTooSparse(info, info.shape);
-  const stream = model.toNpz({ ...task, stored, tensors: model.tensors.filter(fits) });
-  // Response.blob() reports any failure of its stream as "Failed to fetch".
-  const pieces: Blob[] = [];
-  await stream.pipeTo(
-    new WritableStream({ write: (bytes) => void pieces.push(new Blob([bytes as Uint8Array<ArrayBuffer>])) }),
-  );
-  return { blob: new Blob(pieces), leftOut: model.tensors.filter((info) => !fits(info)).map(({ name }) => name) };
-}

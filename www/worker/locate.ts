@@ -1,13 +1,14 @@
 // Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
 import type { Overview, TaskOptions } from "onnx-tensors";
 import type { Subject } from "../protocol";
-import { lengthOf, replaced, type Box, type Span } from "../../report/shapes";
+import { lengthOf, replaced, wholeBox, type Box, type Span } from "../../report/shapes";
 import { overview, texts } from "./values";
 
 const CELLS_PER_STEP = 4096;
 
 /** `farthestFrom` picks what the heatmap shows in a cell: NaN, then infinity, then the value farthest from it. */
-export type Goal = "min" | "max" | "magnitude" | "nan" | "infinity" | { farthestFrom: number };
+export type Goal = "min" | "max" | "magnitude" | NonFinite | { farthestFrom: number };
+export type NonFinite = "nan" | "infinity" | "nonFinite";
 
 interface Search {
   subject: Subject;
@@ -22,6 +23,7 @@ function score(cells: Overview, cell: number, goal: Goal): number {
   if (goal === "max") return max;
   if (goal === "magnitude") return Math.max(max, -min);
   if (goal === "nan") return Math.sign(nans);
+  if (goal === "nonFinite") return Math.sign(nonFinite);
   if (goal === "infinity") return Math.sign(nonFinite - nans);
   if (nonFinite > 0) return nans > 0 ? Infinity : Number.MAX_VALUE;
   return Math.max(max - goal.farthestFrom, goal.farthestFrom - min);
@@ -56,6 +58,28 @@ export async function locate(search: Search, task: TaskOptions): Promise<number[
     index.push(span[0]);
   }
   return index;
+}
+
+/** The first such value that follows `after` in row-major order. After the last comes the first again. */
+export async function findNext(
+  {
+    subject,
+    shape,
+    goal,
+    after,
+  }: { subject: Subject; shape: readonly number[]; goal: NonFinite; after?: readonly number[] },
+  task: TaskOptions,
+): Promise<number[]> {
+  const whole = wholeBox(shape);
+  // The rest of its row, then the later rows of its matrix, and so on outwards.
+  for (const [axis, at] of [...(after ?? []).entries()].reverse()) {
+    const rest: Span = [at + 1, shape[axis] ?? 0];
+    if (lengthOf(rest) === 0) continue;
+    const box = [...(after ?? []).slice(0, axis), rest, ...whole.slice(axis + 1)];
+    if (score(await overview({ subject, box, rows: 1, columns: 1 }, task), 0, goal) > 0)
+      return locate({ subject, box, goal }, task);
+  }
+  return locate({ subject, box: whole, goal }, task);
 }
 
 /** The value that stands for a box, and its index. For an error, also the reference's value there. */

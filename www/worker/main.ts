@@ -1,5 +1,5 @@
 // The worker's entry: runs the page's calls, reports their progress and cancels them.
-import type { Progress, TaskOptions } from "onnx-tensors";
+import { openModel, type Progress, type TaskOptions } from "onnx-tensors";
 import { toFailure, type Reply, type Request } from "../protocol";
 import { methods } from "./methods";
 
@@ -31,3 +31,6 @@ onmessage = async ({ data: request }: MessageEvent<Request>) => {
     running.delete(call);
   }
 };
+
+// Compiles the WebAssembly while the user is still choosing a model. Opening one reports any real failure.
+openModel(new Uint8Array(0)).catch(() => undefined);

@@ -1,10 +1,12 @@
 // Everything that the page can ask of the worker. Each takes one argument and a task's options.
 import { compare, comparisonCsv } from "./comparison";
-import { describe } from "./describe";
-import { modelNpz, tensorCsv, tensorNpy } from "./exports";
-import { locate, probe } from "./locate";
-import { addSideFiles, close, missingSideFiles, open } from "./models";
-import { check } from "./problems";
+import { quantizationParameters, tensorInfo } from "./describe";
+import { tensorCsv, tensorNpy } from "./exports";
+import { findNext, locate, probe } from "./locate";
+import { addSideFiles, close, open, sideFileProblems } from "./models";
+import { moduleTree } from "./modules";
+import { modelNpz } from "./npz";
+import { check, problemsCsv } from "./problems";
 import { sparseEntries } from "./sparse";
 import { arrange, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
@@ -13,9 +15,11 @@ export const methods = {
   open,
   close,
   addSideFiles,
-  missingSideFiles,
+  sideFileProblems,
+  moduleTree,
   arrange,
-  describe,
+  tensorInfo,
+  quantizationParameters,
   check,
   compare,
   statistics,
@@ -23,10 +27,12 @@ export const methods = {
   texts,
   sparseEntries,
   locate,
+  findNext,
   probe,
   tensorNpy,
   tensorCsv,
   tableCsv,
+  problemsCsv,
   comparisonCsv,
   modelNpz,
 };

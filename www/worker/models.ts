@@ -1,6 +1,6 @@
 // The models that are open, each under a handle.
 import { openModel, type Model, type TaskOptions } from "onnx-tensors";
-import type { ModelSource, PickedFile } from "../protocol";
+import { toFailure, type Failure, type ModelSource, type PickedFile } from "../protocol";
 import { toRow, type Row } from "./rows";
 import { summarize } from "./summary";
 
@@ -16,13 +16,34 @@ function entryOf(handle: number) {
 export const modelOf = (handle: number) => entryOf(handle).model;
 export const rowsOf = (handle: number) => entryOf(handle).rows;
 
-export async function open(source: ModelSource, task: TaskOptions) {
-  const model = await openModel("url" in source ? source.url : source.main.file, task);
+/** The files of a dropped folder do not know their own paths, so those are given as locations. */
+const byLocation = (files: PickedFile[], folder: string) =>
+  Object.fromEntries(
+    files.flatMap(({ path, file }) => (path.startsWith(folder) ? [[path.slice(folder.length), file]] : [])),
+  );
+
+interface Opening {
+  source: ModelSource;
+  /** Side files that came apart from it. */
+  added: PickedFile[];
+  token?: string;
+}
+
+export async function open({ source, added, token }: Opening, task: TaskOptions) {
+  const folder = "main" in source ? source.main.path.replace(/[^/]*$/, "") : "";
+  const others = "main" in source ? source.others : [];
+  // A file of the same name in another folder belongs to another model.
+  const near = others.filter(({ path }) => path.startsWith(folder) || !path.includes("/"));
+  const model = await ("main" in source
+    ? openModel(source.main.file, { ...task, externalData: { ...byLocation(added, ""), ...byLocation(near, folder) } })
+    : openModel(source.url, { ...task, headers: token ? { authorization: `Bearer ${token}` } : undefined }));
   const handle = ++lastHandle;
   const rows = model.tensors.map(toRow);
-  opened.set(handle, { model, rows, folder: "url" in source ? "" : source.main.path.replace(/[^/]*$/, "") });
-  if ("others" in source) addSideFiles({ model: handle, files: source.others });
-  return { handle, rows, summary: summarize(model) };
+  opened.set(handle, { model, rows, folder });
+  addSideFiles({ model: handle, files: near });
+  addSideFiles({ model: handle, files: added });
+  const locations = [...new Set(model.tensors.flatMap(({ external }) => external?.location ?? []))];
+  return { handle, rows, locations, summary: summarize(model) };
 }
 
 export async function close(handle: number) {
@@ -33,19 +54,19 @@ export async function close(handle: number) {
 
 export function addSideFiles({ model: handle, files }: { model: number; files: PickedFile[] }) {
   const { model, folder } = entryOf(handle);
-  // The files of a dropped folder do not know their own paths, so those are given as well.
-  const inFolder = files.filter(({ path }) => path.startsWith(folder));
   model.addExternalData(files.map(({ file }) => file));
-  model.addExternalData(Object.fromEntries(inFolder.map(({ path, file }) => [path.slice(folder.length), file])));
+  model.addExternalData(byLocation(files, folder));
 }
 
-/** The side files that are absent, or that do not hold what the model says. */
-export async function missingSideFiles(handle: number, task: TaskOptions): Promise<string[]> {
+/** One failure for each side file that cannot be used. */
+export async function sideFileProblems(handle: number, task: TaskOptions): Promise<Failure[]> {
   const model = modelOf(handle);
   if (!model.tensors.some((info) => info.external)) return [];
-  const locations = (await model.validate(task)).flatMap(({ code, tensorId }) => {
+  const diagnostics = await model.validate(task).catch(toFailure);
+  if (!Array.isArray(diagnostics)) return diagnostics.location ? [diagnostics] : [];
+  const problems = diagnostics.flatMap(({ code, message, tensorId }) => {
     const info = code === "EXTERNAL_DATA" && tensorId !== undefined ? model.tensor(tensorId) : undefined;
-    return info?.external && !info.problem ? [info.external.location] : [];
+    return info?.external && !info.problem ? [toFailure({ code, message, ...info.external })] : [];
   });
-  return [...new Set(locations)];
+  return [...new Map(problems.map((problem) => [problem.location, problem])).values()];
 }

@@ -1,25 +1,51 @@
 // Checks a whole model.
-import type { Diagnostic, TaskOptions } from "onnx-tensors";
+import type { Diagnostic, Model, TaskOptions } from "onnx-tensors";
+import { displayName, formatBox, plural } from "../../report/format";
 import { unravel } from "../../report/shapes";
+import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
 
-/** Errors, then NaN and infinity, then the lesser warnings. */
-const rank = ({ severity, code }: Diagnostic) => (severity === "error" ? 0 : code === "NON_FINITE" ? 1 : 2);
+export interface Problem extends Pick<Diagnostic, "severity" | "code" | "tensor" | "tensorId" | "message"> {
+  label: string;
+  /** The index of the first value concerned. */
+  place?: number[];
+}
 
+/** Errors, then NaN and infinity, then the lesser warnings. */
+const rank = ({ severity, code }: Problem) => (severity === "error" ? 0 : code === "NON_FINITE" ? 1 : 2);
+
+function toProblem(model: Model, { severity, code, tensor, tensorId, index, message }: Diagnostic): Problem {
+  const info = tensorId === undefined ? undefined : model.tensor(tensorId);
+  return {
+    ...{ severity, code, tensor, tensorId },
+    label: displayName(info?.label ?? tensor),
+    // The row has the index by axis. A row-major position beside it would look like a second place.
+    message: message.replace(`Tensor "${tensor}": `, "").replace(/; the first is at index \d+/, ""),
+    place: info && index !== undefined ? unravel(index, info.logicalShape) : undefined,
+  };
+}
+
+/** One problem stands for all the tensors that side files keep from being read. */
 export async function check(handle: number, task: TaskOptions) {
   const model = modelOf(handle);
   const diagnostics = await model.validate({ ...task, values: true });
-  return diagnostics
-    .sort((a, b) => rank(a) - rank(b))
-    .map((diagnostic) => {
-      const { tensor, tensorId, index, message } = diagnostic;
-      const isPlaced = tensorId !== undefined && index !== undefined;
-      return {
-        ...diagnostic,
-        // The list has the name on the line above.
-        message: message.replace(`Tensor "${tensor}": `, ""),
-        isGrave: rank(diagnostic) < 2,
-        place: isPlaced ? unravel(index, model.tensor(tensorId).logicalShape) : undefined,
-      };
-    });
+  const isOfSideFile = ({ code, tensorId }: Diagnostic) =>
+    code === "EXTERNAL_DATA" && tensorId !== undefined && !model.tensor(tensorId).problem;
+  const unread = diagnostics.filter(isOfSideFile).map((diagnostic) => toProblem(model, diagnostic));
+  const problems = diagnostics.filter((found) => !isOfSideFile(found)).map((found) => toProblem(model, found));
+  if (unread[0]) {
+    const label = `${plural(unread.length, "tensor")} could not be checked`;
+    problems.unshift({ ...unread[0], label, message: "A side file cannot be read." });
+  }
+  return problems.sort((a, b) => rank(a) - rank(b)).map((problem) => ({ ...problem, isGrave: rank(problem) < 2 }));
 }
+
+export const problemsCsv = (problems: Problem[]): Blob =>
+  recordsCsv([
+    ["label", "name", "severity", "code", "index", "message"],
+    ...problems.map(({ label, tensor, severity, code, place, message }) => [
+      ...[label, tensor, severity, code],
+      place && formatBox(place),
+      message,
+    ]),
+  ]);

@@ -1,28 +1,24 @@
-// A tensor as one line of the table. It is flat, which makes 50,000 of them cheap to send to the page.
-import type { QuantizationInfo, TensorInfo } from "onnx-tensors";
-import { formatShape } from "../../report/format";
-import { product } from "../../report/shapes";
+// A tensor as one line of a list. It is flat, which makes 50,000 of them cheap to send to the page.
+import type { TensorInfo } from "onnx-tensors";
+import { formatOf } from "../../report/bytes-by-module";
+import { displayName, formatShape } from "../../report/format";
+import { hasStoredValues } from "../../report/values";
 
 export type Row = ReturnType<typeof toRow>;
 
-function quantizationLabel({ scheme, bits, granularity, axis, blockSize }: QuantizationInfo): string {
-  const spread = { tensor: "per tensor", axis: `on axis ${axis}`, block: `blocks of ${blockSize}` }[granularity];
-  return `${scheme === "linear" ? `${bits}-bit` : scheme} ${spread}`;
-}
-
-export function consumerLabel({ node, opType }: TensorInfo["consumers"][number]): string {
-  return node.includes(opType) ? node : node ? `${node} (${opType})` : opType;
+function tagOf(info: TensorInfo): string {
+  if (!hasStoredValues(info)) return "broken";
+  if (info.unresolved !== null || info.problem) return "stored codes";
+  return info.sparse ? "sparse" : "";
 }
 
 export function toRow(info: TensorInfo) {
   return {
     name: info.name,
-    dtype: info.dtype ?? "unknown",
-    shape: formatShape(info.shape),
-    elements: product(info.shape),
+    label: displayName(info.label),
+    format: formatOf(info),
+    shape: formatShape(info.logicalShape),
     bytes: info.byteLength,
-    quantization: info.quantization ? quantizationLabel(info.quantization) : "",
-    node: info.consumers.map(consumerLabel).join(", "),
-    tag: info.problem ? "broken" : info.sparse ? "sparse" : "",
+    tag: tagOf(info),
   };
 }

@@ -1,0 +1,47 @@
+// What the page has to say above the model: the latest notice, and side files that cannot be used.
+import { useEffect } from "preact/hooks";
+import { notice } from "../state/notice";
+import { openModels } from "../state/session";
+import { Note } from "../widgets/Note";
+import { SideFileNote } from "./SideFileNote";
+
+function TokenBox({ onToken }: { onToken: (token: string) => unknown }) {
+  return (
+    <form
+      class="controls"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onToken(event.currentTarget.querySelector("input")?.value.trim() ?? "");
+      }}
+    >
+      <input type="password" aria-label="Access token" placeholder="Access token" autocomplete="off" required />
+      <button class="button primary">Open with token</button>
+    </form>
+  );
+}
+
+export function Notices() {
+  const said = notice.value;
+  useEffect(() => void (said && scrollTo(0, 0)), [said]);
+  const promise = "A token is sent to the model's server alone, and is forgotten when you leave this page.";
+  return (
+    <div class="notices">
+      {said && (
+        <Note title={said.title} failure={said.failure} lines={said.onToken ? [promise] : said.lines}>
+          {said.onToken && <TokenBox onToken={said.onToken} />}
+          {said.actions?.map(({ text, run }) => (
+            <button key={text} class="button" onClick={run}>
+              {text}
+            </button>
+          ))}
+          <button class="button" onClick={() => (notice.value = undefined)}>
+            Dismiss
+          </button>
+        </Note>
+      )}
+      {openModels().map((open) => (
+        <SideFileNote key={open.handle} model={open} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,60 @@
+import type { TaskOptions } from "onnx-tensors";
+import { useEffect } from "preact/hooks";
+import { plural } from "../../report/format";
+import type { Failure } from "../protocol";
+import { adviceOn, isAbsent } from "../state/advice";
+import { ask } from "../state/client";
+import type { OpenModel } from "../state/models";
+import { titleOf } from "../state/session";
+import { addedFiles, addSideFiles, isNamedBy, retrySideFiles, sideFileProblems } from "../state/side-files";
+import { useTask } from "../state/use-task";
+import { FileButton } from "../widgets/FileButton";
+import { Note, TryAgain } from "../widgets/Note";
+
+const MOST_NAMED = 4;
+
+const some = (names: string[]) => names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? ", …" : "");
+
+/** Files that look meant for this model, but that it does not name. */
+function strays({ source, locations }: OpenModel): string[] {
+  const others = "main" in source ? source.others.filter(({ path }) => /(data|\.bin|weights?)$/i.test(path)) : [];
+  const unnamed = [...others, ...(addedFiles.get(source) ?? [])].filter(
+    (file) => !locations.some((location) => isNamedBy(location, file)),
+  );
+  return [...new Set(unnamed.map(({ file }) => file.name))];
+}
+
+/** One line for each cause, however many files have it. */
+function linesOf(problems: Failure[]): string[] {
+  const byAdvice = new Map<string, string[]>();
+  for (const problem of problems) {
+    const advice = Object.values(adviceOn(problem)).join(" ");
+    if (!byAdvice.get(advice)?.push(problem.location ?? "")) byAdvice.set(advice, [problem.location ?? ""]);
+  }
+  return Array.from(byAdvice, ([advice, locations]) => `${some(locations)}: ${advice}`).slice(0, MOST_NAMED);
+}
+
+/** Says once why a model's side files cannot be used. */
+export function SideFileNote({ model }: { model: OpenModel }) {
+  const { handle, source, locations } = model;
+  const look = locations.length > 0 ? (task: TaskOptions) => ask("sideFileProblems", handle, task) : undefined;
+  const { latest: problems } = useTask("Looking for side files", look, handle);
+  useEffect(() => {
+    const tell = (told: Failure[]) =>
+      void (sideFileProblems.value = new Map(sideFileProblems.peek()).set(handle, told));
+    tell(problems ?? []);
+    return () => tell([]);
+  }, [problems]);
+  if (!problems?.length) return null;
+  const misnamed = problems.some(isAbsent) ? strays(model) : [];
+  const hint = `You gave ${some(misnamed)}, but the name must be the one that the model asks for. Rename it if it is that file.`;
+  return (
+    <Note
+      title={`${titleOf(model)} needs ${plural(problems.length, "side file")}`}
+      lines={[...linesOf(problems), misnamed.length > 0 ? hint : undefined]}
+    >
+      {"url" in source && <TryAgain onClick={retrySideFiles} />}
+      <FileButton text="Add side files" onPick={(files) => addSideFiles(model, files)} />
+    </Note>
+  );
+}
