@@ -13,7 +13,7 @@ const LAYERS = [
   ["analysis"],
   ["formats"],
   ["load"],
-  ["compare", "write"],
+  ["compare", "validate", "write", "native"],
   ["model"],
   ["bindings"],
 ];

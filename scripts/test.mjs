@@ -37,7 +37,7 @@ cargo(
   `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
 );
 cargo("test --locked");
-cargo(`test --locked --target ${WASM_TARGET} --test kernels`);
+cargo(`test --locked --target ${WASM_TARGET} --lib kernels::`);
 
 const files = TEST_FOLDERS.flatMap((folder) =>
   fs

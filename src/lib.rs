@@ -1,12 +1,41 @@
-//! The core of `onnx-tensors`: parsing, validation and arithmetic over bytes that a [`base::job::Host`]
-//! supplies. `docs/architecture.md` follows one read through these modules.
+//! Opens ONNX models of any size, and gives the real values of their tensors: dense, sparse or quantized.
+//!
+//! ```no_run
+//! let model = onnx_tensors::Model::open_path("model.onnx")?;
+//! for (id, tensor) in model.tensors().iter().enumerate() {
+//!     println!("{}: {:?}", tensor.name, model.stats(id)?.mean);
+//! }
+//! # Ok::<(), onnx_tensors::Error>(())
+//! ```
+//!
+//! The same code is the core of the `onnx-tensors` npm package. `docs/architecture.md` follows one
+//! tensor through it.
 
-pub mod analysis;
-pub mod array;
-pub mod base;
-#[cfg(target_arch = "wasm32")]
+#![cfg_attr(not(feature = "internals"), deny(missing_docs))]
+
+mod analysis;
+mod array;
+mod base;
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only WebAssembly has callers for these"))]
 mod bindings;
-pub mod decode;
-pub mod formats;
-pub mod kernels;
-pub mod model;
+mod catalog;
+mod compare;
+mod decode;
+mod formats;
+mod kernels;
+mod load;
+mod model;
+mod native;
+mod validate;
+
+pub use analysis::distance::Figures;
+pub use analysis::stats::Stats;
+pub use base::dtype::DType;
+pub use base::error::{Code, Error, Facts, Result};
+pub use catalog::info::{Granularity, QuantizationInfo, Role, TensorInfo, TensorOrigin};
+pub use compare::Comparison;
+pub use compare::pair::Pair;
+pub use load::files::SideFile;
+pub use model::Model;
+pub use native::ReadAt;
+pub use validate::{Diagnostic, Warning};

@@ -18,7 +18,7 @@ export function viewOf(bytes: unknown, argument = "bytes"): Uint8Array {
   try {
     return ArrayBuffer.isView(bytes)
       ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
-      : new Uint8Array(bytes);
+      : new Uint8Array(bytes, 0, bytes.byteLength);
   } catch {
     fail("INVALID_ARGUMENT", `${argument} is detached: its buffer was transferred.`);
   }

@@ -14,12 +14,13 @@ export type ErrorCode =
   | "NOT_FOUND"
   | "INVALID_ARGUMENT"
   | "TOO_LARGE"
-  | "IO";
+  | "IO"
+  | "INTERNAL";
 
 /** A problem that a check reports instead of throwing. */
 export interface Diagnostic {
   readonly severity: "error" | "warning";
-  /** An {@link ErrorCode}, or a warning's own: "NON_FINITE", "FLOAT16_OVERFLOW" or "NARROW_INDICES". */
+  /** An {@link ErrorCode}, or a warning's own: "NON_FINITE", "FLOAT16_OVERFLOW", "NARROW_INDICES" or "UNRESOLVED_QUANTIZATION". */
   readonly code: string;
   /** The name of the tensor or input. */
   readonly tensor: string;
@@ -27,18 +28,33 @@ export interface Diagnostic {
   readonly tensorId?: number;
   /** The row-major position of the first value concerned. */
   readonly index?: number;
+  /** A sentence that stands alone: `detail`, after the tensor, the offset and the side file. */
   readonly message: string;
+  /** What is wrong, without what the other fields say. */
+  readonly detail: string;
+  /** These four are as on a {@link TensorError}. */
+  readonly byteOffset?: number;
+  readonly expected?: number;
+  readonly found?: number;
+  readonly location?: string;
+}
+
+/** An error as plain data. `message` and `detail` are as on a {@link TensorError}. */
+export interface Problem {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly detail: string;
 }
 
 /** @internal An error as plain data, which is how the core gives it. */
 export interface Facts {
   readonly code: ErrorCode;
   readonly message: string;
-  readonly tensor?: string;
-  readonly byteOffset?: number;
-  readonly expected?: number;
-  readonly found?: number;
-  readonly location?: string;
+  readonly tensor?: string | null;
+  readonly byteOffset?: number | null;
+  readonly expected?: number | null;
+  readonly found?: number | null;
+  readonly location?: string | null;
   readonly cause?: unknown;
 }
 
@@ -49,17 +65,37 @@ export function quote(name: string): string {
   return `"${name.length > MAX_SHOWN_CHARACTERS ? `${name.slice(0, MAX_SHOWN_CHARACTERS)}…` : name}"`;
 }
 
-/** @internal The message, with the tensor and the offset worked in. */
-export function describe({ message, tensor, byteOffset }: Omit<Facts, "code">): string {
+/** The message, with the tensor, the offset and the side file worked in. */
+function describe({ message, tensor, byteOffset, location }: Facts): string {
   const subject = tensor ? `Tensor ${quote(tensor)}` : "";
-  if (byteOffset === undefined) return subject ? `${subject}: ${message}` : message;
+  if (typeof location === "string") message = `Side file ${quote(location)}: ${message}`;
+  if (typeof byteOffset !== "number") return subject ? `${subject}: ${message}` : message;
   return `${subject ? `${subject} at` : "At"} byte ${byteOffset}: ${message}`;
+}
+
+/** @internal Those of the optional facts that are known. */
+export function knownFacts({
+  byteOffset,
+  expected,
+  found,
+  location,
+}: Facts): Pick<Diagnostic, "byteOffset" | "expected" | "found" | "location"> {
+  return Object.fromEntries(
+    Object.entries({ byteOffset, expected, found, location }).filter(([, fact]) => (fact ?? null) !== null),
+  );
+}
+
+/** @internal */
+export function problemOf(facts: Facts, tensor = facts.tensor): Problem {
+  return { code: facts.code, message: describe({ ...facts, tensor }), detail: facts.message };
 }
 
 /** Every failure, except that an aborted call rejects with its signal's reason. */
 export class TensorError extends Error {
   override readonly name: string = "TensorError";
   readonly code: ErrorCode;
+  /** The message without the tensor, the offset and the side file, which have fields of their own. */
+  readonly detail: string;
   /** The name of the tensor concerned. */
   readonly tensor?: string;
   /** Where in the file the fault lies, or where the faulty tensor starts. */
@@ -75,9 +111,16 @@ export class TensorError extends Error {
   /** @internal */
   constructor(facts: Facts) {
     super(describe(facts), facts.cause === undefined ? undefined : { cause: facts.cause });
-    ({ code: this.code, tensor: this.tensor, byteOffset: this.byteOffset, location: this.location } = facts);
-    ({ expected: this.expected, found: this.found } = facts);
+    this.code = facts.code;
+    this.detail = facts.message;
+    this.tensor = facts.tensor ?? undefined;
+    Object.assign(this, knownFacts(facts));
     this.#facts = facts;
+  }
+
+  /** @internal */
+  static factsOf(error: TensorError): Facts {
+    return error.#facts;
   }
 
   /** @internal Changes some facts of a `TensorError`. Anything else stays as it is. */

@@ -3,12 +3,14 @@
 import { type Core, instantiate } from "../../build/wasm/core.js";
 import { wasmBytes } from "../../build/wasm/bytes.js";
 import { classOf, refuse } from "../base/arguments.js";
-import { type Facts, reasonOf, TensorError } from "../base/errors.js";
+import { reasonOf, TensorError } from "../base/errors.js";
 
 /** @internal */
 export interface Engine {
   readonly core: Core;
   readonly memory: WebAssembly.Memory;
+  /** Its memory may be in any state, so nothing calls it again. */
+  isTrapped?: boolean;
 }
 
 /** WebAssembly memory never shrinks, so an instance that has grown past this is dropped. */
@@ -76,21 +78,18 @@ export function dropIfLarge(engine: Engine): void {
   if (engine === current && engine.memory.buffer.byteLength > MAX_IDLE_BYTES) current = undefined;
 }
 
-/** @internal Makes a `TensorError` of whatever the core threw. */
-export function translate(thrown: unknown, engine: Engine): TensorError {
-  dropIfLarge(engine);
-  const facts = Object(thrown) as Partial<Facts> & { stack?: string };
-  if (facts.code !== undefined && facts.stack === undefined) return new TensorError(facts as Facts);
+/** @internal Gives up an instance that has thrown. The core replies with its errors, so this is none of them. */
+export function abandon(engine: Engine, cause: unknown): TensorError {
+  engine.isTrapped = true;
   if (engine === current) current = undefined;
-  const message = `WebAssembly stopped, most likely for lack of memory (${reasonOf(thrown)}). Later calls still work.`;
-  return new TensorError({ code: "TOO_LARGE", message, cause: thrown });
-}
-
-/** @internal `action` must do nothing but call the core. */
-export function call<T>(action: (core: Core) => T, engine: Engine = acquire()): T {
-  try {
-    return action(engine.core);
-  } catch (thrown) {
-    throw translate(thrown, engine);
-  }
+  // A failed allocation stops at `unreachable`. A panic throws its own message first.
+  const isOutOfMemory = (cause as Error | undefined)?.name === "RuntimeError" && /unreachable/i.test(reasonOf(cause));
+  const message = isOutOfMemory
+    ? `WebAssembly stopped for lack of memory (${reasonOf(cause)}).`
+    : `onnx-tensors has a fault of its own (${reasonOf(cause)}). Please report it.`;
+  return new TensorError({
+    code: isOutOfMemory ? "TOO_LARGE" : "INTERNAL",
+    message: `${message} Later calls still work.`,
+    cause,
+  });
 }

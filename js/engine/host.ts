@@ -1,103 +1,144 @@
 // The arrays that the core reads from and writes to while it runs.
-
-/** Fetched bytes, and where they start in their input. */
-export interface Piece {
-  readonly start: number;
-  readonly bytes: Uint8Array;
-}
-
-/** An input, whole or as ascending pieces. */
-export type Resident = Uint8Array | readonly Piece[];
-
-/** An array to fill, or a list to which each write is added. */
-export type Output = Uint8Array | Uint8Array[];
+import { allocateBytes } from "../base/bytes.js";
+import { type Facts, TensorError } from "../base/errors.js";
+import type { OpenFile } from "../io/file.js";
+import type { Piece } from "../io/scheduler.js";
+import { FileTable } from "./files.js";
+import * as core from "./generated.js";
+import { encode } from "./write.js";
 
 /** Up to this length a loop beats making a view. */
 const SHORT_COPY = 16;
 
-function pieceAt(pieces: readonly Piece[], offset: number): Piece | undefined {
-  let [low, high] = [0, pieces.length];
-  while (high - low > 1) {
-    const middle = (low + high) >>> 1;
-    if ((pieces[middle] as Piece).start <= offset) low = middle;
-    else high = middle;
-  }
-  return pieces[low];
-}
+const DETACHED: Facts = {
+  code: "INVALID_ARGUMENT",
+  message: "The bytes or the out array were detached or shrunk while in use.",
+};
+const UNPLANNED: Facts = { code: "INTERNAL", message: "A step read bytes that it had not asked for." };
 
 /** `| 0` keeps the engine in 32-bit integers, which the numbers from WebAssembly do not start as. */
-function gatherWords(source: DataView, stride: number, target: Int32Array, start: number, count: number): void {
+function gatherWords(source: DataView, stride: number, target: Int32Array, count: number): void {
   const step = stride | 0;
-  for (let at = start | 0, end = (start + count) | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
+  for (let at = 0, end = count | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
     target[at] = source.getInt32(from, true);
   }
 }
 
-/** No method throws. Each returns false if an array has become too short, as by being detached. */
-export class Host {
+/** An error as the core takes it. */
+export function recordOf({ code, message, tensor, byteOffset, expected, found, location }: Facts): core.Facts {
+  return {
+    code,
+    message,
+    tensor: tensor ?? null,
+    byteOffset: byteOffset ?? null,
+    expected: expected ?? null,
+    found: found ?? null,
+    location: location ?? null,
+  };
+}
+
+/** No method throws. One that fails returns false, and `failure` then says why. */
+export class Host extends FileTable {
+  /** What was fetched for the next step. */
+  fetched: ReadonlyMap<OpenFile, readonly Piece[]> | undefined;
+  #created: number[] | undefined;
+  #failure = DETACHED;
+  /** Where the array that `#source` last gave starts in its file. */
   #start = 0;
-  #words: Int32Array | undefined;
 
-  constructor(
-    readonly inputs: ReadonlyMap<number, Resident>,
-    readonly outputs: readonly Output[] = [],
-  ) {}
-
-  /** A host with one input, in slot 0. */
-  static of(input: Resident, ...outputs: Output[]): Host {
-    return new Host(new Map<number, Resident>().set(0, input), outputs);
+  read(file: number, offset: number, into: Uint8Array): boolean {
+    return this.#transfer(file, offset, into.length, into, 0);
   }
 
-  read(slot: number, offset: number, into: Uint8Array): boolean {
-    return this.#transfer(slot, offset, into.length, into, 0);
+  write(file: number, offset: number, bytes: Uint8Array): boolean {
+    const target = this.#target(file, offset + bytes.length);
+    if (bytes.length > 0) target?.set(bytes, offset);
+    return target !== undefined;
   }
 
-  write(output: number, offset: number, bytes: Uint8Array): boolean {
-    const target = this.outputs[output];
-    if (Array.isArray(target)) return target.push(bytes.slice()) > 0;
-    if (target === undefined || offset + bytes.length > target.length) return false;
-    target.set(bytes, offset);
+  copy(file: number, offset: number, length: number, to: number, at: number): boolean {
+    const target = this.#target(to, at + length);
+    return target !== undefined && this.#transfer(file, offset, length, target, at);
+  }
+
+  copyWords(file: number, offset: number, stride: number, count: number, to: number, at: number): boolean {
+    const target = this.#target(to, at + 4 * count);
+    while (count > 0) {
+      const source = this.#source(file, offset);
+      if (!target || !source) return false;
+      const from = offset - this.#start;
+      let taken = Math.min(count, Math.floor((source.length - from - 4) / stride) + 1);
+      if (taken > 0) {
+        // A caller's `out` and our own arrays are aligned. The source may not be.
+        const words = new Int32Array(target.buffer, target.byteOffset + at, taken);
+        gatherWords(new DataView(source.buffer, source.byteOffset + from), stride, words, taken);
+      } else if (this.#transfer(file, offset, 4, target, at)) taken = 1;
+      else return false;
+      [offset, at, count] = [offset + taken * stride, at + 4 * taken, count - taken];
+    }
     return true;
   }
 
-  copy(slot: number, offset: number, length: number, outputOffset: number): boolean {
-    const target = this.#target(outputOffset + length);
-    return target !== undefined && this.#transfer(slot, offset, length, target, outputOffset);
+  create(length: number): number {
+    try {
+      const id = this.add(allocateBytes(length));
+      (this.#created ??= []).push(id);
+      return id;
+    } catch (error) {
+      this.#failure = TensorError.factsOf(error as TensorError);
+      return -1;
+    }
   }
 
-  copyWords(slot: number, offset: number, stride: number, count: number, outputOffset: number): boolean {
-    const target = this.#target(outputOffset + 4 * count);
-    const span = stride * (count - 1) + 4;
-    const source = this.#source(slot, offset, span);
-    if (!target || !source) return false;
-    const view = new DataView(source.buffer, source.byteOffset + offset - this.#start, span);
-    // A caller's `out` and our own arrays are aligned. The source may not be.
-    this.#words ??= new Int32Array(target.buffer, target.byteOffset, Math.floor(target.length / 4));
-    gatherWords(view, stride, this.#words, outputOffset / 4, count);
-    return true;
+  freeArrays(): void {
+    for (const id of this.#created?.splice(0) ?? []) this.files[id] = this.resident[id] = undefined;
   }
 
-  #target(end: number): Uint8Array | undefined {
-    const target = this.outputs[0];
-    return target instanceof Uint8Array && end <= target.length ? target : undefined;
+  isResident(file: number): boolean {
+    return this.resident[file] !== undefined;
   }
 
-  /** The array that holds a range. Where it starts in its input is left in `#start`. */
-  #source(slot: number, offset: number, length: number): Uint8Array | undefined {
-    const input = this.inputs.get(slot);
-    const piece = input instanceof Uint8Array ? undefined : input && pieceAt(input, offset);
-    const bytes = input instanceof Uint8Array ? input : piece?.bytes;
-    this.#start = piece?.start ?? 0;
-    return bytes && offset >= this.#start && offset - this.#start + length <= bytes.length ? bytes : undefined;
+  failure(): Uint8Array {
+    return encode(this, (to) => core.writeFacts(to, recordOf(this.#failure)));
   }
 
-  #transfer(slot: number, offset: number, length: number, target: Uint8Array, at: number): boolean {
-    if (length === 0) return true;
-    const source = this.#source(slot, offset, length);
-    if (!source) return false;
-    const from = offset - this.#start;
-    if (length <= SHORT_COPY) for (let i = 0; i < length; i++) target[at + i] = source[from + i] as number;
-    else target.set(length === source.length ? source : source.subarray(from, from + length), at);
+  #target(file: number, end: number): Uint8Array | undefined {
+    const target = this.resident[file];
+    if (target && end <= target.length) return target;
+    this.#failure = DETACHED;
+    return undefined;
+  }
+
+  /** The array that holds a byte of a file. */
+  #source(file: number, offset: number): Uint8Array | undefined {
+    let bytes = this.resident[file];
+    this.#start = 0;
+    this.#failure = bytes ? DETACHED : UNPLANNED;
+    if (!bytes) {
+      const pieces = this.fetched?.get(this.files[file] as OpenFile) ?? [];
+      let [low, high] = [0, pieces.length];
+      while (high - low > 1) {
+        const middle = (low + high) >>> 1;
+        if ((pieces[middle] as Piece).start <= offset) low = middle;
+        else high = middle;
+      }
+      [bytes, this.#start] = [pieces[low]?.bytes, pieces[low]?.start ?? 0];
+    }
+    return bytes && offset >= this.#start && offset - this.#start < bytes.length ? bytes : undefined;
+  }
+
+  #transfer(file: number, offset: number, length: number, target: Uint8Array, at: number): boolean {
+    while (length > 0) {
+      const source = this.#source(file, offset);
+      if (!source) return false;
+      const from = offset - this.#start;
+      const taken = Math.min(length, source.length - from);
+      if (taken <= SHORT_COPY) for (let i = 0; i < taken; i++) target[at + i] = source[from + i] as number;
+      else target.set(taken === source.length ? source : source.subarray(from, from + taken), at);
+      offset += taken;
+      at += taken;
+      length -= taken;
+    }
     return true;
   }
 }

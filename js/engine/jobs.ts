@@ -1,140 +1,139 @@
-// Runs the core's jobs: at once over bytes in memory, or step by step, fetching what each step reads.
-import type { Core } from "../../build/wasm/core.js";
-import { allocateBytes } from "../base/bytes.js";
-import type { OpenFile } from "../io/file.js";
-import { acquire, call, dropIfLarge, type Engine } from "./engine.js";
-import { Host, type Output, type Piece, type Resident } from "./host.js";
+// Has the core serve a request: at once over bytes in memory, or step by step, fetching what each step reads.
+import { TensorError } from "../base/errors.js";
 import type { Task } from "../base/task.js";
-import { Reads } from "../io/scheduler.js";
+import type { OpenFile } from "../io/file.js";
+import type { ModelFiles } from "../io/model-files.js";
+import { isOutage, type Range, Reads } from "../io/scheduler.js";
+import { abandon, acquire, dropIfLarge, type Engine } from "./engine.js";
+import { arrayOf } from "./files.js";
+import { type Answer, type File, readReply, type Request, type Wait, writeAnswer } from "./generated.js";
+import { Host, recordOf } from "./host.js";
+import type { Reader } from "./read.js";
+import { encode } from "./write.js";
 
-/** Part of a file that is not in memory. */
-export interface Region {
-  readonly file: OpenFile;
-  readonly offset: number;
-  readonly length: number;
+const READY: Answer = { kind: "ready" };
+
+export function fileRecord(id: OpenFile): File {
+  return { id, size: id.size, isPage: id.isPage ?? false };
 }
 
-export type Input = Resident | Region;
-
-/** Starts a job and returns its handle, or 0 if there is nothing to do. */
-export type Start = (core: Core) => number;
-
-const LOAD_STEP_BYTES = 16 << 20;
-
-export function isRegion(input: Input): input is Region {
-  return "file" in input;
-}
-
-export function regionOf(file: OpenFile, offset: number, length: number): Uint8Array | Region {
-  return file.view?.(offset, length) ?? { file, offset, length };
-}
-
-class Running {
-  readonly #engine: Engine = acquire();
-  #handle: number;
-
-  constructor(start: Start) {
-    this.#handle = call(start, this.#engine);
-  }
-
-  get isIdle(): boolean {
-    return this.#handle === 0;
-  }
-
-  plan(): Float64Array {
-    return call((core) => core.plan(this.#handle), this.#engine);
-  }
-
-  step(host: Host): number {
-    return call((core) => core.step(this.#handle, host), this.#engine);
-  }
-
-  /** Frees the job. With a host, it first finishes the job and returns its result. */
-  end(host?: Host): unknown {
-    const handle = this.#handle;
-    this.#handle = 0;
-    return handle === 0 ? undefined : call((core) => core.end(handle, host), this.#engine);
-  }
-
-  dropEngineIfLarge(): void {
-    dropIfLarge(this.#engine);
-  }
-}
-
-export function runNow(start: Start, host: Host): unknown {
-  const job = new Running(start);
+/** `action` must do nothing but call the core. */
+function enter(engine: Engine, files: Host, action: () => Uint8Array): Reader {
   try {
-    while (job.step(host) < 1);
-    return job.end(host);
-  } finally {
-    job.end();
+    return { bytes: action(), files, at: 0 };
+  } catch (thrown) {
+    throw abandon(engine, thrown);
   }
 }
 
-/** `plan` holds a slot, a start and an end for each range, in ascending order. */
-async function fetchPlan(
-  plan: Float64Array,
-  regions: Map<number, Region>,
-  into: Map<number, Resident>,
-  reads: Reads,
-): Promise<void> {
-  const ranges = Array.from({ length: plan.length / 3 }, (_, i) => plan.subarray(3 * i, 3 * i + 3)).flatMap(
-    ([slot = 0, start = 0, end = 0]) => {
-      const region = regions.get(slot);
-      return region ? [{ slot, start, length: end - start, region }] : [];
-    },
-  );
-  for (const slot of regions.keys()) into.set(slot, []);
-  for (const { slot, start, length, region } of ranges) {
-    const bytes = new Uint8Array(length);
-    const from = region.offset + start;
-    const pieces = await reads.fetch([{ file: region.file, start: from, end: from + length }]);
-    for (const piece of pieces.get(region.file) ?? []) bytes.set(piece.bytes, piece.start - from);
-    (into.get(slot) as Piece[]).push({ start, bytes });
-  }
+function start(engine: Engine, request: Request<unknown>, host: Host, canWait: boolean): Reader {
+  const bytes = encode(host, request[0]);
+  return enter(engine, host, () => engine.core.start(host, bytes, canWait));
 }
 
-export async function run(
-  start: Start,
-  inputs: ReadonlyMap<number, Input>,
-  outputs: Output[],
-  task: Task,
-): Promise<unknown> {
-  const [resident, regions] = [new Map<number, Resident>(), new Map<number, Region>()];
-  for (const [slot, input] of inputs) {
-    if (isRegion(input)) regions.set(slot, input);
-    else resident.set(slot, input);
+export function call<T>(request: Request<T>): T {
+  const engine = acquire();
+  const from = start(engine, request, new Host(), false);
+  dropIfLarge(engine);
+  const reply = readReply(from);
+  if (reply.kind === "failed") throw new TensorError(reply.error);
+  return request[1](from);
+}
+
+/** Gets a job what it waits for. */
+class Fetcher {
+  readonly #reads: Reads;
+  readonly #rejected = new Map<ModelFiles, Set<string>>();
+  /** The last failure that the core was told of, whose cause it cannot carry. */
+  failure: TensorError | undefined;
+
+  constructor(
+    private readonly models: readonly ModelFiles[],
+    private readonly host: Host,
+    private readonly task: Task,
+  ) {
+    this.#reads = new Reads(task);
   }
-  const host = new Host(resident, outputs);
-  const [job, reads] = [new Running(start), new Reads(task)];
-  try {
-    let steps = 0;
-    for (let share = 0; share < 1 && !job.isIdle; steps++) {
-      if (regions.size > 0) await fetchPlan(job.plan(), regions, resident, reads);
-      for (let turn; (turn = task.pause());) await turn;
-      share = job.step(host);
-      task.report(share);
+
+  async answer(wait: Wait): Promise<Answer> {
+    const { host, task } = this;
+    if ("done" in wait) task.report(wait.done);
+    try {
+      if (wait.kind === "fetch") {
+        if (wait.expected.length > 0) this.#reads.expect(wait.expected as Range[]);
+        const isFetched = ({ file }: { file: unknown }): boolean =>
+          !(file instanceof Uint8Array || (file as OpenFile).view);
+        const ranges = wait.ranges.filter(isFetched) as Range[];
+        this.#reads.probe(wait.guesses as Range[]);
+        host.fetched = ranges.length > 0 ? await this.#reads.fetch(ranges) : undefined;
+      } else if (wait.kind === "copy") {
+        const { file, start, end } = wait.range as Range;
+        await this.#reads.readInto(
+          file,
+          start,
+          arrayOf(wait.to.file).subarray(wait.to.offset, wait.to.offset + end - start),
+        );
+      } else {
+        const model = this.models.find(({ main }) => main === wait.model) as ModelFiles;
+        if (wait.kind === "open")
+          return { kind: "opened", file: fileRecord(await model.sideFile(wait.location, task)) };
+        this.#rejected.set(model, (this.#rejected.get(model) ?? new Set<string>()).add(wait.location));
+      }
+      return READY;
+    } catch (error) {
+      task.check();
+      if (isOutage(error)) throw error;
+      return { kind: "failed", error: recordOf(TensorError.factsOf((this.failure = error as TensorError))) };
     }
-    if (steps > 1) await task.pause();
-    const result = job.end(host);
-    if (steps > 1 || result !== undefined) job.dropEngineIfLarge();
-    return result;
-  } finally {
-    reads.end();
-    job.end();
+  }
+
+  end(): void {
+    this.host.fetched = undefined;
+    this.#reads.end();
+    for (const [model, locations] of this.#rejected) for (const location of locations) model.reject(location);
   }
 }
 
-/** All of an input's bytes. Those in memory are borrowed. */
-export async function load(input: Uint8Array | Region, task: Task): Promise<Uint8Array> {
-  if (!isRegion(input)) return input;
-  const bytes = allocateBytes(input.length);
-  for (let done = 0; done < bytes.length; done += LOAD_STEP_BYTES) {
-    await task.pause();
-    const piece = bytes.subarray(done, done + LOAD_STEP_BYTES);
-    const reads = new Reads(task);
-    await reads.readInto(input.file, input.offset + done, piece).finally(() => reads.end());
-    task.report((done + piece.length) / bytes.length);
+/** `models` are those whose files the request names. It reports all progress but the end. */
+export async function run<T>(
+  request: Request<T>,
+  models: readonly ModelFiles[],
+  task: Task,
+  host = new Host(),
+): Promise<T> {
+  const fetcher = new Fetcher(models, host, task);
+  let waiting: { engine: Engine; job: number } | undefined;
+  try {
+    for (let answer = READY; ;) {
+      for (let turn; (turn = task.pause());) await turn;
+      for (const model of models) model.checkOpen();
+      // If another call has trapped the instance meanwhile, the job starts again on a new one.
+      const resumed = waiting?.engine.isTrapped ? undefined : waiting;
+      const engine = resumed?.engine ?? acquire();
+      const bytes = resumed && encode(host, (to) => writeAnswer(to, answer));
+      const from = bytes
+        ? enter(engine, host, () => engine.core.resume(resumed.job, bytes))
+        : start(engine, request, host, true);
+      const reply = readReply(from);
+      if (reply.kind === "waiting") {
+        waiting = { engine, job: reply.job };
+        answer = await fetcher.answer(reply.wait);
+        continue;
+      }
+      waiting = undefined;
+      dropIfLarge(engine);
+      if (reply.kind === "done") return request[1](from);
+      const { failure } = fetcher;
+      throw new TensorError({
+        ...reply.error,
+        cause: failure && reply.error.message.endsWith(failure.detail) ? failure.cause : undefined,
+      });
+    }
+  } finally {
+    fetcher.end();
+    if (waiting && !waiting.engine.isTrapped) {
+      waiting.engine.core.cancel(waiting.job);
+      dropIfLarge(waiting.engine);
+    }
   }
-  return bytes;
 }

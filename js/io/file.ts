@@ -1,4 +1,4 @@
-import { type Facts, fail, quote, reasonOf, TensorError } from "../base/errors.js";
+import { type Facts, fail, reasonOf, TensorError } from "../base/errors.js";
 import { checkSignal } from "../base/signals.js";
 import type { Budget } from "./budget.js";
 
@@ -48,12 +48,11 @@ export function failOutage(message: string, more?: Partial<Facts>): never {
 
 /** Gives an error the code and the location of a side file. A failure to read one that is open is always an outage. */
 export function blame(location: string, error: unknown, isOpen = false): never {
-  const blamed = TensorError.amend(error, ({ code, message, location: known }) =>
+  const blamed = TensorError.amend(error, ({ code, location: known }) =>
     known === undefined
       ? {
           code: code === "TOO_LARGE" ? code : "EXTERNAL_DATA",
           location,
-          message: `Side file ${quote(location)}: ${message}`,
         }
       : {},
   );

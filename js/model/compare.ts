@@ -1,16 +1,13 @@
 import { optional, optionsOf } from "../base/arguments.js";
-import { call } from "../engine/engine.js";
-import { run } from "../engine/jobs.js";
-import type { Figures, Pairing } from "../engine/records.js";
+import { type Problem, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
-import { type ErrorCode, fail, inTensor, TensorError } from "../base/errors.js";
-import { blankOverview, type Overview } from "../tensor/analysis.js";
-import { countOf } from "../tensor/dtypes.js";
+import * as core from "../engine/generated.js";
+import { run } from "../engine/jobs.js";
+import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
 import { select } from "../tensor/slice.js";
 import type { TensorInfo, TensorRef } from "./info.js";
-import { Model, type ReadOptions } from "./model.js";
-import { type Inputs, preload } from "./store.js";
-import { CANDIDATE_SHIFT, type Mounted, sideBySide, type Weights } from "./weights.js";
+import { Model } from "./model.js";
+import type { ReadOptions } from "./reads.js";
 
 /** What {@link compareModels} found. It measures weights, not activations. */
 export interface Comparison {
@@ -33,42 +30,10 @@ export interface Comparison {
     readonly nonFiniteMismatches: number;
   }[];
   /** Pairs without figures: strings, broken tensors, and those whose side file is missing. */
-  readonly unmeasured: readonly {
-    readonly reference: TensorInfo;
-    readonly candidate: TensorInfo;
-    readonly code: ErrorCode;
-    readonly message: string;
-  }[];
+  readonly unmeasured: readonly (Problem & { readonly reference: TensorInfo; readonly candidate: TensorInfo })[];
   /** Without a partner of the same shape. A weight's scales and zero points are part of it, and not listed. */
   readonly onlyInReference: readonly TensorInfo[];
   readonly onlyInCandidate: readonly TensorInfo[];
-}
-
-type Side = readonly [Weights, TensorInfo];
-
-/** A transposed pair is read in blocks, which cut across rows. Up to this size it is fetched once instead. */
-const TRANSPOSED_IN_MEMORY_BYTES = 128 << 20;
-
-async function mountSide([weights, info]: Side, task: Task, isWhole: boolean): Promise<Mounted> {
-  try {
-    if (info.unresolved && !info.problem) throw new TensorError({ code: "UNSUPPORTED", message: info.unresolved });
-    return await weights.real(info.id, task.part(0, 0), isWhole);
-  } catch (error) {
-    throw inTensor(error, info.name);
-  }
-}
-
-async function mountPair(
-  reference: Side,
-  candidate: Side,
-  transposed: boolean,
-  task: Task,
-  isWhole: boolean,
-): Promise<[Uint8Array, Uint8Array, Inputs]> {
-  const [first, second] = [await mountSide(reference, task, isWhole), await mountSide(candidate, task, isWhole)];
-  const inputs = sideBySide(first.inputs, second.inputs);
-  if (transposed && isWhole) await preload(inputs, TRANSPOSED_IN_MEMORY_BYTES, task);
-  return [first.weight, second.weight, inputs];
 }
 
 /**
@@ -76,58 +41,19 @@ async function mountPair(
  * pair. It holds at most one pair at a time.
  */
 export async function compareModels(reference: Model, candidate: Model, options?: TaskOptions): Promise<Comparison> {
-  const [left, right] = [Model.weightsOf(reference, "reference"), Model.weightsOf(candidate, "candidate")];
-  const whole = Task.start(options, 0);
-  for (const { store } of [left, right]) store.checkOpen();
-  const pairing = call((core) => core.pair(left.store.catalog.roster, right.store.catalog.roster)) as Pairing;
-  const found = pairing.pairs.map(([a, b, transposed]) => ({
-    reference: reference.tensor(a),
-    candidate: candidate.tensor(b),
-    transposed,
-  }));
-  const bytesOf = (pair: (typeof found)[number]): number => pair.reference.byteLength + pair.candidate.byteLength;
-  whole.total = found.reduce((total, pair) => total + bytesOf(pair), 0);
-
-  const [pairs, unmeasured]: [Comparison["pairs"][number][], Comparison["unmeasured"][number][]] = [[], []];
-  for (const [pair, task] of whole.split(found, bytesOf)) {
-    await task.pause();
-    try {
-      const [a, b, inputs] = await mountPair(
-        [left, pair.reference],
-        [right, pair.candidate],
-        pair.transposed,
-        task,
-        true,
-      );
-      const shape = pair.reference.logicalShape as number[];
-      pairs.push({
-        ...pair,
-        ...((await run(
-          (core) => core.startDistance(a, b, CANDIDATE_SHIFT, pair.transposed, shape),
-          inputs,
-          [],
-          task,
-        )) as Figures),
-      });
-    } catch (error) {
-      task.check();
-      if (!(error instanceof TensorError) || error.code === "IO") throw error;
-      unmeasured.push({
-        reference: pair.reference,
-        candidate: pair.candidate,
-        code: error.code,
-        message: error.message,
-      });
-    }
-  }
-  whole.report(1);
-  // Two infinite SQNRs subtract to NaN, which `|| 0` makes a tie.
-  pairs.sort((a, b) => b.nonFiniteMismatches - a.nonFiniteMismatches || a.sqnrDb - b.sqnrDb || 0);
+  const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
+  const task = Task.start(options, left.byteLength + right.byteLength);
+  const found = await run(core.compare(left.record, right.record), [left.files, right.files], task);
+  task.report(1);
+  const sidesOf = (pair: core.Pair): { reference: TensorInfo; candidate: TensorInfo } => ({
+    reference: reference.tensor(pair.reference),
+    candidate: candidate.tensor(pair.candidate),
+  });
   return {
-    pairs,
-    unmeasured,
-    onlyInReference: pairing.onlyInReference.map((id) => reference.tensor(id)),
-    onlyInCandidate: pairing.onlyInCandidate.map((id) => candidate.tensor(id)),
+    pairs: found.pairs.map(([pair, figures]) => ({ ...pair, ...sidesOf(pair), ...figures })),
+    unmeasured: found.unmeasured.map(([pair, error]) => ({ ...sidesOf(pair), ...problemOf(error) })),
+    onlyInReference: found.onlyInReference.map((id) => reference.tensor(id)),
+    onlyInCandidate: found.onlyInCandidate.map((id) => candidate.tensor(id)),
   };
 }
 
@@ -141,24 +67,19 @@ export async function errorOverview(
   pair: { readonly reference: TensorRef; readonly candidate: TensorRef; readonly transposed?: boolean },
   options: ReadOptions & { rows: number; columns: number },
 ): Promise<Overview> {
-  const [left, right] = [Model.weightsOf(reference, "reference"), Model.weightsOf(candidate, "candidate")];
+  const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
   const transposed = optional("pair.transposed", optionsOf(pair, "pair").transposed, "boolean") ?? false;
   const [first, second] = [reference.tensor(pair?.reference), candidate.tensor(pair?.candidate)];
-  const [mine, theirs] = [first.logicalShape, second.logicalShape];
-  if (countOf(mine) !== countOf(theirs) || mine.at(-1) !== theirs.at(transposed ? -2 : -1)) {
-    fail("INVALID_ARGUMENT", `pair has the shapes [${mine.join(", ")}] and [${theirs.join(", ")}], which do not fit.`);
-  }
-  const given = optionsOf(options);
+  const [given, ids] = [optionsOf(options), { reference: first.id, candidate: second.id, transposed }];
   const task = Task.start(given, first.byteLength + second.byteLength);
-  const [a, b, inputs] = await mountPair([left, first], [right, second], transposed, task, given.slice === undefined);
-  const selection = select(mine, given.slice);
-  const [overview, outputs] = blankOverview(selection, given);
-  const cells = [overview.rows, overview.columns];
-  await run(
-    (core) => core.startErrorOverview(a, b, CANDIDATE_SHIFT, transposed, selection.from, selection.slice, cells),
-    inputs,
-    outputs,
-    task,
+  const request = core.errorOverview(
+    left.record,
+    right.record,
+    ids,
+    select(first.logicalShape, given.slice).slice,
+    overviewSize(given),
   );
-  return overview;
+  const cells = await run(request, [left.files, right.files], task);
+  task.report(1);
+  return overviewOf(cells);
 }

@@ -1,8 +1,10 @@
 // The public, plain-data account of a model's tensors.
-import type { Catalog, Entry, Port, Quantized } from "../engine/records.js";
-import { describe, type ErrorCode } from "../base/errors.js";
+import { type Problem, problemOf } from "../base/errors.js";
+import type { Task } from "../base/task.js";
+import { arrayOf, type HostFile } from "../engine/files.js";
+import * as core from "../engine/generated.js";
 import { TensorType } from "../shape/tensor-type.js";
-import { type DType, kindById } from "../tensor/dtypes.js";
+import type { DType } from "../tensor/dtypes.js";
 
 /** One tensor of a model. Plain data: it survives structuredClone and JSON. */
 export interface TensorInfo {
@@ -31,7 +33,7 @@ export interface TensorInfo {
   /** Set if it holds a quantizer's codes whose real values cannot be given, and says why. */
   readonly unresolved: string | null;
   /** What is known to be wrong from the metadata alone. A read can still find more. */
-  readonly problem: { readonly code: ErrorCode; readonly message: string } | null;
+  readonly problem: Problem | null;
 }
 
 /** How the graph says that a weight is quantized. */
@@ -64,54 +66,58 @@ export interface ValueInfo {
 }
 
 /** @internal */
-export function valueInfoOf({ name, type }: Port): ValueInfo {
+export function valueInfoOf({ name, type }: core.Port): ValueInfo {
   return { name, type: type ? TensorType.ofRecord(type) : null };
 }
 
-function quantizationOf({ description }: Quantized): QuantizationInfo {
-  const { axis = null, blockSize = null, zeroPointId = null } = description;
-  return { ...description, axis, blockSize, zeroPointId };
-}
-
-function infoOf(entry: Entry, id: number, catalog: Catalog, scope: readonly string[]): TensorInfo {
-  const { name, storage, broken, quantized, uses } = entry;
-  const [values, indices] = [storage?.values, storage?.sparse?.indices];
-  // Frozen, since reads rely on them.
-  const shape = Object.freeze(storage?.sparse?.shape ?? values?.shape ?? broken?.shape ?? []);
-  const dtype = values?.dtype ?? broken?.dtype;
-  const nnz = storage?.sparse ? values?.shape[0] : broken?.nnz;
-  const location = values?.location ?? indices?.location;
-  const problem = broken?.error ?? entry.unreal;
-  const consumers = [];
-  for (let i = 0; i < uses.length; i += 2) {
-    const [node, opType] = catalog.consumers[uses[i] as number] as [string, string];
-    consumers.push({ node, opType, input: uses[i + 1] as number });
-  }
+function infoOf(
+  id: number,
+  record: core.TensorInfo,
+  nodes: core.Header["nodes"],
+  scope: readonly string[],
+): TensorInfo {
+  const { name, shape, logicalShape, nnz, location, problem } = record;
   return {
     id,
     name,
-    label: entry.label ?? name,
-    role: entry.role,
-    dtype: dtype === undefined ? null : kindById(dtype).name,
-    shape,
-    logicalShape: quantized ? Object.freeze(quantized.shape) : shape,
-    byteLength: (values?.byteLength ?? 0) + (indices?.byteLength ?? 0),
-    origin: entry.origin,
+    label: record.label ?? name,
+    role: record.role,
+    dtype: record.dtype,
+    // Frozen, since reads rely on them.
+    shape: Object.freeze(shape),
+    logicalShape: logicalShape ? Object.freeze(logicalShape) : shape,
+    byteLength: record.byteLength,
+    origin: record.origin,
     scope,
-    consumers,
-    sparse: nnz === undefined ? null : { nnz },
-    external: location === undefined ? null : { location },
-    quantization: quantized ? quantizationOf(quantized) : null,
-    unresolved: entry.unresolved ?? null,
-    problem: problem ? { code: problem.code, message: describe({ ...problem, tensor: name }) } : null,
+    consumers: record.consumers.map(([index, input]) => {
+      const [node, opType] = nodes[index] as readonly [string, string];
+      return { node, opType, input };
+    }),
+    sparse: nnz === null ? null : { nnz },
+    external: location === null ? null : { location },
+    quantization: record.quantization,
+    unresolved: record.unresolved,
+    problem: problem && problemOf(problem, name),
   };
 }
 
-/** @internal */
-export function infosOf(catalog: Catalog): TensorInfo[] {
-  // A parent comes before its children. The tensors of one scope share its path.
+/** @internal Pauses between the pieces, since making the objects of a large model takes seconds. */
+export async function infosOf(
+  { scopes, nodes }: core.Header,
+  pieces: readonly HostFile[],
+  task: Task,
+): Promise<readonly TensorInfo[]> {
+  // The tensors of one scope share its path.
   const paths: (readonly string[])[] = [];
-  for (const { parent, label } of catalog.scopes)
+  for (const { parent, label } of scopes)
     paths.push(Object.freeze(paths.length === 0 ? [] : [...(paths[parent] ?? []), label]));
-  return catalog.tensors.map((entry, id) => infoOf(entry, id, catalog, paths[entry.scope] ?? []));
+  const infos: TensorInfo[] = [];
+  for (const piece of pieces) {
+    await task.pause();
+    for (const from = { bytes: arrayOf(piece), at: 0 }; from.at < from.bytes.length;) {
+      const record = core.readTensorInfo(from);
+      infos.push(infoOf(infos.length, record, nodes, paths[record.scope] ?? []));
+    }
+  }
+  return Object.freeze(infos);
 }

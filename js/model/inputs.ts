@@ -1,5 +1,5 @@
 import { optionsOf, refuse } from "../base/arguments.js";
-import type { Port } from "../engine/records.js";
+import type { Port } from "../engine/generated.js";
 import { type Diagnostic, quote } from "../base/errors.js";
 import { checkFeeds, type Feed } from "../shape/tensor-type.js";
 import { valueInfoOf } from "./info.js";
@@ -12,7 +12,7 @@ export function checkInputs(ports: readonly Port[], feeds: Record<string, unknow
     refuse("feeds", "an object of tensors by name", feeds);
   const diagnostics: Diagnostic[] = [];
   const report = (tensor: string, message: string): number =>
-    diagnostics.push({ severity: "error", code: "NOT_FOUND", tensor, message });
+    diagnostics.push({ severity: "error", code: "NOT_FOUND", tensor, message, detail: message });
   const given: Feed[] = [];
   for (const port of ports) {
     const { name, type } = valueInfoOf(port);

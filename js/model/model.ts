@@ -1,35 +1,26 @@
 import { optional, optionsOf, refuse } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
-import { type Diagnostic, fail, inTensor, quote } from "../base/errors.js";
+import { type Diagnostic, fail, inTensor, type Problem, problemOf, quote } from "../base/errors.js";
+import { sideFiles } from "../engine/generated.js";
 import type { ExternalData } from "../io/side-files.js";
 import type { OpenOptions } from "../io/model-files.js";
 import type { Source } from "../io/source.js";
 import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
 import type { OrtTensorLike } from "../tensor/ort.js";
-import type { Slice } from "../tensor/slice.js";
-import { SparseTensor } from "../tensor/sparse.js";
-import { Tensor } from "../tensor/tensor.js";
-import { infosOf, type TensorInfo, type TensorRef, type ValueInfo, valueInfoOf } from "./info.js";
+import { SparseTensor, Tensor } from "../tensor/tensor.js";
+import { type TensorInfo, type TensorRef, type ValueInfo, valueInfoOf } from "./info.js";
+import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
 import { writeNpz } from "./npz.js";
-import { openStore } from "./open.js";
-import { floatChunks, readFloats, readOverview, readStats, readStored } from "./reads.js";
-import { Store } from "./store.js";
+import { floatChunks, readFloats, type ReadOptions, readOverview, readSparse, readStats, readStored } from "./reads.js";
 import { validate } from "./validate.js";
-import { Weights } from "./weights.js";
-
-/** What the reads of one tensor take. */
-export interface ReadOptions extends TaskOptions {
-  /** Only these elements are fetched and decoded. */
-  slice?: Slice;
-}
 
 /**
  * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
  * TensorProto or SparseTensorProto file opens as a model with that one initializer.
  */
 export async function openModel(source: Source, options?: OpenOptions): Promise<Model> {
-  return Model.wrap(await openStore(source, options));
+  return Model.wrap(await ModelHandle.open(source, options));
 }
 
 /** An open model. It holds the metadata, and reads weights from its source when they are asked for. */
@@ -40,6 +31,7 @@ export class Model {
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
   readonly metadata: {
+    readonly format: "onnx" | "safetensors";
     readonly irVersion: number;
     readonly producer: string;
     readonly producerVersion: string;
@@ -48,34 +40,27 @@ export class Model {
     /** How often each operator appears, in subgraphs and functions too. The standard domain is "". */
     readonly operators: readonly { readonly domain: string; readonly opType: string; readonly count: number }[];
   };
-  readonly #weights: Weights;
+  readonly #handle: ModelHandle;
   #byName: Map<string, TensorInfo> | undefined;
 
-  private constructor(store: Store) {
-    if (!(store instanceof Store)) fail("INVALID_ARGUMENT", "Model has no public constructor. Use openModel.");
-    const { catalog } = store;
-    this.tensors = Object.freeze(infosOf(catalog));
-    this.inputs = catalog.inputs.filter((port) => !port.hasInitializer).map(valueInfoOf);
-    this.outputs = catalog.outputs.map(valueInfoOf);
-    this.metadata = {
-      irVersion: catalog.irVersion,
-      producer: catalog.producer,
-      producerVersion: catalog.producerVersion,
-      opsets: catalog.opsets.map(([domain, version]) => ({ domain, version })),
-      properties: catalog.properties.map(([key, value]) => ({ key, value })),
-      operators: catalog.operators.map(([domain, opType, count]) => ({ domain, opType, count })),
-    };
-    this.#weights = new Weights(store);
+  private constructor(handle: ModelHandle) {
+    if (!(handle instanceof ModelHandle)) fail("INVALID_ARGUMENT", "Model has no public constructor. Use openModel.");
+    const { inputs, outputs, metadata } = handle.header;
+    this.tensors = handle.tensors;
+    this.inputs = inputs.filter((port) => !port.hasInitializer).map(valueInfoOf);
+    this.outputs = outputs.map(valueInfoOf);
+    this.metadata = metadata;
+    this.#handle = handle;
   }
 
   /** @internal */
-  static wrap(store: Store): Model {
-    return new Model(store);
+  static wrap(handle: ModelHandle): Model {
+    return new Model(handle);
   }
 
   /** @internal */
-  static weightsOf(model: unknown, argument: string): Weights {
-    return model instanceof Model ? model.#weights : refuse(argument, "a Model", model);
+  static handleOf(model: unknown, argument: string): ModelHandle {
+    return model instanceof Model ? model.#handle : refuse(argument, "a Model", model);
   }
 
   #named(name: string): TensorInfo | undefined {
@@ -108,10 +93,10 @@ export class Model {
     return info;
   }
 
-  async #on<T>(tensor: TensorRef, read: (weights: Weights, info: TensorInfo) => Promise<T>): Promise<T> {
+  async #on<T>(tensor: TensorRef, read: (model: ModelHandle, info: TensorInfo) => Promise<T>): Promise<T> {
     const info = this.tensor(tensor);
     try {
-      return await read(this.#weights, info);
+      return await read(this.#handle, info);
     } catch (error) {
       throw inTensor(error, info.name);
     }
@@ -119,17 +104,12 @@ export class Model {
 
   /** Stored values; a sparse tensor is made dense. `slice` applies to `shape`. Borrows a source that is bytes. */
   read(tensor: TensorRef, options?: ReadOptions): Promise<Tensor> {
-    return this.#on(tensor, async (weights, info) => Tensor.wrap(await readStored(weights, info, options)));
+    return this.#on(tensor, async (model, info) => Tensor.wrap(await readStored(model, info, options)));
   }
 
   /** A sparse tensor as it is stored. INVALID_ARGUMENT for a dense one. */
   readSparse(tensor: TensorRef, options?: TaskOptions): Promise<SparseTensor> {
-    return this.#on(tensor, async ({ store }, info) => {
-      const task = Task.start(options, info.byteLength);
-      const parts = await store.sparseParts(info.id, task);
-      task.report(1);
-      return SparseTensor.wrap(parts);
-    });
+    return this.#on(tensor, async (model, info) => SparseTensor.wrap(await readSparse(model, info, options)));
   }
 
   /**
@@ -141,7 +121,7 @@ export class Model {
     options?: ReadOptions & { out?: Float32Array<Memory> },
   ): Promise<Float32Array<Memory>>;
   readFloat32(tensor: TensorRef, options?: ReadOptions & { out?: Float32Array }): Promise<Float32Array> {
-    return this.#on(tensor, (weights, info) => readFloats(weights, info, options));
+    return this.#on(tensor, (model, info) => readFloats(model, info, options));
   }
 
   /**
@@ -154,7 +134,7 @@ export class Model {
   ): AsyncIterable<{ index: number; values: Float32Array<ArrayBuffer> }> {
     const info = this.tensor(tensor);
     try {
-      yield* floatChunks(this.#weights, info, options);
+      yield* floatChunks(this.#handle, info, options);
     } catch (error) {
       throw inTensor(error, info.name);
     }
@@ -165,7 +145,7 @@ export class Model {
    * precision: float64 1e308 is finite.
    */
   stats(tensor: TensorRef, options?: ReadOptions & StatsOptions & { stored?: boolean }): Promise<Stats> {
-    return this.#on(tensor, (weights, info) => readStats(weights, info, options));
+    return this.#on(tensor, (model, info) => readStats(model, info, options));
   }
 
   /** A matrix (leading axes fold into rows) of real or `stored` values, reduced to at most `rows` by `columns` cells. */
@@ -173,12 +153,12 @@ export class Model {
     tensor: TensorRef,
     options: ReadOptions & { rows: number; columns: number; stored?: boolean },
   ): Promise<Overview> {
-    return this.#on(tensor, (weights, info) => readOverview(weights, info, options));
+    return this.#on(tensor, (model, info) => readOverview(model, info, options));
   }
 
   /** Every problem with every tensor. `values: true` also reads them all, for NaN, infinity and what float16 cannot hold. */
   validate(options?: TaskOptions & { values?: boolean }): Promise<Diagnostic[]> {
-    return validate(this.#weights, this.tensors, options);
+    return validate(this.#handle, options);
   }
 
   /**
@@ -186,7 +166,7 @@ export class Model {
    * override an initializer that the graph lists as an input.
    */
   checkInputs(feeds: Record<string, Tensor | OrtTensorLike>): Diagnostic[] {
-    return checkInputs(this.#weights.store.catalog.inputs, feeds);
+    return checkInputs(this.#handle.header.inputs, feeds);
   }
 
   /**
@@ -201,7 +181,7 @@ export class Model {
     if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
     const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));
     return writeNpz(
-      this.#weights,
+      this.#handle,
       [...chosen],
       optional("stored", stored, "boolean") ?? false,
       optional("exactNames", exactNames, "boolean") ?? false,
@@ -209,13 +189,19 @@ export class Model {
     );
   }
 
+  /** Each side file that the model names, and why it cannot be used, if so. Reads no weights. */
+  async sideFiles(options?: TaskOptions): Promise<{ location: string; problem: Problem | null }[]> {
+    const files = await this.#handle.run(sideFiles(this.#handle.record), Task.start(options, 0));
+    return files.map(({ location, problem }) => ({ location, problem: problem && problemOf(problem) }));
+  }
+
   /** Supplies side files after opening. They are tried before those that the model had. */
   addExternalData(externalData: ExternalData): void {
-    this.#weights.store.sideFiles.add(externalData);
+    this.#handle.files.add(externalData);
   }
 
   /** Releases the files that `openModel` opened. Later reads fail; tensors that were read stay usable. */
   close(): Promise<void> {
-    return this.#weights.store.close();
+    return this.#handle.files.close();
   }
 }

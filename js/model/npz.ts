@@ -1,45 +1,37 @@
 // A NumPy `.npz` archive: a ZIP of `.npy` files, written as the tensors are read.
-import { allocateBytes } from "../base/bytes.js";
-import { Form } from "../engine/records.js";
 import { taskStream } from "../base/streams.js";
 import type { Task, TaskOptions } from "../base/task.js";
 import { inTensor } from "../base/errors.js";
-import { carriedWidth, kindOf } from "../tensor/dtypes.js";
+import { kindOf } from "../tensor/dtypes.js";
 import { npyHeader, npyPieces } from "../tensor/encode.js";
 import { select } from "../tensor/slice.js";
 import type { TensorInfo } from "./info.js";
 import { entryNames, zip } from "./zip.js";
-import { readInChunks, readStored } from "./reads.js";
-import type { Weights } from "./weights.js";
+import { checkTensor, load, readInChunks, readStored } from "./reads.js";
+import type { ModelHandle } from "./handle.js";
 
-async function* npyFile(weights: Weights, info: TensorInfo, stored: boolean, task: Task): AsyncGenerator<Uint8Array> {
+async function* npyFile(model: ModelHandle, info: TensorInfo, stored: boolean, task: Task): AsyncGenerator<Uint8Array> {
   try {
     if (info.dtype === "string") {
-      for (const piece of npyPieces(await readStored(weights, info, { signal: task.signal }))) {
+      for (const piece of npyPieces(await readStored(model, info, { signal: task.signal }))) {
         await task.pause();
         if (piece.length > 0) yield piece;
       }
       return task.report(1);
     }
     const isReal = !stored && info.quantization !== null;
-    const [kind, shape] = isReal ? [kindOf("float32"), info.logicalShape] : [weights.storedKind(info.id), info.shape];
-    const mounted = await (isReal ? weights.real(info.id, task, true) : weights.stored(info.id, task));
-    const isRaw = kind.numpy === kind.id && kind.name !== "bool";
-    const [form, width] = isRaw
-      ? [isReal ? Form.float32 : Form.raw, kind.bits / 8]
-      : [Form.carried, carriedWidth(kind)];
+    const [kind, shape] = isReal ? [kindOf("float32"), info.logicalShape] : [kindOf(info.dtype), info.shape];
+    const loaded = await load(model, info, !isReal, true, task);
+    const form = isReal ? "float32" : kind.isNumpy && kind.name !== "bool" ? "raw" : "carried";
     yield npyHeader(kind, shape);
-    for await (const { bytes } of readInChunks(weights, mounted, select(shape), form, (count) =>
-      allocateBytes(count * width),
-    ))
-      yield bytes;
+    for await (const { bytes } of readInChunks(model, loaded, select(shape), form)) yield bytes;
   } catch (error) {
     throw inTensor(error, info.name);
   }
 }
 
 async function* archiveOf(
-  weights: Weights,
+  model: ModelHandle,
   tensors: readonly TensorInfo[],
   stored: boolean,
   exactNames: boolean,
@@ -48,8 +40,7 @@ async function* archiveOf(
   // What is known to fail does so before the first byte, not at the end of a long download.
   for (const info of tensors) {
     try {
-      if (stored) weights.storedKind(info.id);
-      else weights.quantized(info.id);
+      checkTensor(model, info, stored, false);
     } catch (error) {
       throw inTensor(error, info.name);
     }
@@ -57,7 +48,7 @@ async function* archiveOf(
   const names = entryNames(tensors, exactNames);
   function* entries(): Generator<{ name: string; input: AsyncIterable<Uint8Array> }> {
     for (const [info, task] of whole.split(tensors, (info) => info.byteLength)) {
-      yield { name: `${names.get(info)}.npy`, input: npyFile(weights, info, stored, task) };
+      yield { name: `${names.get(info)}.npy`, input: npyFile(model, info, stored, task) };
     }
     whole.report(1);
   }
@@ -65,12 +56,12 @@ async function* archiveOf(
 }
 
 export function writeNpz(
-  weights: Weights,
+  model: ModelHandle,
   tensors: readonly TensorInfo[],
   stored: boolean,
   exactNames: boolean,
   options: TaskOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
   const total = tensors.reduce((sum, info) => sum + info.byteLength, 0);
-  return taskStream(options, total, (task) => archiveOf(weights, tensors, stored, exactNames, task));
+  return taskStream(options, total, (task) => archiveOf(model, tensors, stored, exactNames, task));
 }

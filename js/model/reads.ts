@@ -1,151 +1,179 @@
 // The ways to read one tensor of a model. Each is the same decode path with another sink.
 import { optional, optionsOf } from "../base/arguments.js";
-import { allocateBytes, filledPart, viewOf } from "../base/bytes.js";
-import { run } from "../engine/jobs.js";
-import { Form } from "../engine/records.js";
-import { Task } from "../base/task.js";
+import { filledPart, viewOf } from "../base/bytes.js";
+import { fail } from "../base/errors.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { arrayOf, bytesOf } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { Host } from "../engine/host.js";
+import { call, run } from "../engine/jobs.js";
 import {
-  binning,
   binsOf,
-  blankOverview,
   type Overview,
+  overviewOf,
+  overviewSize,
   type Stats,
   statsOf,
   type StatsOptions,
-  tallying,
 } from "../tensor/analysis.js";
-import { rawLength, requireReal } from "../tensor/dtypes.js";
-import { allocateFloats, type Raw, reading } from "../tensor/raw.js";
-import { select, type Selection } from "../tensor/slice.js";
+import { kindOf } from "../tensor/dtypes.js";
+import { type Raw, rawOf } from "../tensor/raw.js";
+import { select, type Selection, type Slice } from "../tensor/slice.js";
+import { partsOfStored, type SparseParts } from "../tensor/sparse.js";
+import type { ModelHandle } from "./handle.js";
 import type { TensorInfo } from "./info.js";
-import type { ReadOptions } from "./model.js";
-import type { Mounted, Weights } from "./weights.js";
+
+/** What the reads of one tensor take. */
+export interface ReadOptions extends TaskOptions {
+  /** Only these elements are fetched and decoded. */
+  slice?: Slice;
+}
 
 /** Elements in a chunk: large enough to hide the cost of a request, small enough to stay in cache. */
 const CHUNK_SIZE = 1 << 20;
 
-type AnalysisOptions = ReadOptions & { stored?: boolean };
+/** A tensor's values, ready to be decoded. `host` has all that they are read from. */
+interface Loaded {
+  readonly target: core.Target;
+  readonly host: Host;
+  readonly text?: Uint8Array;
+  /** What is left of the task. */
+  readonly task: Task;
+}
+
+/** @internal Throws if the tensor is broken or cannot be read in that way. It fetches nothing. */
+export function checkTensor(model: ModelHandle, info: TensorInfo, stored: boolean, asNumbers: boolean): void {
+  model.files.checkOpen();
+  call(core.checkTensor(model.record, info.id, stored, asNumbers));
+}
+
+/** @internal */
+export async function load(
+  model: ModelHandle,
+  info: TensorInfo,
+  stored: boolean,
+  isWhole: boolean,
+  task: Task,
+): Promise<Loaded> {
+  const host = new Host();
+  const { values, text, done } = await run(
+    core.load(model.record, info.id, stored, isWhole),
+    [model.files],
+    task,
+    host,
+  );
+  return { target: { kind: "loaded", values }, host, text: text ? bytesOf(text) : undefined, task: task.part(done, 1) };
+}
 
 /** Checks all that can be checked before anything is allocated or fetched. */
 function begin(
-  weights: Weights,
+  model: ModelHandle,
   info: TensorInfo,
   options: ReadOptions | undefined,
   stored = false,
-): [Selection, () => Promise<Mounted>] {
-  const { slice } = optionsOf(options);
-  const task = Task.start(options, info.byteLength);
-  const kind = weights.storedKind(info.id);
-  if (!stored) weights.quantized(info.id);
-  requireReal(kind);
-  const mount = (): Promise<Mounted> =>
-    stored ? weights.stored(info.id, task) : weights.real(info.id, task, slice === undefined);
-  return [select(stored ? info.shape : info.logicalShape, slice), mount];
-}
-
-export async function readStored(weights: Weights, info: TensorInfo, options?: ReadOptions): Promise<Raw> {
+  asNumbers = true,
+): [Selection, () => Promise<Loaded>] {
   const [{ slice }, task] = [optionsOf(options), Task.start(options, info.byteLength)];
-  const { values, sparse } = weights.store.storage(info.id);
-  if (slice === undefined && !sparse) {
-    await task.pause();
-    const raw = await weights.store.raw(info.name, values, task);
-    task.report(1);
-    return raw;
-  }
-  const [kind, selection] = [weights.storedKind(info.id), select(info.shape, slice)];
-  // Mounted first: that is what checks a shape against its side file.
-  const mounted = await weights.stored(info.id, task);
-  const data = allocateBytes(rawLength(kind, selection.size));
-  await run(reading(mounted.weight, selection, Form.raw), mounted.inputs, [data], mounted.task);
-  return { name: info.name, kind, shape: selection.shape, size: selection.size, data, text: mounted.text };
+  checkTensor(model, info, stored, asNumbers);
+  return [
+    select(stored ? info.shape : info.logicalShape, slice),
+    () => load(model, info, stored, slice === undefined, task),
+  ];
 }
 
+/** @internal */
+export async function readStored(model: ModelHandle, info: TensorInfo, options?: ReadOptions): Promise<Raw> {
+  if (optionsOf(options).slice === undefined && !info.sparse) {
+    const { values } = await model.run(core.storedTensor(model.record, info.id), Task.start(options, info.byteLength));
+    return rawOf(info.name, values);
+  }
+  const [{ slice, shape, size }, loading] = begin(model, info, options, true, false);
+  const { target, host, text, task } = await loading();
+  const data = arrayOf(await model.run(core.readValues(target, slice, 0, size, "raw", null), task, host));
+  return { name: info.name, kind: kindOf(info.dtype), shape, size, data, text };
+}
+
+/** @internal */
+export async function readSparse(model: ModelHandle, info: TensorInfo, options?: TaskOptions): Promise<SparseParts> {
+  const task = Task.start(options, info.byteLength);
+  checkTensor(model, info, true, false);
+  if (!info.sparse) fail("INVALID_ARGUMENT", "It is not sparse. Use read, and then toSparse.");
+  return partsOfStored(info.name, await model.run(core.storedTensor(model.record, info.id), task));
+}
+
+/** @internal */
 export async function readFloats(
-  weights: Weights,
+  model: ModelHandle,
   info: TensorInfo,
   options?: ReadOptions & { out?: Float32Array },
 ): Promise<Float32Array> {
-  const [selection, mount] = begin(weights, info, options);
-  const { weight, inputs, task } = await mount();
-  const { file } = weights.store;
-  const out =
-    options?.out === undefined
-      ? allocateFloats(selection.size)
-      : filledPart(options.out, selection.size, [file.view?.(0, file.size), ...inputs.values()]);
-  await run(reading(weight, selection, Form.float32), inputs, [viewOf(out)], task);
-  return out;
+  const [{ slice, size }, loading] = begin(model, info, options);
+  const { target, host, task } = await loading();
+  const out = options?.out === undefined ? null : filledPart(options.out, size, host.inputs);
+  const filled = await model.run(core.readValues(target, slice, 0, size, "float32", out && viewOf(out)), task, host);
+  return out ?? new Float32Array(arrayOf(filled).buffer);
 }
 
-/** Each chunk is a job of its own, so an iterator that is abandoned holds nothing in the core. */
+/**
+ * @internal Each chunk is a job of its own, so an iterator that is abandoned holds nothing in the core. It is
+ * a new array, unless `bufferFor` gives one.
+ */
 export async function* readInChunks(
-  weights: Weights,
-  { weight, inputs, task }: Mounted,
-  selection: Selection,
-  form: Form,
-  bufferFor: (count: number) => Uint8Array,
-): AsyncGenerator<{ index: number; bytes: Uint8Array }> {
-  const { size } = selection;
+  model: ModelHandle,
+  { target, host, task }: Loaded,
+  { slice, size }: Selection,
+  form: core.Form,
+  bufferFor?: (count: number) => Uint8Array,
+): AsyncGenerator<{ index: number; bytes: Uint8Array<ArrayBuffer> }> {
   for (let index = 0; index < size; index += CHUNK_SIZE) {
-    weights.store.checkOpen();
     const count = Math.min(CHUNK_SIZE, size - index);
-    const bytes = bufferFor(count);
-    await run(
-      reading(weight, selection, form, index, count),
-      inputs,
-      [bytes],
-      task.part(index / size, (index + count) / size),
-    );
-    yield { index, bytes };
+    const request = core.readValues(target, slice, index, count, form, bufferFor?.(count) ?? null);
+    yield {
+      index,
+      bytes: arrayOf(await model.run(request, task.part(index / size, (index + count) / size), new Host(host))),
+    };
   }
   task.report(1);
 }
 
+/** @internal */
 export async function* floatChunks(
-  weights: Weights,
+  model: ModelHandle,
   info: TensorInfo,
   options?: ReadOptions,
 ): AsyncGenerator<{ index: number; values: Float32Array<ArrayBuffer> }> {
-  const [selection, mount] = begin(weights, info, options);
+  const [selection, loading] = begin(model, info, options);
   let buffer = new ArrayBuffer(0);
   // Made anew if the caller has transferred it, as to another thread.
   const reused = (count: number): Uint8Array =>
     new Uint8Array(buffer.byteLength < 4 * count ? (buffer = new ArrayBuffer(4 * count)) : buffer, 0, 4 * count);
-  for await (const { index, bytes } of readInChunks(weights, await mount(), selection, Form.float32, reused)) {
+  for await (const { index, bytes } of readInChunks(model, await loading(), selection, "float32", reused)) {
     yield { index, values: new Float32Array(buffer, 0, bytes.length / 4) };
   }
 }
 
+/** @internal */
 export async function readStats(
-  weights: Weights,
+  model: ModelHandle,
   info: TensorInfo,
-  options?: AnalysisOptions & StatsOptions,
+  options?: ReadOptions & StatsOptions & { stored?: boolean },
 ): Promise<Stats> {
   const bins = binsOf(options);
-  const [selection, mount] = begin(weights, info, options, optional("stored", options?.stored, "boolean"));
-  const { weight, inputs, task } = await mount();
-  const stats = statsOf(
-    await run(tallying(weight, selection), inputs, [], bins === undefined ? task : task.part(0, 0.5)),
-  );
-  if (bins === undefined) return stats;
-  const histogram = new Float64Array(bins);
-  await run(binning(weight, selection, stats, bins), inputs, [viewOf(histogram)], task.part(0.5, 1));
-  return { ...stats, histogram };
+  const [{ slice }, loading] = begin(model, info, options, optional("stored", options?.stored, "boolean"));
+  const { target, host, task } = await loading();
+  return statsOf(await model.run(core.stats(target, slice, bins), task, host));
 }
 
+/** @internal */
 export async function readOverview(
-  weights: Weights,
+  model: ModelHandle,
   info: TensorInfo,
-  options: AnalysisOptions & { rows: number; columns: number },
+  options: ReadOptions & { rows: number; columns: number; stored?: boolean },
 ): Promise<Overview> {
   const given = optionsOf(options);
-  const [selection, mount] = begin(weights, info, options, optional("stored", given.stored, "boolean"));
-  const [overview, outputs] = blankOverview(selection, given);
-  const { weight, inputs, task } = await mount();
-  await run(
-    (core) => core.startOverview(weight, selection.from, selection.slice, overview.rows, overview.columns),
-    inputs,
-    outputs,
-    task,
-  );
-  return overview;
+  const [{ slice, shape }, loading] = begin(model, info, options, optional("stored", given.stored, "boolean"));
+  const size = overviewSize(given);
+  call(core.checkOverview(shape, size));
+  const { target, host, task } = await loading();
+  return overviewOf(await model.run(core.overview(target, slice, size), task, host));
 }

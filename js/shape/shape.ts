@@ -1,7 +1,7 @@
 import { integer, oneOf, optional, refuse, sizeOf } from "../base/arguments.js";
 import { type Bytes, viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import type { ShapeRecord } from "../engine/records.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 import { fail, TensorError } from "../base/errors.js";
 import { countOf } from "../tensor/dtypes.js";
 
@@ -30,7 +30,7 @@ function dimOf(like: unknown, argument: string): Dim {
   return Object.freeze({
     size: size === null || size === -1 ? null : sizeOf(argument, size),
     name: optional(`${argument}.name`, name ?? undefined, "string") || null,
-    ...(optional(`${argument}.denotation`, denotation, "string") ? { denotation } : {}),
+    ...(optional(`${argument}.denotation`, denotation ?? undefined, "string") ? { denotation } : {}),
   });
 }
 
@@ -48,7 +48,7 @@ export class Shape {
 
   private constructor(dims: readonly unknown[] | null) {
     if (dims !== null && !Array.isArray(dims)) refuse("dims", "an array or null", dims);
-    if (dims) call((core) => core.checkRank(dims.length));
+    if (dims) call(core.checkRank(dims.length));
     this.dims = dims && Object.freeze(Array.from(dims, (dim, axis) => dimOf(dim, `dims[${axis}]`)));
     this.rank = this.dims?.length ?? null;
     const sizes = this.dims?.map((dim) => dim.size);
@@ -63,8 +63,13 @@ export class Shape {
   }
 
   /** @internal */
-  static ofRecord(record: unknown): Shape {
-    return new Shape((record as ShapeRecord) ?? null);
+  static recordOf(shape: unknown, argument: string): core.Dim[] | null {
+    return Shape.dimsOf(shape, argument)?.map((dim) => ({ ...dim, denotation: dim.denotation ?? null })) ?? null;
+  }
+
+  /** @internal */
+  static ofRecord(dims: readonly core.Dim[] | null): Shape {
+    return new Shape(dims);
   }
 
   /** @internal */
@@ -74,8 +79,7 @@ export class Shape {
 
   /** A TensorShapeProto; the format defaults to "onnx". */
   static decode(bytes: Bytes, format?: ShapeFormat): Shape {
-    const [view, tensorFlow] = [viewOf(bytes), isTensorFlow(format)];
-    return Shape.ofRecord(call((core) => core.decodeShape(view, tensorFlow)));
+    return new Shape(call(core.decodeShape(viewOf(bytes), isTensorFlow(format))));
   }
 
   /** Takes `removed` dims out at `axis` and puts `added` there. */
@@ -126,14 +130,12 @@ export class Shape {
 
   /** What both shapes say together: a size beats a name, and of two names this one's stays. INVALID_SHAPE if they disagree. */
   merge(other: Shape): Shape {
-    const theirs = Shape.dimsOf(other, "other");
-    return Shape.ofRecord(call((core) => core.mergeShapes(this.dims, theirs)));
+    return new Shape(call(core.mergeShapes(Shape.recordOf(this, "this"), Shape.recordOf(other, "other"))));
   }
 
   /** The shape of an elementwise operation on both, as in NumPy. INVALID_SHAPE if there is none. */
   broadcast(other: Shape): Shape {
-    const theirs = Shape.dimsOf(other, "other");
-    return Shape.ofRecord(call((core) => core.broadcastShapes(this.dims, theirs)));
+    return new Shape(call(core.broadcastShapes(Shape.recordOf(this, "this"), Shape.recordOf(other, "other"))));
   }
 
   /** The same sizes, names and denotations. */
@@ -146,12 +148,11 @@ export class Shape {
    * has it room for the name of a known size, as TensorFlow has none for a denotation.
    */
   encode(format?: ShapeFormat): Uint8Array<ArrayBuffer> {
-    const tensorFlow = isTensorFlow(format);
-    return call((core) => core.encodeShape(this.dims, tensorFlow)) as Uint8Array<ArrayBuffer>;
+    return call(core.encodeShape(Shape.recordOf(this, "this"), isTensorFlow(format))) as Uint8Array<ArrayBuffer>;
   }
 
   /** Such as "[batch, 3, ?, 224]". An unknown rank is "[...]". */
   toString(): string {
-    return call((core) => core.shapeText(this.dims));
+    return call(core.shapeText(Shape.recordOf(this, "this")));
   }
 }

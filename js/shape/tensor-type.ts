@@ -1,8 +1,8 @@
 import { type Bytes, viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import type { TypeRecord } from "../engine/records.js";
-import type { Diagnostic, Facts } from "../base/errors.js";
-import { type DType, kindById, kindOf } from "../tensor/dtypes.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
+import type { Diagnostic } from "../base/errors.js";
+import { type DType, kindOf } from "../tensor/dtypes.js";
 import { describeOrt, type OrtTensorLike } from "../tensor/ort.js";
 import { Tensor } from "../tensor/tensor.js";
 import { Shape } from "./shape.js";
@@ -16,14 +16,23 @@ export interface Feed {
   readonly tensor: unknown;
 }
 
+function recordOf({ dtype, shape }: TensorType): core.TensorType {
+  return { dtype, shape: Shape.recordOf(shape, "shape") };
+}
+
 /** @internal Checks feeds together, so that a named dimension has one size in all of them. */
 export function checkFeeds(feeds: readonly Feed[]): Diagnostic[] {
   const checks = feeds.map(({ name, subject, type, tensor }) => {
     const found = tensor instanceof Tensor ? { type: tensor.dtype, dims: tensor.shape } : describeOrt(tensor, subject);
-    return [name, subject, kindOf(type.dtype).id, type.shape.dims, found.type, found.dims];
+    return { name, subject, expected: recordOf(type), dtype: found.type, shape: found.dims };
   });
-  const problems = call((core) => core.checkFeeds(checks)) as Facts[];
-  return problems.map(({ code, tensor = "", message }) => ({ severity: "error", code, tensor, message }));
+  return call(core.checkFeeds(checks)).map(({ code, tensor, message }) => ({
+    severity: "error",
+    code,
+    tensor: tensor ?? "",
+    message,
+    detail: message,
+  }));
 }
 
 /** ONNX TypeProto.Tensor. */
@@ -40,14 +49,13 @@ export class TensorType {
   }
 
   /** @internal */
-  static ofRecord({ dtype, shape }: TypeRecord): TensorType {
-    return new TensorType(kindById(dtype).name, Shape.ofRecord(shape));
+  static ofRecord({ dtype, shape }: core.TensorType): TensorType {
+    return new TensorType(dtype, Shape.ofRecord(shape));
   }
 
   /** Parses and validates one TypeProto.Tensor. */
   static decode(bytes: Bytes): TensorType {
-    const view = viewOf(bytes);
-    return TensorType.ofRecord(call((core) => core.decodeType(view)) as TypeRecord);
+    return TensorType.ofRecord(call(core.decodeType(viewOf(bytes))));
   }
 
   /** Why `tensor` is not of this type; empty if it is. */
@@ -59,7 +67,6 @@ export class TensorType {
 
   /** A TypeProto.Tensor. */
   encode(): Uint8Array<ArrayBuffer> {
-    const { id } = kindOf(this.dtype);
-    return call((core) => core.encodeType(id, this.shape.dims)) as Uint8Array<ArrayBuffer>;
+    return call(core.encodeType(recordOf(this))) as Uint8Array<ArrayBuffer>;
   }
 }

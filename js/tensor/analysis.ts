@@ -1,9 +1,8 @@
-// The results of analyses, and the jobs that make them, for tensors in memory and in models alike.
+// The results of analyses, for tensors in memory and in models alike.
 import { integer, optionsOf } from "../base/arguments.js";
-import { viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import type { Start } from "../engine/jobs.js";
-import type { Selection } from "./slice.js";
+import { arrayOf, type HostFile } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 
 /** What `stats` takes. */
 export interface StatsOptions {
@@ -21,6 +20,9 @@ export interface Stats {
   readonly max: number | null;
   readonly mean: number | null;
   readonly std: number | null;
+  /** The row-major position, within what was read, of the first minimum. Exact for every dtype. */
+  readonly minIndex: number | null;
+  readonly maxIndex: number | null;
   /** The finite values in each bin. The last bin includes max; if min equals max, the first has all. */
   readonly histogram?: Float64Array<ArrayBuffer>;
 }
@@ -42,39 +44,33 @@ export interface Overview {
 }
 
 /** @internal */
-export function binsOf(options: StatsOptions | undefined): number | undefined {
+export function binsOf(options: StatsOptions | undefined): number | null {
   const { bins } = optionsOf(options);
-  if (bins === undefined) return undefined;
-  integer("bins", bins, 1);
-  call((core) => core.checkBins(bins));
+  if (bins === undefined) return null;
+  call(core.checkBins(integer("bins", bins, 1)));
   return bins;
 }
 
 /** @internal */
-export function tallying(weight: Uint8Array, { from, slice }: Selection): Start {
-  return (core) => core.startStats(weight, from, slice);
+export function statsOf([stats, histogram]: readonly [core.Stats, HostFile | null]): Stats {
+  return histogram ? { ...stats, histogram: new Float64Array(arrayOf(histogram).buffer) } : stats;
+}
+
+/** @internal The most rows and columns that a caller wants. */
+export function overviewSize({ rows, columns }: { rows?: number; columns?: number }): [number, number] {
+  return [integer("rows", rows, 1), integer("columns", columns, 1)];
 }
 
 /** @internal */
-export function statsOf(record: unknown): Stats {
-  const { count, zeros, nans, infinities, min = null, max = null, mean = null, std = null } = record as Stats;
-  return { count, zeros, nans, infinities, min, max, mean, std };
-}
-
-/** @internal */
-export function binning(weight: Uint8Array, { from, slice }: Selection, { min, max }: Stats, bins: number): Start {
-  return (core) => core.startHistogram(weight, from, slice, bins, min ?? 0, max ?? 0);
-}
-
-/** @internal An overview that a job is yet to fill, and its arrays as that job's outputs. */
-export function blankOverview(
-  selection: Selection,
-  size: { rows?: number; columns?: number },
-): [Overview, Uint8Array[]] {
-  const most = [integer("rows", size.rows, 1), integer("columns", size.columns, 1)] as const;
-  const [rows = 0, columns = 0] = call((core) => core.overviewSize(selection.shape as number[], ...most));
-  const floats = (): Float32Array<ArrayBuffer> => new Float32Array(rows * columns);
-  const counts = (): Uint32Array<ArrayBuffer> => new Uint32Array(rows * columns);
-  const arrays = { min: floats(), max: floats(), mean: floats(), nonFinite: counts(), nans: counts() };
-  return [{ rows, columns, ...arrays }, Object.values(arrays).map((array) => viewOf(array))];
+export function overviewOf({ rows, columns, arrays }: core.Cells): Overview {
+  const buffer = (index: number): ArrayBuffer => arrayOf(arrays[index] as HostFile).buffer;
+  return {
+    rows,
+    columns,
+    min: new Float32Array(buffer(0)),
+    max: new Float32Array(buffer(1)),
+    mean: new Float32Array(buffer(2)),
+    nonFinite: new Uint32Array(buffer(3)),
+    nans: new Uint32Array(buffer(4)),
+  };
 }

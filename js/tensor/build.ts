@@ -1,13 +1,20 @@
 // Makes a tensor's raw data from a caller's array or bytes.
 import { classOf, optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
-import { allocate, allocateBytes, concat, viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import { Host } from "../engine/host.js";
+import { allocate, concat, viewOf } from "../base/bytes.js";
+import { arrayOf } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 import { fail } from "../base/errors.js";
-import { ARRAYS, carriedWidth, countOf, type DType, type Kind, kindById, kindOf, rawLength } from "./dtypes.js";
-import { channelsLastRank, moveChannels } from "./memory-format.js";
+import { ARRAYS, carriedWidth, countOf, type DType, type Kind, kindOf } from "./dtypes.js";
+import { channelsLastRank, type MemoryFormat, moveChannels } from "./memory-format.js";
 import { carried, type Raw } from "./raw.js";
-import type { TensorOptions } from "./tensor.js";
+
+/** What the makers of a {@link Tensor} take. */
+export interface TensorOptions {
+  name?: string;
+  /** How the given data is laid out. `shape` is always logical: N, C, then the spatial axes. */
+  memoryFormat?: MemoryFormat;
+}
 
 /** A caller's numbers as bytes of a dtype that holds them all. */
 interface Staged {
@@ -78,9 +85,10 @@ function stageNumbers(data: readonly unknown[], kind: Kind): Staged {
   return { kind: kindOf(isSigned ? "int64" : "uint64"), bytes: viewOf(buffer) };
 }
 
-/** Gives the index of the first number that `to` cannot hold, if there is one. */
-function convert({ kind: from, bytes }: Staged, to: Kind, data: Uint8Array): number | undefined {
-  return call((core) => core.convert(Host.of(bytes, data), from.id, to.id, (8 * bytes.length) / from.bits));
+/** Also gives the index of the first number that `to` cannot hold, if there is one. */
+function convert({ kind: from, bytes }: Staged, to: Kind): [Uint8Array, number | null] {
+  const [converted, misfit] = call(core.convert(bytes, (8 * bytes.length) / from.bits, from.name, to.name));
+  return [arrayOf(converted), misfit];
 }
 
 /** Elements that share bytes are moved as their values, which convert back exactly. */
@@ -88,8 +96,7 @@ function fromChannelsLast(raw: Raw, rank: number): Raw {
   const { kind, shape } = raw;
   if (kind.bits >= 8) return { ...raw, data: moveChannels(raw.data, shape, rank, kind.bits / 8, "second") };
   const moved = moveChannels(new Uint8Array(carried(raw)), shape, rank, carriedWidth(kind), "second");
-  const data = allocateBytes(raw.data.length);
-  convert({ kind: kindById(kind.carrier), bytes: moved }, kind, data);
+  const [data] = convert({ kind: kindOf(kind.carrier), bytes: moved }, kind);
   return { ...raw, data };
 }
 
@@ -109,17 +116,14 @@ export function fromArray(data: unknown, shape: unknown, given?: TensorOptions &
   );
   if (own && kind.name === "string") refuse("data", "an array of strings", data, "INVALID_DATA");
   const [raw, rank] = [describe(kind, shape, options), channelsLastRank(options.memoryFormat)];
-  call((core) => core.checkLength(kind.id, raw.shape as number[], elements.length, false));
+  call(core.checkLength(kind.name, raw.shape, elements.length, false));
 
   const staged = view
     ? { kind: kindOf(own), bytes: view }
     : (kind.name === "string" ? stageStrings : stageNumbers)(elements, kind);
-  let bytes = staged.bytes;
-  if (staged.kind !== kind) {
-    const misfit = convert(staged, kind, (bytes = allocateBytes(rawLength(kind, raw.size))));
-    if (misfit !== undefined)
-      fail("INVALID_DATA", `data[${misfit}] is ${String(elements[misfit])}, which ${kind.name} cannot hold.`);
-  }
+  const [bytes, misfit] = staged.kind === kind ? [staged.bytes, null] : convert(staged, kind);
+  if (misfit !== null)
+    fail("INVALID_DATA", `data[${misfit}] is ${String(elements[misfit])}, which ${kind.name} cannot hold.`);
   const laidOut = { ...raw, data: bytes === view && rank === 0 ? concat([view]) : bytes, text: staged.text };
   return rank === 0 ? laidOut : fromChannelsLast(laidOut, rank);
 }
@@ -128,6 +132,6 @@ export function fromRawBytes(bytes: unknown, dtype: unknown, shape: unknown, giv
   const [options, data, kind] = [optionsOf(given), viewOf(bytes), kindOf(dtype)];
   if (kind.name === "string") fail("UNSUPPORTED", 'dtype "string" has no raw layout. Use Tensor.from.');
   const [raw, rank] = [{ ...describe(kind, shape, options), data }, channelsLastRank(options.memoryFormat)];
-  call((core) => core.checkLength(kind.id, raw.shape as number[], data.length, true));
+  call(core.checkLength(kind.name, raw.shape, data.length, true));
   return rank === 0 ? raw : fromChannelsLast(raw, rank);
 }

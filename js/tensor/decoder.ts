@@ -1,13 +1,10 @@
 import { integer } from "../base/arguments.js";
 import { type Bytes, filledPart, viewOf } from "../base/bytes.js";
-import { Host, type Resident } from "../engine/host.js";
-import { runNow } from "../engine/jobs.js";
-import { Form } from "../engine/records.js";
 import { fail } from "../base/errors.js";
-import { rawLength } from "./dtypes.js";
-import { type LinearQuantization, realWeight } from "./quantization.js";
-import { type Raw, reading } from "./raw.js";
-import { select, type Selection } from "./slice.js";
+import { checkTarget, type Given, readValues } from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
+import { givenOf, type LinearQuantization } from "./quantization.js";
+import { dataOf, type Raw, targetOf } from "./raw.js";
 
 /**
  * A cursor over a tensor's float32 values that never decodes more than is asked for. Iterating
@@ -32,18 +29,18 @@ const BATCH = 2048;
 export class Cursor implements Decoder {
   readonly size: number;
   readonly #byteLength: number;
-  readonly #whole: Selection;
-  readonly #weight: Uint8Array;
-  readonly #inputs: Map<number, Resident>;
+  readonly #quantization: Given | null;
+  #raw: Raw;
   #index = 0;
   /** Counts resets, after which an iterator's batch is stale. */
   #generation = 0;
 
   constructor(raw: Raw, quantization: Partial<LinearQuantization>) {
-    ({ weight: this.#weight, inputs: this.#inputs } = realWeight(raw, quantization));
     this.size = raw.size;
-    this.#byteLength = rawLength(raw.kind, raw.size);
-    this.#whole = select(raw.shape);
+    this.#raw = raw;
+    this.#byteLength = dataOf(raw).length;
+    this.#quantization = givenOf(quantization);
+    call(checkTarget(targetOf(raw, this.#quantization)));
   }
 
   get index(): number {
@@ -55,10 +52,7 @@ export class Cursor implements Decoder {
   }
 
   #decode(out: Float32Array): Float32Array {
-    runNow(
-      reading(this.#weight, this.#whole, Form.float32, this.#index, out.length),
-      new Host(this.#inputs, [viewOf(out)]),
-    );
+    call(readValues(targetOf(this.#raw, this.#quantization), [], this.#index, out.length, "float32", viewOf(out)));
     return out;
   }
 
@@ -69,7 +63,7 @@ export class Cursor implements Decoder {
 
   read(out: Float32Array): number {
     const count = Math.min(out?.length, this.size - this.#index);
-    this.#index += this.#decode(filledPart(out, count, this.#inputs.values())).length;
+    this.#index += this.#decode(filledPart(out, count, [this.#raw.data])).length;
     return count;
   }
 
@@ -82,7 +76,7 @@ export class Cursor implements Decoder {
           found: view.length,
         });
       }
-      this.#inputs.set(0, view);
+      this.#raw = { ...this.#raw, data: view };
     }
     this.#index = 0;
     this.#generation++;

@@ -1,10 +1,11 @@
 // Streams of messages, each after its length as a varint, as Java's `writeDelimitedTo` makes them.
 import { refuse } from "../base/arguments.js";
 import { allocateBytes, type Bytes, isBytes, MAX_RESULT_BYTES, viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
+import { readLengthPrefix } from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 import { fail, reasonOf, TensorError } from "../base/errors.js";
 import { chunksOf } from "../base/streams.js";
-import { parseSparseTensor, type SparseTensor } from "./sparse.js";
+import { parseSparseTensor, type SparseTensor } from "./tensor.js";
 
 const MAX_VARINT_BYTES = 10;
 
@@ -13,18 +14,14 @@ function atOffset<T>(offset: number, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    throw TensorError.amend(error, ({ byteOffset = 0 }) => ({ byteOffset: offset + byteOffset }));
+    throw TensorError.amend(error, ({ byteOffset }) => ({ byteOffset: offset + (byteOffset ?? 0) }));
   }
 }
 
 /** Where the message of the record that starts `bytes` lies. Its end may be past theirs. */
 function frame(bytes: Uint8Array, offset: number): { start: number; end: number } {
-  const [length, start] = atOffset(offset, () =>
-    call((core) => core.readLengthPrefix(bytes.subarray(0, MAX_VARINT_BYTES))),
-  );
-  return length === undefined || start === undefined
-    ? { start: 0, end: bytes.length + 1 }
-    : { start, end: start + length };
+  const prefix = atOffset(offset, () => call(readLengthPrefix(bytes.subarray(0, MAX_VARINT_BYTES))));
+  return prefix ? { start: prefix[1], end: prefix[1] + prefix[0] } : { start: 0, end: bytes.length + 1 };
 }
 
 function cutShort(rest: Uint8Array, byteOffset: number): never {

@@ -1,5 +1,5 @@
 import { refuse } from "../base/arguments.js";
-import { call } from "../engine/engine.js";
+import { DTYPES } from "../engine/generated.js";
 
 /** An element type of ONNX. */
 export type DType =
@@ -75,46 +75,27 @@ export const ARRAYS: Partial<Record<DType, ArrayClass>> = {
 
 /** @internal What the core knows of a dtype. */
 export interface Kind {
-  readonly id: number;
   readonly name: DType;
   /** For strings, the width of a handle: the offset and length of an element's text. */
   readonly bits: number;
-  /** The id of the dtype of `values()`, and of the one that NumPy gets. */
-  readonly carrier: number;
-  readonly numpy: number;
-  /** The weight of a dense tensor of this dtype in slot 0, once it has been asked for. */
-  weight?: Uint8Array;
+  /** The dtype of `values()`. */
+  readonly carrier: DType;
+  /** Whether NumPy has it. */
+  readonly isNumpy: boolean;
 }
 
-let kinds: Kind[] | undefined;
-
-function allKinds(): Kind[] {
-  return (kinds ??= (call((core) => core.dtypes()) as [DType, number, number, number][]).map(
-    ([name, bits, carrier, numpy], index) => ({ id: index + 1, name, bits, carrier, numpy, weight: undefined }),
-  ));
-}
-
-/** @internal */
-export function kindById(id: number): Kind {
-  return allKinds()[id - 1] as Kind;
-}
+const KINDS = new Map<unknown, Kind>(
+  DTYPES.map(([name, bits, carrier, isNumpy]) => [name, { name, bits, carrier, isNumpy }]),
+);
 
 /** @internal */
 export function kindOf(dtype: unknown, argument = "dtype"): Kind {
-  return (
-    allKinds().find((kind) => kind.name === dtype) ??
-    refuse(argument, 'an ONNX dtype such as "float32"', dtype, "INVALID_DTYPE")
-  );
-}
-
-/** @internal Fails for a dtype whose elements are not single numbers. */
-export function requireReal(kind: Kind): void {
-  call((core) => core.requireReal(kind.id));
+  return KINDS.get(dtype) ?? refuse(argument, 'an ONNX dtype such as "float32"', dtype, "INVALID_DTYPE");
 }
 
 /** @internal The array class of `values()`. Strings have their handles in a BigUint64Array. */
 export function carrierOf(kind: Kind): ArrayClass {
-  return ARRAYS[kindById(kind.carrier).name] ?? BigUint64Array;
+  return ARRAYS[kind.carrier] ?? BigUint64Array;
 }
 
 /** @internal The bytes of one element in `values()`. */
@@ -122,18 +103,7 @@ export function carriedWidth(kind: Kind): number {
   return Math.max(kind.bits / 8, carrierOf(kind).BYTES_PER_ELEMENT);
 }
 
-/** @internal The size of `count` elements in the raw layout. */
-export function rawLength(kind: Kind, count: number): number {
-  return Math.ceil((count * kind.bits) / 8);
-}
-
 /** @internal */
 export function countOf(shape: readonly number[]): number {
   return shape.reduce((count, size) => (size === 0 ? 0 : count * size), 1);
-}
-
-/** @internal The weight of a tensor in slot 0: dense, or sparse with `nnz` entries. */
-export function storedWeight(kind: Kind, nnz?: number): Uint8Array {
-  if (nnz !== undefined) return call((core) => core.storedWeight(kind.id, nnz));
-  return (kind.weight ??= call((core) => core.storedWeight(kind.id, -1)));
 }

@@ -1,37 +1,22 @@
 // The pieces of a tensor's files. The core writes the framing, and the data is never copied into it.
-import { allocate, allocateBytes, checkResultSize, viewOf } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import { Host, type Resident } from "../engine/host.js";
+import { allocate, checkResultSize, viewOf } from "../base/bytes.js";
+import { arrayOf } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 import type { Kind } from "./dtypes.js";
-import { canonical, carried, checkStringCount, dataOf, mapStrings, type Raw, valuesIn } from "./raw.js";
+import { canonical, carried, checkStringCount, dataOf, type Raw, valuesIn } from "./raw.js";
 import { select } from "./slice.js";
 
-/** A tag, and a length of up to 32 bits. */
-const MAX_STRING_PREFIX = 6;
-
-function stringFields(raw: Raw): Uint8Array {
-  const room = mapStrings(raw, carried(raw), (text) => text.length).reduce(
-    (sum, length) => sum + length + MAX_STRING_PREFIX,
-    0,
-  );
-  const fields = allocateBytes(room);
-  const inputs = new Map<number, Resident>([
-    [0, dataOf(raw)],
-    [1, raw.text ?? new Uint8Array()],
-  ]);
-  return fields.subarray(
-    0,
-    call((core) => core.stringFields(new Host(inputs, [fields]), raw.size)),
-  );
-}
-
 export function protoPieces(raw: Raw): Uint8Array[] {
-  const head = call((core) => core.tensorHead(raw.name, raw.kind.id, raw.shape as number[]));
-  return [head, raw.kind.name === "string" ? stringFields(raw) : canonical(raw), ...(raw.kept ?? [])];
+  const data =
+    raw.kind.name === "string"
+      ? arrayOf(call(core.stringFields(dataOf(raw), raw.size, raw.text ?? new Uint8Array())))
+      : canonical(raw);
+  return [call(core.tensorHead(raw.name, raw.kind.name, raw.shape)), data, raw.kept ?? new Uint8Array()];
 }
 
 export function npyHeader(kind: Kind, shape: readonly number[], characters = 0): Uint8Array {
-  return call((core) => core.npyHeader(kind.id, shape as number[], characters));
+  return call(core.npyHeader(kind.name, shape, characters));
 }
 
 /** Strings converted at a time, between which a stream can pause. */
@@ -68,8 +53,5 @@ function* npyStrings(raw: Raw): Generator<Uint8Array> {
 
 export function npyPieces(raw: Raw): Iterable<Uint8Array> {
   if (raw.kind.name === "string") return npyStrings(raw);
-  return [
-    npyHeader(raw.kind, raw.shape),
-    raw.kind.numpy === raw.kind.id ? canonical(raw) : new Uint8Array(carried(raw)),
-  ];
+  return [npyHeader(raw.kind, raw.shape), raw.kind.isNumpy ? canonical(raw) : new Uint8Array(carried(raw))];
 }

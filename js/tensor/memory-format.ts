@@ -1,7 +1,7 @@
 import { oneOf } from "../base/arguments.js";
-import { allocateBytes } from "../base/bytes.js";
-import { call } from "../engine/engine.js";
-import { Host } from "../engine/host.js";
+import { arrayOf } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 
 /** The order of elements in memory: row-major, or with the channel axis last, as in an `ImageData`. */
 export type MemoryFormat = "contiguous" | "channelsLast" | "channelsLast3d";
@@ -21,7 +21,5 @@ export function moveChannels(
   width: number,
   to: "last" | "second",
 ): Uint8Array<ArrayBuffer> {
-  const moved = allocateBytes(bytes.length);
-  call((core) => core.moveChannels(Host.of(bytes, moved), shape as number[], rank, width, to === "last"));
-  return moved;
+  return arrayOf(call(core.moveChannels(bytes, shape, rank, width, to === "last")));
 }

@@ -3,7 +3,7 @@ import { classOf, refuse, shapeOf } from "../base/arguments.js";
 import { concat, viewOf } from "../base/bytes.js";
 import { fail, reasonOf } from "../base/errors.js";
 import { dtypeOfArray, fromArray, fromRawBytes } from "./build.js";
-import { countOf, kindById, kindOf, rawLength, type Values } from "./dtypes.js";
+import { countOf, kindOf, type Values } from "./dtypes.js";
 import { canonical, carried, type Raw, valuesIn } from "./raw.js";
 
 /** The arguments of `new ort.Tensor(type, data, dims)`. */
@@ -87,8 +87,7 @@ export function fromOrt(tensor: OrtTensorLike): Raw {
   const { type, dims } = describeOrt(tensor, "tensor");
   const [kind, data] = [kindOf(type, "tensor.type"), cpuData(tensor)];
   if (type === "string") return fromArray(data, dims, { dtype: type });
-  const carrier = kindById(kind.carrier).name;
-  const arrays = type === "float16" ? ["uint16", "float16"] : kind.bits < 8 ? ["uint8", "int8"] : [carrier];
+  const arrays = type === "float16" ? ["uint16", "float16"] : kind.bits < 8 ? ["uint8", "int8"] : [kind.carrier];
   if (!arrays.includes(dtypeOfArray(data) ?? "")) {
     fail(
       "INVALID_ARGUMENT",
@@ -97,6 +96,7 @@ export function fromOrt(tensor: OrtTensorLike): Raw {
   }
   let bytes = viewOf(data, "tensor.data");
   // onnxruntime-web also takes an array of one byte per element, and reads only its start, as packed.
-  if (kind.bits < 8 && bytes.length === countOf(dims)) bytes = bytes.subarray(0, rawLength(kind, bytes.length));
+  if (kind.bits < 8 && bytes.length === countOf(dims))
+    bytes = bytes.subarray(0, Math.ceil((bytes.length * kind.bits) / 8));
   return fromRawBytes(concat([bytes]), type, dims);
 }

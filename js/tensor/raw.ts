@@ -1,10 +1,10 @@
 // A dense tensor's data in the raw layout, and the reads that every public method comes down to.
-import { allocate, allocateBytes } from "../base/bytes.js";
-import { Host } from "../engine/host.js";
-import { runNow, type Start } from "../engine/jobs.js";
-import { Form } from "../engine/records.js";
+import { allocateBytes } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
-import { carriedWidth, carrierOf, type Kind, rawLength, storedWeight, type Values } from "./dtypes.js";
+import { arrayOf, bytesOf } from "../engine/files.js";
+import { type Form, type Given, readValues, type StoredArray, type Target } from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
+import { carriedWidth, carrierOf, countOf, type Kind, kindOf, type Values } from "./dtypes.js";
 import { select, type Selection } from "./slice.js";
 
 export interface Raw {
@@ -16,7 +16,19 @@ export interface Raw {
   readonly data: Uint8Array;
   readonly text?: Uint8Array;
   /** Fields of a parsed message that encoding writes back. */
-  readonly kept?: readonly Uint8Array[];
+  readonly kept?: Uint8Array;
+}
+
+export function rawOf(name: string, { dtype, shape, data, text, kept }: StoredArray): Raw {
+  return {
+    name,
+    kind: kindOf(dtype),
+    shape: Object.freeze(shape),
+    size: countOf(shape),
+    data: bytesOf(data),
+    text: text ? bytesOf(text) : undefined,
+    kept: kept ? arrayOf(kept) : undefined,
+  };
 }
 
 /** Each string becomes an object of its own, and an engine's heap holds only so many. */
@@ -28,38 +40,36 @@ export function checkStringCount(count: number): void {
 }
 
 /** The data, unless the caller has since transferred the buffer that it borrows. */
-export function dataOf({ data, kind, size, name }: Raw): Uint8Array {
-  if (data.length === rawLength(kind, size)) return data;
+export function dataOf({ data, size, name }: Raw): Uint8Array {
+  if (data.length > 0 || size === 0) return data;
   fail("INVALID_ARGUMENT", "The bytes that it borrows are detached: their buffer was transferred.", { tensor: name });
 }
 
-/** Reads `count` of the selected elements, from `first` on. */
-export function reading(
-  weight: Uint8Array,
-  { from, slice, size }: Selection,
-  form: Form,
-  first = 0,
-  count = size,
-): Start {
-  return (core) => core.startRead(weight, from, slice, first, count, form);
+export function targetOf(raw: Raw, quantization: Given | null = null): Target {
+  return { kind: "array", dtype: raw.kind.name, shape: raw.shape, data: dataOf(raw), sparse: null, quantization };
 }
 
-export function readBytes(raw: Raw, selection: Selection, form: Form, into: Uint8Array): void {
-  runNow(reading(storedWeight(raw.kind), selection, form), Host.of(dataOf(raw), into));
+export function readAll(
+  target: Target,
+  { slice, size }: Selection,
+  form: Form,
+  out: Uint8Array | null = null,
+): Uint8Array<ArrayBuffer> {
+  return arrayOf(call(readValues(target, slice, 0, size, form, out)));
 }
 
 export function sliced(raw: Raw, selection: Selection): Raw {
-  const data = allocateBytes(rawLength(raw.kind, selection.size));
-  readBytes(raw, selection, Form.raw, data);
+  const data = readAll(targetOf(raw), selection, "raw");
   return { name: raw.name, kind: raw.kind, shape: selection.shape, size: selection.size, data, text: raw.text };
 }
 
 /** The bytes of `values()`, in a new buffer. Strings give their handles. */
 export function carried(raw: Raw, selection?: Selection): ArrayBuffer {
-  const width = carriedWidth(raw.kind);
-  const bytes = allocateBytes((selection ?? raw).size * width);
-  if (!selection && width * 8 === raw.kind.bits && raw.kind.name !== "bool") bytes.set(dataOf(raw));
-  else readBytes(raw, selection ?? select(raw.shape), Form.carried, bytes);
+  if (selection || carriedWidth(raw.kind) * 8 !== raw.kind.bits || raw.kind.name === "bool") {
+    return readAll(targetOf(raw), selection ?? select(raw.shape), "carried").buffer;
+  }
+  const bytes = allocateBytes(raw.data.length);
+  bytes.set(dataOf(raw));
   return bytes.buffer;
 }
 
@@ -86,8 +96,4 @@ export function valuesIn(raw: Raw, buffer: ArrayBuffer): Values<ArrayBuffer> {
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   // Copied, since browsers refuse to decode shared memory.
   return mapStrings(raw, buffer, (text) => decoder.decode(text.slice()));
-}
-
-export function allocateFloats(size: number): Float32Array<ArrayBuffer> {
-  return new Float32Array(allocate(4 * size));
 }

@@ -1,5 +1,6 @@
 import { integer, refuse } from "../base/arguments.js";
-import { call } from "../engine/engine.js";
+import { type SlicePart, sliceShape } from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
 import { countOf } from "./dtypes.js";
 
 /**
@@ -11,33 +12,31 @@ export type Slice = ReadonlyArray<number | null | readonly [number | null, numbe
 
 /** @internal A slice of a shape, in the form that the core takes. */
 export interface Selection {
-  readonly from: number[];
-  /** A start, a stop and a step for each axis. The step of an index is 0. */
-  readonly slice: number[];
+  readonly slice: readonly SlicePart[];
   readonly shape: readonly number[];
   readonly size: number;
 }
 
-function encodePart(part: unknown, axis: number): number[] {
+function encodePart(part: unknown, axis: number): SlicePart {
   const argument = `slice[${axis}]`;
-  if (part === null) return [0, Infinity, 1];
-  if (typeof part === "number") return [integer(argument, part), 0, 0];
+  if (part === null) return { kind: "range", start: 0, stop: Infinity, step: 1 };
+  if (typeof part === "number") return { kind: "index", index: integer(argument, part) };
   if (!Array.isArray(part) || part.length < 2 || part.length > 3)
     refuse(argument, "an index, null or [start, stop, step]", part);
   const [start, stop, step = 1] = part as unknown[];
-  return [
-    start === null ? 0 : integer(`The start of ${argument}`, start),
-    stop === null || stop === Infinity ? Infinity : integer(`The stop of ${argument}`, stop),
-    integer(`The step of ${argument}`, step, 1),
-  ];
+  return {
+    kind: "range",
+    start: start === null ? 0 : integer(`The start of ${argument}`, start),
+    stop: stop === null || stop === Infinity ? Infinity : integer(`The stop of ${argument}`, stop),
+    step: integer(`The step of ${argument}`, step, 1),
+  };
 }
 
 /** @internal */
 export function select(shape: readonly number[], slice?: Slice): Selection {
-  const from = shape as number[];
-  if (slice === undefined) return { from, slice: [], shape, size: countOf(shape) };
+  if (slice === undefined) return { slice: [], shape, size: countOf(shape) };
   if (!Array.isArray(slice)) refuse("slice", "an array", slice);
-  const encoded = Array.from(slice, encodePart).flat();
-  const sliced = Object.freeze([...call((core) => core.sliceShape(from, encoded))]);
-  return { from, slice: encoded, shape: sliced, size: countOf(sliced) };
+  const encoded = Array.from(slice, encodePart);
+  const sliced = Object.freeze(call(sliceShape(shape, encoded)));
+  return { slice: encoded, shape: sliced, size: countOf(sliced) };
 }

@@ -1,34 +1,43 @@
-import { integer, optionsOf, refuse } from "../base/arguments.js";
+// The two public classes, which check arguments and own arrays. Each can be made of the other.
+import { integer, optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
 import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../base/bytes.js";
-import { Host } from "../engine/host.js";
-import { runNow } from "../engine/jobs.js";
-import { Form } from "../engine/records.js";
 import { fail } from "../base/errors.js";
-import { binning, binsOf, type Stats, statsOf, type StatsOptions, tallying } from "./analysis.js";
-import { fromArray, fromRawBytes } from "./build.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
+import { binsOf, type Stats, statsOf, type StatsOptions } from "./analysis.js";
+import { fromArray, fromRawBytes, type TensorOptions } from "./build.js";
 import { Cursor, type Decoder } from "./decoder.js";
-import { carriedWidth, type DType, storedWeight, type Values } from "./dtypes.js";
+import { carriedWidth, type DType, type Values } from "./dtypes.js";
 import { npyPieces, protoPieces } from "./encode.js";
 import { channelsLastRank, type MemoryFormat, moveChannels } from "./memory-format.js";
 import { fromOrt, type OrtTensorData, type OrtTensorLike, toOrt } from "./ort.js";
-import { parseMessage, parsePart } from "./parse.js";
-import { type LinearQuantization, realWeight } from "./quantization.js";
-import { allocateFloats, canonical, carried, dataOf, mapStrings, type Raw, reading, sliced, valuesIn } from "./raw.js";
+import { givenOf, type LinearQuantization } from "./quantization.js";
+import { canonical, carried, dataOf, mapStrings, type Raw, rawOf, readAll, sliced, targetOf, valuesIn } from "./raw.js";
 import { select, type Slice } from "./slice.js";
-import { SparseTensor } from "./sparse.js";
+import {
+  checkedParts,
+  coordinatesOf,
+  denseOf,
+  encodeSparse,
+  partsOfDense,
+  partsOfStored,
+  type SparseParts,
+} from "./sparse.js";
 
-/** What the makers of a {@link Tensor} take. */
-export interface TensorOptions {
-  name?: string;
-  /** How the given data is laid out. `shape` is always logical: N, C, then the spatial axes. */
-  memoryFormat?: MemoryFormat;
+function parse(bytes: Bytes, isSparse: boolean): readonly [name: string, core.StoredTensor] {
+  const id = viewOf(bytes);
+  return call(core.parse({ id, size: id.length, isPage: false }, isSparse));
 }
 
 /** Parses and validates one TensorProto (a `.pb` file). Borrows `bytes` where it can. */
 export function parseTensor(bytes: Bytes): Tensor {
-  const view = viewOf(bytes);
-  const [name, storage] = parseMessage(view, false);
-  return Tensor.wrap(parsePart(view, name, storage.values));
+  const [name, { values }] = parse(bytes, false);
+  return Tensor.wrap(rawOf(name, values));
+}
+
+/** Parses and validates one SparseTensorProto. */
+export function parseSparseTensor(bytes: Bytes): SparseTensor {
+  return SparseTensor.wrap(partsOfStored(...parse(bytes, true)));
 }
 
 /** A dense tensor as stored, in row-major order. */
@@ -116,14 +125,11 @@ export class Tensor {
   toFloat32(options?: Partial<LinearQuantization> & { out?: Float32Array }): Float32Array {
     if (options === undefined && this.dtype === "float32") return new Float32Array(carried(this.#raw));
     const given = optionsOf(options);
-    const { weight, inputs } = realWeight(this.#raw, given);
-    const { size } = this.#raw;
+    const [raw, target] = [this.#raw, targetOf(this.#raw, givenOf(given))];
     const out =
-      given.out === undefined
-        ? allocateFloats(size)
-        : filledPart(given.out, size, [inputs.get(0), given.scale, given.zeroPoint]);
-    runNow(reading(weight, select(this.#raw.shape), Form.float32), new Host(inputs, [viewOf(out)]));
-    return out;
+      given.out === undefined ? null : filledPart(given.out, raw.size, [raw.data, given.scale, given.zeroPoint]);
+    const filled = readAll(target, select(raw.shape), "float32", out && viewOf(out));
+    return out ?? new Float32Array(filled.buffer);
   }
 
   /** A cursor over the values that `toFloat32` gives. */
@@ -153,17 +159,12 @@ export class Tensor {
 
   /** Of the stored values, in their stored precision. UNSUPPORTED for strings and complex numbers. */
   stats(options?: StatsOptions): Stats {
-    const [bins, weight, whole] = [binsOf(options), storedWeight(this.#raw.kind), select(this.#raw.shape)];
-    const stats = statsOf(runNow(tallying(weight, whole), Host.of(dataOf(this.#raw))));
-    if (bins === undefined) return stats;
-    const histogram = new Float64Array(bins);
-    runNow(binning(weight, whole, stats, bins), Host.of(dataOf(this.#raw), viewOf(histogram)));
-    return { ...stats, histogram };
+    return statsOf(call(core.stats(targetOf(this.#raw), [], binsOf(options))));
   }
 
   /** Keeps the elements whose bits are not all zero (for strings, those that are not empty). */
   toSparse(): SparseTensor {
-    return SparseTensor.ofDense(this.#raw);
+    return SparseTensor.wrap(partsOfDense(this.#raw));
   }
 
   /** The same dtype, shape and value bits. So NaN equals NaN, -0 differs from 0, and names do not count. */
@@ -191,5 +192,70 @@ export class Tensor {
   /** A copy, for `new ort.Tensor(type, data, dims)`. UNSUPPORTED for a dtype that onnxruntime-web lacks. */
   toOrt(): OrtTensorData {
     return toOrt(this.#raw);
+  }
+}
+
+/** A tensor that lists only some of its elements. The bits of all others are zero. */
+export class SparseTensor {
+  readonly name: string;
+  readonly dtype: DType;
+  /** That of the dense tensor. */
+  readonly shape: readonly number[];
+  /** The number of elements that are listed. */
+  readonly nnz: number;
+  readonly values: Tensor;
+  /** In the form that was stored. */
+  readonly indices: Tensor;
+  readonly #parts: SparseParts;
+
+  private constructor(parts: SparseParts) {
+    if (!parts?.positions) fail("INVALID_ARGUMENT", "SparseTensor has no public constructor. Use SparseTensor.from.");
+    this.values = Tensor.wrap(parts.values);
+    this.indices = Tensor.wrap(parts.indices);
+    ({ name: this.name, dtype: this.dtype, size: this.nnz } = this.values);
+    this.shape = parts.shape;
+    this.#parts = parts;
+  }
+
+  /** @internal */
+  static wrap(parts: SparseParts): SparseTensor {
+    return new SparseTensor(parts);
+  }
+
+  /**
+   * `values` is [nnz]; `indices` is [nnz] or [nnz, rank], ascending. Narrower signed indices, which
+   * onnxruntime writes, are read too; `encode` always writes int64.
+   */
+  static from(values: Tensor, indices: Tensor, shape: readonly number[]): SparseTensor {
+    return new SparseTensor(
+      checkedParts(Tensor.unwrap(values, "values"), Tensor.unwrap(indices, "indices"), shapeOf(shape)),
+    );
+  }
+
+  /** The row-major position of each value. */
+  linearIndices(): BigInt64Array<ArrayBuffer> {
+    return new BigInt64Array(concat([this.#parts.positions]).buffer);
+  }
+
+  /** Row-major [nnz, rank]. */
+  coordinates(): BigInt64Array<ArrayBuffer> {
+    return new BigInt64Array(coordinatesOf(this.#parts).buffer);
+  }
+
+  /** TOO_LARGE if no array can hold it. A model's `slice` and `chunks` still can. */
+  toDense(): Tensor {
+    return Tensor.wrap(denseOf(this.#parts));
+  }
+
+  /** The same name, dtype, shape, positions and value bits, whichever form the indices have. */
+  equals(other: SparseTensor): boolean {
+    if (!(other instanceof SparseTensor)) refuse("other", "a SparseTensor", other);
+    const sameFrame = this.name === other.name && String(this.shape) === String(other.shape);
+    return sameFrame && equalBytes(this.#parts.positions, other.#parts.positions) && this.values.equals(other.values);
+  }
+
+  /** A SparseTensorProto, after its length if `delimited`. Keeps what `Tensor.encode` keeps. */
+  encode(options?: { delimited?: boolean }): Uint8Array<ArrayBuffer> {
+    return encodeSparse(this.#parts, optional("delimited", optionsOf(options).delimited, "boolean") ?? false);
   }
 }

@@ -1,10 +1,10 @@
 //! Counts finite values in equal bins. The last bin includes the maximum.
 
-use super::sweep::{Finish, Sink};
+use super::sweep::Sink;
 use crate::base::error::{Result, ensure};
-use crate::base::job::Host;
+use crate::base::host::{FileId, Host};
 use crate::base::limits::MAX_BINS;
-use crate::decode::reader::Samples;
+use crate::decode::samples::Samples;
 
 pub struct Histogram {
     /// A power of two that keeps the distances from overflowing.
@@ -31,6 +31,12 @@ impl Histogram {
         })
     }
 
+    /// The counts, as float64.
+    pub fn finish(self, host: &dyn Host) -> Result<FileId> {
+        let counts: Vec<f64> = self.counts.into_iter().map(|count| count as f64).collect();
+        host.store(bytemuck::cast_slice(&counts))
+    }
+
     /// Multiplies before it divides, so that an integer on an edge falls on the right side of it.
     #[inline]
     fn count(&mut self, value: f64, count: u64) {
@@ -46,21 +52,11 @@ impl Sink for Histogram {
     fn take(&mut self, _: u64, values: Samples) {
         match values {
             Samples::Narrow(values) => values.iter().for_each(|&value| self.count(value.into(), 1)),
-            Samples::Wide(values) => values.iter().for_each(|&value| self.count(value, 1)),
+            _ => values.iter().for_each(|value| self.count(value, 1)),
         }
     }
 
     fn fill(&mut self, _: u64, value: f64, count: u64) {
         self.count(value, count);
-    }
-}
-
-impl Finish for Histogram {
-    type Output = ();
-
-    /// Writes the counts to output 0, as float64.
-    fn finish(self, host: &dyn Host) -> Result<()> {
-        let counts: Vec<f64> = self.counts.into_iter().map(|count| count as f64).collect();
-        host.write(0, 0, bytemuck::cast_slice(&counts))
     }
 }

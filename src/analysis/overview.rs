@@ -1,12 +1,13 @@
 //! Reduces a matrix to a grid of cells, in which every value counts.
 
-use super::sweep::{Finish, Sink};
+use super::sweep::Sink;
 use crate::base::dims;
+use crate::base::encoding::encoded;
 use crate::base::error::{Result, ensure};
-use crate::base::job::Host;
+use crate::base::host::{FileId, Host};
 use crate::base::limits::MAX_OVERVIEW_CELLS;
 use crate::decode::WINDOW;
-use crate::decode::reader::Samples;
+use crate::decode::samples::Samples;
 use crate::kernels::{self, lanes};
 
 /// Shorter stretches are not worth a call to the kernel.
@@ -142,9 +143,7 @@ impl Sink for Overview {
     fn take(&mut self, position: u64, values: Samples) {
         match values {
             Samples::Narrow(values) => self.add(position, values),
-            Samples::Wide(values) => {
-                self.add(position, &values.iter().map(|&value| narrow(value)).collect::<Vec<_>>())
-            }
+            _ => self.add(position, &values.iter().map(narrow).collect::<Vec<_>>()),
         }
     }
 
@@ -161,28 +160,37 @@ impl Sink for Overview {
     }
 }
 
-impl Finish for Overview {
-    type Output = ();
+/// An overview's results: min, max and mean as float32, and the non-finite and NaN counts as uint32.
+pub struct Cells {
+    rows: usize,
+    columns: usize,
+    arrays: Vec<FileId>,
+}
 
-    /// Writes min, max and mean as float32, and the non-finite and NaN counts as uint32, to outputs 0 to 4.
-    fn finish(self, host: &dyn Host) -> Result<()> {
-        for (offset, cells) in (0..).step_by(4 * WINDOW as usize).zip(self.cells.chunks(WINDOW as usize)) {
-            for output in 0..5 {
-                let word = |cell: &Cell| match output {
-                    3 => cell.non_finite.min(u32::MAX.into()) as u32,
-                    4 => cell.nans.min(u32::MAX.into()) as u32,
-                    _ if cell.finite == 0 => f32::NAN.to_bits(),
-                    0 => cell.min.to_bits(),
-                    1 => cell.max.to_bits(),
-                    _ => ((cell.sum / cell.finite as f64) as f32).to_bits(),
-                };
+encoded!(struct Cells { rows, columns, arrays });
+
+impl Overview {
+    pub fn finish(self, host: &dyn Host) -> Result<Cells> {
+        let mut arrays = Vec::new();
+        for figure in 0..5 {
+            let array = host.create(4 * self.cells.len() as u64)?;
+            let word = |cell: &Cell| match figure {
+                3 => cell.non_finite.min(u32::MAX.into()) as u32,
+                4 => cell.nans.min(u32::MAX.into()) as u32,
+                _ if cell.finite == 0 => f32::NAN.to_bits(),
+                0 => cell.min.to_bits(),
+                1 => cell.max.to_bits(),
+                _ => ((cell.sum / cell.finite as f64) as f32).to_bits(),
+            };
+            for (offset, cells) in (0..).step_by(4 * WINDOW as usize).zip(self.cells.chunks(WINDOW as usize))
+            {
                 host.write(
-                    output,
-                    offset,
+                    array.at(offset),
                     bytemuck::cast_slice(&cells.iter().map(word).collect::<Vec<u32>>()),
                 )?;
             }
+            arrays.push(array);
         }
-        Ok(())
+        Ok(Cells { rows: self.rows.cells(), columns: self.columns.cells(), arrays })
     }
 }

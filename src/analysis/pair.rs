@@ -1,15 +1,18 @@
 //! Feeds the values of two weights to a sink, position by position.
 
 use super::blocks::{Block, Blocks};
-use super::sweep::{Finish, check_sparse_walk};
+use super::sweep::check_sparse_walk;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
-use crate::base::job::{Host, Job, Needs, Progress, at_least};
+use crate::base::host::Host;
+use crate::base::job::{Job, Needs, Progress, at_least};
 use crate::base::limits::max_sparse_walk_per_tensor;
+use crate::base::task::Task;
 use crate::decode::grid::pieces;
-use crate::decode::reader::{Reader, Sample, Samples, Window};
+use crate::decode::reader::{Reader, Window};
+use crate::decode::samples::Samples;
 use crate::decode::selection::Selection;
-use crate::decode::tiles::Tiles;
+use crate::decode::tiles::{Tile, Tiles};
 use crate::decode::weight::{Origin, Weight};
 use crate::kernels::{self, Format};
 
@@ -34,60 +37,53 @@ enum Walk {
     },
 }
 
-struct Feeder {
+struct PairSweep<'a> {
     readers: [Reader; 2],
-    is_wide: bool,
+    windows: [Window; 2],
+    /// A block of the candidate, as it is stored and transposed.
+    blocks: [Vec<u64>; 2],
     walk: Walk,
     done: u64,
+    sink: &'a mut dyn PairSink,
 }
 
-pub struct PairSweep<S> {
-    feeder: Feeder,
-    sink: S,
-}
-
-impl<S> PairSweep<S> {
-    /// `selection` is on the reference's shape.
-    pub fn new(weights: [&Weight; 2], selection: &Selection, transposed: bool, sink: S) -> Result<Self> {
-        Ok(Self { feeder: Feeder::new(weights, selection, transposed)?, sink })
-    }
-}
-
-impl Feeder {
-    fn new(weights: [&Weight; 2], selection: &Selection, transposed: bool) -> Result<Self> {
-        weights.iter().try_for_each(|weight| weight.codes.format.storage().require_real())?;
-        let total = selection.count();
-        let omits_zeros = |weight: &&Weight| {
-            weight.is_plain()
-                && weight.codes.is_sparse()
-                && weight.codes.format != Format::Plain(DType::Float8E8M0)
-        };
-        let is_whole = selection.axes.iter().all(|axis| axis.count == axis.size);
-        // A dense side bounds the work by its own size. A constant one does not.
-        let entries = weights.map(|weight| match weight.codes.origin {
-            Origin::Dense(_) => total,
-            _ => weight.codes.nnz().unwrap_or(0),
-        });
-        let entries = entries[0].saturating_add(entries[1]);
-        let is_nearly_empty = total / SPARSE_STRETCH > entries;
-        let walk = if is_nearly_empty && is_whole && !transposed && weights.iter().all(omits_zeros) {
-            Walk::Entries { total, seen: 0 }
+/// `selection` is on the reference's shape.
+pub async fn sweep_pair(
+    task: Task<'_>,
+    weights: [&Weight; 2],
+    selection: &Selection,
+    transposed: bool,
+    sink: &mut dyn PairSink,
+) -> Result<()> {
+    weights.iter().try_for_each(|weight| weight.codes.format.storage().require_real())?;
+    let total = selection.count();
+    let omits_zeros = |weight: &&Weight| {
+        weight.is_plain()
+            && weight.codes.is_sparse()
+            && weight.codes.format != Format::Plain(DType::Float8E8M0)
+    };
+    // A dense side bounds the work by its own size. A constant one does not.
+    let entries = weights.map(|weight| match weight.codes.origin {
+        Origin::Dense(_) => total,
+        _ => weight.codes.nnz().unwrap_or(0),
+    });
+    let entries = entries[0].saturating_add(entries[1]);
+    let is_nearly_empty = total / SPARSE_STRETCH > entries;
+    let walk = if is_nearly_empty && selection.is_whole() && !transposed && weights.iter().all(omits_zeros) {
+        Walk::Entries { total, seen: 0 }
+    } else {
+        check_sparse_walk(total, max_sparse_walk_per_tensor(entries))?;
+        if transposed {
+            Walk::Transposed(Blocks::new(selection)?)
         } else {
-            check_sparse_walk(total, max_sparse_walk_per_tensor(entries))?;
-            if transposed {
-                Walk::Transposed(Blocks::new(selection)?)
-            } else {
-                Walk::Straight(Tiles::of(selection))
-            }
-        };
-        Ok(Self {
-            readers: weights.map(Reader::new),
-            is_wide: weights.iter().any(|weight| weight.is_wide()),
-            walk,
-            done: 0,
-        })
-    }
+            Walk::Straight(Tiles::of(selection))
+        }
+    };
+    let (windows, blocks) = Default::default();
+    task.run(&mut PairSweep { readers: weights.map(Reader::new), windows, blocks, walk, done: 0, sink }).await
+}
 
+impl Job for PairSweep<'_> {
     fn plan(&self, needs: &mut Needs) {
         for (side, reader) in self.readers.iter().enumerate() {
             match &self.walk {
@@ -104,63 +100,73 @@ impl Feeder {
         }
     }
 
-    fn step<T: Sample>(&mut self, host: &dyn Host, sink: &mut dyn PairSink) -> Result<Progress> {
-        let [reference, candidate] = &mut self.readers;
-        let (mut left, mut right) = (Window::<T>::default(), Window::<T>::default());
-        let [mut first, mut second, mut turned]: [Vec<T>; 3] = Default::default();
-        let total = match &mut self.walk {
+    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
+        let Self {
+            readers: [reference, candidate],
+            windows: [left, right],
+            blocks: [stored, turned],
+            walk,
+            done,
+            sink,
+        } = self;
+        let total = match walk {
             Walk::Straight(tiles) => {
-                for tile in tiles.step(self.done, tiles.total) {
-                    let (left, right) =
-                        (left.read(reference, host, tile)?, right.read(candidate, host, tile)?);
-                    sink.take(tile.position, T::wrap(left), T::wrap(right));
-                    self.done += tile.count as u64;
+                for tile in tiles.step(*done, tiles.total) {
+                    sink.take(
+                        tile.position,
+                        reference.samples(host, tile, left)?,
+                        candidate.samples(host, tile, right)?,
+                    );
+                    *done += tile.count as u64;
                 }
                 tiles.total
             }
             Walk::Transposed(blocks) => {
-                for Block { position, height, width, tiles } in blocks.step(self.done) {
-                    let (second, turned) =
-                        (at_least(&mut second, height * width), at_least(&mut turned, height * width));
-                    for tile in tiles[1].all() {
-                        second[tile.position as usize..][..tile.count]
-                            .copy_from_slice(right.read(candidate, host, tile)?);
-                    }
-                    kernels::transpose(
-                        bytemuck::cast_slice(second),
-                        width,
-                        height,
-                        bytemuck::cast_slice_mut(turned),
+                for Block { position, height, width, tiles } in blocks.step(*done) {
+                    let (stored, turned): (&mut [u8], &mut [u8]) = (
+                        bytemuck::cast_slice_mut(at_least(stored, height * width)),
+                        bytemuck::cast_slice_mut(at_least(turned, height * width)),
                     );
+                    let mut kind = Samples::Narrow(&[]);
+                    for tile in tiles[1].all() {
+                        let values = candidate.samples(host, tile, right)?;
+                        stored[tile.position as usize * values.width()..][..values.bytes().len()]
+                            .copy_from_slice(values.bytes());
+                        kind = values.like(bytemuck::cast_slice::<u64, u8>(&[]));
+                    }
+                    let length = height * width * kind.width();
+                    kernels::transpose(&stored[..length], width, height, &mut turned[..length]);
                     for tile in tiles[0].all() {
-                        let values = left.read(reference, host, tile)?;
+                        let values = reference.samples(host, tile, left)?;
                         // Unless the block spans whole rows, each of its rows lands somewhere else.
                         let cut = if width as u64 == blocks.columns.count { u64::MAX } else { width as u64 };
                         for (start, count) in pieces(tile.position, tile.count, cut) {
                             let landing =
                                 position + start / width as u64 * blocks.columns.count + start % width as u64;
-                            let values = &values[(start - tile.position) as usize..][..count];
-                            sink.take(landing, T::wrap(values), T::wrap(&turned[start as usize..][..count]));
+                            let values = values.part((start - tile.position) as usize, count);
+                            sink.take(landing, values, kind.like(turned).part(start as usize, count));
                         }
                     }
-                    self.done += 1;
+                    *done += 1;
                 }
                 blocks.total
             }
             Walk::Entries { total, seen } => {
                 for _ in 0..SPARSE_STRETCHES_PER_STEP {
-                    self.done = reference
-                        .next_stored(host, self.done)?
-                        .min(candidate.next_stored(host, self.done)?)
+                    *done = reference
+                        .next_stored(host, *done)?
+                        .min(candidate.next_stored(host, *done)?)
                         .min(*total);
-                    let count = SPARSE_STRETCH.min(*total - self.done) as usize;
-                    if count > 0 {
-                        T::read(reference, host, self.done, count, &mut first)?;
-                        T::read(candidate, host, self.done, count, &mut second)?;
-                        sink.take(self.done, T::wrap(&first[..count]), T::wrap(&second[..count]));
-                        (self.done, *seen) = (self.done + count as u64, *seen + count as u64);
+                    let tile = Tile::run(*done, SPARSE_STRETCH.min(*total - *done) as usize);
+                    if tile.count > 0 {
+                        sink.take(
+                            *done,
+                            reference.samples(host, tile, left)?,
+                            candidate.samples(host, tile, right)?,
+                        );
+                        (*done, *seen) = (*done + tile.count as u64, *seen + tile.count as u64);
                     }
-                    if self.done == *total {
+                    if *done == *total {
                         sink.fill_zeros(*total - *seen);
                         break;
                     }
@@ -168,23 +174,6 @@ impl Feeder {
                 *total
             }
         };
-        Ok(Progress { done: self.done, total })
-    }
-}
-
-impl<S: PairSink + Finish> Job for PairSweep<S> {
-    type Output = S::Output;
-
-    fn plan(&self, needs: &mut Needs) {
-        self.feeder.plan(needs);
-    }
-
-    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        let Self { feeder, sink } = self;
-        if feeder.is_wide { feeder.step::<f64>(host, sink) } else { feeder.step::<f32>(host, sink) }
-    }
-
-    fn finish(self, host: &dyn Host) -> Result<S::Output> {
-        self.sink.finish(host)
+        Ok(Progress { done: *done, total })
     }
 }

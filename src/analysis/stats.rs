@@ -3,19 +3,19 @@
 //! Each window is measured against one of its own values, so that values far from zero lose nothing
 //! to cancellation, and the windows are then merged by their means and deviations.
 
-use super::sweep::{Finish, Sink};
+use super::sweep::{Sink, sweep};
+use crate::base::encoding::encoded;
 use crate::base::error::Result;
-use crate::base::job::Host;
-use crate::decode::reader::Samples;
+use crate::base::task::Task;
+use crate::decode::samples::{Exact, Samples};
+use crate::decode::selection::Selection;
+use crate::decode::weight::Weight;
 use crate::kernels::{self, lanes};
-use serde::Serialize;
 
 /// Of finite values.
 #[derive(Clone, Copy, Default)]
 struct Moments {
     count: u64,
-    min: f64,
-    max: f64,
     mean: f64,
     /// Kept instead of the variance, which overflows for values above 1e154.
     deviation: f64,
@@ -23,31 +23,23 @@ struct Moments {
 
 impl Moments {
     /// From the sums of `count` distances from `pivot`, measured in `unit`s.
-    fn from_sums(
-        count: usize,
-        (min, max): (f64, f64),
-        pivot: f64,
-        unit: f64,
-        (sum, squares): (f64, f64),
-    ) -> Self {
+    fn from_sums(count: usize, pivot: f64, unit: f64, (sum, squares): (f64, f64)) -> Self {
         let shift = sum / count as f64;
         let deviation = lanes::greater(0.0, squares / count as f64 - shift * shift).sqrt() * unit;
-        Self { count: count as u64, min, max, mean: (pivot / unit + shift) * unit, deviation }
+        Self { count: count as u64, mean: (pivot / unit + shift) * unit, deviation }
     }
 
     /// Works in units of a power of two near the largest value, so that no square overflows.
     fn of_wide(values: &[f64]) -> Self {
-        let extremes = values.iter().fold((values[0], values[0]), |(min, max), &value| {
-            (lanes::lesser(min, value), lanes::greater(max, value))
-        });
-        let exponent = lanes::greater(-extremes.0, extremes.1).abs().to_bits() >> 52;
+        let largest = values.iter().fold(0.0, |largest, value| lanes::greater(largest, value.abs()));
+        let exponent = largest.to_bits() >> 52;
         let unit = f64::from_bits(exponent.clamp(2, 2044) << 52);
         let (inverse, pivot) = (1.0 / unit, values[0]);
         let sums = values.iter().fold((0.0, 0.0), |(sum, squares), value| {
             let distance = value * inverse - pivot * inverse;
             (sum + distance, squares + distance * distance)
         });
-        Self::from_sums(values.len(), extremes, pivot, unit, sums)
+        Self::from_sums(values.len(), pivot, unit, sums)
     }
 
     fn merge(&mut self, other: Self) {
@@ -70,89 +62,129 @@ impl Moments {
         } else {
             other.mean - half_gap * (2.0 * mine)
         };
-        (self.count, self.min, self.max) =
-            (count, lanes::lesser(self.min, other.min), lanes::greater(self.max, other.max));
+        self.count = count;
     }
 }
 
+/// Counts of all values, and figures of the finite ones, which are `None` without any.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stats {
+    /// How many values there are.
+    pub count: u64,
+    /// How many are 0 or -0.
+    pub zeros: u64,
+    /// How many are NaN.
+    pub nans: u64,
+    /// How many are infinite.
+    pub infinities: u64,
+    /// The least.
+    pub min: Option<f64>,
+    /// The greatest.
+    pub max: Option<f64>,
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The population's standard deviation.
+    pub std: Option<f64>,
+    /// The row-major position of the first least value, exact for every dtype.
+    pub min_index: Option<u64>,
+    /// The same for the greatest.
+    pub max_index: Option<u64>,
+}
+
+encoded!(struct Stats { count, zeros, nans, infinities, min, max, mean, std, min_index, max_index });
+
+pub async fn stats(task: Task<'_>, weight: &Weight, selection: &Selection) -> Result<Stats> {
+    let start = |value| (Exact { value, rest: 0.0 }, 0);
+    let mut sink = Counter { min: start(f64::INFINITY), max: start(f64::NEG_INFINITY), ..Counter::default() };
+    sweep(task, weight, selection, &mut sink).await?;
+    let Counter { finite, min, max, zeros, nans, infinities, .. } = sink;
+    let any = finite.count > 0;
+    Ok(Stats {
+        count: finite.count + nans + infinities,
+        zeros,
+        nans,
+        infinities,
+        min: any.then_some(min.0.value),
+        max: any.then_some(max.0.value),
+        mean: any.then_some(finite.mean),
+        std: any.then_some(finite.deviation),
+        min_index: any.then_some(min.1),
+        max_index: any.then_some(max.1),
+    })
+}
+
 #[derive(Default)]
-pub struct Tally {
+struct Counter {
     finite: Moments,
+    /// Each with its first position.
+    min: (Exact, u64),
+    max: (Exact, u64),
     zeros: u64,
     nans: u64,
     infinities: u64,
     kept: Vec<f64>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Stats {
-    pub count: f64,
-    pub zeros: f64,
-    pub nans: f64,
-    pub infinities: f64,
-    pub min: Option<f64>,
-    pub max: Option<f64>,
-    pub mean: Option<f64>,
-    pub std: Option<f64>,
-}
-
-impl Tally {
-    /// Returns whether the value is finite.
-    fn classify(&mut self, value: f64, count: u64) -> bool {
+impl Counter {
+    /// Counts copies of a value, the first at `position`. Returns whether it is finite.
+    #[inline(always)]
+    fn classify(&mut self, position: u64, exact: Exact, count: u64) -> bool {
+        let value = exact.value;
+        if !value.is_finite() {
+            *(if value.is_nan() { &mut self.nans } else { &mut self.infinities }) += count;
+            return false;
+        }
         self.zeros += count * u64::from(value == 0.0);
-        self.nans += count * u64::from(value.is_nan());
-        self.infinities += count * u64::from(value.is_infinite());
-        value.is_finite()
+        if value <= self.min.0.value || value >= self.max.0.value {
+            self.offer(position, exact);
+        }
+        true
+    }
+
+    fn offer(&mut self, position: u64, exact: Exact) {
+        if exact < self.min.0 || exact == self.min.0 && position < self.min.1 {
+            self.min = (exact, position);
+        }
+        if exact > self.max.0 || exact == self.max.0 && position < self.max.1 {
+            self.max = (exact, position);
+        }
     }
 }
 
-impl Sink for Tally {
-    fn take(&mut self, _: u64, values: Samples) {
-        if let Samples::Narrow(values) = values {
-            let summary = kernels::summarize(values, values[0]);
-            let (sums, (min, max)) =
-                ((lanes::total(summary.sum), lanes::total(summary.squares)), summary.extremes());
+impl Sink for Counter {
+    fn take(&mut self, position: u64, values: Samples) {
+        if let Samples::Narrow(floats) = values {
+            let summary = kernels::summarize(floats, floats[0]);
+            let sums = (lanes::total(summary.sum), lanes::total(summary.squares));
             if sums.1.is_finite() {
+                // Few windows hold a new extreme, and only those are searched.
+                let (min, max) = summary.extremes();
+                for extreme in [min, max] {
+                    if !(self.min.0.value..=self.max.0.value).contains(&extreme.into()) {
+                        let index = kernels::first_equal(floats, extreme);
+                        self.offer(position + index as u64, values.exact(index));
+                    }
+                }
                 self.zeros += u64::from(summary.zeros.iter().sum::<u32>());
-                return self.finite.merge(Moments::from_sums(
-                    values.len(),
-                    (min.into(), max.into()),
-                    values[0].into(),
-                    1.0,
-                    sums,
-                ));
+                return self.finite.merge(Moments::from_sums(floats.len(), floats[0].into(), 1.0, sums));
             }
         }
-        let mut kept = std::mem::take(&mut self.kept);
-        kept.clear();
-        kept.extend(values.iter().filter(|&value| self.classify(value, 1)));
-        if !kept.is_empty() {
-            self.finite.merge(Moments::of_wide(&kept));
+        self.kept.clear();
+        for index in 0..values.count() {
+            let exact = values.exact(index);
+            if self.classify(position + index as u64, exact, 1) {
+                self.kept.push(exact.value);
+            }
         }
-        self.kept = kept;
-    }
-
-    fn fill(&mut self, _: u64, value: f64, count: u64) {
-        if self.classify(value, count) {
-            self.finite.merge(Moments { count, min: value, max: value, mean: value, deviation: 0.0 });
+        if !self.kept.is_empty() {
+            self.finite.merge(Moments::of_wide(&self.kept));
         }
     }
-}
 
-impl Finish for Tally {
-    type Output = Stats;
-
-    fn finish(self, _: &dyn Host) -> Result<Stats> {
-        let finite = (self.finite.count > 0).then_some(self.finite);
-        Ok(Stats {
-            count: (self.finite.count + self.nans + self.infinities) as f64,
-            zeros: self.zeros as f64,
-            nans: self.nans as f64,
-            infinities: self.infinities as f64,
-            min: finite.map(|finite| finite.min),
-            max: finite.map(|finite| finite.max),
-            mean: finite.map(|finite| finite.mean),
-            std: finite.map(|finite| finite.deviation),
-        })
+    fn fill(&mut self, position: u64, value: f64, count: u64) {
+        if self.classify(position, Exact { value, rest: 0.0 }, count) {
+            self.finite.merge(Moments { count, mean: value, deviation: 0.0 });
+        }
     }
 }

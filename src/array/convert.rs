@@ -2,7 +2,8 @@
 
 use crate::base::dtype::DType;
 use crate::base::error::Result;
-use crate::base::job::{Host, at_least};
+use crate::base::host::{FileId, Host};
+use crate::base::job::at_least;
 use crate::decode::writer::Writer;
 use crate::kernels::scalar::{self, Number};
 use crate::kernels::{self, Format};
@@ -38,32 +39,39 @@ fn code_of(number: Number, dtype: DType) -> Option<u64> {
     }
 }
 
-/// Reads `count` numbers of type `from` in slot 0, and writes them as `to` to output 0.
-/// Stops at the first that `to` cannot hold, and returns its index.
-pub fn convert(from: DType, to: DType, count: u64, host: &dyn Host) -> Result<Option<u64>> {
+/// Stores `count` numbers of type `from` as `to`, in a new array. Stops at the first that `to` cannot
+/// hold, and gives its index too.
+pub fn convert(
+    host: &dyn Host,
+    numbers: FileId,
+    count: u64,
+    from: DType,
+    to: DType,
+) -> Result<(FileId, Option<u64>)> {
     let part = to.complex_part().unwrap_or(to);
-    let (mut window, mut codes, mut writer) = (Vec::new(), Vec::new(), Writer::default());
+    let out = host.create(part.byte_length(count))?;
+    let (mut window, mut codes, mut writer) = (Vec::new(), Vec::new(), Writer::new(out.at(0)));
     let mut floats = Vec::new();
     for start in (0..count).step_by(WINDOW as usize) {
         let length = WINDOW.min(count - start);
         let bytes = at_least(&mut window, from.byte_length(length) as usize);
-        host.read(0, from.byte_length(start), bytes)?;
+        host.read(numbers.at(from.byte_length(start)), bytes)?;
         if part == DType::Float32 {
             // What decoding does anyway, and any number fits.
             let floats = at_least(&mut floats, length as usize);
             kernels::decode(Format::Plain(from), bytes, 0, floats);
-            host.write(0, 4 * start, bytemuck::cast_slice(floats))?;
+            host.write(out.at(4 * start), bytemuck::cast_slice(floats))?;
             continue;
         }
         let codes = at_least(&mut codes, length as usize);
         for (i, code) in codes.iter_mut().enumerate() {
             match code_of(scalar::number(from, bytes, i), part) {
                 Some(stored) => *code = stored,
-                None => return Ok(Some(start + i as u64)),
+                None => return Ok((out, Some(start + i as u64))),
             }
         }
         writer.push_codes(part.bits(), codes);
-        writer.flush(host, 0)?;
+        writer.flush(host)?;
     }
-    writer.close(host, 0).map(|()| None)
+    writer.close(host).map(|()| (out, None))
 }

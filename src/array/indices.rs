@@ -3,30 +3,43 @@
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result, error};
-use crate::base::job::{Host, Job, Needs, Progress, at_least};
+use crate::base::host::{Address, FileId, Host};
+use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::task::Task;
 use crate::base::text::list;
 use crate::kernels::{self, scalar};
 
 const WINDOW_NUMBERS: u64 = 8 << 10;
 const WINDOWS_PER_STEP: u64 = 128;
 
-/// Reads stored indices from slot 0, and writes row-major positions as `u64` to output 0.
-pub struct Linearize {
+/// Checks stored indices, and gives their row-major positions as `u64`.
+pub async fn linearize(
+    task: Task<'_>,
+    shape: &[u64],
+    indices: Address,
+    dtype: DType,
+    indices_shape: &[u64],
+) -> Result<FileId> {
+    let bounds = if indices_shape.len() == 2 { shape.to_vec() } else { vec![dims::count(shape)] };
+    let nnz = indices_shape.first().copied().unwrap_or(0);
+    let positions = task.host().create(DType::Uint64.byte_length(nnz))?;
+    let mut job = Linearize { indices, positions, dtype, bounds, shape, nnz, done: 0, previous: -1 };
+    task.run(&mut job).await.map(|()| positions)
+}
+
+struct Linearize<'a> {
+    indices: Address,
+    positions: FileId,
     dtype: DType,
     /// The sizes that an index's numbers must stay below: the shape, or just its element count.
     bounds: Vec<u64>,
-    shape: Vec<u64>,
+    shape: &'a [u64],
     nnz: u64,
     done: u64,
     previous: i64,
 }
 
-impl Linearize {
-    pub fn new(shape: Vec<u64>, dtype: DType, indices_shape: &[u64]) -> Self {
-        let bounds = if indices_shape.len() == 2 { shape.clone() } else { vec![dims::count(&shape)] };
-        Self { dtype, bounds, shape, nnz: indices_shape.first().copied().unwrap_or(0), done: 0, previous: -1 }
-    }
-
+impl Linearize<'_> {
     fn index_bytes(&self) -> u64 {
         self.dtype.byte_length(self.bounds.len() as u64)
     }
@@ -48,7 +61,7 @@ impl Linearize {
     }
 
     fn describe(&self, entry: u64, index: &[i64]) -> Error {
-        let (text, shape) = (list(index), list(&self.shape));
+        let (text, shape) = (list(index), list(self.shape));
         if self.position(index) < 0 {
             error!(InvalidSparse, "indices[{entry}] is {text}, which lies outside the shape {shape}.")
         } else {
@@ -60,11 +73,12 @@ impl Linearize {
     }
 }
 
-impl Job for Linearize {
-    type Output = ();
-
+impl Job for Linearize<'_> {
     fn plan(&self, needs: &mut Needs) {
-        needs.add(0, self.done * self.index_bytes(), (self.step_end() - self.done) * self.index_bytes());
+        needs.add(
+            self.indices.plus(self.done * self.index_bytes()),
+            (self.step_end() - self.done) * self.index_bytes(),
+        );
     }
 
     fn step(&mut self, host: &dyn Host) -> Result<Progress> {
@@ -73,12 +87,12 @@ impl Job for Linearize {
         while self.done < end {
             let count = self.per_window().min(end - self.done) as usize;
             let numbers = at_least(&mut numbers, count * width);
-            let offset = self.done * self.index_bytes();
+            let from = self.indices.plus(self.done * self.index_bytes());
             if self.dtype == DType::Int64 {
-                host.read(0, offset, bytemuck::cast_slice_mut(numbers))?;
+                host.read(from, bytemuck::cast_slice_mut(numbers))?;
             } else {
                 let bytes = at_least(&mut bytes, count * self.index_bytes() as usize);
-                host.read(0, offset, bytes)?;
+                host.read(from, bytes)?;
                 for (i, number) in numbers.iter_mut().enumerate() {
                     *number = scalar::signed(scalar::code(bytes, self.dtype.bits(), i), self.dtype.bits());
                 }
@@ -90,39 +104,36 @@ impl Job for Linearize {
             }
             let positions = if width == 1 { &*numbers } else { &linear[..] };
             if let Some(i) =
-                kernels::first_misplaced(positions, self.previous, dims::count(&self.shape) as i64)
+                kernels::first_misplaced(positions, self.previous, dims::count(self.shape) as i64)
             {
                 return Err(self.describe(self.done + i as u64, index(i)));
             }
-            host.write(0, self.done * 8, bytemuck::cast_slice(positions))?;
+            host.write(self.positions.at(self.done * 8), bytemuck::cast_slice(positions))?;
             self.previous = positions[count - 1];
             self.done += count as u64;
         }
         Ok(Progress { done: self.done, total: self.nnz })
     }
-
-    fn finish(self, _: &dyn Host) -> Result<()> {
-        Ok(())
-    }
 }
 
-/// Reads checked positions from slot 0, and writes `[nnz, rank]` coordinates to output 0.
-pub fn coordinates(shape: &[u64], nnz: u64, host: &dyn Host) -> Result<()> {
+/// The `[nnz, rank]` coordinates of checked positions.
+pub fn coordinates(host: &dyn Host, checked: FileId, nnz: u64, shape: &[u64]) -> Result<FileId> {
+    let out = host.create(8 * nnz * shape.len() as u64)?;
     let rank = shape.len().max(1);
     let per_window = WINDOW_NUMBERS / rank as u64;
     let (mut positions, mut coordinates) = (Vec::<u64>::new(), Vec::<u64>::new());
     let mut done = 0;
     while done < nnz && !shape.is_empty() {
         let positions = at_least(&mut positions, per_window.min(nnz - done) as usize);
-        host.read(0, done * 8, bytemuck::cast_slice_mut(positions))?;
+        host.read(checked.at(done * 8), bytemuck::cast_slice_mut(positions))?;
         let coordinates = at_least(&mut coordinates, positions.len() * rank);
         for (index, mut rest) in coordinates.chunks_exact_mut(rank).zip(positions.iter().copied()) {
             for (coordinate, size) in index.iter_mut().zip(shape).rev() {
                 (rest, *coordinate) = (rest / size, rest % size);
             }
         }
-        host.write(0, done * 8 * rank as u64, bytemuck::cast_slice(coordinates))?;
+        host.write(out.at(done * 8 * rank as u64), bytemuck::cast_slice(coordinates))?;
         done += positions.len() as u64;
     }
-    Ok(())
+    Ok(out)
 }

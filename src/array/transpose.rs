@@ -2,7 +2,8 @@
 
 use crate::base::dims;
 use crate::base::error::{Result, ensure};
-use crate::base::job::{Host, at_least};
+use crate::base::host::{FileId, Host};
+use crate::base::job::at_least;
 use crate::base::text::list;
 use crate::kernels;
 
@@ -29,9 +30,10 @@ impl Transposition {
         Ok(Self { batch: if dims::count(shape) == 0 { 0 } else { shape[0] }, rows, columns })
     }
 
-    /// Reads elements of `width` bytes from slot 0 and writes them to output 0.
-    pub fn run(&self, width: u64, host: &dyn Host) -> Result<()> {
+    /// Moves elements of `width` bytes into a new array.
+    pub fn run(&self, host: &dyn Host, from: FileId, width: u64) -> Result<FileId> {
         let Self { batch, rows, columns } = *self;
+        let to = host.create(if batch == 0 { 0 } else { batch * rows * columns * width })?;
         // Blocks are square, unless one side is so short that the other can take the rest.
         let elements = BLOCK_BYTES / width;
         let side = elements.isqrt();
@@ -46,16 +48,16 @@ impl Transposition {
                     let target = at_least(&mut target, source.len());
                     let piece = if length == columns { source.len() } else { (length * width) as usize };
                     for (i, piece) in (0..).zip(source.chunks_mut(piece)) {
-                        host.read(0, (base + (row + i) * columns + column) * width, piece)?;
+                        host.read(from.at((base + (row + i) * columns + column) * width), piece)?;
                     }
                     kernels::transpose(source, height as usize, length as usize, target);
                     let piece = if height == rows { target.len() } else { (height * width) as usize };
                     for (i, piece) in (0..).zip(target.chunks(piece)) {
-                        host.write(0, (base + (column + i) * rows + row) * width, piece)?;
+                        host.write(to.at((base + (column + i) * rows + row) * width), piece)?;
                     }
                 }
             }
         }
-        Ok(())
+        Ok(to)
     }
 }

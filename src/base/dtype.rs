@@ -1,19 +1,21 @@
 //! The 28 element types, and the facts about each.
 
+use crate::base::encoding::encoded;
 use crate::base::error::{Result, ensure, error};
 use crate::base::minifloat::{Minifloat, Specials};
-use serde::{Deserialize, Serialize};
 
 /// Declares the enum, in the order of ONNX's ids, beside each name and width.
 macro_rules! dtypes {
     ($($variant:ident $name:literal $bits:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(into = "u8", try_from = "u8")]
-        pub enum DType { $($variant,)* }
+        /// An element type of ONNX.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum DType { $(#[doc = $name] $variant,)* }
+
+        encoded!(names DType { $($variant = $name),* });
 
         impl DType {
-            pub const ALL: [DType; 28] = [$(DType::$variant,)*];
-            const NAMES: [&str; 28] = [$($name,)*];
+            pub(crate) const ALL: [DType; 28] = [$(DType::$variant,)*];
             const BITS: [u8; 28] = [$($bits,)*];
         }
     };
@@ -53,7 +55,7 @@ dtypes! {
 use DType::*;
 
 impl DType {
-    pub fn from_id(id: i32) -> Result<Self> {
+    pub(crate) fn from_id(id: i32) -> Result<Self> {
         ensure!(id != 0, InvalidDtype, "The data type is missing. Export the file again.");
         Self::ALL.get((id as usize).wrapping_sub(1)).copied().ok_or_else(|| {
             error!(
@@ -63,26 +65,22 @@ impl DType {
         })
     }
 
-    pub fn id(self) -> u8 {
+    pub(crate) fn id(self) -> u8 {
         self as u8 + 1
-    }
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
     }
 
     /// The width of an element in the raw layout. A string's element is a handle: the offset and
     /// the length of its text, as two `u32`. Strings then slice and scatter like numbers.
-    pub fn bits(self) -> u64 {
+    pub(crate) fn bits(self) -> u64 {
         Self::BITS[self as usize].into()
     }
 
     /// The size of `count` elements in the raw layout, or `u64::MAX` if that overflows.
-    pub fn byte_length(self, count: u64) -> u64 {
+    pub(crate) fn byte_length(self, count: u64) -> u64 {
         (count / 8).saturating_mul(self.bits()).saturating_add((count % 8 * self.bits()).div_ceil(8))
     }
 
-    pub fn minifloat(self) -> Option<Minifloat> {
+    pub(crate) fn minifloat(self) -> Option<Minifloat> {
         let (exponent_bits, mantissa_bits, bias, specials) = match self {
             Float16 => (5, 10, 15, Specials::Ieee),
             Bfloat16 => (8, 7, 127, Specials::Ieee),
@@ -99,25 +97,25 @@ impl DType {
         Some(Minifloat { exponent_bits, mantissa_bits, bias, specials })
     }
 
-    pub fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self, Float32 | Float64) || self.minifloat().is_some()
     }
 
-    pub fn is_signed_integer(self) -> bool {
+    pub(crate) fn is_signed_integer(self) -> bool {
         matches!(self, Int2 | Int4 | Int8 | Int16 | Int32 | Int64)
     }
 
-    pub fn is_integer(self) -> bool {
+    pub(crate) fn is_integer(self) -> bool {
         self.is_signed_integer() || matches!(self, Uint2 | Uint4 | Uint8 | Uint16 | Uint32 | Uint64)
     }
 
     /// Whether it has values that float32 cannot hold.
-    pub fn is_wide(self) -> bool {
+    pub(crate) fn is_wide(self) -> bool {
         matches!(self, Float64 | Int32 | Uint32 | Int64 | Uint64)
     }
 
     /// The type of each half of a complex number.
-    pub fn complex_part(self) -> Option<DType> {
+    pub(crate) fn complex_part(self) -> Option<DType> {
         match self {
             Complex64 => Some(Float32),
             Complex128 => Some(Float64),
@@ -126,7 +124,7 @@ impl DType {
     }
 
     /// Fails for types whose elements are not single numbers.
-    pub fn require_real(self) -> Result<()> {
+    pub(crate) fn require_real(self) -> Result<()> {
         let is_real = self != String && self.complex_part().is_none();
         ensure!(
             is_real,
@@ -137,7 +135,7 @@ impl DType {
     }
 
     /// The narrowest type with a JavaScript array of its own that holds every value.
-    pub fn carrier(self) -> DType {
+    pub(crate) fn carrier(self) -> DType {
         match self {
             Int2 | Int4 => Int8,
             Uint2 | Uint4 | Bool => Uint8,
@@ -150,19 +148,5 @@ impl DType {
 impl std::fmt::Display for DType {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(self.name())
-    }
-}
-
-impl From<DType> for u8 {
-    fn from(dtype: DType) -> u8 {
-        dtype.id()
-    }
-}
-
-impl TryFrom<u8> for DType {
-    type Error = &'static str;
-
-    fn try_from(id: u8) -> std::result::Result<Self, Self::Error> {
-        Self::from_id(id.into()).map_err(|_| "unknown dtype")
     }
 }

@@ -1,80 +1,167 @@
 //! The one error type. JavaScript receives it as a `TensorError`.
 
-use serde::Serialize;
+use super::encoding::{encoded, wrapper};
+use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+/// What went wrong. `docs/errors.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Code {
+    /// The bytes do not follow their format.
     Malformed,
+    /// The input ends early.
     Truncated,
+    /// The file is of a format that this crate does not read.
     WrongFormat,
+    /// The file may be sound, but uses something that this crate does not cover.
     Unsupported,
+    /// The dtype is missing or wrong.
     InvalidDtype,
+    /// A size is negative or too large, or shapes disagree.
     InvalidShape,
+    /// There is too little or too much data for the shape.
     SizeMismatch,
+    /// Data is in the wrong field, or a value does not fit its dtype.
     InvalidData,
+    /// Sparse indices are missing, unsorted, repeated or out of range.
     InvalidSparse,
+    /// Scales or zero points do not fit, or consumers disagree on them.
     InvalidQuantization,
+    /// A side file is missing or unusable.
     ExternalData,
+    /// No tensor has that name or id.
     NotFound,
+    /// An argument is wrong.
     InvalidArgument,
+    /// A limit is passed, or memory ran out.
     TooLarge,
+    /// The model's file cannot be read.
     Io,
+    /// A fault of this crate.
+    Internal,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+encoded!(names Code {
+    Malformed = "MALFORMED",
+    Truncated = "TRUNCATED",
+    WrongFormat = "WRONG_FORMAT",
+    Unsupported = "UNSUPPORTED",
+    InvalidDtype = "INVALID_DTYPE",
+    InvalidShape = "INVALID_SHAPE",
+    SizeMismatch = "SIZE_MISMATCH",
+    InvalidData = "INVALID_DATA",
+    InvalidSparse = "INVALID_SPARSE",
+    InvalidQuantization = "INVALID_QUANTIZATION",
+    ExternalData = "EXTERNAL_DATA",
+    NotFound = "NOT_FOUND",
+    InvalidArgument = "INVALID_ARGUMENT",
+    TooLarge = "TOO_LARGE",
+    Io = "IO",
+    Internal = "INTERNAL",
+});
+
+/// What is known of an [`Error`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Facts {
+    /// Programs can rely on this, but not on the message.
     pub code: Code,
+    /// What is wrong, without the tensor, the offset and the side file.
     pub message: String,
+    /// The name of the tensor concerned.
     pub tensor: Option<String>,
-    pub byte_offset: Option<f64>,
-    pub expected: Option<f64>,
-    pub found: Option<f64>,
+    /// Where in the file the fault lies, or where the faulty tensor starts.
+    pub byte_offset: Option<u64>,
+    /// For a wrong size or count: what it had to be.
+    pub expected: Option<u64>,
+    /// For a wrong size or count: what it was.
+    pub found: Option<u64>,
+    /// The side file concerned.
+    pub location: Option<String>,
 }
 
-/// Boxed, so that a `Result` stays as small as its value.
-#[derive(Clone, Debug, Serialize)]
-#[serde(transparent)]
-pub struct Error(pub Box<Facts>);
+encoded!(struct Facts { code, message, tensor, byte_offset, expected, found, location });
 
+/// Every failure. It dereferences to its [`Facts`].
+#[derive(Clone, Debug)]
+pub struct Error(
+    // Boxed, so that a `Result` stays as small as its value.
+    pub(crate) Box<Facts>,
+);
+
+/// The result of any call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     #[cold]
     #[inline(never)]
-    pub fn new(code: Code, message: std::fmt::Arguments) -> Self {
-        let message = std::fmt::format(message);
-        Self(Box::new(Facts { code, message, tensor: None, byte_offset: None, expected: None, found: None }))
+    pub(crate) fn new(code: Code, message: fmt::Arguments) -> Self {
+        let (message, [tensor, location], [byte_offset, expected, found]) =
+            (fmt::format(message), [None, None], [None; 3]);
+        Self(Box::new(Facts { code, message, tensor, byte_offset, expected, found, location }))
     }
 
     /// Records where in the file the fault lies, unless a more exact place is known already.
-    pub fn at(mut self, byte_offset: u64) -> Self {
-        self.0.byte_offset.get_or_insert(byte_offset as f64);
+    pub(crate) fn at(mut self, byte_offset: u64) -> Self {
+        self.0.byte_offset.get_or_insert(byte_offset);
         self
     }
 
-    pub fn counts(mut self, expected: u64, found: u64) -> Self {
-        (self.0.expected, self.0.found) = (Some(expected as f64), Some(found as f64));
+    pub(crate) fn counts(mut self, expected: u64, found: u64) -> Self {
+        (self.0.expected, self.0.found) = (Some(expected), Some(found));
         self
     }
 
-    pub fn in_tensor(mut self, name: &str) -> Self {
-        self.0.tensor = Some(name.into());
+    pub(crate) fn in_tensor(mut self, name: &str) -> Self {
+        self.0.tensor.get_or_insert_with(|| name.into());
+        self
+    }
+
+    pub(crate) fn in_side_file(mut self, location: &str) -> Self {
+        self.0.location = Some(location.into());
         self
     }
 
     /// Puts `context` in front of the message.
-    pub fn within(mut self, context: &str) -> Self {
+    pub(crate) fn within(mut self, context: &str) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
     }
 
-    pub fn hint(mut self, sentence: &str) -> Self {
+    pub(crate) fn hint(mut self, sentence: &str) -> Self {
         self.0.message = format!("{} {sentence}", self.0.message);
         self
     }
 }
+
+/// For a call on a whole model: fails on an error that says nothing about one tensor, and hands back any other.
+pub fn survivable<T>(result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(error) if matches!(error.code, Code::Io | Code::Internal) => Err(error),
+        other => Ok(other),
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.tensor.iter().try_for_each(|name| write!(formatter, "Tensor {name:?}: "))?;
+        self.byte_offset.iter().try_for_each(|offset| write!(formatter, "At byte {offset}: "))?;
+        self.location.iter().try_for_each(|location| write!(formatter, "Side file {location:?}: "))?;
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+wrapper!(Error(Facts));
 
 /// Makes an [`Error`] from a [`Code`] variant and a format string.
 macro_rules! error {

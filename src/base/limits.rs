@@ -21,8 +21,8 @@ pub const MAX_OVERVIEW_CELLS: u64 = 1 << 24;
 /// Elements of a sparse tensor that an analysis may visit one by one, where it cannot skip the zeros.
 pub const MAX_SPARSE_WALK: u64 = 1 << 26;
 
-/// The same in a call on a whole model. It follows the entries, and so the file's size, lest many
-/// nearly empty tensors add up to minutes.
+/// The same in a call on a whole model. Scales with nnz, so that many huge, nearly empty tensors
+/// cannot take minutes.
 pub fn max_sparse_walk_per_tensor(nnz: u64) -> u64 {
     nnz.saturating_mul(4096).saturating_add(1 << 17)
 }

@@ -1,10 +1,16 @@
-//! What every other folder is written in: errors, dtypes, shapes, limits and jobs.
+//! What every other folder is written in: errors, dtypes, shapes, limits, hosts and jobs.
 
 pub mod dims;
 pub mod dtype;
+pub mod encoding;
 pub mod error;
 pub mod field;
+pub mod host;
 pub mod job;
 pub mod limits;
 pub mod minifloat;
+pub mod shape;
+pub mod task;
 pub mod text;
+#[cfg(test)]
+pub mod typescript;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::hash::{DefaultHasher, Hasher};
 
 const MAX_SHOWN_BYTES: usize = 200;
 
@@ -24,6 +25,14 @@ pub fn list<T: Display>(items: &[T]) -> String {
         text += &format!("{}{item}", if i > 0 { ", " } else { "" });
     }
     text + "]"
+}
+
+/// The same for the same bytes and seed, in any model that one process opens.
+pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u64(seed);
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 /// Numbers names from 0, in the order in which they are first seen.

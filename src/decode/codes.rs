@@ -2,10 +2,11 @@
 
 use super::WINDOW;
 use super::grid::pieces;
-use super::weight::{Codes, Origin, Padding};
+use super::weight::{Codes, Entries, Origin, Padding};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
-use crate::base::job::{Host, Needs, Slot, at_least};
+use crate::base::host::Host;
+use crate::base::job::{Needs, at_least};
 use crate::kernels::{self, Format, SLACK, scalar};
 
 pub struct CodeReader {
@@ -15,25 +16,22 @@ pub struct CodeReader {
     entries: Vec<u8>,
 }
 
-/// The first of a sparse tensor's entries in `low..high` whose position is at least `position`.
-fn first_entry_from(
-    host: &dyn Host,
-    slot: Slot,
-    (mut low, mut high): (u64, u64),
-    position: u64,
-) -> Result<u64> {
-    while low < high {
-        let middle = low + (high - low) / 2;
-        (low, high) =
-            if entry_position(host, slot, middle)? < position { (middle + 1, high) } else { (low, middle) };
+impl Entries {
+    /// The first of the entries `low..high` whose position is at least `position`.
+    fn first_from(self, host: &dyn Host, (mut low, mut high): (u64, u64), position: u64) -> Result<u64> {
+        while low < high {
+            let middle = low + (high - low) / 2;
+            (low, high) =
+                if self.position(host, middle)? < position { (middle + 1, high) } else { (low, middle) };
+        }
+        Ok(low)
     }
-    Ok(low)
-}
 
-fn entry_position(host: &dyn Host, slot: Slot, entry: u64) -> Result<u64> {
-    let mut bytes = [0; 8];
-    host.read(slot + 1, entry * 8, &mut bytes)?;
-    Ok(u64::from_le_bytes(bytes))
+    fn position(self, host: &dyn Host, entry: u64) -> Result<u64> {
+        let mut bytes = [0; 8];
+        host.read(self.positions.plus(entry * 8), &mut bytes)?;
+        Ok(u64::from_le_bytes(bytes))
+    }
 }
 
 /// The bytes that hold `count` elements from `start`, as an offset, a length, and the index of the
@@ -68,10 +66,10 @@ impl CodeReader {
 
     /// A sparse tensor needs nothing fetched: the host holds both of its parts whole.
     pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
-        let Origin::Dense(slot) = self.codes.origin else { return };
+        let Origin::Dense(address) = self.codes.origin else { return };
         let mut add = |start, count| {
             let (offset, length, _) = byte_range(self.dtype(), start, count);
-            needs.add(slot, offset, length as u64);
+            needs.add(address.plus(offset), length as u64);
         };
         match self.codes.padding {
             Some(padding) => padding.pieces(start, count).for_each(|(_, _, start, count)| add(start, count)),
@@ -85,10 +83,9 @@ impl CodeReader {
         let bytes = &mut at_least(&mut self.bytes, length + SLACK)[..length];
         match self.codes.origin {
             Origin::Constant(value) => bytes.as_chunks_mut().0.fill(value.to_le_bytes()),
-            Origin::Dense(slot) => host.read(slot, offset, bytes)?,
-            Origin::Sparse { slot, nnz } => {
-                self.scatter(host, slot, nnz, start - first as u64, first + count)?
-            }
+            Origin::Tensor { .. } => unreachable!(),
+            Origin::Dense(address) => host.read(address.plus(offset), bytes)?,
+            Origin::Sparse(sparse) => self.scatter(host, sparse, start - first as u64, first + count)?,
         }
         Ok((&self.bytes[..length], first))
     }
@@ -99,20 +96,21 @@ impl CodeReader {
     }
 
     /// Makes a stretch of a sparse tensor dense.
-    fn scatter(&mut self, host: &dyn Host, slot: Slot, nnz: u64, start: u64, count: usize) -> Result<()> {
+    fn scatter(&mut self, host: &dyn Host, sparse: Entries, start: u64, count: usize) -> Result<()> {
         let dtype = self.dtype();
         let bytes = &mut self.bytes[..dtype.byte_length(count as u64) as usize];
         bytes.fill(0);
-        let low = first_entry_from(host, slot, (0, nnz), start)?;
-        let high = first_entry_from(host, slot, (low, nnz.min(low + count as u64)), start + count as u64)?;
+        let low = sparse.first_from(host, (0, sparse.nnz), start)?;
+        let high =
+            sparse.first_from(host, (low, sparse.nnz.min(low + count as u64)), start + count as u64)?;
         if low == high {
             return Ok(());
         }
         let positions = at_least(&mut self.positions, (high - low) as usize);
-        host.read(slot + 1, low * 8, bytemuck::cast_slice_mut(positions))?;
+        host.read(sparse.positions.plus(low * 8), bytemuck::cast_slice_mut(positions))?;
         let (offset, length, first) = byte_range(dtype, low, positions.len());
         let entries = at_least(&mut self.entries, length);
-        host.read(slot, offset, entries)?;
+        host.read(sparse.values.plus(offset), entries)?;
 
         let bits = dtype.bits() as usize;
         for (entry, position) in positions.iter().enumerate() {
@@ -130,16 +128,16 @@ impl CodeReader {
 
     /// The first position from `start` on that a sparse tensor stores.
     pub fn next_stored(&self, host: &dyn Host, start: u64) -> Result<u64> {
-        let Origin::Sparse { slot, nnz } = self.codes.origin else { return Ok(start) };
-        let entry = first_entry_from(host, slot, (0, nnz), start)?;
-        if entry < nnz { entry_position(host, slot, entry) } else { Ok(u64::MAX) }
+        let Origin::Sparse(sparse) = self.codes.origin else { return Ok(start) };
+        let entry = sparse.first_from(host, (0, sparse.nnz), start)?;
+        if entry < sparse.nnz { sparse.position(host, entry) } else { Ok(u64::MAX) }
     }
 
     pub fn decode(&mut self, host: &dyn Host, start: u64, out: &mut [f32]) -> Result<()> {
         let Codes { format, origin, padding } = self.codes;
         match (format, origin, padding) {
-            (Format::Plain(DType::Float32), Origin::Dense(slot), None) => {
-                host.read(slot, start * 4, bytemuck::cast_slice_mut(out))?;
+            (Format::Plain(DType::Float32), Origin::Dense(address), None) => {
+                host.read(address.plus(start * 4), bytemuck::cast_slice_mut(out))?;
             }
             (_, _, None) => {
                 let (bytes, first) = self.fetch(host, start, out.len())?;
@@ -158,15 +156,20 @@ impl CodeReader {
         Ok(())
     }
 
-    /// Without rounding to float32. Wide types are never padded.
-    pub fn decode_wide(&mut self, host: &dyn Host, start: u64, out: &mut [f64]) -> Result<()> {
+    /// For a wide type, which is never padded. One of 64 bits stays as it is, and others become float64.
+    pub fn decode_wide(&mut self, host: &dyn Host, start: u64, out: &mut [u64]) -> Result<()> {
         let dtype = self.dtype();
-        if let (DType::Float64, Origin::Dense(slot)) = (dtype, self.codes.origin) {
-            return host.read(slot, start * 8, bytemuck::cast_slice_mut(out));
+        if let (64, Origin::Dense(address)) = (dtype.bits(), self.codes.origin) {
+            return host.read(address.plus(start * 8), bytemuck::cast_slice_mut(out));
         }
-        let (bytes, first) = self.fetch(host, start, out.len())?;
-        for (i, value) in out.iter_mut().enumerate() {
-            *value = scalar::number(dtype, bytes, first + i).to_f64();
+        let (bytes, _) = self.fetch(host, start, out.len())?;
+        if dtype.bits() == 64 {
+            bytemuck::cast_slice_mut(out).copy_from_slice(bytes);
+            return Ok(());
+        }
+        let bias = if dtype.is_signed_integer() { 0 } else { i32::MIN };
+        for (value, &word) in out.iter_mut().zip(bytes.as_chunks().0) {
+            *value = (f64::from(i32::from_le_bytes(word) ^ bias) - f64::from(bias)).to_bits();
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::WINDOW;
 use crate::base::dims;
-use serde::{Deserialize, Serialize};
+use crate::base::encoding::encoded;
 use std::ops::Range;
 
 /// Up to this many parameters are loaded together and reused, rather than loaded window by window.
@@ -13,13 +13,19 @@ const FEW: u64 = 4 << 10;
 /// The row-major elements fall into lines, and each line into groups, the last perhaps short. A
 /// group cycles through `row` parameters of its own. Each line's parameters start `stride` after
 /// those of the line before; a stride of 0 means that all lines share theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// A `[4, 40]` matrix in blocks of 32 along its rows has lines of 40, groups of 32, a `row` of 1 and a
+/// stride of 2: element 75 is in line 1, group 1, and takes parameter 3. With a scale for each column
+/// instead, all of `line`, `group` and `row` are 40, and the stride is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub line: u64,
     pub group: u64,
     pub row: u64,
     pub stride: u64,
 }
+
+encoded!(struct Grid { line, group, row, stride });
 
 impl Grid {
     /// One parameter for everything.
@@ -83,7 +89,7 @@ impl Grid {
         }
     }
 
-    /// The length at whose multiples a window must be cut, lest it need too many parameters.
+    /// The length at whose multiples a window must be cut, so that it needs few enough parameters.
     pub fn cut(self) -> u64 {
         if self.row > MOST_CACHED {
             self.row

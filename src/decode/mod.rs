@@ -4,6 +4,7 @@ mod codes;
 pub mod grid;
 pub mod read;
 pub mod reader;
+pub mod samples;
 pub mod selection;
 mod stage;
 mod steps;

@@ -2,12 +2,15 @@
 
 use super::codes::CodeReader;
 use super::grid::{Grid, pieces};
+use super::samples::Samples;
 use super::stage::Stage;
 use super::steps::StepReader;
 use super::tiles::{Tile, pick};
 use super::weight::Weight;
+use crate::base::dtype::DType;
 use crate::base::error::Result;
-use crate::base::job::{Host, Needs, at_least};
+use crate::base::host::Host;
+use crate::base::job::{Needs, at_least};
 use crate::kernels::scalar::{self, Number};
 use crate::kernels::{self, SLACK, Unscaled};
 
@@ -18,6 +21,7 @@ pub struct Reader {
     steps: Vec<StepReader>,
     /// Whether its one stage scales the codes as it decodes them.
     is_fused: bool,
+    is_wide: bool,
     spare: Vec<f32>,
 }
 
@@ -25,7 +29,7 @@ pub struct Reader {
 struct ExactZero {
     reader: Reader,
     grid: Grid,
-    values: Vec<f64>,
+    window: Window,
 }
 
 /// `float32(code - zero)`, with a single rounding wherever both are integers.
@@ -52,19 +56,17 @@ impl ExactZero {
         for (piece, count) in pieces(start, out.len(), self.grid.cut()) {
             let range = self.grid.parameters(piece, count as u64);
             let loaded = (range.end - range.start) as usize;
-            self.reader.read_wide(host, range.start, loaded, &mut self.values)?;
+            let zeros = self.reader.samples(host, Tile::run(range.start, loaded), &mut self.window)?;
             let (bytes, first) = codes.fetch(host, piece, count)?;
             let out = &mut out[(piece - start) as usize..][..count];
-            if self.values[..loaded].iter().all(|&zero| zero == 0.0) {
+            if zeros.iter().all(|zero| zero == 0.0) {
                 kernels::decode(format, bytes, first, out);
                 continue;
             }
             for (i, value) in out.iter_mut().enumerate() {
                 let index = if loaded == 1 { 0 } else { self.grid.index(piece + i as u64) - range.start };
-                *value = difference(
-                    scalar::number(format.storage(), bytes, first + i),
-                    self.values[index as usize],
-                );
+                *value =
+                    difference(scalar::number(format.storage(), bytes, first + i), zeros.get(index as usize));
             }
         }
         Ok(())
@@ -77,7 +79,11 @@ impl Reader {
         let exact_zero =
             zero.take_if(|zero| zero.values.is_wide() || weight.codes.format.storage().is_wide());
         let exact_zero = exact_zero.map(|zero| {
-            Box::new(ExactZero { reader: Self::new(&zero.values), grid: zero.grid, values: Vec::new() })
+            Box::new(ExactZero {
+                reader: Self::new(&zero.values),
+                grid: zero.grid,
+                window: Window::default(),
+            })
         });
         let mut stages = Vec::new();
         // Grids that differ take a pass each, with the same result: x - 0 and x * 1 are exact.
@@ -95,8 +101,15 @@ impl Reader {
             && exact_zero.is_none()
             && weight.codes.padding.is_none()
             && matches!(&stages[..], [only] if only.takes_stored(weight.codes.format));
-        let steps = weight.steps.iter().map(StepReader::new).collect();
-        Self { codes: CodeReader::new(weight.codes), exact_zero, stages, steps, is_fused, spare: Vec::new() }
+        Self {
+            codes: CodeReader::new(weight.codes),
+            exact_zero,
+            stages,
+            steps: weight.steps.iter().map(StepReader::new).collect(),
+            is_fused,
+            is_wide: weight.is_wide(),
+            spare: Vec::new(),
+        }
     }
 
     pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
@@ -142,109 +155,46 @@ impl Reader {
         self.steps.iter_mut().try_for_each(|step| step.apply(host, start, &mut out[..count], &mut self.spare))
     }
 
-    /// Keeps the stored precision of a weight that is not quantized.
-    pub fn read_wide(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut Vec<f64>) -> Result<()> {
-        let out = at_least(out, count);
-        if self.codes.dtype().is_wide()
-            && self.stages.is_empty()
-            && self.steps.is_empty()
-            && self.exact_zero.is_none()
-        {
-            return self.codes.decode_wide(host, start, out);
-        }
-        let mut narrow = Vec::new();
-        self.read(host, start, count, &mut narrow)?;
-        out.iter_mut().zip(narrow).for_each(|(wide, narrow)| *wide = narrow.into());
-        Ok(())
-    }
-}
-
-/// A window of values, in the precision that its weight needs.
-#[derive(Clone, Copy)]
-pub enum Samples<'a> {
-    Narrow(&'a [f32]),
-    Wide(&'a [f64]),
-}
-
-pub trait Sample: bytemuck::Pod + Default {
-    fn read(
-        reader: &mut Reader,
+    /// The values of a tile, in the precision that the weight has.
+    pub fn samples<'a>(
+        &mut self,
         host: &dyn Host,
-        start: u64,
-        count: usize,
-        out: &mut Vec<Self>,
-    ) -> Result<()>;
-    fn wrap(values: &[Self]) -> Samples<'_>;
-}
-
-impl Sample for f32 {
-    fn read(
-        reader: &mut Reader,
-        host: &dyn Host,
-        start: u64,
-        count: usize,
-        out: &mut Vec<f32>,
-    ) -> Result<()> {
-        reader.read(host, start, count, out)
-    }
-
-    fn wrap(values: &[f32]) -> Samples<'_> {
-        Samples::Narrow(values)
-    }
-}
-
-impl Sample for f64 {
-    fn read(
-        reader: &mut Reader,
-        host: &dyn Host,
-        start: u64,
-        count: usize,
-        out: &mut Vec<f64>,
-    ) -> Result<()> {
-        reader.read_wide(host, start, count, out)
-    }
-
-    fn wrap(values: &[f64]) -> Samples<'_> {
-        Samples::Wide(values)
-    }
-}
-
-impl Samples<'_> {
-    pub fn count(self) -> usize {
-        match self {
-            Samples::Narrow(values) => values.len(),
-            Samples::Wide(values) => values.len(),
+        tile: Tile,
+        window: &'a mut Window,
+    ) -> Result<Samples<'a>> {
+        if !self.is_wide {
+            return self.floats(host, tile, window).map(Samples::Narrow);
         }
+        let span = at_least(&mut window.wide, tile.span);
+        self.codes.decode_wide(host, tile.start, span)?;
+        let bits = picked(span, tile, &mut window.picked);
+        Ok(match self.codes.dtype() {
+            DType::Int64 => Samples::Signed(bytemuck::cast_slice(bits)),
+            DType::Uint64 => Samples::Unsigned(bits),
+            _ => Samples::Wide(bytemuck::cast_slice(bits)),
+        })
     }
 
-    #[inline]
-    pub fn get(self, index: usize) -> f64 {
-        match self {
-            Samples::Narrow(values) => values[index].into(),
-            Samples::Wide(values) => values[index],
-        }
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = f64> {
-        (0..self.count()).map(move |index| self.get(index))
+    /// The values of a tile, rounded to float32 if they are wider.
+    pub fn floats<'a>(&mut self, host: &dyn Host, tile: Tile, window: &'a mut Window) -> Result<&'a [f32]> {
+        self.read(host, tile.start, tile.span, &mut window.narrow)?;
+        Ok(picked(&window.narrow, tile, &mut window.picked))
     }
 }
 
 /// The buffers for reading tiles.
 #[derive(Default)]
-pub struct Window<T> {
-    span: Vec<T>,
-    picked: Vec<T>,
+pub struct Window {
+    narrow: Vec<f32>,
+    wide: Vec<u64>,
+    picked: Vec<u64>,
 }
 
-impl<T: Sample> Window<T> {
-    pub fn read(&mut self, reader: &mut Reader, host: &dyn Host, tile: Tile) -> Result<&[T]> {
-        T::read(reader, host, tile.start, tile.span, &mut self.span)?;
-        if tile.picks.is_empty() {
-            return Ok(&self.span[..tile.count]);
-        }
-        let picked = at_least(&mut self.picked, tile.count);
-        pick(&self.span, tile.picks, picked);
-        Ok(picked)
+fn picked<'a, T: bytemuck::Pod>(span: &'a [T], tile: Tile, buffer: &'a mut Vec<u64>) -> &'a [T] {
+    if tile.picks.is_empty() {
+        return &span[..tile.count];
     }
+    let picked = &mut bytemuck::cast_slice_mut(at_least(buffer, tile.count))[..tile.count];
+    pick(span, tile.picks, picked);
+    picked
 }

@@ -1,14 +1,17 @@
 //! A slice, resolved against a shape.
 
 use crate::base::dims;
+use crate::base::encoding::encoded;
 use crate::base::error::{Result, ensure};
 
 /// One entry of a caller's slice.
-#[derive(Clone, Copy)]
-pub enum Part {
+#[derive(Clone, Copy, Debug)]
+pub enum SlicePart {
     Index(i64),
     Range { start: i64, stop: i64, step: u64 },
 }
+
+encoded!(enum SlicePart { Index(index), Range { start, stop, step } });
 
 #[derive(Clone, Copy)]
 pub struct Axis {
@@ -42,7 +45,7 @@ impl Selection {
         Self { axes: shape.iter().map(|&size| Axis::whole(size)).collect() }
     }
 
-    pub fn new(shape: &[u64], slice: &[Part]) -> Result<Self> {
+    pub fn new(shape: &[u64], slice: &[SlicePart]) -> Result<Self> {
         let (parts, rank) = (slice.len(), shape.len());
         ensure!(
             parts <= rank,
@@ -54,7 +57,7 @@ impl Selection {
             let size = axis.size as i64;
             let from_end = |position: i64| if position < 0 { position + size } else { position };
             match *part {
-                Part::Index(index) => {
+                SlicePart::Index(index) => {
                     let is_inside = (0..size).contains(&from_end(index));
                     ensure!(
                         is_inside,
@@ -63,7 +66,7 @@ impl Selection {
                     );
                     (axis.start, axis.count, axis.is_dropped) = (from_end(index) as u64, 1, true);
                 }
-                Part::Range { start, stop, step } => {
+                SlicePart::Range { start, stop, step } => {
                     let [start, stop] = [start, stop].map(|bound| from_end(bound).clamp(0, size) as u64);
                     (axis.start, axis.count) = (start, stop.saturating_sub(start).div_ceil(step));
                     axis.step = if axis.count > 1 { step } else { 1 };
@@ -75,6 +78,10 @@ impl Selection {
 
     pub fn shape(&self) -> Vec<u64> {
         self.axes.iter().filter(|axis| !axis.is_dropped).map(|axis| axis.count).collect()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.axes.iter().all(|axis| axis.count == axis.size)
     }
 
     pub fn count(&self) -> u64 {

@@ -5,7 +5,8 @@ use super::grid::{Grid, pieces};
 use super::reader::Reader;
 use super::weight::{Codes, Parameter, Weight};
 use crate::base::error::{Result, error};
-use crate::base::job::{Host, Needs, at_least};
+use crate::base::host::Host;
+use crate::base::job::{Needs, at_least};
 use crate::kernels::{self, Affine, Format, SLACK, Stretches, Unscaled};
 use std::ops::Range;
 
@@ -13,13 +14,13 @@ use std::ops::Range;
 const SHORT_LINE: u64 = 256;
 
 /// The loaded values of one parameter.
-struct Operand {
+struct LoadedParameter {
     reader: Reader,
     is_single: bool,
     values: Vec<f32>,
 }
 
-impl Operand {
+impl LoadedParameter {
     fn new(parameter: Option<&Parameter>, neutral: f32) -> Self {
         let reader =
             parameter.map_or_else(|| Reader::new(&Weight::constant(neutral)), |p| Reader::new(&p.values));
@@ -53,8 +54,8 @@ impl Operand {
 /// One pass of `(code - zero) * scale`, for parameters that share a grid.
 pub struct Stage {
     grid: Grid,
-    zero: Operand,
-    scale: Operand,
+    zero: LoadedParameter,
+    scale: LoadedParameter,
     loaded: Range<u64>,
     groups: Option<Groups>,
 }
@@ -71,8 +72,8 @@ impl Stage {
         let grid = [zero, scale].into_iter().flatten().map(|p| p.grid).find(|&grid| grid != Grid::WHOLE);
         Self {
             grid: grid.unwrap_or(Grid::WHOLE),
-            zero: Operand::new(zero, 0.0),
-            scale: Operand::new(scale, 1.0),
+            zero: LoadedParameter::new(zero, 0.0),
+            scale: LoadedParameter::new(scale, 1.0),
             loaded: 0..0,
             groups: groups.map(|codes| Groups {
                 reader: CodeReader::new(codes),

@@ -3,7 +3,8 @@
 use super::reader::Reader;
 use super::weight::Step;
 use crate::base::error::Result;
-use crate::base::job::{Host, Needs};
+use crate::base::host::Host;
+use crate::base::job::Needs;
 use crate::kernels::{self, scalar};
 
 pub struct StepReader {

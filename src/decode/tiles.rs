@@ -30,6 +30,13 @@ pub struct Tile<'a> {
     pub stride: u64,
 }
 
+impl Tile<'_> {
+    /// Consecutive elements.
+    pub fn run(start: u64, count: usize) -> Self {
+        Self { position: start, count, start, span: count, picks: &[], stride: 1 }
+    }
+}
+
 pub struct Tiles {
     pub total: u64,
     offset: u64,

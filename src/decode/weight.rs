@@ -3,30 +3,40 @@
 
 use super::grid::Grid;
 use crate::base::dtype::DType;
-use crate::base::job::Slot;
+use crate::base::encoding::encoded;
+use crate::base::host::Address;
 use crate::kernels::{Format, Operation};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
     /// The same float32 everywhere.
     Constant(f32),
-    Dense(Slot),
-    /// The values are in the slot, and their ascending positions, as `u64`, in the slot after it.
-    Sparse {
-        slot: Slot,
-        nnz: u64,
+    /// A tensor of the catalog, which must be loaded before it can be decoded.
+    Tensor {
+        id: usize,
+        nnz: Option<u64>,
     },
+    /// In the raw layout.
+    Dense(Address),
+    Sparse(Entries),
+}
+
+/// A sparse tensor's values, and their ascending positions as `u64`. The host holds both whole.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Entries {
+    pub values: Address,
+    pub positions: Address,
+    pub nnz: u64,
 }
 
 /// Rows of `length` elements that are stored `stride` elements apart.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Padding {
     pub length: u64,
     pub stride: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Codes {
     pub format: Format,
     pub origin: Origin,
@@ -34,14 +44,14 @@ pub struct Codes {
 }
 
 /// A scale or a zero point. Its values are a weight too, so a scale can itself be quantized.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
     pub values: Weight,
     pub grid: Grid,
 }
 
 /// What a graph does to each value, beyond one zero point and one scale.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// The operand has a value for each element.
     Combine(Operation, Weight),
@@ -51,7 +61,7 @@ pub enum Step {
 }
 
 /// `real = float32(code - zero) * scale`, and then each of the steps.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Weight {
     pub codes: Codes,
     pub zero: Option<Box<Parameter>>,
@@ -60,6 +70,20 @@ pub struct Weight {
     pub groups: Option<Codes>,
     pub steps: Vec<Step>,
 }
+
+encoded!(enum Origin { Constant(value), Tensor { id, nnz }, Dense(address), Sparse(entries) });
+encoded!(struct Entries { values, positions, nnz });
+encoded!(struct Padding { length, stride });
+encoded!(struct Codes { format, origin, padding });
+encoded!(struct Parameter { values, grid });
+encoded!(
+    enum Step {
+        Combine(operation, operand),
+        Cast(dtype),
+        Replace(values),
+    }
+);
+encoded!(struct Weight { codes, zero, scale, groups, steps });
 
 impl Codes {
     /// Reads the same bytes as `dtype`, in rows of `length` elements every `stride`.
@@ -72,7 +96,11 @@ impl Codes {
     }
 
     pub fn nnz(self) -> Option<u64> {
-        if let Origin::Sparse { nnz, .. } = self.origin { Some(nnz) } else { None }
+        match self.origin {
+            Origin::Tensor { nnz, .. } => nnz,
+            Origin::Sparse(entries) => Some(entries.nnz),
+            _ => None,
+        }
     }
 
     pub fn is_sparse(self) -> bool {
@@ -170,20 +198,28 @@ impl Weight {
         }
     }
 
-    /// Calls `visit` on every slot that the weight reads values from.
-    pub fn visit_slots(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+    /// Calls `visit` on the origin of its codes, and then on those of its parameters.
+    pub fn visit_origins(&mut self, visit: &mut dyn FnMut(&mut Origin)) {
         for codes in [Some(&mut self.codes), self.groups.as_mut()].into_iter().flatten() {
-            if let Origin::Dense(slot) | Origin::Sparse { slot, .. } = &mut codes.origin {
-                visit(slot);
-            }
+            visit(&mut codes.origin);
         }
         for parameter in [&mut self.zero, &mut self.scale].into_iter().flatten() {
-            parameter.values.visit_slots(visit);
+            parameter.values.visit_origins(visit);
         }
         for step in &mut self.steps {
             if let Step::Combine(_, operand) = step {
-                operand.visit_slots(visit);
+                operand.visit_origins(visit);
             }
         }
+    }
+
+    /// The tensors of the catalog that it reads, that of its codes first.
+    pub fn tensors(&self) -> Vec<usize> {
+        let mut ids = Vec::new();
+        self.clone().visit_origins(&mut |origin| match *origin {
+            Origin::Tensor { id, .. } if !ids.contains(&id) => ids.push(id),
+            _ => {}
+        });
+        ids
     }
 }

@@ -2,7 +2,7 @@
 
 use super::tiles::pick;
 use crate::base::error::Result;
-use crate::base::job::Host;
+use crate::base::host::{Address, Host};
 use crate::kernels::scalar;
 
 const FULL_BYTES: usize = 64 << 10;
@@ -13,10 +13,14 @@ pub struct Writer {
     /// The bits of a byte that is not full yet.
     partial: u32,
     partial_bits: u32,
-    written: u64,
+    next: Address,
 }
 
 impl Writer {
+    pub fn new(to: Address) -> Self {
+        Self { next: to, ..Self::default() }
+    }
+
     pub fn push_bytes(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -76,29 +80,39 @@ impl Writer {
     }
 
     /// Writes the whole bytes collected so far.
-    pub fn flush(&mut self, host: &dyn Host, output: u32) -> Result<()> {
+    pub fn flush(&mut self, host: &dyn Host) -> Result<()> {
         if !self.bytes.is_empty() {
-            host.write(output, self.written, &self.bytes)?;
-            self.written += self.bytes.len() as u64;
+            host.write(self.next, &self.bytes)?;
+            self.next = self.next.plus(self.bytes.len() as u64);
             self.bytes.clear();
         }
         Ok(())
     }
 
-    /// Leaves the next `length` bytes of output 0 to the caller, and says where they are.
-    pub fn reserve(&mut self, host: &dyn Host, length: u64) -> Result<u64> {
-        self.flush(host, 0)?;
-        self.written += length;
-        Ok(self.written - length)
+    /// Leaves the next `length` bytes of the output to the caller, and says where they are.
+    pub fn reserve(&mut self, host: &dyn Host, length: u64) -> Result<Address> {
+        self.flush(host)?;
+        let reserved = self.next;
+        self.next = reserved.plus(length);
+        Ok(reserved)
     }
 
-    pub fn flush_if_full(&mut self, host: &dyn Host, output: u32) -> Result<()> {
-        if self.bytes.len() >= FULL_BYTES { self.flush(host, output) } else { Ok(()) }
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() >= FULL_BYTES
     }
 
-    pub fn close(mut self, host: &dyn Host, output: u32) -> Result<()> {
+    pub fn flush_if_full(&mut self, host: &dyn Host) -> Result<()> {
+        if self.is_full() { self.flush(host) } else { Ok(()) }
+    }
+
+    pub fn close(&mut self, host: &dyn Host) -> Result<()> {
         self.pad();
-        self.flush(host, output)
+        self.flush(host)
+    }
+
+    /// Takes the whole bytes collected so far, instead of writing them.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes)
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
@@ -106,7 +120,8 @@ impl Writer {
         self.bytes
     }
 
-    fn pad(&mut self) {
+    /// Fills the last byte.
+    pub fn pad(&mut self) {
         if self.partial_bits > 0 {
             self.push_bits(u64::from(8 - self.partial_bits), 0);
         }

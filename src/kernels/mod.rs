@@ -1,10 +1,13 @@
 //! The inner loops. Each exists twice: in [`scalar`], plainly correct, and in `simd`, which ships.
-//! `tests/kernels.rs` compares the two bit for bit, running as wasm.
+//! `tests.rs` compares the two bit for bit, running as wasm.
 
 pub mod lanes;
+#[cfg_attr(target_feature = "simd128", allow(dead_code, reason = "some only stand in for their SIMD twins"))]
 pub mod scalar;
 #[cfg(target_feature = "simd128")]
 pub mod simd;
+#[cfg(all(test, target_arch = "wasm32"))]
+mod tests;
 
 #[cfg(not(target_feature = "simd128"))]
 use scalar as chosen;
@@ -12,25 +15,33 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, combine, decode, find_nonzero, first_misplaced, fuses, scale_rows, scale_runs, summarize,
-    transpose, varints, widen_to_bytes,
+    accumulate, combine, decode, find_nonzero, first_equal, first_misplaced, fuses, scale_rows, scale_runs,
+    summarize, transpose, varints, widen_to_bytes,
 };
 
 use crate::base::dtype::DType;
-use serde::{Deserialize, Serialize};
+use crate::base::encoding::encoded;
 
 /// Elements past the end of their buffers that the scaling kernels may read and overwrite. It
 /// spares them a scalar tail after each row, which would dominate short rows.
 pub const SLACK: usize = 32;
 
 /// How stored bits stand for a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Plain(DType),
     /// bitsandbytes' 4-bit tables. Their first element is in a byte's high half.
     Fp4,
     Nf4,
 }
+
+encoded!(
+    enum Format {
+        Plain(dtype),
+        Fp4,
+        Nf4,
+    }
+);
 
 impl Format {
     /// A dtype with the same width.
@@ -85,7 +96,7 @@ pub struct Stretches {
 }
 
 /// Arithmetic between a value and an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Add,
     Subtract,
@@ -97,3 +108,15 @@ pub enum Operation {
     /// Rounds the value to the nearest even integer first, as QuantizeLinear does before its zero point.
     RoundAndAdd,
 }
+
+encoded!(
+    enum Operation {
+        Add,
+        Subtract,
+        Multiply,
+        Divide,
+        AtLeast,
+        AtMost,
+        RoundAndAdd,
+    }
+);

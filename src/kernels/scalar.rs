@@ -244,3 +244,8 @@ pub fn summarize(values: &[f32], pivot: f32) -> Summary {
 pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     Products::default().add(reference, candidate)
 }
+
+/// The index of the first of `values` that equals `wanted`, or their number if none does.
+pub fn first_equal(values: &[f32], wanted: f32) -> usize {
+    values.iter().position(|&value| value == wanted).unwrap_or(values.len())
+}

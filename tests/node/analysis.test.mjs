@@ -22,6 +22,8 @@ test("statistics count NaN and infinity, and leave them out of the rest", () => 
     max: 4,
     mean: 2,
     std: 2,
+    minIndex: 2,
+    maxIndex: 4,
     histogram: Float64Array.of(2, 2),
   });
   for (const values of [[], [NaN, Infinity]]) checkStats(statsOf(values), values);

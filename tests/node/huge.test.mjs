@@ -88,7 +88,16 @@ test("a sparse tensor of 2^44 elements is sliced without being made dense", asyn
 test("a sparse tensor of 2^44 elements is counted, checked and drawn without being made dense", async () => {
   const opened = await vast(6);
   const { mean, std, histogram, ...counts } = await opened.stats("w", { bins: 4 });
-  assert.deepEqual(counts, { count: 2 ** 44, zeros: 2 ** 44 - 3, nans: 1, infinities: 0, min: -2, max: 6 });
+  assert.deepEqual(counts, {
+    count: 2 ** 44,
+    zeros: 2 ** 44 - 3,
+    nans: 1,
+    infinities: 0,
+    min: -2,
+    max: 6,
+    minIndex: 1,
+    maxIndex: 2 ** 44 - 1,
+  });
   near(mean * 2 ** 44, 4, 1e-6);
   near(std ** 2 * 2 ** 44, 40, 1e-6);
   sameValues(histogram, [1, 2 ** 44 - 3, 0, 1]);

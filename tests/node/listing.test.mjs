@@ -108,6 +108,7 @@ test("metadata gives the versions, the producer and the properties", async () =>
     entry(14, "k", "v"),
   ];
   assert.deepEqual((await openModel(model({}, more))).metadata, {
+    format: "onnx",
     irVersion: 10,
     producer: "maker",
     producerVersion: "1.2",

@@ -40,7 +40,8 @@ export function checkHugeSurvey({ stats: { mean, std, ...counts }, ...rest }) {
     [0, 12],
   ];
   assert.deepEqual(rest, { shape: SHAPE, parts, whole: "TOO_LARGE" });
-  assert.deepEqual(counts, { count: COUNT, zeros: COUNT - 3, nans: 0, infinities: 0, min: -4, max: 12 });
+  const extremes = { min: -4, max: 12, minIndex: 2 ** 29, maxIndex: COUNT - 1 };
+  assert.deepEqual(counts, { count: COUNT, zeros: COUNT - 3, nans: 0, infinities: 0, ...extremes });
   near(mean, 11 / COUNT, 1e-6 / COUNT, "mean");
   near(std, Math.sqrt(169 / COUNT - (11 / COUNT) ** 2), 1e-9, "std");
 }

@@ -2,12 +2,13 @@
 
 use crate::base::dtype::DType;
 use crate::base::text::{Interner, lossy, shortened};
+use crate::catalog::header::{OperatorCount, Scope};
+pub use crate::catalog::info::TensorOrigin;
 use crate::formats::onnx::proto::{AttributeProto, FunctionProto, NodeProto};
 use crate::formats::onnx::tensor::standalone::Declared;
 use crate::formats::onnx::tensor::unpack::checked_varints;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes};
 use crate::formats::onnx::wire::schema::data;
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 pub type TensorId = usize;
@@ -16,14 +17,6 @@ pub type ValueId = usize;
 
 /// No real operator has this many. It bounds the search in a node that is visited many times.
 const MOST_ATTRIBUTES: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TensorOrigin {
-    Initializer,
-    Constant,
-    Attribute,
-}
 
 pub struct Listed {
     pub declared: Declared,
@@ -36,13 +29,6 @@ pub struct Listed {
     /// The first output of the node that holds it, or its place in a sequence. It identifies a
     /// tensor without a name.
     pub holder: String,
-}
-
-/// A graph or function. Scope 0 is the main graph, and is its own parent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Scope {
-    pub parent: usize,
-    pub label: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -237,15 +223,19 @@ impl Graph<'_> {
 
     /// The domain, type and count of each operator, in order of first use. Subgraphs and the bodies
     /// of functions count once each.
-    pub fn operators(&self) -> Vec<(String, String, u32)> {
+    pub fn operators(&self) -> Vec<OperatorCount> {
         let (mut ids, mut operators) = (Interner::default(), Vec::new());
         for node in self.nodes.iter().filter(|node| node.is_in_file) {
             let domain = if node.domain == Domain::Standard { b"" } else { node.proto.domain() };
             let id = ids.id(&[domain, b"\0", node.op_type].concat());
             if id == operators.len() {
-                operators.push((lossy(domain), lossy(node.op_type), 0));
+                operators.push(OperatorCount {
+                    domain: lossy(domain),
+                    op_type: lossy(node.op_type),
+                    count: 0,
+                });
             }
-            operators[id].2 += 1;
+            operators[id].count += 1;
         }
         operators
     }

@@ -1,10 +1,11 @@
 //! ONNX: its wire format, standalone messages, shapes, the graph and its quantization.
 
+pub mod catalog;
 pub mod graph;
 pub mod label;
 mod links;
 pub mod quant;
-pub mod shape;
+mod shape;
 pub mod tensor;
 pub mod usage;
 mod walk;

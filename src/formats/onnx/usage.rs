@@ -3,19 +3,10 @@
 use super::graph::{Graph, Node, NodeId, Source, TensorId, TensorOrigin, ValueId, is_among};
 use super::quant::{self, Finding};
 use crate::base::dims;
-use serde::Serialize;
+pub use crate::catalog::info::Role;
 
 /// The search for one tensor's consumers ends after this many edges, which keeps a whole model linear.
 const MAX_EDGES: u32 = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Role {
-    Weight,
-    Scale,
-    ZeroPoint,
-    Constant,
-}
 
 /// A node where a tensor meets run-time data, after any dequantizers, casts and transposes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

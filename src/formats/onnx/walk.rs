@@ -1,14 +1,14 @@
 //! Builds the [`Graph`] of a model, finding every tensor on the way.
 
-use super::graph::{
-    Annotation, Domain, Graph, Listed, Node, NodeId, Scope, Source, TensorOrigin, Value, ValueId,
-};
+use super::graph::{Annotation, Domain, Graph, Listed, Node, NodeId, Source, Value, ValueId};
 use super::links::{Function, Link};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, error};
 use crate::base::field::DAMAGED;
 use crate::base::limits::check_tensor_count;
 use crate::base::text::{Interner, lossy, shortened};
+use crate::catalog::header::Scope;
+use crate::catalog::info::TensorOrigin;
 use crate::formats::onnx::proto::{
     AttributeProto, GraphProto, ModelProto, NodeProto, SequenceProto, SparseTensorProto, TensorProto,
     ValueInfoProto, type_proto,

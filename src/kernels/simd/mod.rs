@@ -16,7 +16,7 @@ pub use combine::combine;
 pub use packed::widen_to_bytes;
 pub use reduce::{accumulate, summarize};
 pub use scale::{fuses, scale_rows, scale_runs};
-pub use search::{find_nonzero, first_misplaced, varints};
+pub use search::{find_nonzero, first_equal, first_misplaced, varints};
 pub use shuffle::transpose;
 
 use super::{Format, scalar};

@@ -19,6 +19,12 @@ pub fn first_misplaced(positions: &[i64], previous: i64, limit: i64) -> Option<u
     scalar::first_misplaced(positions, previous, limit)
 }
 
+pub fn first_equal(values: &[f32], wanted: f32) -> usize {
+    let (vectors, splat) = (values.as_chunks::<4>().0, f32x4_splat(wanted));
+    let skipped = 4 * vectors.iter().take_while(|&&four| !v128_any_true(f32x4_eq(cast(four), splat))).count();
+    skipped + scalar::first_equal(&values[skipped..], wanted)
+}
+
 /// One bit for each of 64 bytes: its top bit.
 #[inline(always)]
 fn top_bits([a, b, c, d]: [v128; 4]) -> u64 {

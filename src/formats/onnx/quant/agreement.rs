@@ -6,12 +6,12 @@
 use super::failure::{Outcome, TraceFailure};
 use super::{Doubt, Found, Quantization};
 use crate::base::dims;
+use crate::base::encoding::Encoded;
 use crate::base::error::error;
 use crate::base::text::Interner;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};
 use crate::formats::onnx::graph::Node;
-use crate::model::storage::seal;
 
 #[derive(Default)]
 pub struct Agreement<'a> {
@@ -44,9 +44,9 @@ impl<'a> Agreement<'a> {
                 )
             }
         };
-        let mut check = |sides, count, what| {
+        let mut check = |sides: [Weight; 2], count, what| {
             self.checks.push(Doubt {
-                sides,
+                sides: sides.into(),
                 count,
                 error: disagreement(what).hint("The stored values can still be read."),
             })
@@ -58,7 +58,7 @@ impl<'a> Agreement<'a> {
         {
             return Err(TraceFailure::Refused(disagreement("how its codes are packed")));
         }
-        if mine == theirs || !self.seen.insert(&seal(theirs)) {
+        if mine == theirs || !self.seen.insert(&theirs.to_bytes()) {
             return Ok(());
         }
         if mine.steps != theirs.steps {

@@ -8,7 +8,6 @@ use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Node, Source, TensorId, ValueId};
-use crate::model::storage::{slot_of, stored_weight};
 use std::cell::Cell;
 
 /// A stored tensor, as it reaches a node.
@@ -151,7 +150,7 @@ impl<'a> Context<'a> {
     /// `None` for a broken tensor.
     pub fn subject(&self, id: TensorId) -> Option<Subject<'a>> {
         let body = self.graph.tensors[id].declared.body.as_ref().ok()?;
-        Some(Subject::new(body.values().dtype, body.shape(), stored_weight(body, slot_of(id))))
+        Some(Subject::new(body.values().dtype, body.shape(), body.weight(id)))
     }
 
     pub fn rank(&self, value: Option<ValueId>) -> Option<usize> {

@@ -2,23 +2,28 @@
 
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
+use crate::base::encoding::encoded;
 use crate::base::error::{Result, error};
-use crate::base::job::Slot;
+use crate::base::host::FileId;
 use crate::base::text::list;
 use crate::decode::grid::Grid;
-use crate::decode::weight::{Origin, Parameter, Weight};
-
-/// The data is in slot 0.
-pub const SCALE_SLOT: Slot = 2;
-pub const ZERO_SLOT: Slot = 4;
+use crate::decode::weight::{Codes, Origin, Parameter, Weight};
 
 pub struct Given {
-    /// The scales are float32.
-    pub scales: u64,
-    pub zeros: Option<(DType, u64)>,
+    pub scales: Numbers,
+    pub zeros: Option<Numbers>,
     pub axis: Option<i64>,
     pub block_size: u64,
 }
+
+pub struct Numbers {
+    pub array: FileId,
+    pub dtype: DType,
+    pub count: u64,
+}
+
+encoded!(struct Given { scales, zeros, axis, block_size });
+encoded!(struct Numbers { array, dtype, count });
 
 impl Given {
     fn grid(&self, shape: &[u64], argument: &str, count: u64) -> Result<Grid> {
@@ -51,14 +56,14 @@ impl Given {
         Ok(grid)
     }
 
-    pub fn weight(&self, dtype: DType, shape: &[u64]) -> Result<Weight> {
-        dtype.require_real()?;
-        let parameter = |argument, slot, (dtype, count)| -> Result<Parameter> {
-            let grid = self.grid(shape, argument, count)?;
-            Ok(Parameter { values: Weight::plain(dtype, Origin::Dense(slot)), grid })
+    pub fn weight(&self, codes: Codes, shape: &[u64]) -> Result<Weight> {
+        codes.format.storage().require_real()?;
+        let parameter = |argument, numbers: &Numbers| -> Result<Parameter> {
+            let grid = self.grid(shape, argument, numbers.count)?;
+            Ok(Parameter { values: Weight::plain(numbers.dtype, Origin::Dense(numbers.array.at(0))), grid })
         };
-        let scale = parameter("scale", SCALE_SLOT, (DType::Float32, self.scales))?;
-        let zero = self.zeros.map(|zeros| parameter("zeroPoint", ZERO_SLOT, zeros)).transpose()?;
-        Ok(Weight::linear(Weight::plain(dtype, Origin::Dense(0)).codes, zero, scale))
+        let scale = parameter("scale", &self.scales)?;
+        let zero = self.zeros.as_ref().map(|zeros| parameter("zeroPoint", zeros)).transpose()?;
+        Ok(Weight::linear(codes, zero, scale))
     }
 }

@@ -31,15 +31,15 @@ impl Found {
         let zero_ids = zero.map_or(Vec::new(), |zero| zero.values.ids.clone());
         let description = Description {
             source: lossy(source),
-            scheme: match subject.weight.codes.format {
+            scheme: String::from(match subject.weight.codes.format {
                 Format::Plain(_) => "linear",
                 Format::Fp4 => "fp4",
                 Format::Nf4 => "nf4",
-            },
+            }),
             bits: subject.dtype.bits().min(subject.stored_dtype.bits()) as u32,
             granularity: spread.granularity,
             axis: spread.axis,
-            block_size: spread.block_size.map(|size| size as f64),
+            block_size: spread.block_size,
             scale_ids: scale.values.ids.clone(),
             scale_factor: literal(scale).unwrap_or(1.0),
             zero_point_id: zero_ids.first().copied(),

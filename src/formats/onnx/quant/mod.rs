@@ -23,48 +23,13 @@ mod trace;
 mod view;
 
 use crate::base::error::{Code, Error};
+use crate::catalog::entry::{Layout, PendingCheck as Doubt};
+use crate::catalog::info::{Granularity, QuantizationInfo as Description};
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Source, TensorId};
 use crate::formats::onnx::usage::Role;
 use context::Context;
 use failure::TraceFailure;
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Granularity {
-    Tensor,
-    Axis,
-    Block,
-}
-
-/// The public account of a weight's quantization.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Description {
-    pub source: String,
-    pub scheme: &'static str,
-    pub bits: u32,
-    pub granularity: Granularity,
-    pub axis: Option<usize>,
-    pub block_size: Option<f64>,
-    pub scale_ids: Vec<TensorId>,
-    pub scale_factor: f32,
-    pub zero_point_id: Option<TensorId>,
-    pub default_zero_point: f32,
-}
-
-/// How a quantizer has arranged a weight's axes, against the float weight that it came from.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Layout {
-    Original,
-    /// `[K, N]`, even if the original was a Gemm's `[N, K]`.
-    MatMul,
-    /// `[N, K]`.
-    OutputsFirst,
-    /// The last two axes are swapped.
-    Swapped,
-}
 
 /// One consumer's reading of a weight.
 pub struct Found {
@@ -74,14 +39,6 @@ pub struct Found {
     pub layout: Layout,
     /// The tensors that its zero point, or any other offset, is made of.
     pub zero_ids: Vec<TensorId>,
-}
-
-/// `count` parameters of two consumers, which are stored apart and may or may not be equal.
-pub struct Doubt {
-    pub sides: [Weight; 2],
-    pub count: u64,
-    /// What to say if they differ.
-    pub error: Error,
 }
 
 pub struct Quantization {
@@ -108,17 +65,6 @@ impl Finding {
     /// Why it holds codes whose real values cannot be given.
     pub fn unresolved(&self) -> Option<&str> {
         if let Self::Unresolved(error) | Self::Refused(error) = self { Some(&error.0.message) } else { None }
-    }
-}
-
-impl Quantization {
-    /// Every tensor that it reads: the weight, its scales, zero points and group indices. Some may repeat.
-    pub fn tensors(&self) -> Vec<TensorId> {
-        let mut tensors = Vec::new();
-        for weight in self.doubts.iter().flat_map(|doubt| &doubt.sides).chain([&self.found.weight]) {
-            weight.clone().visit_slots(&mut |slot| tensors.push(*slot as usize / 2));
-        }
-        tensors
     }
 }
 

@@ -4,7 +4,8 @@
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
 use crate::base::field::{self, Fault};
-use crate::base::job::{Host, at_least};
+use crate::base::host::{FileId, Host};
+use crate::base::job::at_least;
 use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::schema::data;
 use prost::Message;
@@ -40,27 +41,34 @@ pub fn tensor_head(name: &str, dtype: DType, shape: &[u64]) -> Vec<u8> {
     bytes
 }
 
-/// Writes the `string_data` fields for the `count` handles in slot 0, whose text is in slot 1.
-/// Returns their length.
-pub fn string_fields(count: u64, host: &dyn Host) -> Result<u64> {
-    let (mut handles, mut written) = (Vec::<[u32; 2]>::new(), 0);
-    for start in (0..count).step_by(4096) {
-        let handles = at_least(&mut handles, (count - start).min(4096) as usize);
-        host.read(0, start * 8, bytemuck::cast_slice_mut(handles))?;
-        for &mut [offset, length] in handles {
-            let prefix = length_prefix(data::STRING, length.into());
-            host.write(0, written, &prefix)?;
-            host.copy(1, offset.into(), length.into(), written + prefix.len() as u64)?;
-            written += prefix.len() as u64 + u64::from(length);
+/// The `string_data` fields for `count` handles into `text`.
+pub fn string_fields(host: &dyn Host, handles: FileId, count: u64, text: FileId) -> Result<FileId> {
+    let mut buffer = Vec::<[u32; 2]>::new();
+    let mut walk = |out: Option<FileId>| {
+        let mut written = 0;
+        for start in (0..count).step_by(4096) {
+            let batch = at_least(&mut buffer, (count - start).min(4096) as usize);
+            host.read(handles.at(start * 8), bytemuck::cast_slice_mut(batch))?;
+            for &mut [offset, length] in batch {
+                let prefix = length_prefix(data::STRING, length.into());
+                if let Some(out) = out {
+                    host.write(out.at(written), &prefix)?;
+                    host.copy(text.at(offset.into()), length.into(), out.at(written + prefix.len() as u64))?;
+                }
+                written += prefix.len() as u64 + u64::from(length);
+            }
         }
-    }
-    Ok(written)
+        Ok(written)
+    };
+    // The first walk only measures.
+    let out = host.create(walk(None)?)?;
+    walk(Some(out)).map(|_| out)
 }
 
 /// What goes before a SparseTensorProto's values, before its indices, and after them.
-pub fn sparse_frame(shape: &[u64], values_length: u64, indices_length: u64) -> [Vec<u8>; 3] {
+pub fn sparse_frame(shape: &[u64], values_length: u64, indices_length: u64) -> Vec<Vec<u8>> {
     let dims = SparseTensorProto { dims: stored_dims(shape), ..Default::default() };
-    [length_prefix(1, values_length), length_prefix(2, indices_length), dims.encode_to_vec()]
+    vec![length_prefix(1, values_length), length_prefix(2, indices_length), dims.encode_to_vec()]
 }
 
 /// The length in front of a delimited message, and that length's own size. `None` if `head` is too

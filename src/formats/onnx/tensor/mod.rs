@@ -5,4 +5,5 @@ pub mod external;
 pub mod header;
 pub mod sparse;
 pub mod standalone;
+mod storage;
 pub mod unpack;

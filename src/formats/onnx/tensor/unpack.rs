@@ -3,25 +3,30 @@
 use super::header::size_mismatch;
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::error::{Error, Result, ensure};
+use crate::base::encoding::{Encoded, encoded};
+use crate::base::error::{Error, Result};
 use crate::base::field::{self, Fault, MAX_HEADER_BYTES, Value};
-use crate::base::job::{Host, Job, Needs, Progress, at_least};
+use crate::base::host::{Address, FileId, FileRange, Host};
+use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::task::Task;
+use crate::catalog::entry::Part;
 use crate::decode::writer::Writer;
 use crate::formats::onnx::wire::fragment::Span;
 use crate::formats::onnx::wire::schema::Encoding;
 use crate::kernels;
-use serde::{Deserialize, Serialize};
 
 const STEP_BYTES: u64 = 4 << 20;
 const WINDOW_BYTES: u64 = 16 << 10;
 
 /// Where a tensor's entries are: in `field` of the messages at `spans`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Fields {
     pub field: u32,
     pub encoding: Encoding,
     pub spans: Vec<Span>,
 }
+
+encoded!(struct Fields { field, encoding, spans });
 
 impl Fields {
     /// From the start of the first message to the end of the last. String handles count from here.
@@ -70,10 +75,42 @@ pub fn tiny_varints(dtype: DType, run: &[u8]) -> Vec<u8> {
     writer.into_bytes()
 }
 
-/// Walks a tensor's messages a second time, in slot 0, and writes its entries to output 0.
-pub struct Unpack {
+/// Walks a tensor's messages a second time, and gives its entries as a new array. `messages` are the
+/// bytes of the extent of the [`Fields`] in `notes`.
+pub async fn unpack(task: Task<'_>, part: &Part, notes: &[u8], messages: FileRange) -> Result<FileId> {
+    let (fields, dtype) = (Fields::from_bytes(notes), part.dtype);
+    let (start, _) = fields.extent();
+    let (out, expected) =
+        (task.host().create(part.byte_length())?, entries_for(dtype, dims::count(&part.shape)));
+    let mut job = Unpack {
+        file: messages.address().plus(start.wrapping_neg()),
+        out,
+        dtype,
+        expected,
+        fields,
+        span: 0,
+        position: start,
+        run_end: 0,
+        open_groups: 0,
+        entries: 0,
+        writer: Writer::new(out.at(0)),
+        window: Vec::new(),
+        values: Vec::new(),
+    };
+    task.run(&mut job).await?;
+    // A Constant's `value_string` may be left out, and is then empty.
+    if job.entries != expected && job.fields.encoding != Encoding::Raw {
+        return Err(size_mismatch(dtype, &part.shape, "entries", expected, job.entries).at(start));
+    }
+    job.writer.close(task.host()).map(|()| out)
+}
+
+struct Unpack {
+    /// Where byte 0 of the model's file would be.
+    file: Address,
+    out: FileId,
     dtype: DType,
-    shape: Vec<u64>,
+    expected: u64,
     fields: Fields,
     span: usize,
     position: u64,
@@ -87,32 +124,8 @@ pub struct Unpack {
 }
 
 impl Unpack {
-    pub fn new(dtype: DType, shape: Vec<u64>, fields: Fields) -> Result<Self> {
-        let (start, end) = fields.extent();
-        let fits = dtype != DType::String || end - start <= u32::MAX.into();
-        ensure!(fits, TooLarge, "The strings exceed the limit of 4 GiB for one tensor.");
-        let (writer, window, values) = Default::default();
-        Ok(Self {
-            dtype,
-            shape,
-            fields,
-            span: 0,
-            position: start,
-            run_end: 0,
-            open_groups: 0,
-            entries: 0,
-            writer,
-            window,
-            values,
-        })
-    }
-
     fn step_end(&self) -> u64 {
         (self.position + STEP_BYTES).min(self.fields.extent().1)
-    }
-
-    fn expected_entries(&self) -> u64 {
-        entries_for(self.dtype, dims::count(&self.shape))
     }
 
     /// Takes what is whole in `window`, which starts at the position.
@@ -134,9 +147,9 @@ impl Unpack {
 
     fn take_run(&mut self, run: &[u8]) -> std::result::Result<(), Fault> {
         let (length, count) = if let Encoding::Fixed(width) = self.fields.encoding {
-            let count = run.len() / usize::from(width);
-            self.writer.push_bytes(&run[..count * usize::from(width)]);
-            (count * usize::from(width), count)
+            let count = run.len() / width as usize;
+            self.writer.push_bytes(&run[..count * width as usize]);
+            (count * width as usize, count)
         } else {
             let values = at_least(&mut self.values, run.len());
             let (length, count) = kernels::varints(run, values)?;
@@ -168,7 +181,7 @@ impl Unpack {
             }
             (Value::Delimited(length), encoding) => {
                 if encoding == Encoding::Raw {
-                    (self.writer, self.entries) = Default::default();
+                    (self.writer, self.entries) = (Writer::new(self.out.at(0)), 0);
                 }
                 // An empty string is the handle 0, like any other element that a sparse tensor omits.
                 let offset = if length > 0 { body - self.fields.extent().0 } else { 0 };
@@ -182,18 +195,16 @@ impl Unpack {
 
     /// Entries past the expected number are counted for the error, but not written.
     fn flush(&mut self, host: &dyn Host) -> Result<()> {
-        if self.entries > self.expected_entries() {
+        if self.entries > self.expected {
             self.writer = Writer::default();
         }
-        self.writer.flush(host, 0)
+        self.writer.flush(host)
     }
 }
 
 impl Job for Unpack {
-    type Output = ();
-
     fn plan(&self, needs: &mut Needs) {
-        needs.add(0, self.position, self.step_end() - self.position);
+        needs.add(self.file.plus(self.position), self.step_end() - self.position);
     }
 
     fn step(&mut self, host: &dyn Host) -> Result<Progress> {
@@ -210,7 +221,7 @@ impl Job for Unpack {
                 break;
             }
             let bytes = at_least(&mut window, (window_end - self.position) as usize);
-            host.read(0, self.position, bytes)?;
+            host.read(self.file.plus(self.position), bytes)?;
             self.take_window(bytes, window_end == end)
                 .map_err(|fault| Error::from(fault).at(self.position))?;
             self.flush(host)?;
@@ -218,16 +229,5 @@ impl Job for Unpack {
         self.window = window;
         let (start, end) = self.fields.extent();
         Ok(Progress { done: self.position - start, total: end - start })
-    }
-
-    fn finish(self, host: &dyn Host) -> Result<()> {
-        let (expected, found) = (self.expected_entries(), self.entries);
-        // A Constant's `value_string` may be left out, and is then empty.
-        if found != expected && self.fields.encoding != Encoding::Raw {
-            return Err(
-                size_mismatch(self.dtype, &self.shape, "entries", expected, found).at(self.fields.extent().0)
-            );
-        }
-        self.writer.close(host, 0)
     }
 }

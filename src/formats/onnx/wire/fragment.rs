@@ -1,13 +1,11 @@
 //! The scanner's notes on a message that can hold data: where the data lies and how much there is.
 
 use super::schema::Encoding;
+pub use crate::catalog::entry::Span;
 
 /// Data up to this size is kept, because finding quantization needs the values of shape tensors.
 /// It also saves a request for each scalar scale and zero point.
 pub const TINY_BYTES: u64 = 256;
-
-/// A start and an end in the file.
-pub type Span = (u64, u64);
 
 /// One data field, over all of its appearances.
 #[derive(Clone)]

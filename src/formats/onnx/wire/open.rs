@@ -5,7 +5,9 @@ use super::schema::Message;
 use super::sniff::{HEAD_BYTES, named_format};
 pub use super::sniff::{mistaken_format, stand_in};
 use crate::base::error::{Code, Error, Result};
-use crate::base::job::{Host, Job, Needs, Progress, at_least};
+use crate::base::host::{File, Host};
+use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::task::Task;
 
 /// The window starts small, doubles while metadata continues, and shrinks again after a weight.
 const FIRST_WINDOW: u64 = 16 << 10;
@@ -31,14 +33,20 @@ fn instead_of(expected: Message, head: &[u8]) -> Option<Error> {
     if expected == Message::Model { mistaken_format(head) } else { named_format(head) }
 }
 
-/// Scans the file in slot 0.
-pub struct Scan {
+/// A file expected to hold a model may turn out to hold a standalone tensor, or a sequence of them.
+pub async fn scan(task: Task<'_>, expected: Message, file: File) -> Result<Scanned> {
+    let mut job = Scan::new(expected, file);
+    task.run(&mut job).await?;
+    Ok(Scanned { kind: job.kind, skeleton: job.scanner.into_skeleton(), expected, head: job.head })
+}
+
+struct Scan {
     scanner: Scanner,
     expected: Message,
     kind: Message,
     /// Whether it has been scanned as a sequence.
     was_sequence: bool,
-    size: u64,
+    file: File,
     window: u64,
     buffer: Vec<u8>,
     head: Vec<u8>,
@@ -47,15 +55,14 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// A file expected to hold a model may turn out to hold a standalone tensor, or a sequence of them.
-    pub fn new(kind: Message, size: u64) -> Self {
-        let scanner = Scanner::new(kind, size);
+    fn new(kind: Message, file: File) -> Self {
+        let scanner = Scanner::new(kind, file.size);
         Self {
             scanner,
             expected: kind,
             kind,
             was_sequence: false,
-            size,
+            file,
             window: FIRST_WINDOW,
             buffer: Vec::new(),
             head: Vec::new(),
@@ -65,7 +72,7 @@ impl Scan {
 
     fn next_window(&self) -> (u64, u64) {
         let start = self.scanner.position;
-        (start, self.window.max(self.scanner.wanted).min(self.size - start))
+        (start, self.window.max(self.scanner.wanted).min(self.file.size - start))
     }
 
     /// Starts again if the file has turned out to hold another kind of message.
@@ -96,23 +103,21 @@ impl Scan {
             (_, outcome) => return outcome,
         };
         let was_sequence = self.was_sequence || kind == Message::Sequence;
-        *self = Self { expected: self.expected, was_sequence, ..Self::new(kind, self.size) };
+        *self = Self { expected: self.expected, was_sequence, ..Self::new(kind, self.file) };
         Ok(false)
     }
 }
 
 impl Job for Scan {
-    type Output = Scanned;
-
     fn plan(&self, needs: &mut Needs) {
         let (start, length) = self.next_window();
-        needs.add(0, start, length);
+        needs.add(self.file.id.at(start), length);
     }
 
     fn step(&mut self, host: &dyn Host) -> Result<Progress> {
         let (start, length) = self.next_window();
         let window = at_least(&mut self.buffer, length as usize);
-        host.read(0, start, window)?;
+        host.read(self.file.id.at(start), window)?;
         if start == 0 {
             self.head = window[..window.len().min(HEAD_BYTES)].to_vec();
         }
@@ -121,15 +126,6 @@ impl Job for Scan {
         self.window = if continues { (self.window * 2).min(LARGEST_WINDOW) } else { FIRST_WINDOW };
         let complete =
             self.judge(outcome).map_err(|error| instead_of(self.expected, &self.head).unwrap_or(error))?;
-        Ok(Progress { done: self.scanner.position + u64::from(complete), total: self.size + 1 })
-    }
-
-    fn finish(self, _: &dyn Host) -> Result<Scanned> {
-        Ok(Scanned {
-            kind: self.kind,
-            skeleton: self.scanner.into_skeleton(),
-            expected: self.expected,
-            head: self.head,
-        })
+        Ok(Progress { done: self.scanner.position + u64::from(complete), total: self.file.size + 1 })
     }
 }

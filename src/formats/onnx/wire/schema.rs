@@ -1,6 +1,6 @@
 //! What the scanner does with each field. The numbers are those of `proto/`.
 
-use serde::{Deserialize, Serialize};
+use crate::base::encoding::encoded;
 
 /// The skeleton's own field, which points from a message to the scanner's notes on it.
 pub const FRAGMENT_FIELD: u32 = 1000;
@@ -33,15 +33,24 @@ pub enum Message {
 }
 
 /// How the entries of a data field are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     /// One run of bytes; the last one wins.
     Raw,
     Strings,
     Varints,
     /// Numbers of this many bytes.
-    Fixed(u8),
+    Fixed(u32),
 }
+
+encoded!(
+    enum Encoding {
+        Raw,
+        Strings,
+        Varints,
+        Fixed(width),
+    }
+);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {

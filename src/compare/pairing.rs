@@ -1,32 +1,24 @@
 //! Pairs the tensors of two models, through quantizers' renaming and transposing.
 
+use crate::base::error::Result;
+use crate::base::host::Host;
 use crate::base::text::Interner;
-use crate::formats::onnx::graph::{Graph, Scope};
-use crate::formats::onnx::quant::{Finding, Layout};
-use serde::{Deserialize, Serialize};
+use crate::catalog::Catalog;
+use crate::catalog::entry::Layout;
 
 /// What pairing needs to know of a tensor.
-#[derive(Serialize, Deserialize)]
-struct Member {
+pub struct Member {
     name: String,
-    scope: usize,
+    scope: u64,
     /// That of the real values.
     shape: Vec<u64>,
     layout: Layout,
-    /// Whether it feeds Gemm with `transB=1`, and no MatMul.
     is_gemm_transposed: bool,
     /// Whether it is a scale, zero point or group index of some weight.
     is_parameter: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Roster {
-    scopes: Vec<Scope>,
-    members: Vec<Member>,
-}
-
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default)]
 pub struct Pairing {
     /// A reference id, a candidate id, and whether the candidate is transposed.
     pub pairs: Vec<(usize, usize, bool)>,
@@ -34,54 +26,34 @@ pub struct Pairing {
     pub only_in_candidate: Vec<usize>,
 }
 
-impl Roster {
-    pub fn new(graph: &Graph, findings: &[Finding]) -> Self {
-        let quantizations = || findings.iter().map(Finding::quantization);
-        let members = graph.tensors.iter().zip(quantizations()).map(|(tensor, quantization)| {
-            let declared = &tensor.declared;
-            let shape = match (quantization, &declared.body) {
-                (Some(quantization), _) => quantization.found.shape.clone(),
-                (None, Ok(body)) => body.shape().to_vec(),
-                (None, Err(_)) => declared.dims.iter().map(|&size| size as u64).collect(),
-            };
-            let consumers =
-                || graph.uses(tensor.value).iter().map(|&(node, input)| (&graph.nodes[node], input));
-            let feeds_gemm = consumers()
-                .any(|(node, input)| node.is("Gemm") && input == 1 && node.integer("transB") == Some(1));
-            Member {
-                name: if declared.name.is_empty() {
-                    format!("\0{}", tensor.holder)
-                } else {
-                    declared.name.clone()
-                },
-                scope: tensor.scope,
-                shape,
-                layout: quantization.map_or(Layout::Original, |quantization| quantization.found.layout),
-                is_gemm_transposed: feeds_gemm && !consumers().any(|(node, _)| node.is("MatMul")),
-                is_parameter: false,
-            }
-        });
-        let mut members: Vec<_> = members.collect();
-        for (id, quantization) in quantizations().enumerate() {
-            for parameter in quantization.iter().flat_map(|quantization| quantization.tensors()) {
-                members[parameter].is_parameter |= parameter != id;
-            }
-        }
-        Self { scopes: graph.scopes.clone(), members }
-    }
-
-    /// For each scope, a number that is the same in both models where the way down is the same.
-    fn paths(&self, paths: &mut Interner) -> Vec<usize> {
-        let mut ids: Vec<usize> = Vec::new();
-        for scope in &self.scopes {
-            ids.push(
-                paths
-                    .id(format!("{}/{}", ids.get(scope.parent).unwrap_or(&usize::MAX), scope.label)
-                        .as_bytes()),
+pub fn members(host: &dyn Host, catalog: Catalog) -> Result<Vec<Member>> {
+    let (mut members, mut parameters) = (Vec::new(), Vec::new());
+    for id in 0..catalog.count {
+        let entry = catalog.entry(host, id)?;
+        if let Some(quantized) = &entry.quantized {
+            let sides = quantized.checks.iter().flat_map(|check| [&check.sides.0, &check.sides.1]);
+            parameters.extend(
+                sides
+                    .chain([&quantized.weight])
+                    .flat_map(|weight| weight.tensors())
+                    .filter(|&other| other != id),
             );
         }
-        ids
+        members.push(Member {
+            shape: entry.info.real_shape(),
+            name: if entry.info.name.is_empty() {
+                format!("\0{}", entry.clues.holder)
+            } else {
+                entry.info.name
+            },
+            scope: entry.clues.path,
+            layout: entry.clues.layout,
+            is_gemm_transposed: entry.clues.is_gemm_transposed,
+            is_parameter: false,
+        });
     }
+    parameters.into_iter().for_each(|id| members[id].is_parameter = true);
+    Ok(members)
 }
 
 fn without_digits(name: &str) -> Option<&str> {
@@ -149,7 +121,7 @@ struct Index {
 }
 
 /// A key in one scope and the same key in any, for a name as it stands or for one of its stems.
-fn keys(name: &str, path: usize, is_stem: bool) -> [String; 2] {
+fn keys(name: &str, path: u64, is_stem: bool) -> [String; 2] {
     [format!("{is_stem}/{path}/{name}"), format!("{is_stem}//{name}")]
 }
 
@@ -168,28 +140,25 @@ impl Index {
     }
 }
 
-pub fn pair(reference: &Roster, candidate: &Roster) -> Pairing {
-    let (mut paths, mut index) = (Interner::default(), Index::default());
-    let (reference_paths, candidate_paths) = (reference.paths(&mut paths), candidate.paths(&mut paths));
-    for (id, member) in reference.members.iter().enumerate() {
+pub fn pair(reference: &[Member], candidate: &[Member]) -> Pairing {
+    let mut index = Index::default();
+    for (id, member) in reference.iter().enumerate() {
         for (i, name) in aliases(&member.name).into_iter().flatten().enumerate() {
-            keys(name, reference_paths[member.scope], i > 0).iter().for_each(|key| index.add(key, id));
+            keys(name, member.scope, i > 0).iter().for_each(|key| index.add(key, id));
         }
     }
 
-    let (mut pairing, mut is_paired) = (Pairing::default(), vec![false; reference.members.len()]);
-    for (id, member) in candidate.members.iter().enumerate() {
+    let (mut pairing, mut is_paired) = (Pairing::default(), vec![false; reference.len()]);
+    for (id, member) in candidate.iter().enumerate() {
         let mut find = |is_stem| {
             let names = aliases(&member.name).into_iter().flatten();
-            names
-                .flat_map(|name| keys(name, candidate_paths[member.scope], is_stem))
-                .find_map(|key| index.take(&key))
+            names.flat_map(|name| keys(name, member.scope, is_stem)).find_map(|key| index.take(&key))
         };
         // A scale or zero point is measured as part of its weight.
         let partner = find(false)
             .or_else(|| find(true))
-            .filter(|&i| !(member.is_parameter && reference.members[i].is_parameter));
-        match partner.and_then(|i| Some((i, reference.members[i].transposition(member)?))) {
+            .filter(|&i| !(member.is_parameter && reference[i].is_parameter));
+        match partner.and_then(|i| Some((i, reference[i].transposition(member)?))) {
             Some((partner, transposed)) => {
                 is_paired[partner] = true;
                 pairing.pairs.push((partner, id, transposed));
@@ -199,6 +168,6 @@ pub fn pair(reference: &Roster, candidate: &Roster) -> Pairing {
         }
     }
     pairing.only_in_reference =
-        (0..is_paired.len()).filter(|&i| !is_paired[i] && !reference.members[i].is_parameter).collect();
+        (0..is_paired.len()).filter(|&i| !is_paired[i] && !reference[i].is_parameter).collect();
     pairing
 }

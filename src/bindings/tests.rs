@@ -1,11 +1,14 @@
 //! Dequantization over many windows, against the formula applied one element at a time.
 
+use super::reads::{Target, read};
+use crate::base::dtype::DType;
+use crate::base::host::Host;
+use crate::base::task::block_on;
+use crate::decode::read::Form;
+use crate::decode::selection::SlicePart;
+use crate::formats::onnx::quant::given::{Given, Numbers};
+use crate::native::NativeHost;
 use fastrand::Rng;
-use onnx_tensors::base::dtype::DType;
-use onnx_tensors::base::job::{Job, MemoryHost};
-use onnx_tensors::decode::read::{Form, Read};
-use onnx_tensors::decode::selection::{Part, Selection};
-use onnx_tensors::formats::onnx::quant::given::Given;
 
 /// Which parameter the element at `index` takes, from the definition of DequantizeLinear.
 fn parameter(shape: [u64; 3], axis: usize, block_size: u64, mut index: [u64; 3]) -> usize {
@@ -33,13 +36,26 @@ fn any_slice_of_any_layout_equals_the_formula() {
             _ => (0, 1),
         });
 
-        let zero_points = Some((DType::Float32, count as u64));
-        let given = Given { scales: count as u64, zeros: zero_points, axis: Some(axis as i64), block_size };
-        let slice = ranges.map(|(start, step)| Part::Range { start: start as i64, stop: i64::MAX, step });
-        let inputs = [&codes[..], &[], bytemuck::cast_slice(&scales), &[], bytemuck::cast_slice(&zeros)];
-        let (host, weight) = (MemoryHost::new(&inputs), given.weight(DType::Uint8, &shape).unwrap());
-        let read = Read::new(&weight, &Selection::new(&shape, &slice).unwrap(), 0..u64::MAX, Form::Float32);
-        read.unwrap().run(&host).unwrap();
+        let host = NativeHost::default();
+        let store = |bytes| (&host as &dyn Host).store(bytes).unwrap();
+        let [scale_array, zero_array] = [&scales, &zeros].map(|numbers| Numbers {
+            array: store(bytemuck::cast_slice(numbers)),
+            dtype: DType::Float32,
+            count: count as u64,
+        });
+        let quantization =
+            Some(Given { scales: scale_array, zeros: Some(zero_array), axis: Some(axis as i64), block_size });
+        let target = Target::Array {
+            dtype: DType::Uint8,
+            shape: shape.into(),
+            data: store(&codes),
+            sparse: None,
+            quantization,
+        };
+        let slice =
+            ranges.map(|(start, step)| SlicePart::Range { start: start as i64, stop: i64::MAX, step });
+        let result =
+            block_on(&host, async |task| read(task, target, &slice, 0..u64::MAX, Form::Float32, None).await);
 
         let along = |axis: usize| (ranges[axis].0..shape[axis]).step_by(ranges[axis].1 as usize);
         let indices = along(0).flat_map(|i| along(1).flat_map(move |j| along(2).map(move |k| [i, j, k])));
@@ -50,6 +66,9 @@ fn any_slice_of_any_layout_equals_the_formula() {
             );
             ((f32::from(code) - zeros[at]) * scales[at]).to_le_bytes()
         });
-        assert!(expected.eq(host.take(0)), "{shape:?}, axis {axis}, blocks of {block_size}, {ranges:?}");
+        assert!(
+            expected.eq(host.take(result.unwrap())),
+            "{shape:?}, axis {axis}, blocks of {block_size}, {ranges:?}"
+        );
     }
 }

@@ -1,26 +1,40 @@
 //! Checks what a caller feeds against what a model declares.
 
-use super::wire::TensorType;
+use crate::base::encoding::encoded;
 use crate::base::error::{Error, error};
+use crate::base::shape::TensorType;
 use crate::base::text::{Interner, list};
 
-/// What a caller has. Its type may be one that ONNX lacks.
+/// What a caller has, and what it should be. Its dtype may be one that ONNX lacks.
 pub struct Feed {
+    pub name: String,
+    /// How messages speak of it.
+    pub subject: String,
+    pub expected: TensorType,
     pub dtype: String,
     pub shape: Vec<u64>,
 }
 
+encoded!(struct Feed { name, subject, expected, dtype, shape });
+
+/// Checks feeds together, so that a named dimension has one size in all of them.
+pub fn check(feeds: &[Feed]) -> Vec<Error> {
+    let mut checker = Checker::default();
+    feeds.iter().for_each(|feed| checker.check(feed));
+    checker.problems
+}
+
 /// Remembers the size that each named dimension was first given, and by which input and axis.
 #[derive(Default)]
-pub struct Checker {
+struct Checker {
     names: Interner,
     bound: Vec<(u64, String)>,
-    pub problems: Vec<Error>,
+    problems: Vec<Error>,
 }
 
 impl Checker {
-    /// `subject` is how messages speak of the feed.
-    pub fn check(&mut self, name: &str, subject: &str, expected: &TensorType, feed: &Feed) {
+    fn check(&mut self, feed: &Feed) {
+        let Feed { name, subject, expected, .. } = feed;
         let mut report = |error: Error| self.problems.push(error.in_tensor(name));
         if feed.dtype != expected.dtype.name() {
             report(error!(InvalidDtype, "{subject} is {}, but {} is expected.", feed.dtype, expected.dtype));

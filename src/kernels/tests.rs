@@ -1,10 +1,9 @@
 //! Each SIMD128 kernel against its scalar twin, bit for bit, over many lengths and start offsets.
 //! It does not compile as wasm without SIMD, so it cannot pass by comparing the scalar one with itself.
-#![cfg(target_arch = "wasm32")]
 
+use crate::base::dtype::DType;
+use crate::kernels::{Affine, Format, Operation, SLACK, Stretches, Unscaled, scalar, simd};
 use fastrand::Rng;
-use onnx_tensors::base::dtype::DType;
-use onnx_tensors::kernels::{Affine, Format, Operation, SLACK, Stretches, Unscaled, scalar, simd};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn bytes(rng: &mut Rng, length: usize) -> Vec<u8> {

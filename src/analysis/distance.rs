@@ -1,21 +1,21 @@
 //! Measures how far a candidate is from its reference: in all, and place by place.
 
 use super::overview::{Overview, narrow};
-use super::pair::{PairSink, PairSweep};
-use super::sweep::{Finish, Sink};
+use super::pair::{PairSink, sweep_pair};
+use super::sweep::Sink;
 use crate::base::dims;
+use crate::base::encoding::encoded;
 use crate::base::error::Result;
-use crate::base::job::Host;
-use crate::decode::reader::Samples;
+use crate::base::task::Task;
+use crate::decode::samples::Samples;
 use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
 use crate::kernels;
 use crate::kernels::lanes::{Products, greater, lesser, total};
-use serde::Serialize;
 
 /// Sums of squares over the positions where both sides are finite.
 #[derive(Default)]
-pub struct Distance {
+struct Distance {
     reference: f64,
     candidate: f64,
     mixed: f64,
@@ -27,15 +27,23 @@ pub struct Distance {
     shrink: u64,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+/// How far a candidate is from its reference, over the positions where both are finite.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Figures {
+    /// The largest difference.
     pub max_abs_error: f64,
+    /// The root of the mean squared difference.
     pub rmse: f64,
+    /// `10 log10(sum(reference^2) / sum(error^2))`, and infinite when the two are equal.
     pub sqnr_db: f64,
+    /// 1 when both are all zero, and 0 when only one is.
     pub cosine: f64,
-    pub non_finite_mismatches: f64,
+    /// The positions that differ where either side is NaN or infinite.
+    pub non_finite_mismatches: u64,
 }
+
+encoded!(struct Figures { max_abs_error, rmse, sqnr_db, cosine, non_finite_mismatches });
 
 /// Enough to bring the largest float64 down to where sums of squares are safe.
 const SHRINK: u64 = 560;
@@ -45,18 +53,24 @@ fn is_same(reference: f64, candidate: f64) -> bool {
     reference == candidate || reference.is_nan() && candidate.is_nan()
 }
 
-impl Distance {
-    /// Complex weights are measured over their real and imaginary parts alike.
-    pub fn sweep(weights: [&Weight; 2], shape: &[u64], transposed: bool) -> Result<PairSweep<Self>> {
-        match weights.map(Weight::split_complex) {
-            [(reference, 2), (candidate, 2)] if !transposed => {
-                let parts = Selection::whole(&[dims::count(shape).saturating_mul(2)]);
-                PairSweep::new([&reference, &candidate], &parts, false, Self::default())
-            }
-            _ => PairSweep::new(weights, &Selection::whole(shape), transposed, Self::default()),
+/// `shape` is the reference's. Complex weights are measured over their real and imaginary parts alike.
+pub async fn distance(
+    task: Task<'_>,
+    weights: [&Weight; 2],
+    shape: &[u64],
+    transposed: bool,
+) -> Result<Figures> {
+    let (mut sink, parts) = (Distance::default(), weights.map(Weight::split_complex));
+    let (weights, selection) = match &parts {
+        [(reference, 2), (candidate, 2)] if !transposed => {
+            ([reference, candidate], Selection::whole(&[dims::count(shape).saturating_mul(2)]))
         }
-    }
+        _ => (weights, Selection::whole(shape)),
+    };
+    sweep_pair(task, weights, &selection, transposed, &mut sink).await.map(|()| sink.finish())
+}
 
+impl Distance {
     fn factor(&self) -> f64 {
         f64::from_bits((1023 - self.shrink) << 52)
     }
@@ -109,13 +123,11 @@ impl PairSink for Distance {
     }
 }
 
-impl Finish for Distance {
-    type Output = Figures;
-
-    fn finish(self, _: &dyn Host) -> Result<Figures> {
+impl Distance {
+    fn finish(self) -> Figures {
         let is_equal = self.error == 0.0;
         let lengths = self.reference.sqrt() * self.candidate.sqrt();
-        Ok(Figures {
+        Figures {
             max_abs_error: self.largest_error,
             rmse: if is_equal { 0.0 } else { (self.error / self.count as f64).sqrt() / self.factor() },
             sqnr_db: if is_equal { f64::INFINITY } else { 10.0 * (self.reference / self.error).log10() },
@@ -124,14 +136,14 @@ impl Finish for Distance {
                 (false, 0.0) => 0.0,
                 _ => greater(-1.0, lesser(1.0, self.mixed / lengths)),
             },
-            non_finite_mismatches: self.mismatches as f64,
-        })
+            non_finite_mismatches: self.mismatches,
+        }
     }
 }
 
 /// An overview of `candidate - reference`. Equal infinities, and two NaNs, are no error.
 pub struct ErrorOverview {
-    overview: Overview,
+    pub overview: Overview,
     errors: Vec<f32>,
 }
 
@@ -151,13 +163,5 @@ impl PairSink for ErrorOverview {
 
     fn fill_zeros(&mut self, count: u64) {
         self.overview.fill(0, 0.0, count);
-    }
-}
-
-impl Finish for ErrorOverview {
-    type Output = ();
-
-    fn finish(self, host: &dyn Host) -> Result<()> {
-        self.overview.finish(host)
     }
 }

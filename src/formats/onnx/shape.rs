@@ -1,22 +1,15 @@
 //! Shapes and tensor types in the ONNX and TensorFlow wire formats.
 
-use super::{Dim, Shape};
 use crate::base::dims::{check_exact, check_rank};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, ensure, error};
+use crate::base::shape::{Dim, Shape, TensorType};
 use crate::base::text::lossy;
 use crate::formats::onnx::proto::tensor_shape_proto::{Dimension, dimension::Value};
 use crate::formats::onnx::proto::{TensorShapeProto, tensorflow, type_proto};
 use crate::formats::onnx::wire::scanner::Scanner;
 use crate::formats::onnx::wire::schema::Message as Kind;
 use prost::Message;
-use serde::Serialize;
-
-#[derive(Debug, Serialize)]
-pub struct TensorType {
-    pub dtype: DType,
-    pub shape: Shape,
-}
 
 fn label(bytes: &[u8]) -> Option<String> {
     (!bytes.is_empty()).then(|| lossy(bytes))
@@ -103,11 +96,11 @@ impl TensorType {
         Ok(Self { dtype, shape: proto.shape.as_ref().map_or(Ok(Shape(None)), Shape::from_onnx)? })
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
         Self::from_proto(&Scanner::scan_all(Kind::TensorType, bytes)?.decode()?)
     }
 
-    pub fn encode(&self) -> Vec<u8> {
+    pub fn serialize(&self) -> Vec<u8> {
         type_proto::Tensor { elem_type: Some(self.dtype.id().into()), shape: self.shape.to_onnx() }
             .encode_to_vec()
     }

@@ -1,0 +1,271 @@
+// Made from the Rust types by `npm run generate`.
+import * as read from "./read.js";
+import * as write from "./write.js";
+import type { HostFile } from "./files.js";
+type Reader = read.Reader;
+type Writer = write.Writer;
+
+export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];
+
+export const DTYPES: readonly (readonly [name: DType, bits: number, carrier: DType, isNumpy: boolean])[] = [
+  ["float32", 32, "float32", true],
+  ["uint8", 8, "uint8", true],
+  ["int8", 8, "int8", true],
+  ["uint16", 16, "uint16", true],
+  ["int16", 16, "int16", true],
+  ["int32", 32, "int32", true],
+  ["int64", 64, "int64", true],
+  ["string", 64, "string", true],
+  ["bool", 8, "uint8", true],
+  ["float16", 16, "float32", true],
+  ["float64", 64, "float64", true],
+  ["uint32", 32, "uint32", true],
+  ["uint64", 64, "uint64", true],
+  ["complex64", 64, "float32", true],
+  ["complex128", 128, "float64", true],
+  ["bfloat16", 16, "float32", false],
+  ["float8e4m3fn", 8, "float32", false],
+  ["float8e4m3fnuz", 8, "float32", false],
+  ["float8e5m2", 8, "float32", false],
+  ["float8e5m2fnuz", 8, "float32", false],
+  ["uint4", 4, "uint8", false],
+  ["int4", 4, "int8", false],
+  ["float4e2m1", 4, "float32", false],
+  ["float8e8m0", 8, "float32", false],
+  ["uint2", 2, "uint8", false],
+  ["int2", 2, "int8", false],
+  ["float6e2m3", 6, "float32", false],
+  ["float6e3m2", 6, "float32", false],
+];
+
+export interface Address { readonly file: HostFile; readonly offset: number; }
+export function readAddress(from: Reader): Address { return { file: read.file(from), offset: read.unsigned(from), }; }
+export function writeAddress(to: Writer, value: Address): void { write.file(to, value.file); write.unsigned(to, value.offset);  }
+
+export type Answer = | { readonly kind: "ready"; } | { readonly kind: "opened"; readonly file: File; } | { readonly kind: "failed"; readonly error: Facts; } ;
+export function readAnswer(from: Reader): Answer { switch (read.unsigned(from)) { case 0: return { kind: "ready", }; case 1: return { kind: "opened", file: readFile(from), }; default: return { kind: "failed", error: readFacts(from), }; } }
+export function writeAnswer(to: Writer, value: Answer): void { switch (value.kind) { case "ready": write.unsigned(to, 0); break; case "opened": write.unsigned(to, 1); writeFile(to, value.file); break; case "failed": write.unsigned(to, 2); writeFacts(to, value.error); break; } }
+
+export interface Catalog { readonly array: HostFile; readonly count: number; }
+export function readCatalog(from: Reader): Catalog { return { array: read.file(from), count: read.unsigned(from), }; }
+export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.array); write.unsigned(to, value.count);  }
+
+export interface Cells { readonly rows: number; readonly columns: number; readonly arrays: ReadonlyArray<HostFile>; }
+export function readCells(from: Reader): Cells { return { rows: read.unsigned(from), columns: read.unsigned(from), arrays: read.list(from, read.file), }; }
+export function writeCells(to: Writer, value: Cells): void { write.unsigned(to, value.rows); write.unsigned(to, value.columns); write.list(to, value.arrays, write.file);  }
+
+const codeNames = ["MALFORMED", "TRUNCATED", "WRONG_FORMAT", "UNSUPPORTED", "INVALID_DTYPE", "INVALID_SHAPE", "SIZE_MISMATCH", "INVALID_DATA", "INVALID_SPARSE", "INVALID_QUANTIZATION", "EXTERNAL_DATA", "NOT_FOUND", "INVALID_ARGUMENT", "TOO_LARGE", "IO", "INTERNAL"] as const;
+export type Code = (typeof codeNames)[number];
+export function readCode(from: Reader): Code { return codeNames[read.unsigned(from)] as Code; }
+export function writeCode(to: Writer, value: Code): void { write.unsigned(to, codeNames.indexOf(value)); }
+
+export interface Comparison { readonly pairs: ReadonlyArray<readonly [Pair, Figures]>; readonly unmeasured: ReadonlyArray<readonly [Pair, Facts]>; readonly onlyInReference: ReadonlyArray<number>; readonly onlyInCandidate: ReadonlyArray<number>; }
+export function readComparison(from: Reader): Comparison { return { pairs: read.list(from, (from) => read.pair(from, readPair, readFigures)), unmeasured: read.list(from, (from) => read.pair(from, readPair, readFacts)), onlyInReference: read.list(from, read.unsigned), onlyInCandidate: read.list(from, read.unsigned), }; }
+export function writeComparison(to: Writer, value: Comparison): void { write.list(to, value.pairs, (to, item) => write.pair(to, item, writePair, writeFigures)); write.list(to, value.unmeasured, (to, item) => write.pair(to, item, writePair, writeFacts)); write.list(to, value.onlyInReference, write.unsigned); write.list(to, value.onlyInCandidate, write.unsigned);  }
+
+const dTypeNames = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"] as const;
+export type DType = (typeof dTypeNames)[number];
+export function readDType(from: Reader): DType { return dTypeNames[read.unsigned(from)] as DType; }
+export function writeDType(to: Writer, value: DType): void { write.unsigned(to, dTypeNames.indexOf(value)); }
+
+export interface Diagnostic { readonly tensor: number; readonly isError: boolean; readonly warning: Warning | null; readonly index: number | null; readonly error: Facts; }
+export function readDiagnostic(from: Reader): Diagnostic { return { tensor: read.unsigned(from), isError: read.flag(from), warning: read.optional(from, readWarning), index: read.optional(from, read.unsigned), error: readFacts(from), }; }
+export function writeDiagnostic(to: Writer, value: Diagnostic): void { write.unsigned(to, value.tensor); write.flag(to, value.isError); write.optional(to, value.warning, writeWarning); write.optional(to, value.index, write.unsigned); writeFacts(to, value.error);  }
+
+export interface Dim { readonly size: number | null; readonly name: string | null; readonly denotation: string | null; }
+export function readDim(from: Reader): Dim { return { size: read.optional(from, read.float), name: read.optional(from, read.text), denotation: read.optional(from, read.text), }; }
+export function writeDim(to: Writer, value: Dim): void { write.optional(to, value.size, write.float); write.optional(to, value.name, write.text); write.optional(to, value.denotation, write.text);  }
+
+export interface Facts { readonly code: Code; readonly message: string; readonly tensor: string | null; readonly byteOffset: number | null; readonly expected: number | null; readonly found: number | null; readonly location: string | null; }
+export function readFacts(from: Reader): Facts { return { code: readCode(from), message: read.text(from), tensor: read.optional(from, read.text), byteOffset: read.optional(from, read.unsigned), expected: read.optional(from, read.unsigned), found: read.optional(from, read.unsigned), location: read.optional(from, read.text), }; }
+export function writeFacts(to: Writer, value: Facts): void { writeCode(to, value.code); write.text(to, value.message); write.optional(to, value.tensor, write.text); write.optional(to, value.byteOffset, write.unsigned); write.optional(to, value.expected, write.unsigned); write.optional(to, value.found, write.unsigned); write.optional(to, value.location, write.text);  }
+
+export interface Feed { readonly name: string; readonly subject: string; readonly expected: TensorType; readonly dtype: string; readonly shape: ReadonlyArray<number>; }
+export function readFeed(from: Reader): Feed { return { name: read.text(from), subject: read.text(from), expected: readTensorType(from), dtype: read.text(from), shape: read.list(from, read.unsigned), }; }
+export function writeFeed(to: Writer, value: Feed): void { write.text(to, value.name); write.text(to, value.subject); writeTensorType(to, value.expected); write.text(to, value.dtype); write.list(to, value.shape, write.unsigned);  }
+
+export interface Figures { readonly maxAbsError: number; readonly rmse: number; readonly sqnrDb: number; readonly cosine: number; readonly nonFiniteMismatches: number; }
+export function readFigures(from: Reader): Figures { return { maxAbsError: read.float(from), rmse: read.float(from), sqnrDb: read.float(from), cosine: read.float(from), nonFiniteMismatches: read.unsigned(from), }; }
+export function writeFigures(to: Writer, value: Figures): void { write.float(to, value.maxAbsError); write.float(to, value.rmse); write.float(to, value.sqnrDb); write.float(to, value.cosine); write.unsigned(to, value.nonFiniteMismatches);  }
+
+export interface File { readonly id: HostFile; readonly size: number; readonly isPage: boolean; }
+export function readFile(from: Reader): File { return { id: read.file(from), size: read.unsigned(from), isPage: read.flag(from), }; }
+export function writeFile(to: Writer, value: File): void { write.file(to, value.id); write.unsigned(to, value.size); write.flag(to, value.isPage);  }
+
+const fileFormatNames = ["onnx", "safetensors"] as const;
+export type FileFormat = (typeof fileFormatNames)[number];
+export function readFileFormat(from: Reader): FileFormat { return fileFormatNames[read.unsigned(from)] as FileFormat; }
+export function writeFileFormat(to: Writer, value: FileFormat): void { write.unsigned(to, fileFormatNames.indexOf(value)); }
+
+export interface FileRange { readonly file: HostFile; readonly start: number; readonly end: number; }
+export function readFileRange(from: Reader): FileRange { return { file: read.file(from), start: read.unsigned(from), end: read.unsigned(from), }; }
+export function writeFileRange(to: Writer, value: FileRange): void { write.file(to, value.file); write.unsigned(to, value.start); write.unsigned(to, value.end);  }
+
+const formNames = ["float32", "raw", "carried"] as const;
+export type Form = (typeof formNames)[number];
+export function readForm(from: Reader): Form { return formNames[read.unsigned(from)] as Form; }
+export function writeForm(to: Writer, value: Form): void { write.unsigned(to, formNames.indexOf(value)); }
+
+export interface Given { readonly scales: Numbers; readonly zeros: Numbers | null; readonly axis: number | null; readonly blockSize: number; }
+export function readGiven(from: Reader): Given { return { scales: readNumbers(from), zeros: read.optional(from, readNumbers), axis: read.optional(from, read.signed), blockSize: read.unsigned(from), }; }
+export function writeGiven(to: Writer, value: Given): void { writeNumbers(to, value.scales); write.optional(to, value.zeros, writeNumbers); write.optional(to, value.axis, write.signed); write.unsigned(to, value.blockSize);  }
+
+const granularityNames = ["tensor", "axis", "block"] as const;
+export type Granularity = (typeof granularityNames)[number];
+export function readGranularity(from: Reader): Granularity { return granularityNames[read.unsigned(from)] as Granularity; }
+export function writeGranularity(to: Writer, value: Granularity): void { write.unsigned(to, granularityNames.indexOf(value)); }
+
+export interface Header { readonly metadata: Metadata; readonly inputs: ReadonlyArray<Port>; readonly outputs: ReadonlyArray<Port>; readonly scopes: ReadonlyArray<Scope>; readonly nodes: ReadonlyArray<readonly [string, string]>; }
+export function readHeader(from: Reader): Header { return { metadata: readMetadata(from), inputs: read.list(from, readPort), outputs: read.list(from, readPort), scopes: read.list(from, readScope), nodes: read.list(from, (from) => read.pair(from, read.text, read.text)), }; }
+export function writeHeader(to: Writer, value: Header): void { writeMetadata(to, value.metadata); write.list(to, value.inputs, writePort); write.list(to, value.outputs, writePort); write.list(to, value.scopes, writeScope); write.list(to, value.nodes, (to, item) => write.pair(to, item, write.text, write.text));  }
+
+export interface Loaded { readonly values: Uint8Array; readonly text: FileRange | null; readonly done: number; }
+export function readLoaded(from: Reader): Loaded { return { values: read.bytes(from), text: read.optional(from, readFileRange), done: read.float(from), }; }
+export function writeLoaded(to: Writer, value: Loaded): void { write.bytes(to, value.values); write.optional(to, value.text, writeFileRange); write.float(to, value.done);  }
+
+export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
+export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
+export function writeMetadata(to: Writer, value: Metadata): void { writeFileFormat(to, value.format); write.signed(to, value.irVersion); write.text(to, value.producer); write.text(to, value.producerVersion); write.list(to, value.opsets, writeOpset); write.list(to, value.properties, writeProperty); write.list(to, value.operators, writeOperatorCount);  }
+
+export interface NonZeros { readonly values: ReadonlyArray<HostFile>; readonly positions: ReadonlyArray<HostFile>; readonly nnz: number; }
+export function readNonZeros(from: Reader): NonZeros { return { values: read.list(from, read.file), positions: read.list(from, read.file), nnz: read.unsigned(from), }; }
+export function writeNonZeros(to: Writer, value: NonZeros): void { write.list(to, value.values, write.file); write.list(to, value.positions, write.file); write.unsigned(to, value.nnz);  }
+
+export interface Numbers { readonly array: HostFile; readonly dtype: DType; readonly count: number; }
+export function readNumbers(from: Reader): Numbers { return { array: read.file(from), dtype: readDType(from), count: read.unsigned(from), }; }
+export function writeNumbers(to: Writer, value: Numbers): void { write.file(to, value.array); writeDType(to, value.dtype); write.unsigned(to, value.count);  }
+
+export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
+export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
+export function writeOpenModel(to: Writer, value: OpenModel): void { writeFile(to, value.file); writeCatalog(to, value.catalog);  }
+
+export interface Opened { readonly header: Header; readonly catalog: Catalog; readonly infos: ReadonlyArray<HostFile>; readonly locations: ReadonlyArray<string>; }
+export function readOpened(from: Reader): Opened { return { header: readHeader(from), catalog: readCatalog(from), infos: read.list(from, read.file), locations: read.list(from, read.text), }; }
+export function writeOpened(to: Writer, value: Opened): void { writeHeader(to, value.header); writeCatalog(to, value.catalog); write.list(to, value.infos, write.file); write.list(to, value.locations, write.text);  }
+
+export interface OperatorCount { readonly domain: string; readonly opType: string; readonly count: number; }
+export function readOperatorCount(from: Reader): OperatorCount { return { domain: read.text(from), opType: read.text(from), count: read.unsigned(from), }; }
+export function writeOperatorCount(to: Writer, value: OperatorCount): void { write.text(to, value.domain); write.text(to, value.opType); write.unsigned(to, value.count);  }
+
+export interface Opset { readonly domain: string; readonly version: number; }
+export function readOpset(from: Reader): Opset { return { domain: read.text(from), version: read.signed(from), }; }
+export function writeOpset(to: Writer, value: Opset): void { write.text(to, value.domain); write.signed(to, value.version);  }
+
+export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; }
+export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), }; }
+export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed);  }
+
+export interface Port { readonly name: string; readonly type: TensorType | null; readonly hasInitializer: boolean; }
+export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }
+export function writePort(to: Writer, value: Port): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.flag(to, value.hasInitializer);  }
+
+export interface Property { readonly key: string; readonly value: string; }
+export function readProperty(from: Reader): Property { return { key: read.text(from), value: read.text(from), }; }
+export function writeProperty(to: Writer, value: Property): void { write.text(to, value.key); write.text(to, value.value);  }
+
+export interface QuantizationInfo { readonly source: string; readonly scheme: string; readonly bits: number; readonly granularity: Granularity; readonly axis: number | null; readonly blockSize: number | null; readonly scaleIds: ReadonlyArray<number>; readonly scaleFactor: number; readonly zeroPointId: number | null; readonly defaultZeroPoint: number; }
+export function readQuantizationInfo(from: Reader): QuantizationInfo { return { source: read.text(from), scheme: read.text(from), bits: read.unsigned(from), granularity: readGranularity(from), axis: read.optional(from, read.unsigned), blockSize: read.optional(from, read.unsigned), scaleIds: read.list(from, read.unsigned), scaleFactor: read.float(from), zeroPointId: read.optional(from, read.unsigned), defaultZeroPoint: read.float(from), }; }
+export function writeQuantizationInfo(to: Writer, value: QuantizationInfo): void { write.text(to, value.source); write.text(to, value.scheme); write.unsigned(to, value.bits); writeGranularity(to, value.granularity); write.optional(to, value.axis, write.unsigned); write.optional(to, value.blockSize, write.unsigned); write.list(to, value.scaleIds, write.unsigned); write.float(to, value.scaleFactor); write.optional(to, value.zeroPointId, write.unsigned); write.float(to, value.defaultZeroPoint);  }
+
+export type Reply = | { readonly kind: "done"; } | { readonly kind: "failed"; readonly error: Facts; } | { readonly kind: "waiting"; readonly job: number; readonly wait: Wait; } ;
+export function readReply(from: Reader): Reply { switch (read.unsigned(from)) { case 0: return { kind: "done", }; case 1: return { kind: "failed", error: readFacts(from), }; default: return { kind: "waiting", job: read.unsigned(from), wait: readWait(from), }; } }
+export function writeReply(to: Writer, value: Reply): void { switch (value.kind) { case "done": write.unsigned(to, 0); break; case "failed": write.unsigned(to, 1); writeFacts(to, value.error); break; case "waiting": write.unsigned(to, 2); write.unsigned(to, value.job); writeWait(to, value.wait); break; } }
+
+const roleNames = ["weight", "scale", "zeroPoint", "constant"] as const;
+export type Role = (typeof roleNames)[number];
+export function readRole(from: Reader): Role { return roleNames[read.unsigned(from)] as Role; }
+export function writeRole(to: Writer, value: Role): void { write.unsigned(to, roleNames.indexOf(value)); }
+
+export interface Scope { readonly parent: number; readonly label: string; }
+export function readScope(from: Reader): Scope { return { parent: read.unsigned(from), label: read.text(from), }; }
+export function writeScope(to: Writer, value: Scope): void { write.unsigned(to, value.parent); write.text(to, value.label);  }
+
+export interface SideFile { readonly location: string; readonly problem: Facts | null; }
+export function readSideFile(from: Reader): SideFile { return { location: read.text(from), problem: read.optional(from, readFacts), }; }
+export function writeSideFile(to: Writer, value: SideFile): void { write.text(to, value.location); write.optional(to, value.problem, writeFacts);  }
+
+export type SlicePart = | { readonly kind: "index"; readonly index: number; } | { readonly kind: "range"; readonly start: number; readonly stop: number; readonly step: number; } ;
+export function readSlicePart(from: Reader): SlicePart { switch (read.unsigned(from)) { case 0: return { kind: "index", index: read.signed(from), }; default: return { kind: "range", start: read.signed(from), stop: read.signed(from), step: read.unsigned(from), }; } }
+export function writeSlicePart(to: Writer, value: SlicePart): void { switch (value.kind) { case "index": write.unsigned(to, 0); write.signed(to, value.index); break; case "range": write.unsigned(to, 1); write.signed(to, value.start); write.signed(to, value.stop); write.unsigned(to, value.step); break; } }
+
+export interface Stats { readonly count: number; readonly zeros: number; readonly nans: number; readonly infinities: number; readonly min: number | null; readonly max: number | null; readonly mean: number | null; readonly std: number | null; readonly minIndex: number | null; readonly maxIndex: number | null; }
+export function readStats(from: Reader): Stats { return { count: read.unsigned(from), zeros: read.unsigned(from), nans: read.unsigned(from), infinities: read.unsigned(from), min: read.optional(from, read.float), max: read.optional(from, read.float), mean: read.optional(from, read.float), std: read.optional(from, read.float), minIndex: read.optional(from, read.unsigned), maxIndex: read.optional(from, read.unsigned), }; }
+export function writeStats(to: Writer, value: Stats): void { write.unsigned(to, value.count); write.unsigned(to, value.zeros); write.unsigned(to, value.nans); write.unsigned(to, value.infinities); write.optional(to, value.min, write.float); write.optional(to, value.max, write.float); write.optional(to, value.mean, write.float); write.optional(to, value.std, write.float); write.optional(to, value.minIndex, write.unsigned); write.optional(to, value.maxIndex, write.unsigned);  }
+
+export interface StoredArray { readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: FileRange; readonly text: FileRange | null; readonly kept: HostFile | null; }
+export function readStoredArray(from: Reader): StoredArray { return { dtype: readDType(from), shape: read.list(from, read.unsigned), data: readFileRange(from), text: read.optional(from, readFileRange), kept: read.optional(from, read.file), }; }
+export function writeStoredArray(to: Writer, value: StoredArray): void { writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); writeFileRange(to, value.data); write.optional(to, value.text, writeFileRange); write.optional(to, value.kept, write.file);  }
+
+export interface StoredSparse { readonly shape: ReadonlyArray<number>; readonly indices: StoredArray | null; readonly positions: HostFile; readonly kept: HostFile | null; }
+export function readStoredSparse(from: Reader): StoredSparse { return { shape: read.list(from, read.unsigned), indices: read.optional(from, readStoredArray), positions: read.file(from), kept: read.optional(from, read.file), }; }
+export function writeStoredSparse(to: Writer, value: StoredSparse): void { write.list(to, value.shape, write.unsigned); write.optional(to, value.indices, writeStoredArray); write.file(to, value.positions); write.optional(to, value.kept, write.file);  }
+
+export interface StoredTensor { readonly values: StoredArray; readonly sparse: StoredSparse | null; }
+export function readStoredTensor(from: Reader): StoredTensor { return { values: readStoredArray(from), sparse: read.optional(from, readStoredSparse), }; }
+export function writeStoredTensor(to: Writer, value: StoredTensor): void { writeStoredArray(to, value.values); write.optional(to, value.sparse, writeStoredSparse);  }
+
+export type Target = | { readonly kind: "array"; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; readonly sparse: readonly [HostFile, number] | null; readonly quantization: Given | null; } | { readonly kind: "loaded"; readonly values: Uint8Array; } ;
+export function readTarget(from: Reader): Target { switch (read.unsigned(from)) { case 0: return { kind: "array", dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), sparse: read.optional(from, (from) => read.pair(from, read.file, read.unsigned)), quantization: read.optional(from, readGiven), }; default: return { kind: "loaded", values: read.bytes(from), }; } }
+export function writeTarget(to: Writer, value: Target): void { switch (value.kind) { case "array": write.unsigned(to, 0); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data); write.optional(to, value.sparse, (to, item) => write.pair(to, item, write.file, write.unsigned)); write.optional(to, value.quantization, writeGiven); break; case "loaded": write.unsigned(to, 1); write.bytes(to, value.values); break; } }
+
+export interface TensorInfo { readonly name: string; readonly label: string | null; readonly role: Role; readonly dtype: DType | null; readonly shape: ReadonlyArray<number>; readonly logicalShape: ReadonlyArray<number> | null; readonly byteLength: number; readonly origin: TensorOrigin; readonly scope: number; readonly consumers: ReadonlyArray<readonly [number, number]>; readonly nnz: number | null; readonly location: string | null; readonly quantization: QuantizationInfo | null; readonly unresolved: string | null; readonly problem: Facts | null; }
+export function readTensorInfo(from: Reader): TensorInfo { return { name: read.text(from), label: read.optional(from, read.text), role: readRole(from), dtype: read.optional(from, readDType), shape: read.list(from, read.signed), logicalShape: read.optional(from, (from) => read.list(from, read.unsigned)), byteLength: read.unsigned(from), origin: readTensorOrigin(from), scope: read.unsigned(from), consumers: read.list(from, (from) => read.pair(from, read.unsigned, read.unsigned)), nnz: read.optional(from, read.signed), location: read.optional(from, read.text), quantization: read.optional(from, readQuantizationInfo), unresolved: read.optional(from, read.text), problem: read.optional(from, readFacts), }; }
+export function writeTensorInfo(to: Writer, value: TensorInfo): void { write.text(to, value.name); write.optional(to, value.label, write.text); writeRole(to, value.role); write.optional(to, value.dtype, writeDType); write.list(to, value.shape, write.signed); write.optional(to, value.logicalShape, (to, item) => write.list(to, item, write.unsigned)); write.unsigned(to, value.byteLength); writeTensorOrigin(to, value.origin); write.unsigned(to, value.scope); write.list(to, value.consumers, (to, item) => write.pair(to, item, write.unsigned, write.unsigned)); write.optional(to, value.nnz, write.signed); write.optional(to, value.location, write.text); write.optional(to, value.quantization, writeQuantizationInfo); write.optional(to, value.unresolved, write.text); write.optional(to, value.problem, writeFacts);  }
+
+const tensorOriginNames = ["initializer", "constant", "attribute"] as const;
+export type TensorOrigin = (typeof tensorOriginNames)[number];
+export function readTensorOrigin(from: Reader): TensorOrigin { return tensorOriginNames[read.unsigned(from)] as TensorOrigin; }
+export function writeTensorOrigin(to: Writer, value: TensorOrigin): void { write.unsigned(to, tensorOriginNames.indexOf(value)); }
+
+export interface TensorType { readonly dtype: DType; readonly shape: ReadonlyArray<Dim> | null; }
+export function readTensorType(from: Reader): TensorType { return { dtype: readDType(from), shape: read.optional(from, (from) => read.list(from, readDim)), }; }
+export function writeTensorType(to: Writer, value: TensorType): void { writeDType(to, value.dtype); write.optional(to, value.shape, (to, item) => write.list(to, item, writeDim));  }
+
+export type Wait = | { readonly kind: "fetch"; readonly ranges: ReadonlyArray<FileRange>; readonly expected: ReadonlyArray<FileRange>; readonly guesses: ReadonlyArray<FileRange>; readonly done: number; } | { readonly kind: "copy"; readonly range: FileRange; readonly to: Address; readonly done: number; } | { readonly kind: "open"; readonly model: HostFile; readonly location: string; } | { readonly kind: "reject"; readonly model: HostFile; readonly location: string; } ;
+export function readWait(from: Reader): Wait { switch (read.unsigned(from)) { case 0: return { kind: "fetch", ranges: read.list(from, readFileRange), expected: read.list(from, readFileRange), guesses: read.list(from, readFileRange), done: read.float(from), }; case 1: return { kind: "copy", range: readFileRange(from), to: readAddress(from), done: read.float(from), }; case 2: return { kind: "open", model: read.file(from), location: read.text(from), }; default: return { kind: "reject", model: read.file(from), location: read.text(from), }; } }
+export function writeWait(to: Writer, value: Wait): void { switch (value.kind) { case "fetch": write.unsigned(to, 0); write.list(to, value.ranges, writeFileRange); write.list(to, value.expected, writeFileRange); write.list(to, value.guesses, writeFileRange); write.float(to, value.done); break; case "copy": write.unsigned(to, 1); writeFileRange(to, value.range); writeAddress(to, value.to); write.float(to, value.done); break; case "open": write.unsigned(to, 2); write.file(to, value.model); write.text(to, value.location); break; case "reject": write.unsigned(to, 3); write.file(to, value.model); write.text(to, value.location); break; } }
+
+const warningNames = ["NON_FINITE", "FLOAT16_OVERFLOW", "NARROW_INDICES", "UNRESOLVED_QUANTIZATION"] as const;
+export type Warning = (typeof warningNames)[number];
+export function readWarning(from: Reader): Warning { return warningNames[read.unsigned(from)] as Warning; }
+export function writeWarning(to: Writer, value: Warning): void { write.unsigned(to, warningNames.indexOf(value)); }
+
+export function readValues(target: Target, slice: ReadonlyArray<SlicePart>, first: number, count: number, form: Form, out: HostFile | null): Request<HostFile> { return [(to) => { write.unsigned(to, 0); writeTarget(to, target); write.list(to, slice, writeSlicePart); write.unsigned(to, first); write.unsigned(to, count); writeForm(to, form); write.optional(to, out, write.file); }, (from) => read.file(from)]; }
+export function stats(target: Target, slice: ReadonlyArray<SlicePart>, bins: number | null): Request<readonly [Stats, HostFile | null]> { return [(to) => { write.unsigned(to, 1); writeTarget(to, target); write.list(to, slice, writeSlicePart); write.optional(to, bins, write.unsigned); }, (from) => read.pair(from, readStats, (from) => read.optional(from, read.file))]; }
+export function overview(target: Target, slice: ReadonlyArray<SlicePart>, size: readonly [number, number]): Request<Cells> { return [(to) => { write.unsigned(to, 2); writeTarget(to, target); write.list(to, slice, writeSlicePart); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => readCells(from)]; }
+export function checkTarget(target: Target): Request<undefined> { return [(to) => { write.unsigned(to, 3); writeTarget(to, target); }, (from) => read.nothing(from)]; }
+export function checkBins(bins: number): Request<undefined> { return [(to) => { write.unsigned(to, 4); write.unsigned(to, bins); }, (from) => read.nothing(from)]; }
+export function checkOverview(shape: ReadonlyArray<number>, size: readonly [number, number]): Request<readonly [number, number]> { return [(to) => { write.unsigned(to, 5); write.list(to, shape, write.unsigned); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => read.pair(from, read.unsigned, read.unsigned)]; }
+export function sliceShape(shape: ReadonlyArray<number>, slice: ReadonlyArray<SlicePart>): Request<ReadonlyArray<number>> { return [(to) => { write.unsigned(to, 6); write.list(to, shape, write.unsigned); write.list(to, slice, writeSlicePart); }, (from) => read.list(from, read.unsigned)]; }
+export function open(file: File): Request<Opened> { return [(to) => { write.unsigned(to, 7); writeFile(to, file); }, (from) => readOpened(from)]; }
+export function checkTensor(model: OpenModel, id: number, stored: boolean, asNumbers: boolean): Request<undefined> { return [(to) => { write.unsigned(to, 8); writeOpenModel(to, model); write.unsigned(to, id); write.flag(to, stored); write.flag(to, asNumbers); }, (from) => read.nothing(from)]; }
+export function load(model: OpenModel, id: number, stored: boolean, isWhole: boolean): Request<Loaded> { return [(to) => { write.unsigned(to, 9); writeOpenModel(to, model); write.unsigned(to, id); write.flag(to, stored); write.flag(to, isWhole); }, (from) => readLoaded(from)]; }
+export function storedTensor(model: OpenModel, id: number): Request<StoredTensor> { return [(to) => { write.unsigned(to, 10); writeOpenModel(to, model); write.unsigned(to, id); }, (from) => readStoredTensor(from)]; }
+export function sideFiles(model: OpenModel): Request<ReadonlyArray<SideFile>> { return [(to) => { write.unsigned(to, 11); writeOpenModel(to, model); }, (from) => read.list(from, readSideFile)]; }
+export function normalizeLocation(location: string): Request<string | null> { return [(to) => { write.unsigned(to, 12); write.text(to, location); }, (from) => read.optional(from, read.text)]; }
+export function validate(model: OpenModel, values: boolean): Request<ReadonlyArray<Diagnostic>> { return [(to) => { write.unsigned(to, 13); writeOpenModel(to, model); write.flag(to, values); }, (from) => read.list(from, readDiagnostic)]; }
+export function compare(reference: OpenModel, candidate: OpenModel): Request<Comparison> { return [(to) => { write.unsigned(to, 14); writeOpenModel(to, reference); writeOpenModel(to, candidate); }, (from) => readComparison(from)]; }
+export function errorOverview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: ReadonlyArray<SlicePart>, size: readonly [number, number]): Request<Cells> { return [(to) => { write.unsigned(to, 15); writeOpenModel(to, reference); writeOpenModel(to, candidate); writePair(to, pair); write.list(to, slice, writeSlicePart); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => readCells(from)]; }
+export function parse(message: File, isSparse: boolean): Request<readonly [string, StoredTensor]> { return [(to) => { write.unsigned(to, 16); writeFile(to, message); write.flag(to, isSparse); }, (from) => read.pair(from, read.text, readStoredTensor)]; }
+export function checkLength(dtype: DType, shape: ReadonlyArray<number>, found: number, inBytes: boolean): Request<undefined> { return [(to) => { write.unsigned(to, 17); writeDType(to, dtype); write.list(to, shape, write.unsigned); write.unsigned(to, found); write.flag(to, inBytes); }, (from) => read.nothing(from)]; }
+export function convert(numbers: HostFile, count: number, dtype: DType, wanted: DType): Request<readonly [HostFile, number | null]> { return [(to) => { write.unsigned(to, 18); write.file(to, numbers); write.unsigned(to, count); writeDType(to, dtype); writeDType(to, wanted); }, (from) => read.pair(from, read.file, (from) => read.optional(from, read.unsigned))]; }
+export function moveChannels(data: HostFile, shape: ReadonlyArray<number>, rank: number, width: number, toLast: boolean): Request<HostFile> { return [(to) => { write.unsigned(to, 19); write.file(to, data); write.list(to, shape, write.unsigned); write.unsigned(to, rank); write.unsigned(to, width); write.flag(to, toLast); }, (from) => read.file(from)]; }
+export function sparsify(data: HostFile, dtype: DType, count: number): Request<NonZeros> { return [(to) => { write.unsigned(to, 20); write.file(to, data); writeDType(to, dtype); write.unsigned(to, count); }, (from) => readNonZeros(from)]; }
+export function checkSparse(shape: ReadonlyArray<number>, valuesShape: ReadonlyArray<number>, dtype: DType, indicesShape: ReadonlyArray<number>): Request<undefined> { return [(to) => { write.unsigned(to, 21); write.list(to, shape, write.unsigned); write.list(to, valuesShape, write.unsigned); writeDType(to, dtype); write.list(to, indicesShape, write.unsigned); }, (from) => read.nothing(from)]; }
+export function linearize(shape: ReadonlyArray<number>, data: HostFile, dtype: DType, indicesShape: ReadonlyArray<number>): Request<HostFile> { return [(to) => { write.unsigned(to, 22); write.list(to, shape, write.unsigned); write.file(to, data); writeDType(to, dtype); write.list(to, indicesShape, write.unsigned); }, (from) => read.file(from)]; }
+export function coordinates(positions: HostFile, nnz: number, shape: ReadonlyArray<number>): Request<HostFile> { return [(to) => { write.unsigned(to, 23); write.file(to, positions); write.unsigned(to, nnz); write.list(to, shape, write.unsigned); }, (from) => read.file(from)]; }
+export function tensorHead(name: string, dtype: DType, shape: ReadonlyArray<number>): Request<Uint8Array> { return [(to) => { write.unsigned(to, 24); write.text(to, name); writeDType(to, dtype); write.list(to, shape, write.unsigned); }, (from) => read.bytes(from)]; }
+export function stringFields(handles: HostFile, count: number, text: HostFile): Request<HostFile> { return [(to) => { write.unsigned(to, 25); write.file(to, handles); write.unsigned(to, count); write.file(to, text); }, (from) => read.file(from)]; }
+export function sparseFrame(shape: ReadonlyArray<number>, valuesLength: number, indicesLength: number): Request<ReadonlyArray<Uint8Array>> { return [(to) => { write.unsigned(to, 26); write.list(to, shape, write.unsigned); write.unsigned(to, valuesLength); write.unsigned(to, indicesLength); }, (from) => read.list(from, read.bytes)]; }
+export function lengthPrefix(length: number): Request<Uint8Array> { return [(to) => { write.unsigned(to, 27); write.unsigned(to, length); }, (from) => read.bytes(from)]; }
+export function readLengthPrefix(head: Uint8Array): Request<readonly [number, number] | null> { return [(to) => { write.unsigned(to, 28); write.bytes(to, head); }, (from) => read.optional(from, (from) => read.pair(from, read.unsigned, read.unsigned))]; }
+export function npyHeader(dtype: DType, shape: ReadonlyArray<number>, characters: number): Request<Uint8Array> { return [(to) => { write.unsigned(to, 29); writeDType(to, dtype); write.list(to, shape, write.unsigned); write.unsigned(to, characters); }, (from) => read.bytes(from)]; }
+export function checkRank(rank: number): Request<undefined> { return [(to) => { write.unsigned(to, 30); write.unsigned(to, rank); }, (from) => read.nothing(from)]; }
+export function decodeShape(bytes: Uint8Array, isTensorflow: boolean): Request<ReadonlyArray<Dim> | null> { return [(to) => { write.unsigned(to, 31); write.bytes(to, bytes); write.flag(to, isTensorflow); }, (from) => read.optional(from, (from) => read.list(from, readDim))]; }
+export function encodeShape(shape: ReadonlyArray<Dim> | null, isTensorflow: boolean): Request<Uint8Array> { return [(to) => { write.unsigned(to, 32); write.optional(to, shape, (to, item) => write.list(to, item, writeDim)); write.flag(to, isTensorflow); }, (from) => read.bytes(from)]; }
+export function mergeShapes(shape: ReadonlyArray<Dim> | null, other: ReadonlyArray<Dim> | null): Request<ReadonlyArray<Dim> | null> { return [(to) => { write.unsigned(to, 33); write.optional(to, shape, (to, item) => write.list(to, item, writeDim)); write.optional(to, other, (to, item) => write.list(to, item, writeDim)); }, (from) => read.optional(from, (from) => read.list(from, readDim))]; }
+export function broadcastShapes(shape: ReadonlyArray<Dim> | null, other: ReadonlyArray<Dim> | null): Request<ReadonlyArray<Dim> | null> { return [(to) => { write.unsigned(to, 34); write.optional(to, shape, (to, item) => write.list(to, item, writeDim)); write.optional(to, other, (to, item) => write.list(to, item, writeDim)); }, (from) => read.optional(from, (from) => read.list(from, readDim))]; }
+export function shapeText(shape: ReadonlyArray<Dim> | null): Request<string> { return [(to) => { write.unsigned(to, 35); write.optional(to, shape, (to, item) => write.list(to, item, writeDim)); }, (from) => read.text(from)]; }
+export function decodeType(bytes: Uint8Array): Request<TensorType> { return [(to) => { write.unsigned(to, 36); write.bytes(to, bytes); }, (from) => readTensorType(from)]; }
+export function encodeType(kind: TensorType): Request<Uint8Array> { return [(to) => { write.unsigned(to, 37); writeTensorType(to, kind); }, (from) => read.bytes(from)]; }
+export function checkFeeds(given: ReadonlyArray<Feed>): Request<ReadonlyArray<Facts>> { return [(to) => { write.unsigned(to, 38); write.list(to, given, writeFeed); }, (from) => read.list(from, readFacts)]; }

@@ -1,0 +1,54 @@
+// An open model, as the core takes it: its files and its catalog.
+import { optionsOf } from "../base/arguments.js";
+import { abortable, Task } from "../base/task.js";
+import { ready } from "../engine/engine.js";
+import * as core from "../engine/generated.js";
+import type { Host } from "../engine/host.js";
+import { call, fileRecord, run } from "../engine/jobs.js";
+import { closeUnopened, ModelFiles, type OpenOptions } from "../io/model-files.js";
+import type { Source } from "../io/source.js";
+import { infosOf, type TensorInfo } from "./info.js";
+
+export class ModelHandle {
+  private constructor(
+    readonly files: ModelFiles,
+    readonly record: core.OpenModel,
+    readonly header: Pick<core.Header, "metadata" | "inputs" | "outputs">,
+    readonly tensors: readonly TensorInfo[],
+  ) {}
+
+  static async open(source: Source, options?: OpenOptions): Promise<ModelHandle> {
+    let task: Task;
+    try {
+      task = Task.start(options, 0);
+      await ready();
+    } catch (error) {
+      await closeUnopened(source);
+      throw error;
+    }
+    const normalize = (key: string): string | undefined => call(core.normalizeLocation(key)) ?? undefined;
+    const files = await ModelFiles.open(source, optionsOf(options), normalize, task);
+    try {
+      const file = fileRecord(files.main);
+      const { header, catalog, infos, locations } = await run(core.open(file), [files], task);
+      files.locations = () => locations;
+      const [tensors, { metadata, inputs, outputs }] = [await infosOf(header, infos, task), header];
+      task.report(1);
+      return new ModelHandle(files, { file, catalog }, { metadata, inputs, outputs }, tensors);
+    } catch (error) {
+      await abortable(files.close(), task.signal).catch(() => undefined);
+      throw error;
+    }
+  }
+
+  get byteLength(): number {
+    return this.tensors.reduce((total, info) => total + info.byteLength, 0);
+  }
+
+  /** Serves a request to the end of the task. */
+  async run<T>(request: core.Request<T>, task: Task, host?: Host): Promise<T> {
+    const result = await run(request, [this.files], task, host);
+    task.report(1);
+    return result;
+  }
+}

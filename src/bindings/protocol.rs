@@ -1,0 +1,69 @@
+//! What passes between JavaScript and a job, and the macro that makes a table of requests.
+
+use crate::base::encoding::encoded;
+use crate::base::error::Error;
+use crate::base::host::{File, Wait};
+
+pub enum Reply {
+    /// The request's result follows.
+    Done,
+    Failed(Error),
+    /// The job goes on when it is resumed with an [`Answer`].
+    Waiting {
+        job: usize,
+        wait: Wait,
+    },
+}
+
+pub enum Answer {
+    Ready,
+    Opened(File),
+    Failed(Error),
+}
+
+encoded!(enum Reply { Done, Failed(error), Waiting { job, wait } });
+encoded!(
+    enum Answer {
+        Ready,
+        Opened(file),
+        Failed(error),
+    }
+);
+
+/// Makes `serve`, which decodes a request and encodes its result, from lines of
+/// `name(argument: Type) -> Result = expression;`. Each also becomes a function of `js/engine/generated.ts`.
+macro_rules! requests {
+    ($task:ident, $host:ident; $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {
+        pub async fn serve($task: $crate::base::task::Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> $crate::base::error::Result<()> {
+            use $crate::base::encoding::Encoded;
+
+            #[allow(non_camel_case_types)]
+            enum Tag { $($name),* }
+
+            let ($host, tag) = ($task.host(), usize::decode(&mut request));
+            $(if tag == Tag::$name as usize {
+                $(let $argument = <$type>::decode(&mut request);)*
+                let result: $result = $body;
+                result.encode(out);
+                return Ok(());
+            })*
+            unreachable!()
+        }
+
+        /// The name, arguments and result of each request.
+        #[cfg(all(test, not(target_arch = "wasm32")))]
+        pub fn signatures(
+            declarations: &mut $crate::base::typescript::Declarations,
+        ) -> Vec<(&'static str, $crate::base::typescript::Fields, $crate::base::typescript::Type)> {
+            use $crate::base::{encoding::Encoded, typescript::camel_case};
+
+            vec![$((
+                stringify!($name),
+                vec![$((camel_case(stringify!($argument)), <$type>::typescript(declarations))),*],
+                <$result>::typescript(declarations),
+            )),*]
+        }
+    };
+}
+
+pub(crate) use requests;

@@ -1,0 +1,144 @@
+//! The requests that read values, whether those are a caller's or a model's.
+
+use crate::analysis::histogram::Histogram;
+use crate::analysis::overview::{Cells, Overview};
+use crate::analysis::stats::{self, Stats};
+use crate::analysis::sweep::sweep;
+use crate::base::dtype::DType;
+use crate::base::encoding::{Opaque, encoded};
+use crate::base::error::Result;
+use crate::base::host::{FileId, FileRange, Host};
+use crate::base::task::Task;
+use crate::decode::read::{self, Form};
+use crate::decode::selection::{Selection, SlicePart};
+use crate::decode::weight::{Entries, Origin, Weight};
+use crate::formats::onnx::quant::given::Given;
+use crate::load::OpenModel;
+use crate::load::values::{Access, Loader, Values};
+use std::ops::Range;
+
+pub enum Target {
+    /// A sparse one has the positions of its `data`, and their number.
+    Array {
+        dtype: DType,
+        shape: Vec<u64>,
+        data: FileId,
+        sparse: Option<(FileId, u64)>,
+        quantization: Option<Given>,
+    },
+    Loaded(Opaque<Values>),
+}
+
+pub struct Loaded {
+    values: Opaque<Values>,
+    text: Option<FileRange>,
+    /// The share of the call that loading took.
+    done: f32,
+}
+
+encoded!(enum Target { Array { dtype, shape, data, sparse, quantization }, Loaded(values) });
+encoded!(struct Loaded { values, text, done });
+
+impl Target {
+    pub fn values(self) -> Result<Values> {
+        match self {
+            Self::Loaded(values) => Ok(values.get()),
+            Self::Array { dtype, shape, data, sparse, quantization } => {
+                let entries = sparse.map(|(positions, nnz)| Entries {
+                    values: data.at(0),
+                    positions: positions.at(0),
+                    nnz,
+                });
+                let stored = Weight::plain(dtype, entries.map_or(Origin::Dense(data.at(0)), Origin::Sparse));
+                let weight = quantization
+                    .map(|given| given.weight(stored.codes, &shape))
+                    .transpose()?
+                    .unwrap_or(stored);
+                Ok(Values { weight, shape, ranges: Vec::new(), text: None })
+            }
+        }
+    }
+
+    fn select(self, slice: &[SlicePart]) -> Result<(Values, Selection)> {
+        let values = self.values()?;
+        Selection::new(&values.shape, slice).map(|selection| (values, selection))
+    }
+}
+
+/// Fails as loading would for what the metadata shows, before anything is allocated or fetched.
+pub fn check_tensor(
+    host: &dyn Host,
+    model: OpenModel,
+    id: usize,
+    stored: bool,
+    as_numbers: bool,
+) -> Result<()> {
+    let dtype = model.catalog.entry(host, id)?.weight(id, stored)?.codes.format.storage();
+    if as_numbers { dtype.require_real() } else { Ok(()) }
+}
+
+pub async fn load(
+    task: Task<'_>,
+    model: OpenModel,
+    id: usize,
+    stored: bool,
+    is_whole: bool,
+) -> Result<Loaded> {
+    let (entry, access) =
+        (model.catalog.entry(task.host(), id)?, if is_whole { Access::Whole } else { Access::Slice });
+    let values = Loader::new(model).values(task, id, &entry, stored, access).await?;
+    Ok(Loaded { text: values.text, values: Opaque::new(&values), done: Loader::share(&entry) })
+}
+
+pub async fn read(
+    task: Task<'_>,
+    target: Target,
+    slice: &[SlicePart],
+    range: Range<u64>,
+    form: Form,
+    out: Option<FileId>,
+) -> Result<FileId> {
+    let (values, selection) = target.select(slice)?;
+    // What is copied as it is goes straight to the result, and gains nothing from being read ahead.
+    if selection.is_whole() && range == (0..selection.count()) && !read::is_verbatim(&values.weight, form) {
+        values.expect(task);
+    }
+    read::read(task, &values.weight, &selection, range, form, out).await
+}
+
+/// With `bins`, also a histogram from the minimum to the maximum, which takes a second pass.
+pub async fn stats(
+    task: Task<'_>,
+    target: Target,
+    slice: &[SlicePart],
+    bins: Option<u64>,
+) -> Result<(Stats, Option<FileId>)> {
+    let (values, selection) = target.select(slice)?;
+    let pass = |from, to| {
+        if selection.is_whole() {
+            values.expect(task);
+        }
+        task.part(from, to)
+    };
+    let stats =
+        stats::stats(pass(0.0, if bins.is_some() { 0.5 } else { 1.0 }), &values.weight, &selection).await?;
+    let Some(bins) = bins else { return Ok((stats, None)) };
+    let mut histogram = Histogram::new(bins, stats.min.unwrap_or(0.0), stats.max.unwrap_or(0.0))?;
+    sweep(pass(0.5, 1.0), &values.weight, &selection, &mut histogram).await?;
+    Ok((stats, Some(histogram.finish(task.host())?)))
+}
+
+pub async fn overview(
+    task: Task<'_>,
+    target: Target,
+    slice: &[SlicePart],
+    (rows, columns): (u64, u64),
+) -> Result<Cells> {
+    let (values, selection) = target.select(slice)?;
+    let mut overview = Overview::new(&selection.shape(), rows, columns)?;
+    if selection.is_whole() {
+        values.expect(task);
+    }
+    sweep(task, &values.weight, &selection, &mut overview).await?;
+    overview.finish(task.host())
+}

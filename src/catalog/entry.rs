@@ -1,0 +1,172 @@
+//! All that is known of one tensor.
+
+use super::info::TensorInfo;
+use crate::base::dims;
+use crate::base::dtype::DType;
+use crate::base::encoding::encoded;
+use crate::base::error::{Error, Result, error};
+use crate::decode::weight::{Origin, Weight};
+
+/// A start and an end in the model's file.
+pub type Span = (u64, u64);
+
+#[derive(Default)]
+pub struct Entry {
+    pub info: TensorInfo,
+    /// `None` if the tensor is broken. A sound one with a problem cannot be dequantized.
+    pub storage: Option<Storage>,
+    pub quantized: Option<Box<Quantized>>,
+    pub clues: Clues,
+}
+
+pub struct Storage {
+    pub values: Part,
+    pub sparse: Option<Box<SparseStorage>>,
+}
+
+pub struct SparseStorage {
+    pub shape: Vec<u64>,
+    /// Absent only when there are no values.
+    pub indices: Option<Part>,
+    pub kept: Vec<Span>,
+}
+
+/// A dense tensor, or one of the two parts of a sparse one.
+pub struct Part {
+    pub dtype: DType,
+    pub shape: Vec<u64>,
+    pub place: Place,
+    /// The fields that we do not interpret, which encoding writes back.
+    pub kept: Vec<Span>,
+}
+
+/// Where data is, in the raw layout unless it is `Encoded`.
+pub enum Place {
+    File {
+        offset: u64,
+    },
+    SideFile {
+        location: String,
+        offset: u64,
+    },
+    /// There is so little that the catalog has it all.
+    Catalog(Vec<u8>),
+    /// In the format's own encoding, which only its reader can undo, with its `notes`.
+    Encoded {
+        span: Span,
+        notes: Vec<u8>,
+    },
+}
+
+pub struct Quantized {
+    pub weight: Weight,
+    pub checks: Vec<PendingCheck>,
+}
+
+/// `count` parameters of each of two consumers, which are stored apart. The weight has real values
+/// only if they are equal.
+pub struct PendingCheck {
+    pub sides: (Weight, Weight),
+    pub count: u64,
+    /// What to say if they differ.
+    pub error: Error,
+}
+
+/// What pairing goes by, apart from the public description.
+#[derive(Default)]
+pub struct Clues {
+    /// The first output of the node that holds it, which identifies an attribute without a name.
+    pub holder: String,
+    /// A hash of the way down to its graph or function, which is the same in any model.
+    pub path: u64,
+    pub layout: Layout,
+    /// Whether it feeds Gemm with `transB=1`, and no MatMul.
+    pub is_gemm_transposed: bool,
+}
+
+/// How a quantizer has arranged a weight's axes, against the float weight that it came from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Layout {
+    #[default]
+    Original,
+    /// `[K, N]`, even if the original was a Gemm's `[N, K]`.
+    MatMul,
+    /// `[N, K]`.
+    OutputsFirst,
+    /// The last two axes are swapped.
+    Swapped,
+}
+
+encoded!(struct Entry { info, storage, quantized, clues });
+encoded!(struct Storage { values, sparse });
+encoded!(struct SparseStorage { shape, indices, kept });
+encoded!(struct Part { dtype, shape, place, kept });
+encoded!(enum Place { File { offset }, SideFile { location, offset }, Catalog(bytes), Encoded { span, notes } });
+encoded!(struct Quantized { weight, checks });
+encoded!(struct PendingCheck { sides, count, error });
+encoded!(struct Clues { holder, path, layout, is_gemm_transposed });
+encoded!(
+    enum Layout {
+        Original,
+        MatMul,
+        OutputsFirst,
+        Swapped,
+    }
+);
+
+impl Part {
+    /// Its size in the raw layout.
+    pub fn byte_length(&self) -> u64 {
+        self.dtype.byte_length(dims::count(&self.shape))
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        if let Place::SideFile { location, .. } = &self.place { Some(location) } else { None }
+    }
+}
+
+impl Storage {
+    pub fn indices(&self) -> Option<&Part> {
+        self.sparse.as_ref()?.indices.as_ref()
+    }
+
+    /// Whether its data must be read, and brought into another form, before any of it can be decoded.
+    pub fn is_read_on_load(&self) -> bool {
+        self.sparse.is_some() || matches!(self.values.place, Place::Encoded { .. })
+    }
+}
+
+impl Entry {
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        let storage = self.storage.as_ref();
+        [storage.map(|storage| &storage.values), storage.and_then(Storage::indices)].into_iter().flatten()
+    }
+
+    /// Fails if the tensor is broken.
+    pub fn storage(&self) -> Result<&Storage> {
+        match (&self.storage, &self.info.problem) {
+            (Some(storage), _) => Ok(storage),
+            (None, problem) => Err(problem.clone().expect("a broken tensor has a problem")),
+        }
+    }
+
+    /// Why what is read of it is only codes, where reading does not fail for that.
+    pub fn unresolved_error(&self) -> Option<Error> {
+        self.info
+            .unresolved
+            .as_ref()
+            .filter(|_| self.info.problem.is_none())
+            .map(|why| error!(Unsupported, "{why}"))
+    }
+
+    /// How to decode the tensor with this id: its `stored` values, or else its real ones. Fails if it is
+    /// broken or cannot be dequantized.
+    pub fn weight(&self, id: usize, stored: bool) -> Result<Weight> {
+        let dtype = self.storage()?.values.dtype;
+        match (&self.info.problem, &self.quantized) {
+            (Some(problem), _) if !stored => Err(problem.clone()),
+            (_, Some(quantized)) if !stored => Ok(quantized.weight.clone()),
+            _ => Ok(Weight::plain(dtype, Origin::Tensor { id, nnz: self.info.nnz.map(|nnz| nnz as u64) })),
+        }
+    }
+}

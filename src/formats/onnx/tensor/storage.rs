@@ -1,0 +1,48 @@
+//! Says where a message's data lies, in the catalog's terms.
+
+use super::header::{Dense, Place};
+use super::standalone::Body;
+use crate::base::encoding::Encoded;
+use crate::catalog::entry::{self, Part, SparseStorage, Storage};
+use crate::decode::weight::{Origin, Weight};
+
+impl Body {
+    pub fn byte_length(&self) -> u64 {
+        let indices = if let Body::Sparse(sparse) = self { sparse.indices.as_ref() } else { None };
+        self.values().byte_length.saturating_add(indices.map_or(0, |indices| indices.byte_length))
+    }
+
+    /// The stored values of the tensor with this id.
+    pub fn weight(&self, id: usize) -> Weight {
+        let nnz = matches!(self, Body::Sparse(_)).then(|| self.values().count());
+        Weight::plain(self.values().dtype, Origin::Tensor { id, nnz })
+    }
+
+    /// With `prefers_copy`, tiny data is taken along, which saves reading it again.
+    pub fn into_storage(self, prefers_copy: bool) -> Storage {
+        let part = |Dense { dtype, shape, place, tiny, kept, .. }| {
+            let place = match (place, tiny) {
+                (Place::Inline(offset), tiny) if tiny.is_none() || !prefers_copy => {
+                    entry::Place::File { offset }
+                }
+                (Place::External { location, offset }, _) => entry::Place::SideFile { location, offset },
+                (Place::Fields(fields), None) => {
+                    entry::Place::Encoded { span: fields.extent(), notes: fields.to_bytes() }
+                }
+                (_, tiny) => entry::Place::Catalog(tiny.unwrap_or_default()),
+            };
+            Part { dtype, shape, place, kept }
+        };
+        match self {
+            Body::Dense(dense) => Storage { values: part(dense), sparse: None },
+            Body::Sparse(sparse) => {
+                let rest = SparseStorage {
+                    shape: sparse.shape,
+                    indices: sparse.indices.map(part),
+                    kept: sparse.kept,
+                };
+                Storage { values: part(sparse.values), sparse: Some(Box::new(rest)) }
+            }
+        }
+    }
+}

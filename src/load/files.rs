@@ -1,0 +1,155 @@
+//! Finds the bytes of a tensor's parts, in the model's file or in a side file.
+
+use super::OpenModel;
+use crate::base::dtype::DType;
+use crate::base::encoding::encoded;
+use crate::base::error::{Error, Result, ensure, error, survivable};
+use crate::base::host::{File, FileRange, Wait};
+use crate::base::task::Task;
+use crate::base::text::Interner;
+use crate::catalog::TENSORS_PER_STEP;
+use crate::catalog::entry::{Part, Place};
+use crate::formats::onnx::tensor::unpack::unpack;
+use crate::formats::onnx::wire::open::stand_in;
+
+/// A side file that is shorter than this may be something that stands in for the real one.
+const STAND_IN_BYTES: u64 = 1 << 10;
+
+/// The files of one model, during one call. Each side file is looked up once.
+pub struct Files {
+    pub main: File,
+    locations: Interner,
+    side_files: Vec<Result<File>>,
+}
+
+/// A part's data in the raw layout. Strings have their text beside it.
+pub struct Located {
+    pub data: FileRange,
+    pub text: Option<FileRange>,
+}
+
+impl Files {
+    pub fn new(main: File) -> Self {
+        Self { main, locations: Interner::default(), side_files: Vec::new() }
+    }
+
+    /// Has the host look the side file up afresh in its next call, when a download may have finished.
+    async fn reject(&self, task: Task<'_>, location: &str, error: Error) -> Error {
+        let rejected = task.wait(Wait::Reject { model: self.main.id, location: location.into() }).await;
+        rejected.err().unwrap_or_else(|| error.in_side_file(location))
+    }
+
+    pub async fn side_file(&mut self, task: Task<'_>, location: &str) -> Result<File> {
+        let id = self.locations.id(location.as_bytes());
+        if id == self.side_files.len() {
+            let mut opened = task.wait(Wait::Open { model: self.main.id, location: location.into() }).await;
+            if let Ok(file) = opened
+                && (file.size < STAND_IN_BYTES || file.is_page)
+            {
+                let head = task.part(0.0, 0.0).read(file.id.at(0).range(file.size.min(STAND_IN_BYTES))).await;
+                if let Some(error) = head.map_or_else(Some, |head| stand_in(&head, file.is_page)) {
+                    opened = Err(self.reject(task, location, error).await);
+                }
+            }
+            self.side_files.push(opened);
+        }
+        self.side_files[id].clone()
+    }
+
+    /// Bytes of a side file, which must be long enough.
+    async fn side_range(
+        &mut self,
+        task: Task<'_>,
+        location: &str,
+        offset: u64,
+        length: u64,
+    ) -> Result<FileRange> {
+        let (file, end) = (self.side_file(task, location).await?, offset.saturating_add(length));
+        if end <= file.size {
+            return Ok(file.id.at(offset).range(length));
+        }
+        let size = file.size;
+        let error = error!(
+            ExternalData,
+            "It has {size} bytes, but the data runs from {offset} to {end}. Get the whole file."
+        );
+        Err(self.reject(task, location, error.counts(end, size)).await)
+    }
+
+    /// The bytes of a file that hold a part, in whichever encoding. Reads none of them.
+    pub async fn range(&mut self, task: Task<'_>, part: &Part) -> Result<FileRange> {
+        let (start, length) = match &part.place {
+            Place::SideFile { location, offset } => {
+                return self.side_range(task, location, *offset, part.byte_length()).await;
+            }
+            Place::File { offset } => (*offset, part.byte_length()),
+            Place::Encoded { span: (start, end), .. } => (*start, end - start),
+            Place::Catalog(_) => (0, 0),
+        };
+        Ok(self.main.id.at(start).range(length))
+    }
+
+    /// Reads nothing of data that is in the raw layout already.
+    pub async fn locate(&mut self, mut task: Task<'_>, part: &Part) -> Result<Located> {
+        let (mut range, mut text) = (self.range(task, part).await?, None);
+        let array = match &part.place {
+            Place::Catalog(bytes) => task.host().store(bytes)?,
+            Place::Encoded { notes, .. } => {
+                if part.dtype == DType::String {
+                    ensure!(
+                        range.length() <= u32::MAX.into(),
+                        TooLarge,
+                        "The strings exceed the limit of 4 GiB for one tensor."
+                    );
+                    range = task.part(0.0, 0.5).hold(range).await?;
+                    (text, task) = (Some(range), task.part(0.5, 1.0));
+                }
+                unpack(task, part, notes, range).await?
+            }
+            _ => return Ok(Located { data: range, text }),
+        };
+        Ok(Located { data: array.at(0).range(part.byte_length()), text })
+    }
+}
+
+/// A side file that a model names.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SideFile {
+    /// Relative to the model's folder.
+    pub location: String,
+    /// Why it cannot be used.
+    pub problem: Option<Error>,
+}
+
+encoded!(struct SideFile { location, problem });
+
+/// Checks each side file against the tensor that ends last in it.
+pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {
+    let (mut ids, mut last) = (Interner::default(), Vec::<(String, u64, u64)>::new());
+    for id in 0..model.catalog.count {
+        if id % TENSORS_PER_STEP == 0 {
+            task.part(0.0, 0.0).pause().await?;
+        }
+        for part in model.catalog.entry(task.host(), id)?.parts() {
+            let Place::SideFile { location, offset } = &part.place else { continue };
+            let found = (location.clone(), *offset, part.byte_length());
+            match last.get_mut(ids.id(location.as_bytes())) {
+                Some(known) if known.1.saturating_add(known.2) < found.1.saturating_add(found.2) => {
+                    *known = found
+                }
+                Some(_) => {}
+                None => last.push(found),
+            }
+        }
+    }
+    let (mut files, mut checked, total, mut done) =
+        (Files::new(model.file), Vec::new(), last.len() as u64, 0);
+    for (location, offset, length) in last {
+        let task = task.next_part(&mut done, 1, total);
+        task.pause().await?;
+        let problem = survivable(files.side_range(task, &location, offset, length).await)?.err();
+        checked.push(SideFile { location, problem });
+    }
+    Ok(checked)
+}

@@ -1,0 +1,27 @@
+//! Makes the tensors of a catalog readable: opens side files, unpacks fields, checks sparse indices, and
+//! gives each [`crate::decode::weight::Weight`] the addresses of its bytes.
+
+pub mod files;
+pub mod stored;
+pub mod values;
+
+use crate::base::encoding::encoded;
+use crate::base::error::Result;
+use crate::base::host::File;
+use crate::base::task::Task;
+use crate::catalog::{Catalog, Opened};
+use crate::formats::onnx;
+
+/// All that a call needs of a model.
+#[derive(Clone, Copy)]
+pub struct OpenModel {
+    pub file: File,
+    pub catalog: Catalog,
+}
+
+encoded!(struct OpenModel { file, catalog });
+
+/// Reads a model's structure, and steps over its weights.
+pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
+    onnx::catalog::open(task, file).await
+}
