@@ -1,6 +1,6 @@
 // Reads the real or the stored values of a tensor, each in its exact dtype.
-import { Tensor, type DType, type Model, type TaskOptions, type TensorInfo } from "onnx-tensors";
-import { boxShape, wholeBox, type Box } from "./shapes";
+import { Tensor, type DType, type Model, type Slice, type TaskOptions, type TensorInfo } from "onnx-tensors";
+import { slicedShape, wholeBox, type Box } from "./shapes";
 
 export interface ValueOptions extends TaskOptions {
   /** The codes of a quantized tensor, rather than its real values. */
@@ -20,8 +20,16 @@ export const shapeOfValues = (info: TensorInfo, stored = false): readonly number
 export const dtypeOfValues = (info: TensorInfo, stored = false): DType =>
   isDequantized(info, stored) ? "float32" : (info.dtype ?? "float32");
 
-export async function readValues(model: Model, info: TensorInfo, options: ValueOptions = {}): Promise<Tensor> {
+export async function readValues(
+  model: Model,
+  info: TensorInfo,
+  options: Omit<ValueOptions, "box"> & { box?: Slice } = {},
+): Promise<Tensor> {
   const { stored, box = wholeBox(shapeOfValues(info, stored)), ...task } = options;
   if (!isDequantized(info, stored)) return model.read(info, { ...task, slice: box });
-  return Tensor.fromBytes(await model.readFloat32(info, { ...task, slice: box }), "float32", boxShape(box));
+  return Tensor.fromBytes(
+    await model.readFloat32(info, { ...task, slice: box }),
+    "float32",
+    slicedShape(info.logicalShape, box),
+  );
 }

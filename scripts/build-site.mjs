@@ -2,13 +2,14 @@
 import { build } from "esbuild";
 import fs from "node:fs";
 import path from "node:path";
+import { writeLicences } from "./licences.mjs";
 import { sampleModels } from "./site-samples.mjs";
 import { root } from "./tools.mjs";
 
 const site = path.join(root, "site");
 
 fs.rmSync(site, { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   absWorkingDir: root,
   entryPoints: {
     page: "www/page.tsx",
@@ -24,8 +25,10 @@ await build({
   format: "esm",
   // The oldest releases that have WebAssembly SIMD, module workers and the CSS in use.
   target: ["chrome108", "firefox121", "safari16.4"],
+  metafile: true,
   logLevel: "warning",
 });
+writeLicences(metafile, site);
 
 fs.mkdirSync(path.join(site, "samples"));
 for (const [name, bytes] of Object.entries(sampleModels()))

@@ -28,6 +28,7 @@ tool("depcruise js/index.ts js report cli www");
 run(process.execPath, ["scripts/check-rust-layers.mjs"], options);
 tool("tsc");
 tool("tsc --project www");
+tool("tsc --project cli");
 tool("tsc --project bench");
 cargo("clippy --locked --all-targets -- --deny warnings");
 cargo(`clippy --locked --all-targets --target ${WASM_TARGET} -- --deny warnings`);
@@ -39,9 +40,19 @@ cargo(
 cargo("test --locked");
 cargo(`test --locked --target ${WASM_TARGET} --lib kernels::`);
 
-const files = TEST_FOLDERS.flatMap((folder) =>
-  fs
-    .readdirSync(path.join(root, "tests", folder))
-    .flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
-);
-run(process.execPath, ["--test", "--test-reporter=spec", ...files], options);
+/**
+ * @param {string[]} folders of tests/
+ * @param {string[]} flags
+ */
+function nodeTests(folders, ...flags) {
+  const files = folders.flatMap((folder) =>
+    fs
+      .readdirSync(path.join(root, "tests", folder))
+      .flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
+  );
+  run(process.execPath, ["--test", "--test-reporter=spec", ...flags, ...files], options);
+}
+
+nodeTests(TEST_FOLDERS);
+// Each packs the package, and npm 10 then builds it anew, even with --ignore-scripts.
+nodeTests(["cli"], "--test-concurrency=1");

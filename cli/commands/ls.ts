@@ -1,0 +1,124 @@
+import { Option } from "@commander-js/extra-typings";
+import type { TensorInfo } from "onnx-tensors";
+import { bytesByModule, dominantWeight, formatOf, largestModules, totalsOf } from "../../report/bytes-by-module";
+import {
+  displayName,
+  formatBytes,
+  formatCount,
+  formatFigure,
+  formatPercent,
+  formatShape,
+  plural,
+} from "../../report/format";
+import { product } from "../../report/shapes";
+import { hasStoredValues } from "../../report/values";
+import { filterOption, parseCount, subcommand } from "../arguments";
+import { openInput, sideLocations, type Input } from "../input";
+import { printJson } from "../json";
+import { printFacts, printTable, type Column } from "../table";
+import { matching, titleOf, whyNoRealValues } from "../tensors";
+import { print, printHeading } from "../terminal";
+
+const LISTED_MODULES = 8;
+
+function byText(text: (info: TensorInfo) => string): (a: TensorInfo, b: TensorInfo) => number {
+  // Layer 2 comes before layer 10.
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return (a, b) => compare(text(a), text(b));
+}
+
+const ORDERS = {
+  id: () => (a: TensorInfo, b: TensorInfo) => a.id - b.id,
+  name: () => byText(({ label }) => label),
+  dtype: () => byText(({ dtype }) => dtype ?? ""),
+  size: () => (a: TensorInfo, b: TensorInfo) => b.byteLength - a.byteLength,
+  values: () => (a: TensorInfo, b: TensorInfo) => product(b.logicalShape) - product(a.logicalShape),
+};
+
+function kindOf(info: TensorInfo): string {
+  if (!hasStoredValues(info)) return `broken ${info.role}`;
+  if (whyNoRealValues(info) !== undefined) return "stored codes";
+  return [info.sparse && "sparse", info.quantization && formatOf(info), info.role].filter(Boolean).join(" ");
+}
+
+const COLUMNS: Column<TensorInfo>[] = [
+  { title: "Id", text: ({ id }) => `#${id}`, isNumeric: true },
+  { title: "Dtype", text: ({ dtype }) => dtype ?? "unknown" },
+  { title: "Shape", text: ({ logicalShape }) => formatShape(logicalShape) },
+  { title: "Size", text: ({ byteLength }) => formatBytes(byteLength), isNumeric: true },
+  { title: "Kind", text: kindOf },
+  { title: "Tensor", text: titleOf },
+];
+
+async function printTotals({ model, name }: Input): Promise<void> {
+  const { format, producer, producerVersion, opsets } = model.metadata;
+  const totals = totalsOf(model.tensors);
+  await print(name, "bold");
+  await printFacts({
+    Format: [format, ...opsets.map(({ domain, version }) => `${domain || "opset"} ${version}`)].join(", "),
+    Producer: `${producer} ${producerVersion}`.trim(),
+    Tensors: `${formatCount(model.tensors.length)}, of ${formatBytes(totals.bytes)}`,
+    Weights:
+      totals.weights > 0 &&
+      `${formatCount(totals.weights)}, with ${plural(totals.parameters, "parameter")} at ${formatFigure(totals.bitsPerWeight, 3)} bits each`,
+    "Side files": [...sideLocations(model)].join(", "),
+  });
+  if (totals.bytes === 0) return;
+
+  const shares: Column<{ bytes: number; tensors: number }>[] = [
+    { title: "Size", text: ({ bytes }) => formatBytes(bytes), isNumeric: true },
+    { title: "Share", text: ({ bytes }) => formatPercent(bytes / totals.bytes), isNumeric: true },
+    { title: "Tensors", text: ({ tensors }) => formatCount(tensors), isNumeric: true },
+  ];
+  const whole = bytesByModule(model.tensors);
+  await printHeading("Where the bytes go");
+  await printTable(totals.formats, [...shares, { title: "Format", text: ({ format }) => format }]);
+  await print("");
+  await printTable(largestModules(whole, LISTED_MODULES), [
+    ...shares,
+    { title: "Largest modules", text: ({ path }) => displayName(path) },
+  ]);
+  const dominant = dominantWeight(whole);
+  if (dominant) await print(["", dominant]);
+}
+
+export const ls = subcommand(
+  "ls",
+  "List a model's totals, where its bytes go, and its tensors.",
+  "model.onnx --sort size --limit 10",
+  'model.onnx --filter "layer 3" --role weight --json',
+)
+  .argument("<model>", "a path or a URL")
+  .addOption(filterOption())
+  .option("--dtype <dtype>", "only tensors that are stored as this, such as float16")
+  .addOption(
+    new Option("--role <role>", "only tensors of this role").choices([
+      "weight",
+      "scale",
+      "zeroPoint",
+      "constant",
+    ] as const),
+  )
+  .addOption(
+    new Option("--sort <key>", "sizes and counts come largest first")
+      .choices(Object.keys(ORDERS) as (keyof typeof ORDERS)[])
+      .default("id" as const),
+  )
+  .option("--reverse", "reverse the order")
+  .option("--limit <count>", "list at most this many tensors", parseCount)
+  .option("--json", "print { metadata, tensors }")
+  .action(async (given, flags) => {
+    const input = await openInput(given, flags);
+    const { metadata, tensors: all } = input.model;
+    const found = all
+      .filter(({ dtype, role }) => (flags.dtype ?? dtype) === dtype && (flags.role ?? role) === role)
+      .filter(matching(flags.filter))
+      .sort(ORDERS[flags.sort]());
+    const tensors = (flags.reverse ? found.reverse() : found).slice(0, flags.limit);
+    if (flags.json) return printJson({ metadata, tensors });
+    await printTotals(input);
+    await printHeading(
+      `${tensors.length < all.length ? `${formatCount(tensors.length)} of ` : ""}${plural(all.length, "tensor")}`,
+    );
+    await printTable(tensors, COLUMNS);
+  });

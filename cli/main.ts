@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+// The `onnx-tensors` command. Each subcommand is one file in commands/, and one entry of COMMANDS.
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import { version } from "../package.json";
+import { check } from "./commands/check";
+import { diff } from "./commands/diff";
+import { exportCommand } from "./commands/export";
+import { ls } from "./commands/ls";
+import { show } from "./commands/show";
+import { view } from "./commands/view";
+import { explain, REFUSED } from "./failure";
+import { warn } from "./terminal";
+
+const COMMANDS = [ls, show, diff, check, exportCommand, view];
+
+const program = new Command("onnx-tensors")
+  .description("Looks inside ONNX and safetensors models, on disk or at a URL.")
+  .version(version)
+  .addHelpText("after", "\nExample:\n  onnx-tensors ls model.onnx --sort size --limit 10")
+  .addHelpText("after", "\nExit codes: 0 success, 1 a check failed, 2 wrong usage or unreadable input.")
+  .configureOutput({ outputError: (text) => warn(text.trimEnd().split(/\n(?=\(Did you mean)/), "red") })
+  .exitOverride();
+for (const command of COMMANDS) program.addCommand(command.copyInheritedSettings(program));
+
+function stop(error: unknown): never {
+  if (error instanceof CommanderError) process.exit(error.exitCode && REFUSED);
+  warn(explain(error), "red");
+  process.exit(REFUSED);
+}
+
+// A reader that has seen enough, as `head` soon has, is no error.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => (error.code === "EPIPE" ? process.exit() : stop(error)));
+process.stderr.on("error", () => undefined);
+// Node's own exit code for this would say that a check failed.
+process.on("uncaughtException", stop);
+
+await program.parseAsync().catch(stop);

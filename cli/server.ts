@@ -1,0 +1,110 @@
+// Serves the viewer, the named models and their side files to this machine's browser, and nothing else.
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import http, { type IncomingMessage, type ServerResponse } from "node:http";
+import { createRequire } from "node:module";
+import type { AddressInfo } from "node:net";
+import path from "node:path";
+import { unescape as unescapePath } from "node:querystring";
+import { pipeline } from "node:stream/promises";
+import send from "send";
+import { Refusal } from "./failure";
+import { request, sideLocations, sidePlace, type Input, type Place } from "./input";
+
+const LOOPBACK = "127.0.0.1";
+const VIEWER = path.join(createRequire(import.meta.url).resolve("onnx-tensors/package.json"), "..", "site");
+const RELAYED_HEADERS = ["content-length", "content-range", "etag", "last-modified", "retry-after"];
+
+type Route = (incoming: IncomingMessage, reply: ServerResponse) => void | Promise<void>;
+
+const refuse = (reply: ServerResponse, status: number): void =>
+  void reply.writeHead(status, { "content-type": "text/plain" }).end(http.STATUS_CODES[status]);
+
+function fileRoute(file: string): Route {
+  const options = { root: path.dirname(file), dotfiles: "allow", cacheControl: false } as const;
+  return (incoming, reply) => void send(incoming, encodeURIComponent(path.basename(file)), options).pipe(reply);
+}
+
+/** The page cannot ask a URL itself: it has no `--header`, and the server may not allow CORS. */
+function relayRoute(input: Input, url: URL): Route {
+  return async (incoming, reply) => {
+    const leaving = new AbortController();
+    reply.once("close", () => leaving.abort());
+    const { status, headers, body } = await request(input, url, incoming.headers.range, leaving.signal);
+    for (const name of RELAYED_HEADERS) {
+      const value = headers.get(name);
+      // `fetch` has undone an encoding, and with it the length.
+      if (value && !(name === "content-length" && headers.has("content-encoding"))) reply.setHeader(name, value);
+    }
+    reply.writeHead(status);
+    if (body && incoming.method === "GET") await pipeline(body, reply);
+    else reply.end();
+  };
+}
+
+function modelRoute(input: Input, place: Place): Route {
+  const route = place instanceof URL ? relayRoute(input, place) : fileRoute(place);
+  // Whatever its name, a model's file must not run as a page of this origin.
+  return (incoming, reply) => route(incoming, reply.setHeader("content-type", "application/octet-stream"));
+}
+
+/** The library says which side files may be read: a link that leads out of the model's folder may not. */
+function sideRoutes(input: Input): [location: string, Route][] {
+  const usable = new Set<string>();
+  return Array.from(sideLocations(input.model), (location) => [
+    location,
+    async (incoming, reply) => {
+      if (!usable.has(location))
+        for (const file of await input.model.sideFiles()) if (!file.problem) usable.add(file.location);
+      if (usable.has(location)) await modelRoute(input, sidePlace(input, location))(incoming, reply);
+      else refuse(reply, 404);
+    },
+  ]);
+}
+
+function viewerRoutes(): [path: string, Route][] {
+  const names = fs.readdirSync(VIEWER, { recursive: true, encoding: "utf8" });
+  return names
+    .filter((name) => fs.statSync(path.join(VIEWER, name)).isFile())
+    .map((name) => [`/${name.replaceAll(path.sep, "/")}`, fileRoute(path.join(VIEWER, name))]);
+}
+
+function fileName(place: Place): string {
+  if (!(place instanceof URL)) return path.basename(place);
+  return path.posix.basename(unescapePath(place.pathname)) || "model";
+}
+
+/** @returns the address that opens the first model, and compares it with the second */
+export async function serveViewer(inputs: readonly Input[], port: number): Promise<string> {
+  const routes = new Map([...viewerRoutes(), ["/", fileRoute(path.join(VIEWER, "index.html"))]]);
+  const query = new URLSearchParams();
+  for (const [position, input] of inputs.entries()) {
+    // Other users of this machine can reach the port, but cannot guess the folder.
+    const [folder, name] = [`/models/${randomUUID()}/`, fileName(input.place)];
+    for (const [location, route] of sideRoutes(input)) routes.set(folder + location, route);
+    routes.set(folder + name, modelRoute(input, input.place));
+    query.set(position === 0 ? "url" : "compare", folder + encodeURIComponent(name));
+  }
+
+  const server = http.createServer(async (incoming, reply) => {
+    reply.setHeader("cache-control", "no-store");
+    reply.setHeader("cross-origin-resource-policy", "same-origin");
+    reply.setHeader("x-content-type-options", "nosniff");
+    // A site that points its own name at this address sends that name. The port differs through a tunnel.
+    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(incoming.headers.host ?? "")) return refuse(reply, 403);
+    if (incoming.method !== "GET" && incoming.method !== "HEAD") return refuse(reply, 405);
+    const route = routes.get(unescapePath(incoming.url?.replace(/\?.*/, "") ?? ""));
+    try {
+      await (route ? route(incoming, reply) : refuse(reply, 404));
+    } catch {
+      if (reply.headersSent) reply.destroy();
+      else refuse(reply, 502);
+    }
+  });
+  await once(server.listen(port, LOOPBACK), "listening").catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Refusal(`Cannot listen on port ${port} (${code}).`, "Without --port, a free one is chosen.");
+  });
+  const address = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/`;
+  return `${address}?${query.toString().replaceAll("%2F", "/")}`;
+}

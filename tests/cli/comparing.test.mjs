@@ -1,0 +1,102 @@
+// diff and check.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { tensor } from "../support/onnx.mjs";
+import { BIN, dense, json, project, refused, results, start, WEIGHT } from "./support.mjs";
+
+// The same weight, with the mask that a converter clamps to float16's range.
+const halves = Uint16Array.of(0x3800, 0xbc00, 0x3e00, 0x4000, 0xc100, 0x4280);
+project.write("half.onnx", dense(tensor("dense.weight", "float16", [2, 3], halves), { mask: -65504 }));
+project.write("infinite.onnx", dense(WEIGHT.with(0, Infinity)));
+
+/** The checks that fail. */
+async function failures(args) {
+  const { passed, findings } = await json(`check ${args}`, 1);
+  assert.equal(passed, false);
+  return findings.filter(({ result }) => result === "fail").map(({ check }) => check);
+}
+
+test("diff gives the verdict, then the worst weights, then what was not measured", async () => {
+  const text = await results("diff model.onnx quantized.onnx");
+  assert.match(text, /^The weights differ: 27.9 dB in total, and 25.9 dB at worst\.\n/);
+  assert.match(text, /Worst weights\n.*\n25.9 dB +0.25 +8-bit +2 × 3 .* dense.weight\n\nNot measured.*1 constant/);
+  assert.match(await results("diff model.onnx lost.onnx"), /Not measured\n.*\n24 B +dense.weight +\w/);
+  assert.match(await results("diff model.onnx unrelated.onnx"), /^No weights could be paired/);
+  assert.match(
+    await results("diff model.onnx nan.onnx"),
+    /^The weights differ by NaN or infinity, most in dense.weight/,
+  );
+});
+
+test("diff --filter measures only what matches", async () => {
+  const { pairs } = await json("diff model.onnx quantized.onnx --filter bias");
+  assert.deepEqual(
+    pairs.map(({ reference }) => reference.name),
+    ["dense.bias"],
+  );
+  await refused("diff model.onnx quantized.onnx --filter nothing", /matches --filter/);
+});
+
+test("in JSON, a number that is not finite is a string, and only what was not measured is null", async () => {
+  project.write("zeros.onnx", dense([0, 0, 0, 0, 0, 0]));
+  const { pairs, summary } = await json("diff zeros.onnx model.onnx");
+  assert.deepEqual([pairs[0].sqnrDb, pairs[1].sqnrDb, summary.coverage], ["-Infinity", "Infinity", 1]);
+  assert.equal((await json("diff model.onnx unrelated.onnx")).summary.sqnrDb, null);
+});
+
+test("check passes a sound model, whose mask is infinite", async () => {
+  assert.match(await results("check model.onnx"), /^model.onnx passed\.\n.*No NaN or infinity in 2 weights/s);
+  await results("check external.onnx --against model.onnx --min-sqnr 100");
+});
+
+test("check passes a good float16 model, whose mask differs", async () => {
+  await results("check half.onnx --against model.onnx --min-sqnr 60");
+});
+
+test("check fails on a broken tensor, a missing side file, NaN and infinity", async () => {
+  assert.deepEqual(await failures("broken.onnx"), ["tensors"]);
+  assert.deepEqual(await failures("lost.onnx"), ["sideFiles"]);
+  assert.deepEqual(await failures("infinite.onnx"), ["values"]);
+  assert.match(
+    await results("check nan.onnx", 1),
+    /^nan.onnx failed\..*FAIL +NaN or infinity in 1 weight\.\n +dense.weight: /s,
+  );
+});
+
+test("check holds each weight to the SQNR, and not only the total", async () => {
+  await results("check quantized.onnx --against model.onnx --min-sqnr 25");
+  assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 27", 1), /dense.weight: 25.9 dB/);
+});
+
+test("check fails what it could not measure", async () => {
+  assert.deepEqual(await failures("unrelated.onnx --against model.onnx"), ["coverage"]);
+  assert.deepEqual(await failures("unresolved.onnx --against model.onnx --min-sqnr 0"), ["coverage"]);
+  await results("check unresolved.onnx --against model.onnx --min-coverage 0.3");
+  assert.match(
+    await results("check unresolved.onnx"),
+    /No NaN or infinity in 1 weight.*note +The real values of 1 weight/s,
+  );
+});
+
+test("--max-size counts the side files", async () => {
+  const size = fs.statSync(project.file("external.onnx")).size + 24;
+  await results(`check external.onnx --max-size ${size}`);
+  assert.deepEqual(await failures(`external.onnx --max-size ${size - 1}`), ["size"]);
+  assert.match(await results("check model.onnx --max-size 1.5MB"), /limit of 1.5 MB/);
+  assert.match(await results("check model.onnx --max-size 2MiB"), /limit of 2.1 MB/);
+});
+
+test("a check that cannot be made is neither passed nor failed", async () => {
+  await refused("check model.onnx --min-sqnr 20", /--min-sqnr needs --against/);
+  await refused("check model.onnx --against model.onnx --min-coverage 99", /--min-coverage.*from 0 to 1/);
+  await refused(["check", "model.onnx", "--against", "model.onnx", "--min-sqnr", ""], /--min-sqnr/);
+  await refused("check model.onnx --max-size big", /--max-size/);
+  await refused("check model.onnx --against lost.onnx", /lost\.onnx.*lost\.bin/);
+});
+
+test("a failed check is still one when nobody reads its output", async () => {
+  const { child, ended } = start(BIN, ["check", "nan.onnx"]);
+  child.stdout.destroy();
+  assert.deepEqual(await ended, { code: 1, signal: null, stdout: "", stderr: "" });
+});
