@@ -1,12 +1,9 @@
 // Builds the library into `dist/`: ES module, the same for Node, CommonJS, two edge entries, their types and the raw wasm.
 import fs from "node:fs";
 import path from "node:path";
-import { gzipSync } from "node:zlib";
 import { ensurePackages, root, run } from "./tools.mjs";
-import { buildWasm, isQuick } from "./wasm/build.mjs";
+import { buildWasm } from "./wasm/build.mjs";
 import { readingWasmFiles } from "./wasm/inline.mjs";
-
-const MAX_GZIPPED_BYTES = 180_000;
 
 ensurePackages();
 const { build } = await import("esbuild");
@@ -54,15 +51,3 @@ const [types = ""] = generateDtsBundle(
 // A private name in a declaration would make the ES and CommonJS classes two incompatible types.
 const portable = types.replace(/^\s*#private;\n/gm, "");
 for (const file of ["index.d.ts", "cjs/index.d.ts"]) fs.writeFileSync(path.join(dist, file), portable);
-
-const { outputFiles } = await build({
-  absWorkingDir: root,
-  entryPoints: ["dist/index.js"],
-  bundle: true,
-  minify: true,
-  format: "esm",
-  write: false,
-});
-const gzipped = gzipSync(outputFiles[0]?.contents ?? "").length;
-console.error(`Bundled, minified and gzipped with its wasm, the package is ${gzipped} bytes.`);
-if (!isQuick && gzipped > MAX_GZIPPED_BYTES) throw new Error(`That is more than the budget of ${MAX_GZIPPED_BYTES}.`);

@@ -8,7 +8,7 @@ import { inline } from "./inline.mjs";
 import { digest, ensureWasmTarget, TOOL_SOURCES, WASM_TARGET, wasmTool } from "./toolchain.mjs";
 
 /** For development: an incremental build that is larger and slower, but takes seconds. */
-export const isQuick = Boolean(process.env.QUICK_BUILD);
+const isQuick = Boolean(process.env.QUICK_BUILD);
 
 const SOURCES = [
   "Cargo.toml",

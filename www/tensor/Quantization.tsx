@@ -1,5 +1,6 @@
 // How a tensor is quantized, in plain words, and the switch between its real and stored values.
 import type { QuantizationInfo } from "onnx-tensors";
+import { schemeSentence } from "../../report/tensor-facts";
 import type { TensorKey } from "../protocol";
 import { ask } from "../state/client";
 import { selectTensor } from "../state/session";
@@ -13,15 +14,6 @@ interface Props {
   onChange: (stored: boolean) => void;
 }
 
-function sentenceOf({ scheme, bits, granularity, axis, blockSize, source }: QuantizationInfo): string {
-  const spread = {
-    tensor: "one scale for the whole tensor",
-    axis: `one scale for each index of axis ${axis}`,
-    block: `one scale for each block of ${blockSize} values${axis === null ? "" : ` along axis ${axis}`}`,
-  }[granularity];
-  return `${bits}-bit ${scheme} quantization (${source}), with ${spread}.`;
-}
-
 export function Quantization({ tensor, quantization, stored, onChange }: Props) {
   const task = useTask("Reading the scales", (options) => ask("quantizationParameters", tensor, options), tensor);
   const { scheme } = quantization;
@@ -29,7 +21,7 @@ export function Quantization({ tensor, quantization, stored, onChange }: Props) 
   return (
     <section class="quantization" aria-label="Quantization" aria-busy={!task.value}>
       <div>
-        <p title={formula}>{sentenceOf(quantization)}</p>
+        <p title={formula}>{schemeSentence(quantization)}</p>
         <p class="parameters">
           {task.value?.map(({ label, text, id }, position) => (
             <span key={position}>

@@ -4,6 +4,7 @@ import { formatOf } from "../../report/bytes-by-module";
 import { formatShape } from "../../report/format";
 import { searchable, searchFor, type Searchable } from "../../report/search";
 import { product } from "../../report/shapes";
+import { consumerText } from "../../report/tensor-facts";
 import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
 import { toRow } from "./rows";
@@ -71,9 +72,6 @@ export function arrange(arrangement: Arrangement) {
   const { shown, ...counts } = arranged(arrangement);
   return { ids: Uint32Array.from(shown, ({ id }) => id), ...counts };
 }
-
-const consumerText = ({ node, opType }: TensorInfo["consumers"][number]): string =>
-  node.includes(opType) ? node : node ? `${node} (${opType})` : opType;
 
 function quantizationText({ scheme, bits, granularity, axis, blockSize }: QuantizationInfo): string {
   const spread = { tensor: "per tensor", axis: `on axis ${axis}`, block: `blocks of ${blockSize}` }[granularity];
