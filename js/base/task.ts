@@ -2,8 +2,6 @@ import { optional, optionsOf, refuse } from "./arguments.js";
 import { abortable, checkSignal } from "./signals.js";
 import { isTurnOver, nextTurn } from "./turns.js";
 
-export { abortable };
-
 /** How far a call has come, in bytes of stored data. `done` never falls, and ends at `total`. */
 export interface Progress {
   readonly done: number;
@@ -28,10 +26,9 @@ export function signalOf(options: TaskOptions | undefined): AbortSignal | undefi
 export interface Call extends TaskOptions {
   total: number;
   done: number;
-  scratch?: Uint8Array;
 }
 
-/** @internal One call, or a share of it: its signal, its progress and its memory for fetching. */
+/** @internal One call, or a share of it: its signal and its progress. */
 export class Task {
   private constructor(
     /** The same object for every share of one call. */
@@ -98,11 +95,5 @@ export class Task {
   pause(): Promise<void> | undefined {
     this.check();
     return isTurnOver() ? abortable(nextTurn(), this.signal) : undefined;
-  }
-
-  /** Memory that is reused from one step to the next. */
-  scratch(length: number): Uint8Array {
-    if (!this.call.scratch || this.call.scratch.length < length) this.call.scratch = new Uint8Array(length);
-    return this.call.scratch;
   }
 }

@@ -10,8 +10,6 @@ import { type Owner, PickedFiles } from "./picked-files.js";
 import { type RangeScheduler, ScheduledFile } from "./range-scheduler.js";
 import { openSource, type Source, urlOf } from "./source.js";
 
-export { blame };
-
 /**
  * Side files, looked up by location: the path within the model's folder, with `/` between its parts.
  * Files are matched by their relative path, or by their name where that is not ambiguous. Whatever

@@ -1,6 +1,7 @@
 // An open model, as the core takes it: its files and its catalog.
 import { optionsOf } from "../base/arguments.js";
-import { abortable, Task } from "../base/task.js";
+import { abortable } from "../base/signals.js";
+import { Task } from "../base/task.js";
 import { ready } from "../engine/engine.js";
 import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
@@ -21,14 +22,17 @@ export class ModelHandle {
     let task: Task;
     try {
       task = Task.start(options, 0);
-      await ready();
     } catch (error) {
       await closeUnopened(source);
       throw error;
     }
     const normalize = (key: string): string | undefined => call(core.normalizeLocation(key)) ?? undefined;
-    const files = await ModelFiles.open(source, optionsOf(options), normalize, task);
+    // The module compiles while the first request is under way.
+    const [opening, compiling] = [ModelFiles.open(source, optionsOf(options), normalize, task), ready()];
+    compiling.catch(() => undefined);
+    const files = await opening;
     try {
+      await abortable(compiling, task.signal);
       const file = fileRecord(files.main);
       const { header, catalog, infos, locations } = await run(core.open(file), [files], task);
       files.locations = () => locations;

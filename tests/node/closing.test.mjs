@@ -41,6 +41,13 @@ for (const place of ["the model's file", "a side file"]) {
   });
 }
 
+test("close stops work on bytes in memory", async () => {
+  const opened = await openModel(LARGE);
+  let reports = 0;
+  await rejectsCode(opened.stats("w", { onProgress: () => void (reports++, opened.close()) }), "IO", /closed/);
+  assert.equal(reports, 1);
+});
+
 test("close ends a request that hangs, and a wait to retry", async (t) => {
   for (const reply of [() => undefined, (response) => response.writeHead(429, { "retry-after": 9 }).end()]) {
     const { opened, requests } = await openSampleThen(t, (_, response) => reply(response));

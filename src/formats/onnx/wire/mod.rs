@@ -6,5 +6,7 @@ pub mod scanner;
 pub mod schema;
 mod signs;
 mod sniff;
+mod strides;
 #[cfg(test)]
 mod tests;
+mod windows;

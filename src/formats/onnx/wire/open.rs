@@ -1,17 +1,14 @@
-//! Drives the scanner over a file: chooses each window, and works out which message the file holds.
+//! Drives the scanner over a file: feeds it each window, and works out which message the file holds.
 
 use super::scanner::{Scanner, Skeleton};
 use super::schema::Message;
 use super::sniff::{HEAD_BYTES, named_format};
 pub use super::sniff::{mistaken_format, stand_in};
+use super::windows::{GUESS_BYTES, Windows};
 use crate::base::error::{Code, Error, Result};
 use crate::base::host::{File, Host};
 use crate::base::job::{Job, Needs, Progress, at_least};
 use crate::base::task::Task;
-
-/// The window starts small, doubles while metadata continues, and shrinks again after a weight.
-const FIRST_WINDOW: u64 = 16 << 10;
-const LARGEST_WINDOW: u64 = 1 << 20;
 
 pub struct Scanned {
     pub kind: Message,
@@ -47,7 +44,7 @@ struct Scan {
     /// Whether it has been scanned as a sequence.
     was_sequence: bool,
     file: File,
-    window: u64,
+    windows: Windows,
     buffer: Vec<u8>,
     head: Vec<u8>,
     /// Why the file is no model, while the rest is surveyed for signs of another message.
@@ -63,7 +60,7 @@ impl Scan {
             kind,
             was_sequence: false,
             file,
-            window: FIRST_WINDOW,
+            windows: Windows::new(file.size),
             buffer: Vec::new(),
             head: Vec::new(),
             fault: None,
@@ -72,7 +69,7 @@ impl Scan {
 
     fn next_window(&self) -> (u64, u64) {
         let start = self.scanner.position;
-        (start, self.window.max(self.scanner.wanted).min(self.file.size - start))
+        (start, self.windows.length.max(self.scanner.wanted).min(self.file.size - start))
     }
 
     /// Starts again if the file has turned out to hold another kind of message.
@@ -112,6 +109,9 @@ impl Job for Scan {
     fn plan(&self, needs: &mut Needs) {
         let (start, length) = self.next_window();
         needs.add(self.file.id.at(start), length);
+        for &guess in self.windows.new_guesses() {
+            needs.guesses.push(self.file.id.at(guess).range(GUESS_BYTES.min(self.file.size - guess)));
+        }
     }
 
     fn step(&mut self, host: &dyn Host) -> Result<Progress> {
@@ -122,8 +122,7 @@ impl Job for Scan {
             self.head = window[..window.len().min(HEAD_BYTES)].to_vec();
         }
         let outcome = self.scanner.feed(start, window);
-        let continues = self.scanner.position < start + length + FIRST_WINDOW;
-        self.window = if continues { (self.window * 2).min(LARGEST_WINDOW) } else { FIRST_WINDOW };
+        self.windows.advance(start + length, self.scanner.position);
         let complete =
             self.judge(outcome).map_err(|error| instead_of(self.expected, &self.head).unwrap_or(error))?;
         Ok(Progress { done: self.scanner.position + u64::from(complete), total: self.file.size + 1 })
