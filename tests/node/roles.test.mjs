@@ -59,7 +59,8 @@ test("a tensor whose name is a counter is labelled by its consumer", async () =>
     named("MatMul_7", "MatMul", ["b", "123"], ["c"]),
     node("Add", ["head.bias", "c"], ["d"]),
     named("/rnn/LSTM", "LSTM", ["d", "onnx::LSTM_1", "onnx::LSTM_2", "onnx::LSTM_3"], ["e"]),
-    named("Conv_3", "Conv", ["e", "t4", "fc1"], ["y"]),
+    named("Conv_3", "Conv", ["e", "t4", "fc1"], ["f"]),
+    named("/fc/Gemm", "Gemm", ["f", "/fc/Constant_2_output_0"], ["y"]),
   ];
   const labels = {
     "onnx::MatMul_799": "encoder.layers.0.dense.weight",
@@ -71,6 +72,7 @@ test("a tensor whose name is a counter is labelled by its consumer", async () =>
     "onnx::LSTM_3": "rnn.bias",
     t4: "Conv_3.weight",
     fc1: "fc1",
+    "/fc/Constant_2_output_0": "fc.weight",
     val_99: "val_99",
   };
   assert.deepEqual(

@@ -28,7 +28,9 @@ pub fn is_meaningful(name: &str) -> bool {
 /// What to call a tensor, or `None` if there is nothing better than its name.
 pub fn label(graph: &Graph, id: TensorId, role: Role) -> Option<String> {
     let tensor = &graph.tensors[id];
-    if is_meaningful(&tensor.declared.name) {
+    // PyTorch writes quantized weights as Constants, with names such as `/conv/Constant_2_output_0`.
+    let is_node_output = role == Role::Weight && tensor.declared.name.ends_with("_output_0");
+    if is_meaningful(&tensor.declared.name) && !is_node_output {
         return None;
     }
     let Some(&Consumer { node, input, .. }) = consumers(graph, id).first() else {
