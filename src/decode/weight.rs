@@ -87,7 +87,7 @@ encoded!(struct Weight { codes, zero, scale, groups, steps });
 
 impl Codes {
     /// Reads the same bytes as `dtype`, in rows of `length` elements every `stride`.
-    pub fn packed(self, dtype: DType, length: u64, stride: u64) -> Self {
+    pub fn read_as(self, dtype: DType, length: u64, stride: u64) -> Self {
         Self {
             format: Format::Plain(dtype),
             padding: (length != stride).then_some(Padding { length, stride }),

@@ -107,7 +107,7 @@ impl Files {
 /// The name and data of a file that is one TensorProto or SparseTensorProto.
 pub async fn parse(task: Task<'_>, file: File, is_sparse: bool) -> Result<(String, StoredTensor)> {
     let kind = if is_sparse { Message::Sparse } else { Message::Tensor };
-    let Declared { name, body, .. } = Declared::lone(scan(task, kind, file).await?)?;
+    let Declared { name, body, .. } = Declared::standalone(scan(task, kind, file).await?)?;
     let storage = body.map_err(|error| error.in_tensor(&name))?.into_storage(false);
     let tensor = match storage.values.location().or_else(|| storage.indices()?.location()) {
         Some(location) => {

@@ -130,10 +130,12 @@ fn entry_of(graph: &Graph, consumers: Vec<(usize, usize)>, tensor: Listed, findi
     info.unresolved = finding.unresolved().map(String::from);
     match finding {
         Finding::Quantized(quantization) => {
-            let found = quantization.found;
-            (info.logical_shape, info.quantization) = (Some(found.shape), Some(Box::new(found.description)));
-            entry.clues.layout = found.layout;
-            entry.quantized = Some(Box::new(Quantized { weight: found.weight, checks: quantization.doubts }));
+            let reading = quantization.reading;
+            (info.logical_shape, info.quantization) =
+                (Some(reading.shape), Some(Box::new(reading.description)));
+            entry.clues.layout = reading.layout;
+            entry.quantized =
+                Some(Box::new(Quantized { weight: reading.weight, checks: quantization.checks }));
         }
         Finding::Refused(error) => info.problem = Some(error),
         Finding::Plain | Finding::Unresolved(_) => {}

@@ -248,13 +248,13 @@ impl Graph<'_> {
     /// The string of an attribute, if it is short enough to have been kept.
     pub fn text(&self, attribute: &AttributeProto) -> Option<Vec<u8>> {
         let notes = Notes { all: self.fragments, indices: &attribute.fragment };
-        Some(notes.tally(data::ATTRIBUTE_STRING)?.tiny()?.to_vec())
+        Some(notes.data_field(data::ATTRIBUTE_STRING)?.tiny()?.to_vec())
     }
 
     /// The `ints` of an attribute, if they are few enough to have been kept.
     pub fn integers(&self, attribute: &AttributeProto) -> Option<Vec<i64>> {
         let notes = Notes { all: self.fragments, indices: &attribute.fragment };
-        let Some(tally) = notes.tally(data::ATTRIBUTE_INTS) else { return Some(Vec::new()) };
-        Some(checked_varints(tally.tiny()?).into_iter().map(|value| value as i64).collect())
+        let Some(stored) = notes.data_field(data::ATTRIBUTE_INTS) else { return Some(Vec::new()) };
+        Some(checked_varints(stored.tiny()?).into_iter().map(|value| value as i64).collect())
     }
 }

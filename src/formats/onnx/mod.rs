@@ -7,6 +7,8 @@ mod links;
 pub mod quant;
 mod shape;
 pub mod tensor;
+#[cfg(test)]
+mod testing;
 pub mod usage;
 mod walk;
 pub mod wire;

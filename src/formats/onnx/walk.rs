@@ -92,7 +92,7 @@ impl<'a> Graph<'a> {
             graph.tensors = walker.graph.in_file_order().tensors;
         } else {
             let (declared, origin, holder) =
-                (Declared::lone(scanned)?, TensorOrigin::Initializer, String::new());
+                (Declared::standalone(scanned)?, TensorOrigin::Initializer, String::new());
             graph.tensors.push(Listed { declared, origin, scope: 0, offset: 0, value: None, holder });
         }
         Ok(graph)

@@ -4,7 +4,7 @@
 //! stored apart are compared by value when the weight is read.
 
 use super::failure::{Outcome, TraceFailure};
-use super::{Doubt, Found, Quantization};
+use super::{PendingCheck, Quantization, Reading};
 use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::error;
@@ -15,17 +15,17 @@ use crate::formats::onnx::graph::Node;
 
 #[derive(Default)]
 pub struct Agreement<'a> {
-    first: Option<(&'a Node<'a>, Found)>,
-    checks: Vec<Doubt>,
+    first: Option<(&'a Node<'a>, Reading)>,
+    checks: Vec<PendingCheck>,
     seen: Interner,
     /// Whether some consumer sees only a part of the weight, so that differing is no contradiction.
     is_partial: bool,
 }
 
 impl<'a> Agreement<'a> {
-    pub fn add(&mut self, node: &'a Node<'a>, rival: Found, is_partial: bool) -> Outcome<()> {
+    pub fn add(&mut self, node: &'a Node<'a>, rival: Reading, is_partial: bool) -> Outcome<()> {
         self.is_partial |= is_partial;
-        let Some((first_node, found)) = &self.first else {
+        let Some((first_node, reading)) = &self.first else {
             self.first = Some((node, rival));
             return Ok(());
         };
@@ -45,14 +45,14 @@ impl<'a> Agreement<'a> {
             }
         };
         let mut check = |sides: [Weight; 2], count, what| {
-            self.checks.push(Doubt {
+            self.checks.push(PendingCheck {
                 sides: sides.into(),
                 count,
                 error: disagreement(what).hint("The stored values can still be read."),
             })
         };
-        let (mine, theirs, count) = (&found.weight, &rival.weight, dims::count(&found.shape));
-        if found.shape != rival.shape
+        let (mine, theirs, count) = (&reading.weight, &rival.weight, dims::count(&reading.shape));
+        if reading.shape != rival.shape
             || mine.codes != theirs.codes
             || mine.groups.is_some() != theirs.groups.is_some()
         {
@@ -83,12 +83,12 @@ impl<'a> Agreement<'a> {
             }
         }
         if let Some((mine, theirs)) = mine.groups.zip(theirs.groups).filter(|(mine, theirs)| mine != theirs) {
-            check([mine, theirs].map(Weight::of), found.shape[1], "g_idx");
+            check([mine, theirs].map(Weight::of), reading.shape[1], "g_idx");
         }
         Ok(())
     }
 
     pub fn finish(self) -> Option<Quantization> {
-        Some(Quantization { found: self.first?.1, doubts: self.checks })
+        Some(Quantization { reading: self.first?.1, checks: self.checks })
     }
 }

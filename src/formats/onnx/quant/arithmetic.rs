@@ -1,7 +1,7 @@
 //! Follows a weight through the standard operators that change its values: Cast, Clip, and the
 //! arithmetic on constants with which weight-only tools spell out a dequantization.
 
-use super::Found;
+use super::Reading;
 use super::context::{Context, Subject, is_full_float, is_narrow};
 use super::evaluate::{Constant, is_lossless, operation_of};
 use super::spread::{Fitted, Spread};
@@ -95,17 +95,17 @@ pub fn is_mask(subject: &Subject) -> bool {
 }
 
 /// The reading of a weight that has been scaled on its way here, if it has.
-pub fn reading(subject: &Subject) -> Option<Found> {
+pub fn reading(subject: &Subject) -> Option<Reading> {
     let scale =
         subject.scales.iter().find(|scale| scale.spread != Spread::SINGLE).or(subject.scales.first())?;
     // Only an offset that is subtracted first is a zero point in the usual sense.
     let zero = subject.offsets.first().filter(|_| subject.weight.zero.is_some());
-    let mut found = Found::described(b"Mul", subject, scale, zero);
+    let mut reading = Reading::described(b"Mul", subject, scale, zero);
     let ids = |parameters: &[Fitted]| {
         parameters.iter().flat_map(|fitted| fitted.values.ids.iter().copied()).collect()
     };
-    (found.description.scale_ids, found.zero_ids) = (ids(&subject.scales), ids(&subject.offsets));
-    Some(found)
+    (reading.description.scale_ids, reading.zero_ids) = (ids(&subject.scales), ids(&subject.offsets));
+    Some(reading)
 }
 
 /// Whether scaled values of this type are suspect even where no operator takes them as a weight. Masks

@@ -5,7 +5,7 @@ use super::evaluate::Constant;
 use super::failure::{Outcome, invalid, require, unsupported};
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
-use super::{Found, Layout};
+use super::{Layout, Reading};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::text::list;
@@ -63,7 +63,7 @@ fn unpack_zeros(zero: &mut Constant, dtype: DType, length: u64) -> Outcome<()> {
     zero.require_dtype(DType::Uint8)?;
     if dtype != DType::Uint8 {
         let stride = dtype.byte_length(length) * (8 / dtype.bits());
-        zero.weight = Weight::of(stored_bytes(&zero.weight, DType::Uint8)?.packed(dtype, length, stride));
+        zero.weight = Weight::of(stored_bytes(&zero.weight, DType::Uint8)?.read_as(dtype, length, stride));
     }
     Ok(())
 }
@@ -76,7 +76,7 @@ fn assemble(
     spread: Spread,
     scale: Constant,
     zero: Option<Constant>,
-) -> Found {
+) -> Reading {
     let dtype = codes.format.storage();
     let middle = f64::from(1u8 << (dtype.bits() - 1));
     let zero = match zero {
@@ -84,9 +84,9 @@ fn assemble(
         None => Fitted { values: Constant::single(dtype, middle), spread: Spread::SINGLE },
     };
     let subject = Subject::new(dtype, shape, Weight::of(codes));
-    let mut found = Found::linear(node.op_type, &subject, &Fitted { values: scale, spread }, Some(&zero));
-    found.description.default_zero_point = middle as f32;
-    found
+    let mut reading = Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, Some(&zero));
+    reading.description.default_zero_point = middle as f32;
+    reading
 }
 
 /// Unpacking multiplies a size that was valid for bytes.
@@ -101,7 +101,7 @@ fn unpacked_shape(mut shape: Vec<u64>, dtype: DType) -> Outcome<Vec<u64>> {
     check_codes(&shape).map(|()| shape)
 }
 
-pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
+pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     let groups = context.optional(node.input(4), "g_idx")?;
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let (bytes, found_shape) = bytes_of(subject)?;
@@ -142,12 +142,12 @@ pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Foun
         groups.require_shape(&[stride]).or_else(|_| groups.require_shape(&[columns]))?;
         spread.grid = Grid { line: columns, group: size, row: 1, stride: blocks };
     }
-    let mut found = assemble(node, bytes.packed(dtype, columns, stride), &shape, spread, scale, zero);
-    found.weight.groups = groups.map(|groups| stored_bytes(&groups.weight, DType::Int32)).transpose()?;
-    Ok(Found { layout: Layout::OutputsFirst, ..found })
+    let mut reading = assemble(node, bytes.read_as(dtype, columns, stride), &shape, spread, scale, zero);
+    reading.weight.groups = groups.map(|groups| stored_bytes(&groups.weight, DType::Int32)).transpose()?;
+    Ok(Reading { layout: Layout::OutputsFirst, ..reading })
 }
 
-pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
+pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let axis = node.integer("quantize_axis").unwrap_or(1);
     let spans_axis = node.integer("block_size") == Some(0);
@@ -163,7 +163,7 @@ pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Out
         zero.iter().try_for_each(|zero| zero.require_shape(&scale.shape))?;
         let zero = zero.map(|values| Fitted { values, spread });
         check_types(subject, zero.as_ref())?;
-        return Ok(Found::linear(node.op_type, subject, &Fitted { values: scale, spread }, zero.as_ref()));
+        return Ok(Reading::linear(node.op_type, subject, &Fitted { values: scale, spread }, zero.as_ref()));
     }
 
     let ((bytes, shape), dtype) = (bytes_of(subject)?, code_type(node.integer("bits"))?);
@@ -177,7 +177,7 @@ pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Out
         zero.require_shape(&zeros_shape(&scale.shape, dtype))?;
         unpack_zeros(zero, dtype, scale.shape[rank - 1])?;
     }
-    Ok(assemble(node, bytes.packed(dtype, 0, 0), &shape, spread, scale, zero))
+    Ok(assemble(node, bytes.read_as(dtype, 0, 0), &shape, spread, scale, zero))
 }
 
 /// QMoE's integer weights are `[experts, N, K]`, with a scale for each row or for each block of a row.
@@ -186,7 +186,7 @@ pub fn experts(
     subject: &Subject,
     node: &Node,
     [codes, scale, zero]: [usize; 3],
-) -> Outcome<Found> {
+) -> Outcome<Reading> {
     let own_bits = ["fc1_expert_weight_bits", "fc2_expert_weight_bits", "fc3_expert_weight_bits"][codes / 3];
     let bits = node.integer(own_bits).or(node.integer("expert_weight_bits"));
     let is_integer = node
@@ -216,10 +216,10 @@ pub fn experts(
         zero.require_shape(&zeros_shape(&scales_shape, dtype))?;
         unpack_zeros(zero, dtype, scales_shape[scales_shape.len() - 1])?;
     }
-    Ok(assemble(node, bytes.packed(dtype, 0, 0), &shape, spread, scale, zero))
+    Ok(assemble(node, bytes.read_as(dtype, 0, 0), &shape, spread, scale, zero))
 }
 
-pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
+pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     let (scale, _) = context.scale_and_zero(node.input(2), None)?;
     let (bytes, _) = bytes_of(subject)?;
     let (shape, size) =
@@ -242,6 +242,6 @@ pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found>
     // The blocks run on from one row into the next, so they belong to no axis.
     let spread = Spread { axis: None, ..Spread::of_blocks(&[count], 0, size) };
     let subject = Subject::new(format.storage(), &shape, Weight::of(Codes { format, ..bytes }));
-    let found = Found::linear(node.op_type, &subject, &Fitted { values: scale, spread }, None);
-    Ok(Found { layout: Layout::OutputsFirst, ..found })
+    let reading = Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, None);
+    Ok(Reading { layout: Layout::OutputsFirst, ..reading })
 }

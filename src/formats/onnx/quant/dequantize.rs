@@ -1,6 +1,6 @@
 //! QuantizeLinear and DequantizeLinear, and their like in onnxruntime's, TensorRT's and Quark's domains.
 
-use super::Found;
+use super::Reading;
 use super::context::{Context, Subject, is_full_float, is_narrow};
 use super::evaluate::Constant;
 use super::failure::{Outcome, require, unresolved, unsupported};
@@ -48,7 +48,7 @@ fn named_dtype(node: &Node) -> Option<DType> {
     Some(if name.starts_with(b"INT4") { DType::Int4 } else { DType::Float8E4M3Fn })
 }
 
-pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
+pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     let named = named_dtype(node);
     // ModelOpt first writes these nodes on float weights, and quantizes those in a later pass.
     if (named.is_some() || node.domain == Domain::TensorRt) && is_full_float(subject.dtype) {
@@ -66,7 +66,7 @@ pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found>
     {
         check_types(subject, zero.as_ref())?;
     }
-    Ok(Found::linear(node.op_type, subject, &scale, zero.as_ref()))
+    Ok(Reading::linear(node.op_type, subject, &scale, zero.as_ref()))
 }
 
 /// The codes that QuantizeLinear makes of a float weight. Like onnxruntime, it divides in float32.

@@ -12,7 +12,7 @@ use super::evaluate::Constant;
 use super::failure::{Outcome, unresolved};
 use super::linear;
 use super::spread::{Along, Fitted, Spread};
-use super::{Found, Layout};
+use super::{Layout, Reading};
 use crate::formats::onnx::graph::{Node, ValueId};
 use crate::kernels::Operation;
 
@@ -127,7 +127,7 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     input: usize,
-    report: &mut dyn FnMut(Outcome<Found>),
+    report: &mut dyn FnMut(Outcome<Reading>),
 ) -> Outcome<()> {
     let (along, layout) = match (node.is("MatMulInteger"), input) {
         (true, 1) => (Along::Columns, Layout::MatMul),
@@ -147,9 +147,9 @@ pub fn read(
         report(rescaling.weight_scale(multiply, factor).and_then(|(values, factor)| {
             let scale = Fitted { spread: spread(subject, &values, along)?, values };
             let zero = context.optional(node.input(2 + input), "zero point")?;
-            let mut found = linear::read(node.op_type, subject, &scale, zero, along)?;
-            found.description.scale_factor *= factor;
-            Ok(Found { layout, ..found })
+            let mut reading = linear::read(node.op_type, subject, &scale, zero, along)?;
+            reading.description.scale_factor *= factor;
+            Ok(Reading { layout, ..reading })
         }));
     }
     Ok(())

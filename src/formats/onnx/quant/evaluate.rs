@@ -163,16 +163,14 @@ impl Constant {
             }
             numbers
         });
-        match numbers {
-            Some(numbers) => {
-                Some(Self { role: left.role, ..Self::of_numbers(left.dtype, left.shape, numbers, left.ids) })
-            }
-            None if left.dtype.is_integer() => None,
-            None => Some(Self {
-                weight: left.weight.then(operation, Parameter { values: other.weight, grid }),
-                ..left
-            }),
+        if left.dtype.is_integer() {
+            return Some(Self::of_numbers(left.dtype, left.shape, numbers?, left.ids));
         }
+        Some(Self {
+            weight: left.weight.then(operation, Parameter { values: other.weight, grid }),
+            numbers,
+            ..left
+        })
     }
 }
 
@@ -266,9 +264,9 @@ impl Context<'_> {
             "Its scales are quantized in a cycle, or more than {MAX_SCALE_DEPTH} levels deep."
         );
         self.scale_depth.set(depth + 1);
-        let found = dequantize::read(self, &Subject::new(codes.dtype, &codes.shape, codes.weight), node);
+        let reading = dequantize::read(self, &Subject::new(codes.dtype, &codes.shape, codes.weight), node);
         self.scale_depth.set(depth);
-        Ok(Constant { dtype: DType::Float32, weight: found?.weight, numbers: None, ..codes })
+        Ok(Constant { dtype: DType::Float32, weight: reading?.weight, numbers: None, ..codes })
     }
 
     /// The output of a standard operator whose first input is `first`.

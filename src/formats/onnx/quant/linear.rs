@@ -4,13 +4,13 @@ use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Constant;
 use super::failure::{Outcome, require, unresolved};
 use super::spread::{Along, Fitted, Spread};
-use super::{Description, Found, Layout};
+use super::{Layout, QuantizationInfo, Reading};
 use crate::base::dtype::DType;
 use crate::base::text::lossy;
 use crate::formats::onnx::graph::Annotation;
 use crate::kernels::{Format, Operation};
 
-impl Found {
+impl Reading {
     /// The weight `(subject - zero) * scale`.
     pub fn linear(source: &[u8], subject: &Subject, scale: &Fitted, zero: Option<&Fitted>) -> Self {
         let mut weight = subject.weight.clone();
@@ -29,7 +29,7 @@ impl Found {
         let literal =
             |fitted: &Fitted| fitted.values.weight.as_constant().filter(|_| fitted.values.ids.is_empty());
         let zero_ids = zero.map_or(Vec::new(), |zero| zero.values.ids.clone());
-        let description = Description {
+        let description = QuantizationInfo {
             source: lossy(source),
             scheme: String::from(match subject.weight.codes.format {
                 Format::Plain(_) => "linear",
@@ -74,14 +74,14 @@ pub fn read(
     scale: &Fitted,
     zero: Option<Constant>,
     along: Along,
-) -> Outcome<Found> {
+) -> Outcome<Reading> {
     let zero = zero.map(|zero| fit(subject, zero, along)).transpose()?;
     check_types(subject, zero.as_ref())?;
-    Ok(Found::linear(source, subject, scale, zero.as_ref()))
+    Ok(Reading::linear(source, subject, scale, zero.as_ref()))
 }
 
 /// An annotation names no axis, so it serves only with single values.
-pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Outcome<Found> {
+pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Outcome<Reading> {
     let (scale, zero) = context.scale_and_zero(Some(annotation.scale), annotation.zero)?;
     if scale.count() != 1 {
         return Err(unresolved("Nothing says which axis its scales run along"));

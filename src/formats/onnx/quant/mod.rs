@@ -23,8 +23,8 @@ mod trace;
 mod view;
 
 use crate::base::error::{Code, Error};
-use crate::catalog::entry::{Layout, PendingCheck as Doubt};
-use crate::catalog::info::{Granularity, QuantizationInfo as Description};
+use crate::catalog::entry::{Layout, PendingCheck};
+use crate::catalog::info::{Granularity, QuantizationInfo};
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Source, TensorId};
 use crate::formats::onnx::usage::Role;
@@ -32,18 +32,18 @@ use context::Context;
 use failure::TraceFailure;
 
 /// One consumer's reading of a weight.
-pub struct Found {
+pub struct Reading {
     pub weight: Weight,
     pub shape: Vec<u64>,
-    pub description: Description,
+    pub description: QuantizationInfo,
     pub layout: Layout,
     /// The tensors that its zero point, or any other offset, is made of.
     pub zero_ids: Vec<TensorId>,
 }
 
 pub struct Quantization {
-    pub found: Found,
-    pub doubts: Vec<Doubt>,
+    pub reading: Reading,
+    pub checks: Vec<PendingCheck>,
 }
 
 /// What the graph says about a tensor's real values.
@@ -79,9 +79,9 @@ pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
             }
         }
     }
-    for Quantization { found, .. } in findings.iter().filter_map(Finding::quantization) {
-        found.description.scale_ids.iter().for_each(|&id| roles[id] = Role::Scale);
-        found.zero_ids.iter().for_each(|&id| roles[id] = Role::ZeroPoint);
+    for Quantization { reading, .. } in findings.iter().filter_map(Finding::quantization) {
+        reading.description.scale_ids.iter().for_each(|&id| roles[id] = Role::Scale);
+        reading.zero_ids.iter().for_each(|&id| roles[id] = Role::ZeroPoint);
     }
     roles
 }
@@ -97,15 +97,15 @@ pub fn find(graph: &Graph) -> Vec<Finding> {
             && subject.dtype.is_integer()
         {
             findings[id] = match linear::annotated(&context, &subject, annotation) {
-                Ok(found) => Finding::Quantized(Box::new(Quantization { found, doubts: Vec::new() })),
+                Ok(reading) => Finding::Quantized(Box::new(Quantization { reading, checks: Vec::new() })),
                 Err(failure) => failure.within("In its quantization annotation").into(),
             };
         }
     }
     // Seen alone, an integer zero point on its way into a weight looks like codes.
     let mut parameters = Vec::new();
-    for Quantization { found, .. } in findings.iter().filter_map(Finding::quantization) {
-        parameters.extend(found.zero_ids.iter().chain(&found.description.scale_ids).copied());
+    for Quantization { reading, .. } in findings.iter().filter_map(Finding::quantization) {
+        parameters.extend(reading.zero_ids.iter().chain(&reading.description.scale_ids).copied());
     }
     for id in parameters {
         if matches!(&findings[id], Finding::Unresolved(error) | Finding::Refused(error) if error.0.code == Code::Unsupported)

@@ -4,7 +4,7 @@ use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Constant;
 use super::failure::{Outcome, require, unresolved};
 use super::spread::{Along, Spread};
-use super::{Found, Layout, block_operators, dequantize, dynamic, linear};
+use super::{Layout, Reading, block_operators, dequantize, dynamic, linear};
 use crate::base::dtype::DType;
 use crate::formats::onnx::graph::{Domain, Node, is_among};
 use crate::formats::onnx::usage::Role;
@@ -135,7 +135,7 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     (inputs, rule): Inputs,
-    report: &mut dyn FnMut(Outcome<Found>),
+    report: &mut dyn FnMut(Outcome<Reading>),
 ) {
     let outcome = match rule {
         _ if node.has_open_attribute => Err(unresolved("An attribute comes from a caller of the function")),
@@ -150,9 +150,8 @@ pub fn read(
             Ok(()) => return,
             Err(failure) => Err(failure),
         },
-        Rule::Linear(along, layout) => {
-            with_parameters(context, subject, node, inputs, along).map(|found| Found { layout, ..found })
-        }
+        Rule::Linear(along, layout) => with_parameters(context, subject, node, inputs, along)
+            .map(|reading| Reading { layout, ..reading }),
         Rule::Dequantize => dequantize::read(context, subject, node),
         Rule::Bias => bias(context, subject, node),
         Rule::NBits => block_operators::n_bits(context, subject, node),
@@ -169,14 +168,14 @@ fn with_parameters(
     node: &Node,
     [_, scale, zero]: [usize; 3],
     along: Along,
-) -> Outcome<Found> {
+) -> Outcome<Reading> {
     let along = if along == Along::Axis(1) && node.flag("transB") { Along::Axis(0) } else { along };
     let (scale, zero) = context.scale_and_zero(node.input(scale), node.input(zero))?;
     linear::read(node.op_type, subject, &linear::fit(subject, scale, along)?, zero, along)
 }
 
 /// An int32 bias has no scale of its own: it is `(alpha * activation's scale) * weight's scale`.
-fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
+fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     let activation = context.constant(node.input(1), "activation's scale")?;
     let scale = context.constant(node.input(4), "weight's scale")?;
     activation.require_float()?;
@@ -194,8 +193,8 @@ fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Found> {
     else {
         return Err(unresolved("The bias has another scale in each column"));
     };
-    let mut found =
-        Found::linear(node.op_type, subject, &linear::fit(subject, scale, Along::Axis(-1))?, None);
-    (found.description.scale_ids, found.description.scale_factor) = (ids, alpha);
-    Ok(found)
+    let mut reading =
+        Reading::linear(node.op_type, subject, &linear::fit(subject, scale, Along::Axis(-1))?, None);
+    (reading.description.scale_ids, reading.description.scale_factor) = (ids, alpha);
+    Ok(reading)
 }

@@ -128,6 +128,8 @@ impl Spread {
     /// A parameter that broadcasts against the weight, as in a Mul.
     pub fn broadcast(subject: &Subject, parameter: &Constant) -> Option<Self> {
         match parameter.shape.iter().rev().position(|&length| length == parameter.count()) {
+            // The result would have more axes than the view tracks.
+            _ if subject.view.has_rank_below(parameter.shape.len()) => None,
             _ if parameter.count() == 1 => Some(Self::SINGLE),
             Some(from_end) => Self::per_axis(subject, parameter, -1 - from_end as i64).ok(),
             None => {

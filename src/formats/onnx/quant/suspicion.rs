@@ -45,16 +45,16 @@ pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Opti
 }
 
 /// Whether the values at `input` of a standard operator flow into its output.
-fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usize) -> bool {
+fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usize, is_float: bool) -> bool {
     match input {
         _ if node.is("Shape Size ConstantOfShape") => false,
         _ if node.is("Add Mul Sum Min Max Concat BitwiseAnd BitwiseOr BitwiseXor") => true,
         _ if node.is("Where") => input > 0,
-        0 => {
-            context.graph.is_constant(node.output())
+        // Floats that have met run-time data are activations after anything but a move or simple arithmetic.
+        0 => { !is_float || context.graph.is_constant(node.output())
                 || node.is_link()
                 || node.is(RESHAPING)
-                || node.is("Identity Cast CastLike Clip Sub Div Mod Neg BitShift Transpose Gather GatherND GatherElements Slice Split Expand Tile Pad")
+                || node.is("Identity Cast CastLike Clip Sub Div Mod Neg BitShift Transpose Gather GatherND GatherElements Slice Split Expand Tile Pad SequenceConstruct SequenceAt")
         }
         // The codes of a palette are indices into it.
         1 => node.is("Gather") && is_narrow(subject.stored_dtype) && context.graph.is_constant(node.output()),
@@ -100,7 +100,7 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
                 unresolved("The codes are combined with run-time values")
             });
         }
-        if !node.is_replaced && carries_values(context, subject, node, input) {
+        if !node.is_replaced && carries_values(context, subject, node, input, is_float) {
             let uses = node.outputs.clone().take(MAX_EDGES).flat_map(|output| graph.uses(Some(output)));
             for &(next, input) in uses.take(edges_left) {
                 edges_left -= 1;

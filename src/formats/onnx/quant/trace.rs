@@ -4,7 +4,7 @@ use super::agreement::Agreement;
 use super::context::{Context, Subject, is_full_float, is_narrow};
 use super::failure::{Outcome, TraceFailure, unresolved};
 use super::operators::{self, Rule};
-use super::{Finding, Found, arithmetic, dequantize, suspicion};
+use super::{Finding, Reading, arithmetic, dequantize, suspicion};
 use crate::base::dtype::DType;
 use crate::formats::onnx::graph::{Domain, Node, TensorId, ValueId};
 use crate::formats::onnx::usage::{Purpose, purpose};
@@ -51,9 +51,10 @@ pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
 }
 
 impl<'a> Trace<'a> {
-    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Outcome<Found>) {
+    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Outcome<Reading>) {
         let outcome = outcome.map_err(|failure| failure.within(&format!("At {}", node.describe())));
-        let Err(failure) = outcome.and_then(|found| self.agreement.add(node, found, subject.view.is_partial))
+        let Err(failure) =
+            outcome.and_then(|reading| self.agreement.add(node, reading, subject.view.is_partial))
         else {
             return;
         };
@@ -115,7 +116,7 @@ impl<'a> Trace<'a> {
                     .filter(|_| next.is_gathered && is_narrow(next.stored_dtype))
                 {
                     _ if arithmetic::is_mask(&next) => {}
-                    Some(found) => self.report(&next, node, Ok(found)),
+                    Some(reading) => self.report(&next, node, Ok(reading)),
                     None => self.go_on(node, next),
                 };
             }
@@ -136,7 +137,7 @@ impl<'a> Trace<'a> {
     }
 
     /// What follows from a node that is no quantized operator, and that the trace cannot pass.
-    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Outcome<Found>> {
+    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Outcome<Reading>> {
         let stored = subject.stored_dtype;
         if stored == DType::Bool || is_full_float(stored) && !is_narrow(subject.dtype) {
             return None;
@@ -152,7 +153,7 @@ impl<'a> Trace<'a> {
             && subject.may_be_codes()
             && operators::inputs_of(node).is_empty();
         let failure = match arithmetic::reading(subject) {
-            Some(found) if is_weight || is_fused => return Some(Ok(found)),
+            Some(reading) if is_weight || is_fused => return Some(Ok(reading)),
             None if is_weight && subject.may_be_codes() && is_full_float(subject.dtype) => {
                 unresolved("It is used as a weight without a scale")
             }

@@ -54,6 +54,11 @@ impl View {
         }
     }
 
+    /// Whether it is known to have fewer axes than that.
+    pub fn has_rank_below(&self, rank: usize) -> bool {
+        self.gap.is_none() && self.axes.len() < rank
+    }
+
     fn shape(&self) -> Option<Vec<u64>> {
         self.axes.iter().map(|axis| axis.length).collect::<Option<_>>().filter(|_| self.gap.is_none())
     }

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result, ensure, error};
 use crate::base::field::MAX_VARINT_BYTES;
 use crate::base::text::{list, lossy};
 use crate::formats::onnx::proto::{AttributeProto, TensorProto};
-use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span, Tally};
+use crate::formats::onnx::wire::fragment::{DataField, Fragment, Notes, Span};
 use crate::formats::onnx::wire::schema::{Encoding, data};
 
 #[derive(Clone)]
@@ -76,8 +76,8 @@ impl Dense {
         let mut dense = Self::blank(dtype, dims::from_stored(&proto.dims)?);
         dense.kept = notes.kept().collect();
 
-        let tallies = notes.tallies();
-        for Tally { field, .. } in &tallies {
+        let data_fields = notes.data_fields();
+        for DataField { field, .. } in &data_fields {
             let (name, proper) = (field_name(*field), field_name(typed_field(dtype)));
             let fits = *field == typed_field(dtype) || *field == data::RAW && dtype != DType::String;
             ensure!(
@@ -86,7 +86,7 @@ impl Dense {
                 "Its {dtype} data is in {name}, which cannot hold it. Write it to {proper}."
             );
         }
-        if let [first, second, ..] = &tallies[..] {
+        if let [first, second, ..] = &data_fields[..] {
             let (first, second) = (field_name(first.field), field_name(second.field));
             return Err(error!(InvalidData, "Both {first} and {second} hold data. Only one may."));
         }
@@ -94,7 +94,7 @@ impl Dense {
             // Like both reference readers, prefer the side file to any inline data left behind.
             dense.locate_external(External::parse(&proto.external_data)?)?;
         } else {
-            dense.locate(tallies.first(), notes)?;
+            dense.locate(data_fields.first(), notes)?;
         }
         dense.shape.iter().try_for_each(|&size| dims::check_exact(size))?;
         Ok(dense)
@@ -114,7 +114,7 @@ impl Dense {
             _ => return None,
         };
         // An absent field reads as 0 or as empty, which is wrong if the value is in another one.
-        let mut filled: Vec<_> = notes.tallies().iter().map(|tally| tally.field).collect();
+        let mut filled: Vec<_> = notes.data_fields().iter().map(|stored| stored.field).collect();
         filled.extend(attribute.f.map(|_| data::ATTRIBUTE_FLOAT));
         filled.extend(attribute.i.map(|_| data::ATTRIBUTE_INT));
         let has_tensor =
@@ -139,8 +139,9 @@ impl Dense {
     /// The `floats` or `ints` of an attribute, if it has any.
     pub fn from_numbers(attribute: &AttributeProto, all: &[Fragment]) -> Option<Result<Self>> {
         let notes = Notes { all, indices: &attribute.fragment };
-        let tally = notes.tally(data::ATTRIBUTE_FLOATS).or_else(|| notes.tally(data::ATTRIBUTE_INTS))?;
-        Some(Self::from_list(notes, tally.field))
+        let stored =
+            notes.data_field(data::ATTRIBUTE_FLOATS).or_else(|| notes.data_field(data::ATTRIBUTE_INTS))?;
+        Some(Self::from_list(notes, stored.field))
     }
 
     fn from_list(notes: Notes, field: u32) -> Result<Self> {
@@ -149,15 +150,15 @@ impl Dense {
             data::ATTRIBUTE_INTS => DType::Int64,
             _ => DType::String,
         };
-        let tally = notes.tally(field);
-        let mut dense = Self::blank(dtype, vec![tally.as_ref().map_or(0, |tally| tally.entries)]);
-        dense.locate(tally.as_ref(), notes).map(|()| dense)
+        let stored = notes.data_field(field);
+        let mut dense = Self::blank(dtype, vec![stored.as_ref().map_or(0, |stored| stored.entries)]);
+        dense.locate(stored.as_ref(), notes).map(|()| dense)
     }
 
     fn one_string(notes: Notes) -> Self {
         let field = data::ATTRIBUTE_STRING;
         let fields = Fields { field, encoding: Encoding::Raw, spans: notes.spans() };
-        let byte_length = notes.tally(field).map_or(0, |tally| tally.bytes);
+        let byte_length = notes.data_field(field).map_or(0, |stored| stored.bytes);
         Self { place: Place::Fields(fields), byte_length, ..Self::blank(DType::String, Vec::new()) }
     }
 
@@ -179,17 +180,17 @@ impl Dense {
         Ok(())
     }
 
-    fn locate(&mut self, tally: Option<&Tally>, notes: Notes) -> Result<()> {
-        let nothing = Tally::new(data::RAW, Encoding::Raw);
-        let tally = tally.unwrap_or(&nothing);
-        let (unit, expected, least, most) = match tally.encoding {
+    fn locate(&mut self, stored: Option<&DataField>, notes: Notes) -> Result<()> {
+        let nothing = DataField::new(data::RAW, Encoding::Raw);
+        let stored = stored.unwrap_or(&nothing);
+        let (unit, expected, least, most) = match stored.encoding {
             Encoding::Raw if self.dtype != DType::String => {
-                ("bytes", self.byte_length, tally.bytes, tally.bytes)
+                ("bytes", self.byte_length, stored.bytes, stored.bytes)
             }
             _ => {
-                let least = tally.entries + tally.uncounted_bytes.div_ceil(MAX_VARINT_BYTES as u64);
+                let least = stored.entries + stored.uncounted_bytes.div_ceil(MAX_VARINT_BYTES as u64);
                 let expected = unpack::entries_for(self.dtype, self.count());
-                ("entries", expected, least, tally.entries + tally.uncounted_bytes)
+                ("entries", expected, least, stored.entries + stored.uncounted_bytes)
             }
         };
         if !(least..=most).contains(&expected) {
@@ -204,15 +205,15 @@ impl Dense {
             return Err(size_mismatch(self.dtype, &self.shape, &format!("{unit}{bound}"), expected, found));
         }
         let fields =
-            || Place::Fields(Fields { field: tally.field, encoding: tally.encoding, spans: notes.spans() });
-        (self.place, self.tiny) = match tally.encoding {
+            || Place::Fields(Fields { field: stored.field, encoding: stored.encoding, spans: notes.spans() });
+        (self.place, self.tiny) = match stored.encoding {
             Encoding::Strings => (fields(), None),
-            Encoding::Varints => (fields(), tally.tiny().map(|run| unpack::tiny_varints(self.dtype, run))),
-            _ if tally.pieces > 1 => (fields(), tally.tiny().map(Vec::from)),
-            _ => (Place::Inline(tally.offset), tally.tiny().map(Vec::from)),
+            Encoding::Varints => (fields(), stored.tiny().map(|run| unpack::tiny_varints(self.dtype, run))),
+            _ if stored.pieces > 1 => (fields(), stored.tiny().map(Vec::from)),
+            _ => (Place::Inline(stored.offset), stored.tiny().map(Vec::from)),
         };
         if self.dtype == DType::String {
-            self.byte_length = tally.bytes;
+            self.byte_length = stored.bytes;
         }
         Ok(())
     }

@@ -83,7 +83,7 @@ impl Declared {
     }
 
     /// The tensor of a scanned file. Fails only if the file is of another format altogether.
-    pub fn lone(mut scanned: Scanned) -> Result<Self> {
+    pub fn standalone(mut scanned: Scanned) -> Result<Self> {
         ensure!(
             scanned.kind != Message::Sequence,
             WrongFormat,

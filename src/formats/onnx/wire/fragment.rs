@@ -9,7 +9,7 @@ pub const TINY_BYTES: u64 = 256;
 
 /// One data field, over all of its appearances.
 #[derive(Clone)]
-pub struct Tally {
+pub struct DataField {
     pub field: u32,
     pub encoding: Encoding,
     /// Numbers or strings, not counting those in `uncounted_bytes`.
@@ -25,7 +25,7 @@ pub struct Tally {
     tiny: Vec<u8>,
 }
 
-impl Tally {
+impl DataField {
     pub fn new(field: u32, encoding: Encoding) -> Self {
         Self {
             field,
@@ -63,8 +63,8 @@ impl Tally {
         }
     }
 
-    /// Adds the same field's tally from a later fragment.
-    fn append(&mut self, later: &Tally) {
+    /// Adds the same field from a later fragment.
+    fn append(&mut self, later: &DataField) {
         if self.encoding == Encoding::Raw || self.is_empty() {
             return self.clone_from(later);
         }
@@ -82,14 +82,14 @@ impl Tally {
 #[derive(Default)]
 pub struct Fragment {
     pub span: Span,
-    pub tallies: Vec<Tally>,
+    pub data_fields: Vec<DataField>,
     /// The fields that we do not interpret, which encoding writes back.
     pub kept: Vec<Span>,
 }
 
 impl Fragment {
-    pub fn tally(&mut self, field: u32, encoding: Encoding) -> &mut Tally {
-        tally_of(&mut self.tallies, field, encoding)
+    pub fn data_field(&mut self, field: u32, encoding: Encoding) -> &mut DataField {
+        data_field_of(&mut self.data_fields, field, encoding)
     }
 
     /// Returns whether that took a new span.
@@ -107,13 +107,13 @@ impl Fragment {
     }
 }
 
-fn tally_of(tallies: &mut Vec<Tally>, field: u32, encoding: Encoding) -> &mut Tally {
-    let index = tallies.iter().position(|tally| tally.field == field).unwrap_or_else(|| {
-        tallies.reserve_exact(1);
-        tallies.push(Tally::new(field, encoding));
-        tallies.len() - 1
+fn data_field_of(data_fields: &mut Vec<DataField>, field: u32, encoding: Encoding) -> &mut DataField {
+    let index = data_fields.iter().position(|stored| stored.field == field).unwrap_or_else(|| {
+        data_fields.reserve_exact(1);
+        data_fields.push(DataField::new(field, encoding));
+        data_fields.len() - 1
     });
-    &mut tallies[index]
+    &mut data_fields[index]
 }
 
 /// All the fragments of one message.
@@ -142,16 +142,16 @@ impl<'a> Notes<'a> {
     }
 
     /// The data fields that hold something.
-    pub fn tallies(self) -> Vec<Tally> {
+    pub fn data_fields(self) -> Vec<DataField> {
         let mut merged = Vec::new();
-        for later in self.fragments().flat_map(|fragment| &fragment.tallies) {
-            tally_of(&mut merged, later.field, later.encoding).append(later);
+        for later in self.fragments().flat_map(|fragment| &fragment.data_fields) {
+            data_field_of(&mut merged, later.field, later.encoding).append(later);
         }
-        merged.retain(|tally| !tally.is_empty());
+        merged.retain(|stored| !stored.is_empty());
         merged
     }
 
-    pub fn tally(self, field: u32) -> Option<Tally> {
-        self.tallies().into_iter().find(|tally| tally.field == field)
+    pub fn data_field(self, field: u32) -> Option<DataField> {
+        self.data_fields().into_iter().find(|stored| stored.field == field)
     }
 }

@@ -224,7 +224,7 @@ impl Scanner {
                 if skipped {
                     self.note(number, Encoding::Varints, body, 0, rest);
                     self.skeleton.fragments[self.fragment]
-                        .tally(number, Encoding::Varints)
+                        .data_field(number, Encoding::Varints)
                         .uncounted_bytes += length;
                 }
                 self.enter_run(number, if skipped { self.position - 1 } else { body }, skipped);
@@ -270,8 +270,8 @@ impl Scanner {
 
     /// Notes the data from `start` up to the position.
     fn note(&mut self, number: u32, encoding: Encoding, start: u64, entries: u64, window: &[u8]) {
-        let tally = self.skeleton.fragments[self.fragment].tally(number, encoding);
-        tally.add(start, self.position - start, entries, window);
+        let stored = self.skeleton.fragments[self.fragment].data_field(number, encoding);
+        stored.add(start, self.position - start, entries, window);
     }
 
     /// Remembers a field of a tensor that means nothing to us, from `start` up to the position.
