@@ -10,8 +10,8 @@ const TOLERANCE: u64 = 4 << 10;
 /// How much more a stride counts for each of the two before it that match the present ones.
 const MATCH_WEIGHT: f32 = 16.0;
 /// How much more a stride counts than the one before it.
-const RECENCY_WEIGHT: f32 = 1.1;
-const LEAST_CHANCE: f32 = 0.004;
+const RECENCY_WEIGHT: f32 = 1.2;
+const LEAST_CHANCE: f32 = 0.02;
 
 #[derive(Default)]
 pub struct Strides(Vec<u64>);

@@ -6,7 +6,7 @@ use super::strides::Strides;
 const FIRST_WINDOW: u64 = 16 << 10;
 const LARGEST_WINDOW: u64 = 1 << 20;
 /// How many times as long as the metadata since the last weight the next window is.
-const GROWTH: u64 = 3;
+const GROWTH: u64 = 6;
 /// The nodes come first, and are taken to fill this share of the file.
 const NODES_SHARE: u64 = 64;
 /// With the window itself, these fill a browser's six connections to one host.
