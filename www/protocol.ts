@@ -14,10 +14,12 @@ export interface Failure {
 }
 
 export function toFailure(error: unknown): Failure {
-  const { code, message, location } = Object(error) as Partial<Record<keyof Failure, unknown>>;
+  const { code, message, detail, location } = Object(error) as Partial<Record<keyof Failure | "detail", unknown>>;
+  // Of a whole file, the tensor or the byte at which it came to light says nothing.
+  const isOfFile = location !== undefined || code === "WRONG_FORMAT";
   return {
     code: typeof code === "string" ? code : "UNEXPECTED",
-    message: String(message ?? error),
+    message: String((isOfFile ? detail : undefined) ?? message ?? error),
     location: typeof location === "string" ? location : undefined,
   };
 }

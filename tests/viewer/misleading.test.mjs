@@ -14,6 +14,8 @@ const test = viewerTests({
     floats("nearly_empty", [300, 300], (i) => (i % 3000 === 0 ? 0.01 : 0)),
     floats("narrow", [20, 20], (i) => 1 + (i % 2) * 2 ** -16),
     floats("unbounded", [4], (i) => [1, 3, Infinity, NaN][i]),
+    tensor("close", "int32", [3], Int32Array.of(16777216, 16777217, 16777216)),
+    tensor("huge", "int64", [2], BigInt64Array.of(2n ** 60n + 1n, 2n ** 60n)),
     tensor("wide", "float64", [2], Float64Array.of(-1.2345678901234567e-200, 1.2345678901234567e200)),
   ),
   "quantized.onnx": encodeModel({
@@ -87,6 +89,16 @@ test("a narrow range gets the digits that tell its ends apart", async (viewer) =
   assert.equal((await viewer.figures()).Mean, "1.000008");
   const ticks = await viewer.page.locator(".colour-bar .ticks span").allTextContents();
   assert.ok(ticks.length > 2 && new Set(ticks).size === ticks.length, String(ticks));
+});
+
+test("Min and Max are exact, and lead to their value, where a float cannot tell two apart", async (viewer) => {
+  await viewer.show("edges.onnx", "close");
+  await viewer.button(/^Max/).click();
+  await eventually(viewer.readout, "[1] = 16777217");
+  await viewer.select("huge");
+  await viewer.button(`Min ${2n ** 60n}: show where`).click();
+  await eventually(viewer.readout, `[1] = ${2n ** 60n}`);
+  assert.equal((await viewer.figures()).Max, String(2n ** 60n + 1n));
 });
 
 test("the statistics say what they leave out", async (viewer) => {

@@ -21,6 +21,7 @@ const REMEDIES: Partial<Record<string, string>> = {
   INVALID_DATA: EXPORT_AGAIN,
   INVALID_SPARSE: EXPORT_AGAIN,
   INVALID_QUANTIZATION: "The stored values can still be shown.",
+  INTERNAL: "This is a fault of the viewer, not of the model. Reload the page, and please report it.",
   NO_ROOM: "Free some disk space, leave private browsing, or save less at a time.",
   UNEXPECTED: "Check what you entered, or reload the page and try again.",
 } satisfies Partial<Record<ErrorCode | "NO_ROOM" | "UNEXPECTED", string>>;

@@ -28,7 +28,7 @@ export function Contents({ subject, shape, dtype, entries, place: given, onShow 
   const measure =
     count > 1 && hasMagnitude(dtype) ? (task: TaskOptions) => ask("statistics", subject, task) : undefined;
   const statistics = useTask("Computing statistics", measure, subject, AFTER_HEATMAP_MS);
-  const { place, find } = useFinder(subject, shape, given);
+  const { place, find, goTo } = useFinder(subject, shape, given);
   const { failure } = statistics;
 
   if (count === 0) return <p class="empty">This tensor is empty: its shape, {formatShape(shape)}, holds no values.</p>;
@@ -41,7 +41,7 @@ export function Contents({ subject, shape, dtype, entries, place: given, onShow 
         (failure || statistics.isCancelled ? (
           <Unfinished task={statistics} what="the statistics" />
         ) : (
-          <Statistics stats={statistics.value} onFind={find} />
+          <Statistics stats={statistics.value} onFind={find} onGoTo={goTo} />
         ))}
       <Explorer
         key={shape.join()}

@@ -1,22 +1,22 @@
 import { digitsToTellApart, formatCount, formatFigure, formatPercent } from "../../report/format";
 import type { Result } from "../state/client";
 import { Figure } from "../widgets/Figure";
-import type { Goal } from "../worker/locate";
+import type { NonFinite } from "../worker/locate";
 import { Histogram } from "./Histogram";
 
-/** Without `stats` it holds their place, so that the heatmap below keeps its size. */
-export function Statistics({
-  stats,
-  onFind,
-}: {
+interface Props {
   stats?: Result<"statistics">;
-  onFind: (goal: Exclude<Goal, object>) => void;
-}) {
+  onFind: (goal: NonFinite) => void;
+  onGoTo: (index: number[]) => void;
+}
+
+/** Without `stats` it holds their place, so that the heatmap below keeps its size. */
+export function Statistics({ stats, onFind, onGoTo }: Props) {
   const absent = stats ? "none" : "…";
-  const extreme = (label: string, goal: Exclude<Goal, object>, text?: string | null) => (
-    <Figure label={label} text={text ?? absent} onFind={text ? () => onFind(goal) : undefined} />
+  const extreme = (label: string, value: Result<"statistics">["least"]) => (
+    <Figure label={label} text={value?.text ?? absent} onFind={value && (() => onGoTo(value.index))} />
   );
-  const trouble = (label: string, goal: Exclude<Goal, object>, count?: number) => (
+  const trouble = (label: string, goal: NonFinite, count?: number) => (
     <Figure
       label={label}
       text={count === undefined ? absent : formatCount(count)}
@@ -32,8 +32,8 @@ export function Statistics({
   return (
     <section class="statistics" aria-label="Statistics" aria-busy={!stats}>
       <dl class="figures">
-        {extreme("Min", "min", stats?.minText)}
-        {extreme("Max", "max", stats?.maxText)}
+        {extreme("Min", stats?.least)}
+        {extreme("Max", stats?.greatest)}
         {moment("Mean", stats?.mean, digitsToTellApart(stats?.min ?? 0, stats?.max ?? 0))}
         {moment("Std", stats?.std)}
         <Figure label="Count" text={stats ? formatCount(stats.count) : absent} />

@@ -69,10 +69,10 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
           <ExportMenu name={info.label} isCodes={stored} subject={subject} shape={shape} visible={visible} />
         )}
       </DetailHeader>
-      {problem && !hasOnlyCodes && <Note title="This tensor cannot be read" failure={problem} />}
-      {hasOnlyCodes && (
-        <Note title="These are stored codes, not real values" lines={[unresolved ?? problem?.message]} />
+      {problem && !hasOnlyCodes && (
+        <Note title="This tensor cannot be read" failure={{ code: problem.code, message: problem.detail }} />
       )}
+      {hasOnlyCodes && <Note title="These are stored codes, not real values" lines={[unresolved ?? problem?.detail]} />}
       {info.quantization && !hasOnlyCodes && (
         <Quantization tensor={tensor} quantization={info.quantization} stored={stored} onChange={setStored} />
       )}

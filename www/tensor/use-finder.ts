@@ -19,7 +19,7 @@ export function useFinder(subject: Subject, shape: readonly number[], given?: re
   }, [JSON.stringify(subject), given]);
 
   async function find(goal: Exclude<Goal, object>) {
-    const isStep = goal !== "min" && goal !== "max" && goal !== "magnitude";
+    const isStep = goal !== "magnitude";
     const { value: index, failure } = await lane.run("Searching", (task) =>
       isStep
         ? ask("findNext", { subject, shape, goal, after: reached.current[goal] }, task)
@@ -30,6 +30,12 @@ export function useFinder(subject: Subject, shape: readonly number[], given?: re
     if (index) setFound({ index, shape });
   }
 
+  function goTo(index: readonly number[]) {
+    lane.cancel();
+    // A copy, so that going there again goes back to the place.
+    setFound({ index: [...index], shape });
+  }
+
   // Packed values have one shape as stored and another as real.
-  return { place: found?.shape.join() === shape.join() ? found.index : undefined, find };
+  return { place: found?.shape.join() === shape.join() ? found.index : undefined, find, goTo };
 }

@@ -10,10 +10,10 @@ export const tensorInfo = ({ model, id }: TensorKey) => modelOf(model).tensor(id
 
 async function parameterText(key: TensorKey, task: TaskOptions): Promise<string> {
   try {
-    const { count, minText, maxText } = await statistics({ ...key, stored: false }, task);
-    if (minText === null) return count === 0 ? "empty" : "not finite";
-    if (minText !== maxText) return `${plural(count, "value")} from ${minText} to ${maxText}`;
-    return count === 1 ? minText : `${minText} throughout`;
+    const { count, least, greatest } = await statistics({ ...key, stored: false }, task);
+    if (!least || !greatest) return count === 0 ? "empty" : "not finite";
+    if (least.text !== greatest.text) return `${plural(count, "value")} from ${least.text} to ${greatest.text}`;
+    return count === 1 ? least.text : `${least.text} throughout`;
   } catch {
     // The stored values can still be shown, and reading the real ones says what is wrong.
     task.signal?.throwIfAborted();

@@ -7,7 +7,7 @@ import { overview, texts } from "./values";
 const CELLS_PER_STEP = 4096;
 
 /** `farthestFrom` picks what the heatmap shows in a cell: NaN, then infinity, then the value farthest from it. */
-export type Goal = "min" | "max" | "magnitude" | NonFinite | { farthestFrom: number };
+export type Goal = "magnitude" | NonFinite | { farthestFrom: number };
 export type NonFinite = "nan" | "infinity" | "nonFinite";
 
 interface Search {
@@ -19,8 +19,6 @@ interface Search {
 function score(cells: Overview, cell: number, goal: Goal): number {
   const [min = NaN, max = NaN] = [cells.min[cell], cells.max[cell]];
   const [nans = 0, nonFinite = 0] = [cells.nans[cell], cells.nonFinite[cell]];
-  if (goal === "min") return -min;
-  if (goal === "max") return max;
   if (goal === "magnitude") return Math.max(max, -min);
   if (goal === "nan") return Math.sign(nans);
   if (goal === "nonFinite") return Math.sign(nonFinite);

@@ -60,13 +60,12 @@ export function addSideFiles({ model: handle, files }: { model: number; files: P
 
 /** One failure for each side file that cannot be used. */
 export async function sideFileProblems(handle: number, task: TaskOptions): Promise<Failure[]> {
-  const model = modelOf(handle);
-  if (!model.tensors.some((info) => info.external)) return [];
-  const diagnostics = await model.validate(task).catch(toFailure);
-  if (!Array.isArray(diagnostics)) return diagnostics.location ? [diagnostics] : [];
-  const problems = diagnostics.flatMap(({ code, message, tensorId }) => {
-    const info = code === "EXTERNAL_DATA" && tensorId !== undefined ? model.tensor(tensorId) : undefined;
-    return info?.external && !info.problem ? [toFailure({ code, message, ...info.external })] : [];
-  });
-  return [...new Map(problems.map((problem) => [problem.location, problem])).values()];
+  try {
+    const files = await modelOf(handle).sideFiles(task);
+    return files.flatMap(({ location, problem }) => (problem ? [toFailure({ ...problem, location })] : []));
+  } catch (error) {
+    // A server that is down ends the call.
+    if (toFailure(error).location === undefined) throw error;
+    return [toFailure(error)];
+  }
 }

@@ -14,13 +14,13 @@ export interface Problem extends Pick<Diagnostic, "severity" | "code" | "tensor"
 /** Errors, then NaN and infinity, then the lesser warnings. */
 const rank = ({ severity, code }: Problem) => (severity === "error" ? 0 : code === "NON_FINITE" ? 1 : 2);
 
-function toProblem(model: Model, { severity, code, tensor, tensorId, index, message }: Diagnostic): Problem {
+function toProblem(model: Model, { severity, code, tensor, tensorId, index, detail }: Diagnostic): Problem {
   const info = tensorId === undefined ? undefined : model.tensor(tensorId);
   return {
     ...{ severity, code, tensor, tensorId },
     label: displayName(info?.label ?? tensor),
     // The row has the index by axis. A row-major position beside it would look like a second place.
-    message: message.replace(`Tensor "${tensor}": `, "").replace(/; the first is at index \d+/, ""),
+    message: detail.replace(/; the first is at index \d+/, ""),
     place: info && index !== undefined ? unravel(index, info.logicalShape) : undefined,
   };
 }
@@ -29,8 +29,7 @@ function toProblem(model: Model, { severity, code, tensor, tensorId, index, mess
 export async function check(handle: number, task: TaskOptions) {
   const model = modelOf(handle);
   const diagnostics = await model.validate({ ...task, values: true });
-  const isOfSideFile = ({ code, tensorId }: Diagnostic) =>
-    code === "EXTERNAL_DATA" && tensorId !== undefined && !model.tensor(tensorId).problem;
+  const isOfSideFile = ({ location }: Diagnostic) => location !== undefined;
   const unread = diagnostics.filter(isOfSideFile).map((diagnostic) => toProblem(model, diagnostic));
   const problems = diagnostics.filter((found) => !isOfSideFile(found)).map((found) => toProblem(model, found));
   if (unread[0]) {

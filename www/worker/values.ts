@@ -2,10 +2,10 @@
 import { errorOverview, type Tensor, type Overview, type TaskOptions } from "onnx-tensors";
 import { formatFigure } from "../../report/format";
 import type { Subject, TensorSubject } from "../protocol";
-import { boxShape, type Box } from "../../report/shapes";
-import { dtypeOfValues, readValues } from "../../report/values";
+import { boxShape, unravel, type Box } from "../../report/shapes";
+import { readValues, shapeOfValues } from "../../report/values";
 import { modelOf } from "./models";
-import { numberText, valueTexts } from "../../report/number-text";
+import { valueTexts } from "../../report/number-text";
 
 const HISTOGRAM_BINS = 64;
 
@@ -53,13 +53,12 @@ export async function statistics(subject: TensorSubject, task: TaskOptions) {
   await Promise.allSettled(overviewsUnderWay);
   const model = modelOf(subject.model);
   const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
-  const dtype = dtypeOfValues(model.tensor(subject.id), subject.stored);
-  const text = (value: number | null) => {
-    if (value === null) return null;
-    // Statistics are float64, which cannot hold every 64-bit integer.
-    return dtype.endsWith("int64") && !Number.isSafeInteger(value)
-      ? `≈ ${formatFigure(value, 7)}`
-      : numberText(value, dtype);
-  };
-  return { ...stats, minText: text(stats.min), maxText: text(stats.max) };
+  const shape = shapeOfValues(model.tensor(subject.id), subject.stored);
+  // Statistics are float64, which cannot hold every 64-bit integer, so the value itself is read.
+  async function extreme(position: number | null) {
+    if (position === null) return undefined;
+    const index = unravel(position, shape);
+    return { index, text: (await texts({ subject, box: index }, task))[0] ?? "" };
+  }
+  return { ...stats, least: await extreme(stats.minIndex), greatest: await extreme(stats.maxIndex) };
 }
