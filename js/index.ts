@@ -1,4 +1,4 @@
-export { compareModels, errorOverview } from "./model/compare.js";
+export { compareModels } from "./model/compare.js";
 export type { Comparison } from "./model/compare.js";
 export { useWasmModule } from "./engine/engine.js";
 export type { Progress, TaskOptions } from "./base/task.js";
@@ -6,6 +6,8 @@ export { TensorError } from "./base/errors.js";
 export type { Diagnostic, ErrorCode, Problem } from "./base/errors.js";
 export type { QuantizationInfo, TensorInfo, TensorRef, ValueInfo } from "./model/info.js";
 export { Model, openModel } from "./model/model.js";
+export { errorOverview } from "./model/pair-error.js";
+export type { PairRef } from "./model/pair-error.js";
 export type { ReadOptions } from "./model/reads.js";
 export type { OpenOptions } from "./io/model-files.js";
 export { Shape } from "./shape/shape.js";

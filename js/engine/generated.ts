@@ -151,9 +151,9 @@ export interface Opset { readonly domain: string; readonly version: number; }
 export function readOpset(from: Reader): Opset { return { domain: read.text(from), version: read.signed(from), }; }
 export function writeOpset(to: Writer, value: Opset): void { write.text(to, value.domain); write.signed(to, value.version);  }
 
-export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; }
-export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), }; }
-export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed);  }
+export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; readonly slices: readonly [ReadonlyArray<SlicePart>, ReadonlyArray<SlicePart>] | null; }
+export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), slices: read.optional(from, (from) => read.pair(from, (from) => read.list(from, readSlicePart), (from) => read.list(from, readSlicePart))), }; }
+export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed); write.optional(to, value.slices, (to, item) => write.pair(to, item, (to, item) => write.list(to, item, writeSlicePart), (to, item) => write.list(to, item, writeSlicePart)));  }
 
 export interface Port { readonly name: string; readonly type: TensorType | null; readonly hasInitializer: boolean; }
 export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }

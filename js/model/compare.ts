@@ -1,13 +1,9 @@
-import { optional, optionsOf } from "../base/arguments.js";
 import { type Problem, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
 import { run } from "../engine/jobs.js";
-import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
-import { select } from "../tensor/slice.js";
-import type { TensorInfo, TensorRef } from "./info.js";
+import type { TensorInfo } from "./info.js";
 import { Model } from "./model.js";
-import type { ReadOptions } from "./reads.js";
 
 /** What {@link compareModels} found. It measures weights, not activations. */
 export interface Comparison {
@@ -50,36 +46,9 @@ export async function compareModels(reference: Model, candidate: Model, options?
     candidate: candidate.tensor(pair.candidate),
   });
   return {
-    pairs: found.pairs.map(([pair, figures]) => ({ ...pair, ...sidesOf(pair), ...figures })),
+    pairs: found.pairs.map(([pair, figures]) => ({ ...sidesOf(pair), transposed: pair.transposed, ...figures })),
     unmeasured: found.unmeasured.map(([pair, error]) => ({ ...sidesOf(pair), ...problemOf(error) })),
     onlyInReference: found.onlyInReference.map((id) => reference.tensor(id)),
     onlyInCandidate: found.onlyInCandidate.map((id) => candidate.tensor(id)),
   };
-}
-
-/**
- * Where a pair's error lies: an overview of candidate minus reference, in the reference's logical
- * shape. `pair` is usually an entry of {@link Comparison.pairs}.
- */
-export async function errorOverview(
-  reference: Model,
-  candidate: Model,
-  pair: { readonly reference: TensorRef; readonly candidate: TensorRef; readonly transposed?: boolean },
-  options: ReadOptions & { rows: number; columns: number },
-): Promise<Overview> {
-  const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
-  const transposed = optional("pair.transposed", optionsOf(pair, "pair").transposed, "boolean") ?? false;
-  const [first, second] = [reference.tensor(pair?.reference), candidate.tensor(pair?.candidate)];
-  const [given, ids] = [optionsOf(options), { reference: first.id, candidate: second.id, transposed }];
-  const task = Task.start(given, first.byteLength + second.byteLength);
-  const request = core.errorOverview(
-    left.record,
-    right.record,
-    ids,
-    select(first.logicalShape, given.slice).slice,
-    overviewSize(given),
-  );
-  const cells = await run(request, [left.files, right.files], task);
-  task.report(1);
-  return overviewOf(cells);
 }

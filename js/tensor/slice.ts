@@ -17,8 +17,7 @@ export interface Selection {
   readonly size: number;
 }
 
-function encodePart(part: unknown, axis: number): SlicePart {
-  const argument = `slice[${axis}]`;
+function encodePart(part: unknown, argument: string): SlicePart {
   if (part === null) return { kind: "range", start: 0, stop: Infinity, step: 1 };
   if (typeof part === "number") return { kind: "index", index: integer(argument, part) };
   if (!Array.isArray(part) || part.length < 2 || part.length > 3)
@@ -33,10 +32,15 @@ function encodePart(part: unknown, axis: number): SlicePart {
 }
 
 /** @internal */
+export function encodeSlice(slice: Slice = [], argument = "slice"): SlicePart[] {
+  if (!Array.isArray(slice)) refuse(argument, "an array", slice);
+  return Array.from(slice, (part, axis) => encodePart(part, `${argument}[${axis}]`));
+}
+
+/** @internal */
 export function select(shape: readonly number[], slice?: Slice): Selection {
   if (slice === undefined) return { slice: [], shape, size: countOf(shape) };
-  if (!Array.isArray(slice)) refuse("slice", "an array", slice);
-  const encoded = Array.from(slice, encodePart);
+  const encoded = encodeSlice(slice);
   const sliced = Object.freeze(call(sliceShape(shape, encoded)));
   return { slice: encoded, shape: sliced, size: countOf(sliced) };
 }

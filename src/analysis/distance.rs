@@ -1,30 +1,48 @@
 //! Measures how far a candidate is from its reference: in all, and place by place.
 
+use super::alignment::Alignment;
 use super::overview::{Overview, narrow};
 use super::pair::{PairSink, sweep_pair};
+use super::product_sum::ProductSum;
 use super::sweep::Sink;
 use crate::base::dims;
 use crate::base::encoding::encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
-use crate::decode::samples::Samples;
-use crate::decode::selection::Selection;
+use crate::decode::samples::{Exact, Samples};
 use crate::decode::weight::Weight;
 use crate::kernels;
 use crate::kernels::lanes::{Products, greater, lesser, total};
 
-/// Sums of squares over the positions where both sides are finite.
-#[derive(Default)]
-struct Distance {
-    reference: f64,
-    candidate: f64,
-    mixed: f64,
-    error: f64,
-    largest_error: f64,
-    count: u64,
-    mismatches: u64,
-    /// The sums are of values times 2^-shrink, since the square of a float64 can overflow.
-    shrink: u64,
+/// Sums over the positions where both sides are finite. Those of several pairs can be added up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sums {
+    /// Of the reference's squares.
+    pub reference: ProductSum,
+    /// Of the squared differences. Zero only if all of those are.
+    pub error: ProductSum,
+    pub count: u64,
+}
+
+impl Sums {
+    pub fn add(&mut self, other: Self) {
+        self.reference.add(other.reference);
+        self.error.add(other.error);
+        self.count = self.count.saturating_add(other.count);
+    }
+
+    pub fn sqnr_db(&self) -> f64 {
+        self.reference.decibels_over(self.error)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Distance {
+    pub sums: Sums,
+    candidate: ProductSum,
+    mixed: ProductSum,
+    pub largest_error: f64,
+    pub mismatches: u64,
 }
 
 /// How far a candidate is from its reference, over the positions where both are finite.
@@ -41,68 +59,77 @@ pub struct Figures {
     pub cosine: f64,
     /// The positions that differ where either side is NaN or infinite.
     pub non_finite_mismatches: u64,
+    pub(crate) sums: Sums,
 }
 
-encoded!(struct Figures { max_abs_error, rmse, sqnr_db, cosine, non_finite_mismatches });
+encoded!(struct Figures { max_abs_error, rmse, sqnr_db, cosine, non_finite_mismatches } without sums);
 
-/// Enough to bring the largest float64 down to where sums of squares are safe.
-const SHRINK: u64 = 560;
-const NEEDS_SHRINKING: f64 = 1e140;
-
-fn is_same(reference: f64, candidate: f64) -> bool {
-    reference == candidate || reference.is_nan() && candidate.is_nan()
+/// `candidate - reference`, which is 0 only for equal numbers and for two NaNs.
+#[inline]
+fn difference(reference: Exact, candidate: Exact) -> f64 {
+    let is_same = reference == candidate || reference.value.is_nan() && candidate.value.is_nan();
+    if is_same { 0.0 } else { (candidate.value - reference.value) + (candidate.rest - reference.rest) }
 }
 
-/// `shape` is the reference's. Complex weights are measured over their real and imaginary parts alike.
-pub async fn distance(
-    task: Task<'_>,
-    weights: [&Weight; 2],
-    shape: &[u64],
-    transposed: bool,
-) -> Result<Figures> {
+/// Complex weights are measured over their real and imaginary parts alike.
+pub async fn distance(task: Task<'_>, weights: [&Weight; 2], alignment: Alignment) -> Result<Figures> {
     let (mut sink, parts) = (Distance::default(), weights.map(Weight::split_complex));
-    let (weights, selection) = match &parts {
-        [(reference, 2), (candidate, 2)] if !transposed => {
-            ([reference, candidate], Selection::whole(&[dims::count(shape).saturating_mul(2)]))
+    let (weights, alignment) = match &parts {
+        [(reference, 2), (candidate, 2)]
+            if alignment.is_whole && alignment.strides[0] == alignment.strides[1] =>
+        {
+            ([reference, candidate], Alignment::flat(dims::count(&alignment.shape).saturating_mul(2)))
         }
-        _ => (weights, Selection::whole(shape)),
+        _ => (weights, alignment),
     };
-    sweep_pair(task, weights, &selection, transposed, &mut sink).await.map(|()| sink.finish())
+    sweep_pair(task, weights, alignment, &mut sink).await.map(|()| sink.finish())
 }
 
 impl Distance {
-    fn factor(&self) -> f64 {
-        f64::from_bits((1023 - self.shrink) << 52)
+    /// Of `count` finite float32 values on each side.
+    pub fn add(&mut self, products: &Products, count: usize) {
+        let sum = |lanes| ProductSum::moderate(total(lanes));
+        self.sums.add(Sums {
+            reference: sum(products.reference),
+            error: sum(products.error),
+            count: count as u64,
+        });
+        self.candidate.add(sum(products.candidate));
+        self.mixed.add(sum(products.mixed));
+        self.largest_error = products.largest_error.into_iter().fold(self.largest_error, greater);
     }
 
-    fn add(&mut self, products: Products, count: usize) {
-        self.reference += total(products.reference);
-        self.candidate += total(products.candidate);
-        self.mixed += total(products.mixed);
-        self.error += total(products.error);
-        self.count += count as u64;
+    pub fn add_pair(&mut self, reference: Exact, candidate: Exact) {
+        let (error, r, c) = (difference(reference, candidate), reference.value, candidate.value);
+        if !(r.is_finite() && c.is_finite()) {
+            self.mismatches += u64::from(error != 0.0);
+            return;
+        }
+        self.largest_error = greater(self.largest_error, error.abs());
+        let error =
+            if error.is_finite() { ProductSum::factor(error) } else { ProductSum::huge_difference(c, r) };
+        let (r, c) = (ProductSum::factor(r), ProductSum::factor(c));
+        self.sums.reference.add_product(r, r);
+        self.sums.error.add_product(error, error);
+        self.sums.count += 1;
+        self.candidate.add_product(c, c);
+        self.mixed.add_product(r, c);
     }
 
-    fn take_one_by_one(&mut self, reference: Samples, candidate: Samples) {
-        let is_huge = |value: f64| value.is_finite() && value.abs() > NEEDS_SHRINKING;
-        if self.shrink == 0 && reference.iter().chain(candidate.iter()).any(is_huge) {
-            self.shrink = SHRINK;
-            let factor = self.factor();
-            for sum in [&mut self.reference, &mut self.candidate, &mut self.mixed, &mut self.error] {
-                *sum = *sum * factor * factor;
-            }
+    fn finish(self) -> Figures {
+        let Sums { reference, error, count } = self.sums;
+        Figures {
+            max_abs_error: self.largest_error,
+            rmse: if error.is_zero() { 0.0 } else { greater(f64::from_bits(1), error.root_mean(count)) },
+            sqnr_db: self.sums.sqnr_db(),
+            cosine: match (error.is_zero(), reference.is_zero() || self.candidate.is_zero()) {
+                (true, _) => 1.0,
+                (false, true) => 0.0,
+                _ => greater(-1.0, lesser(1.0, self.mixed.over_roots(reference, self.candidate))),
+            },
+            non_finite_mismatches: self.mismatches,
+            sums: self.sums,
         }
-        let (mut products, mut count, factor) = (Products::default(), 0, self.factor());
-        for (reference, candidate) in reference.iter().zip(candidate.iter()) {
-            if reference.is_finite() && candidate.is_finite() {
-                products.add_pair(count % 4, reference * factor, candidate * factor);
-                self.largest_error = greater(self.largest_error, (reference - candidate).abs());
-                count += 1;
-            } else {
-                self.mismatches += u64::from(!is_same(reference, candidate));
-            }
-        }
-        self.add(products, count);
     }
 }
 
@@ -111,33 +138,14 @@ impl PairSink for Distance {
         if let (Samples::Narrow(reference), Samples::Narrow(candidate)) = (reference, candidate) {
             let products = kernels::accumulate(reference, candidate);
             if total(products.error).is_finite() {
-                self.largest_error = products.largest_error.into_iter().fold(self.largest_error, greater);
-                return self.add(products, reference.len());
+                return self.add(&products, reference.len());
             }
         }
-        self.take_one_by_one(reference, candidate);
+        (0..reference.count()).for_each(|i| self.add_pair(reference.exact(i), candidate.exact(i)));
     }
 
     fn fill_zeros(&mut self, count: u64) {
-        self.count += count;
-    }
-}
-
-impl Distance {
-    fn finish(self) -> Figures {
-        let is_equal = self.error == 0.0;
-        let lengths = self.reference.sqrt() * self.candidate.sqrt();
-        Figures {
-            max_abs_error: self.largest_error,
-            rmse: if is_equal { 0.0 } else { (self.error / self.count as f64).sqrt() / self.factor() },
-            sqnr_db: if is_equal { f64::INFINITY } else { 10.0 * (self.reference / self.error).log10() },
-            cosine: match (is_equal, lengths) {
-                (true, _) => 1.0,
-                (false, 0.0) => 0.0,
-                _ => greater(-1.0, lesser(1.0, self.mixed / lengths)),
-            },
-            non_finite_mismatches: self.mismatches,
-        }
+        self.sums.count += count;
     }
 }
 
@@ -153,11 +161,22 @@ impl ErrorOverview {
     }
 }
 
+/// The difference in float32, where it is neither lost to rounding nor infinite between finite values.
+#[inline]
+fn narrow_difference(reference: Exact, candidate: Exact) -> f32 {
+    let (error, least) = (difference(reference, candidate), f64::from(f32::from_bits(1)));
+    if error == 0.0 || !(reference.value.is_finite() && candidate.value.is_finite()) {
+        return error as f32;
+    }
+    narrow(greater(least, lesser(f64::MAX, error.abs())).copysign(error))
+}
+
 impl PairSink for ErrorOverview {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
-        let error = |(r, c): (f64, f64)| if is_same(r, c) { 0.0 } else { narrow(c - r) };
         self.errors.clear();
-        self.errors.extend(reference.iter().zip(candidate.iter()).map(error));
+        self.errors.extend(
+            (0..reference.count()).map(|i| narrow_difference(reference.exact(i), candidate.exact(i))),
+        );
         self.overview.add(position, &self.errors);
     }
 

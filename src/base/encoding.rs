@@ -237,19 +237,19 @@ impl<T> Encoded for Opaque<T> {
 /// encoded!(enum Origin { Constant(value), Sparse { values, nnz }, Nothing });
 /// ```
 macro_rules! encoded {
-    (struct $name:ident { $($field:ident),* $(,)? }) => {
+    (struct $name:ident { $($field:ident),* $(,)? } $(without $skipped:ident)?) => {
         impl $crate::base::encoding::Encoded for $name {
             fn encode(&self, out: &mut Vec<u8>) {
                 $($crate::base::encoding::Encoded::encode(&self.$field, out);)*
             }
 
             fn decode(input: &mut &[u8]) -> Self {
-                Self { $($field: $crate::base::encoding::Encoded::decode(input)),* }
+                Self { $($field: $crate::base::encoding::Encoded::decode(input),)* $($skipped: Default::default())? }
             }
 
             #[cfg(test)]
             fn typescript(declarations: &mut $crate::base::typescript::Declarations) -> $crate::base::typescript::Type {
-                let fields = $crate::base::typescript::fields!(declarations, $($field),* => Self { $($field),* });
+                let fields = $crate::base::typescript::fields!(declarations, $($field),* => Self { $($field,)* $($skipped: Default::default())? });
                 declarations.record(stringify!($name), fields)
             }
         }

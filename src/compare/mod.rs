@@ -3,7 +3,7 @@
 pub mod pair;
 mod pairing;
 
-use crate::analysis::distance::{Figures, distance};
+use crate::analysis::distance::Figures;
 use crate::base::encoding::encoded;
 use crate::base::error::{Error, Result, survivable};
 use crate::base::task::Task;
@@ -44,19 +44,13 @@ pub async fn compare(task: Task<'_>, models: [OpenModel; 2]) -> Result<Compariso
             }
         }
         total = total.saturating_add(bytes);
-        sized.push((Pair { reference, candidate, transposed }, bytes));
+        sized.push((Pair { reference, candidate, transposed, slices: None }, bytes));
     }
     let (mut measured, mut unmeasured, mut done) = (Vec::new(), Vec::new(), 0);
     for (pair, bytes) in sized {
         let task = task.next_part(&mut done, bytes, total);
         task.pause().await?;
-        let figures = match pair.load(task, &mut loaders, true).await {
-            Ok([first, second]) => {
-                distance(task, [&first.weight, &second.weight], &first.shape, pair.transposed).await
-            }
-            Err(error) => Err(error),
-        };
-        match survivable(figures)? {
+        match survivable(pair.measure(task, &mut loaders).await)? {
             Ok(figures) => measured.push((pair, figures)),
             Err(error) => unmeasured.push((pair, error)),
         }

@@ -1,20 +1,18 @@
 //! One tensor of a reference, and its partner in a candidate.
 
-use crate::analysis::distance::ErrorOverview;
+use crate::analysis::alignment::Alignment;
+use crate::analysis::distance::{ErrorOverview, Figures, distance};
 use crate::analysis::overview::{Cells, Overview};
-use crate::analysis::pair::sweep_pair;
+use crate::analysis::pair::{PairSink, sweep_pair};
+use crate::analysis::transposed::HELD_BYTES;
 use crate::base::encoding::encoded;
-use crate::base::error::{Result, ensure};
+use crate::base::error::Result;
 use crate::base::task::Task;
-use crate::base::text::list;
 use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
 use crate::load::values::{Access, Loader, Values};
 
-/// A transposed pair is read in blocks, which cut across rows. Up to this size it is fetched once instead.
-const TRANSPOSED_IN_MEMORY_BYTES: u64 = 128 << 20;
-
-/// Two tensors that hold the same weight.
+/// Two tensors, or parts of them, that hold the same weight.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pair {
@@ -24,19 +22,29 @@ pub struct Pair {
     pub candidate: usize,
     /// The candidate's last two axes are swapped against the reference's.
     pub transposed: bool,
+    /// The reference's part and the candidate's, each of its own real shape and before any transposition.
+    pub(crate) slices: Option<(Vec<SlicePart>, Vec<SlicePart>)>,
 }
 
-encoded!(struct Pair { reference, candidate, transposed });
+encoded!(struct Pair { reference, candidate, transposed, slices });
 
 impl Pair {
-    pub(super) async fn load(
-        &self,
-        task: Task<'_>,
-        loaders: &mut [Loader; 2],
-        is_whole: bool,
-    ) -> Result<[Values; 2]> {
+    /// Fails unless the two shapes fit.
+    fn align(&self, task: Task, loaders: &[Loader; 2]) -> Result<Alignment> {
+        let (first, second) = self.slices.as_ref().map_or((&[][..], &[][..]), |(a, b)| (a, b));
+        let select = |loader: &Loader, id, slice| {
+            let entry = loader.catalog.entry(task.host(), id)?;
+            let selection = entry.storage().and_then(|_| Selection::new(&entry.info.real_shape(), slice));
+            selection.map_err(|error| error.in_tensor(&entry.info.name))
+        };
+        let sides =
+            [&select(&loaders[0], self.reference, first)?, &select(&loaders[1], self.candidate, second)?];
+        Alignment::new(sides, self.transposed)
+    }
+
+    async fn load(&self, task: Task<'_>, loaders: &mut [Loader; 2], is_whole: bool) -> Result<[Values; 2]> {
         let access = match (is_whole, self.transposed) {
-            (true, true) => Access::Scattered(TRANSPOSED_IN_MEMORY_BYTES),
+            (true, true) => Access::Scattered(HELD_BYTES),
             (true, false) => Access::Whole,
             _ => Access::Slice,
         };
@@ -51,29 +59,32 @@ impl Pair {
         Ok([side(&mut loaders[0], self.reference).await?, side(&mut loaders[1], self.candidate).await?])
     }
 
-    /// Refuses a caller's pair whose shapes differ in more than leading axes of size 1.
-    fn check_shapes(&self, task: Task, models: [OpenModel; 2]) -> Result<()> {
-        let reference = models[0].catalog.entry(task.host(), self.reference)?.info.real_shape();
-        let candidate = models[1].catalog.entry(task.host(), self.candidate)?.info.real_shape();
-        let mut turned = candidate.clone();
-        if let (true, [.., rows, columns]) = (self.transposed, &mut turned[..]) {
-            std::mem::swap(rows, columns);
+    /// It leaves arrays with the host, for the caller to free.
+    pub(super) async fn measure(&self, task: Task<'_>, loaders: &mut [Loader; 2]) -> Result<Figures> {
+        let alignment = self.align(task, loaders)?;
+        let [reference, candidate] = self.load(task, loaders, true).await?;
+        distance(task, [&reference.weight, &candidate.weight], alignment).await
+    }
+
+    /// Feeds a sink in a call that reads nothing else.
+    async fn sweep(
+        &self,
+        task: Task<'_>,
+        loaders: &mut [Loader; 2],
+        alignment: Alignment,
+        is_whole: bool,
+        sink: &mut dyn PairSink,
+    ) -> Result<()> {
+        let [reference, candidate] = self.load(task, loaders, is_whole).await?;
+        if alignment.is_whole && !self.transposed {
+            reference.expect(task);
+            candidate.expect(task);
         }
-        let significant =
-            |shape: &[u64]| shape.iter().copied().skip_while(|&size| size == 1).collect::<Vec<_>>();
-        let fits = significant(&reference) == significant(&turned);
-        ensure!(
-            fits,
-            InvalidArgument,
-            "pair has the shapes {} and {}, which do not fit.",
-            list(&reference),
-            list(&candidate)
-        );
-        Ok(())
+        sweep_pair(task, [&reference.weight, &candidate.weight], alignment, sink).await
     }
 }
 
-/// An overview of candidate minus reference, in a slice of the reference's shape.
+/// An overview of candidate minus reference, in a slice of the shape of the reference's part.
 pub async fn error_overview(
     task: Task<'_>,
     models: [OpenModel; 2],
@@ -81,10 +92,10 @@ pub async fn error_overview(
     slice: &[SlicePart],
     (rows, columns): (u64, u64),
 ) -> Result<Cells> {
-    pair.check_shapes(task, models)?;
-    let [reference, candidate] = pair.load(task, &mut models.map(Loader::new), slice.is_empty()).await?;
-    let selection = Selection::new(&reference.shape, slice)?;
-    let mut sink = ErrorOverview::new(Overview::new(&selection.shape(), rows, columns)?);
-    sweep_pair(task, [&reference.weight, &candidate.weight], &selection, pair.transposed, &mut sink).await?;
+    let loaders = &mut models.map(Loader::new);
+    let mut alignment = pair.align(task, loaders)?;
+    alignment.slice(slice)?;
+    let mut sink = ErrorOverview::new(Overview::new(&alignment.shape, rows, columns)?);
+    pair.sweep(task, loaders, alignment, slice.is_empty(), &mut sink).await?;
     sink.overview.finish(task.host())
 }

@@ -23,7 +23,7 @@ pub struct Axis {
 }
 
 /// `count` elements that lie `stride` apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Stride {
     pub count: u64,
     pub stride: u64,
@@ -88,18 +88,30 @@ impl Selection {
         dims::count(&self.shape())
     }
 
-    /// The position of the first element, and the strides from the last axis to the first.
+    /// The position of the first element, and the strides of its shape from the last axis to the first.
     pub fn layout(&self) -> (u64, Vec<Stride>) {
-        let (mut offset, mut unit) = (0u64, 1u64);
+        let mut unit = 1u64;
         // Only the sizes of an empty tensor can overflow, and nothing of that is ever read.
         let strides = self.axes.iter().rev().map(|axis| {
-            let stride = Stride { count: axis.count, stride: unit.wrapping_mul(axis.step) };
-            offset = offset.wrapping_add(unit.wrapping_mul(axis.start));
+            let stride = Stride { count: axis.size, stride: unit };
             unit = unit.wrapping_mul(axis.size);
             stride
         });
-        let strides = strides.collect();
-        (offset, strides)
+        let mut strides = strides.collect();
+        (self.narrow(&mut strides), strides)
+    }
+
+    /// Turns the strides of the whole shape into its own. Returns the distance to its first element.
+    pub fn narrow(&self, strides: &mut Vec<Stride>) -> u64 {
+        let (mut offset, mut axes) = (0u64, self.axes.iter().rev());
+        strides.retain_mut(|Stride { count, stride }| {
+            axes.next().is_some_and(|axis| {
+                offset = offset.wrapping_add(stride.wrapping_mul(axis.start));
+                (*count, *stride) = (axis.count, stride.wrapping_mul(axis.step));
+                !axis.is_dropped
+            })
+        });
+        offset
     }
 
     /// Where the element at `position` of the whole tensor lands, if it is selected.

@@ -35,6 +35,11 @@ impl Tile<'_> {
     pub fn run(start: u64, count: usize) -> Self {
         Self { position: start, count, start, span: count, picks: &[], stride: 1 }
     }
+
+    /// The position in the selection that follows it.
+    pub fn end(self) -> u64 {
+        self.position + self.count as u64
+    }
 }
 
 pub struct Tiles {
@@ -143,8 +148,7 @@ impl Tiles {
     /// Every tile of a selection that is not empty.
     pub fn all(&self) -> impl Iterator<Item = Tile<'_>> {
         std::iter::successors(Some(self.at(0, self.total)), |tile| {
-            let next = tile.position + tile.count as u64;
-            (next < self.total).then(|| self.at(next, self.total))
+            (tile.end() < self.total).then(|| self.at(tile.end(), self.total))
         })
     }
 

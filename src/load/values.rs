@@ -2,6 +2,7 @@
 
 use super::OpenModel;
 use super::files::Files;
+use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::distance;
 use crate::base::encoding::encoded;
 use crate::base::error::{Result, survivable};
@@ -39,7 +40,7 @@ impl Values {
 pub enum Access {
     Slice,
     Whole,
-    /// Out of order. It is held if it has at most this many bytes.
+    /// Out of order. Each parameter is held if it has at most this many bytes.
     Scattered(u64),
 }
 
@@ -85,7 +86,8 @@ impl Loader {
         for check in checks.flat_map(|quantized| &quantized.checks) {
             let first = self.bind(quiet, check.sides.0.clone(), None, Access::Slice).await?;
             let second = self.bind(quiet, check.sides.1.clone(), None, Access::Slice).await?;
-            let figures = distance(quiet, [&first.weight, &second.weight], &[check.count], false).await?;
+            let figures =
+                distance(quiet, [&first.weight, &second.weight], Alignment::flat(check.count)).await?;
             if figures.max_abs_error > 0.0 || figures.non_finite_mismatches > 0 {
                 return Err(check.error.clone());
             }
@@ -113,7 +115,7 @@ impl Loader {
                 None => (&*other.insert(self.catalog.entry(task.host(), id)?), task.part(0.0, 0.0)),
             };
             let held_bytes = match access {
-                Access::Scattered(bytes) => bytes,
+                Access::Scattered(bytes) if own.is_none() => bytes,
                 Access::Whole if own.is_none() => SMALL_PARAMETER_BYTES,
                 _ => 0,
             };

@@ -1,0 +1,64 @@
+// Where the error of one pair lies.
+import { optional, optionsOf } from "../base/arguments.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import * as core from "../engine/generated.js";
+import { run } from "../engine/jobs.js";
+import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
+import { encodeSlice, type Slice } from "../tensor/slice.js";
+import type { TensorRef } from "./info.js";
+import { Model } from "./model.js";
+import type { ReadOptions } from "./reads.js";
+
+/**
+ * Two tensors to set against each other, usually an entry of a comparison's `pairs` or `partialPairs`. Their
+ * shapes, once sliced and transposed, may differ only in axes of size 1.
+ */
+export interface PairRef {
+  readonly reference: TensorRef;
+  readonly candidate: TensorRef;
+  /** The last two axes of the candidate, or of its slice, are swapped against the reference's. */
+  readonly transposed?: boolean;
+  /** Each applies to its own tensor's `logicalShape`. */
+  readonly referenceSlice?: Slice;
+  readonly candidateSlice?: Slice;
+}
+
+async function runOnPair<T>(
+  reference: Model,
+  candidate: Model,
+  pair: PairRef,
+  options: TaskOptions | undefined,
+  request: (reference: core.OpenModel, candidate: core.OpenModel, pair: core.Pair) => core.Request<T>,
+): Promise<T> {
+  const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
+  const { transposed, referenceSlice, candidateSlice } = optionsOf(pair, "pair");
+  const [first, second] = [reference.tensor(pair?.reference), candidate.tensor(pair?.candidate)];
+  const record: core.Pair = {
+    reference: first.id,
+    candidate: second.id,
+    transposed: optional("pair.transposed", transposed, "boolean") ?? false,
+    slices: [encodeSlice(referenceSlice, "pair.referenceSlice"), encodeSlice(candidateSlice, "pair.candidateSlice")],
+  };
+  const task = Task.start(options, first.byteLength + second.byteLength);
+  const result = await run(request(left.record, right.record, record), [left.files, right.files], task);
+  task.report(1);
+  return result;
+}
+
+/**
+ * Where a pair's error lies: an overview of candidate minus reference, in the reference's logical
+ * shape, or that of `referenceSlice`. `slice` applies to that shape.
+ */
+export async function errorOverview(
+  reference: Model,
+  candidate: Model,
+  pair: PairRef,
+  options: ReadOptions & { rows: number; columns: number },
+): Promise<Overview> {
+  const given = optionsOf(options);
+  return overviewOf(
+    await runOnPair(reference, candidate, pair, given, (...sides) =>
+      core.errorOverview(...sides, encodeSlice(given.slice), overviewSize(given)),
+    ),
+  );
+}
