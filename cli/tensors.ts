@@ -30,7 +30,8 @@ export function matching(words: string | undefined): (info: TensorInfo) => boole
 function nearestNames(tensors: readonly TensorInfo[], wanted: string): string[] {
   const rate = rating(wanted);
   const candidates = tensors.flatMap((info) => {
-    const found = rate(info);
+    // A weight comes before its scale, whose name has the same words.
+    const found = rate(info) * (info.role === "weight" ? 1 : 0.5);
     const names = [info.label, info.name].filter(Boolean).map(shortened);
     const rated = names.map((name) => ({ name, found, errors: distance(shortened(wanted), name) }));
     // A tensor that was found by its words is best known by its label.

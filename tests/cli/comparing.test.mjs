@@ -60,7 +60,7 @@ test("check fails on a broken tensor, a missing side file, NaN and infinity", as
   assert.deepEqual(await failures("infinite.onnx"), ["values"]);
   assert.match(
     await results("check nan.onnx", 1),
-    /^nan.onnx failed\..*FAIL +NaN or infinity in 1 weight\.\n +dense.weight: /s,
+    /^nan.onnx failed\..*FAIL +NaN or infinity in 1 tensor\.\n +dense.weight: /s,
   );
 });
 

@@ -75,7 +75,7 @@ test("a long list is whole through a pipe, and ends quietly if that closes", asy
 /** A model whose weights come slowly, and whose last bytes never come unless it `ends`. */
 async function slowModel(t, ends) {
   const weights = Buffer.alloc(64 << 20);
-  const bytes = model({ tensors: [external("w", "uint8", [weights.length], { location: "w.bin" })] });
+  const bytes = model({ tensors: [external("w", "float32", [weights.length / 4], { location: "w.bin" })] });
   const { url } = await startServer(t, (request, response) => {
     if (!request.url.endsWith(".bin")) return sendBytes(request, response, bytes);
     if (ends || rangeOf(request)[1] < weights.length) setTimeout(sendBytes, 200, request, response, weights);
