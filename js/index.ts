@@ -1,5 +1,5 @@
 export { compareModels } from "./model/compare.js";
-export type { Comparison } from "./model/compare.js";
+export type { CompareOptions, Comparison, Pair } from "./model/compare.js";
 export { useWasmModule } from "./engine/engine.js";
 export type { Progress, TaskOptions } from "./base/task.js";
 export { TensorError } from "./base/errors.js";

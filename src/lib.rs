@@ -33,9 +33,21 @@ pub use analysis::stats::Stats;
 pub use base::dtype::DType;
 pub use base::error::{Code, Error, Facts, Result};
 pub use catalog::info::{Granularity, QuantizationInfo, Role, TensorInfo, TensorOrigin};
-pub use compare::Comparison;
 pub use compare::pair::Pair;
+pub use compare::summary::Summary;
+pub use compare::{Comparison, MatchedBy, Measured};
 pub use load::files::SideFile;
 pub use model::Model;
 pub use native::ReadAt;
 pub use validate::{Diagnostic, Warning};
+
+/// For the fuzzers. Nothing here is promised to stay.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! expose {
+        ($($module:ident)*) => { $(pub mod $module { pub use crate::$module::*; })* };
+    }
+
+    expose!(analysis base catalog compare decode formats load validate);
+}

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::task::{Task, block_on};
 use crate::catalog::Catalog;
 use crate::catalog::info::TensorInfo;
-use crate::compare::{Comparison, compare};
+use crate::compare::{Comparison, Options, compare};
 use crate::decode::read::{Form, read};
 use crate::decode::selection::Selection;
 use crate::load::files::{SideFile, side_files};
@@ -137,6 +137,6 @@ impl<'a> Model<'a> {
     pub fn compare(&self, candidate: &Self) -> Result<Comparison> {
         let host = NativeHost::default();
         let models = [self.add_to(&host)?, candidate.add_to(&host)?];
-        block_on(&host, async |task| compare(task, models).await)
+        block_on(&host, async |task| compare(task, models, Options::default()).await)
     }
 }

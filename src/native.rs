@@ -1,6 +1,6 @@
 //! The host of the Rust API, which reads its files directly.
 
-use crate::base::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error, too_large};
 use crate::base::host::{Address, File, FileId, Host, Wait};
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -124,9 +124,7 @@ impl Host for NativeHost<'_, '_> {
 
     fn create(&self, length: u64) -> Result<FileId> {
         let array = usize::try_from(length).ok().and_then(|length| bytemuck::try_zeroed_vec(length).ok());
-        Ok(self.push(Held::Array(
-            array.ok_or_else(|| error!(TooLarge, "There is no memory for {length} bytes."))?,
-        )))
+        Ok(self.push(Held::Array(array.ok_or_else(|| too_large(length))?)))
     }
 
     fn free_arrays(&self) {

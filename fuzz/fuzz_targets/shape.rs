@@ -2,8 +2,8 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use onnx_tensors::formats::onnx::shape::check::{Checker, Feed};
-use onnx_tensors::formats::onnx::shape::{Shape, wire::TensorType};
+use onnx_tensors::internals::base::shape::{Shape, TensorType};
+use onnx_tensors::internals::catalog::feeds::{Feed, check};
 use onnx_tensors_fuzz::mutate::mutate;
 
 fn sizes(shape: &Shape) -> Option<Vec<Option<f64>>> {
@@ -19,13 +19,18 @@ fn decode(bytes: &[u8], shapes: &mut Vec<Shape>) {
         assert_eq!(Shape::decode_tensorflow(&shape.encode_tensorflow()).unwrap(), shape);
         shapes.push(shape);
     }
-    if let Ok(kind) = TensorType::decode(bytes) {
-        let again = TensorType::decode(&kind.encode()).unwrap();
+    if let Ok(kind) = TensorType::parse(bytes) {
+        let again = TensorType::parse(&kind.serialize()).unwrap();
         assert_eq!((again.dtype, &again.shape), (kind.dtype, &kind.shape));
         let shape = sizes(&kind.shape).into_iter().flatten().map(|size| size.unwrap_or(3.0) as u64).collect();
-        let mut checker = Checker::default();
-        checker.check("x", "The input", &kind, &Feed { dtype: kind.dtype.name().into(), shape });
-        assert!(checker.problems.is_empty(), "a feed that fits was refused");
+        let feed = Feed {
+            name: "x".into(),
+            subject: "The input".into(),
+            expected: again,
+            dtype: kind.dtype.name().into(),
+            shape,
+        };
+        assert!(check(&[feed]).is_empty(), "a feed that fits was refused");
         shapes.push(kind.shape);
     }
 }

@@ -2,25 +2,28 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use onnx_tensors::decode::read::Form;
-use onnx_tensors::formats::onnx::tensor::standalone::Declared;
-use onnx_tensors::formats::onnx::wire::{open::Scan, schema::Message};
-use onnx_tensors::model::storage::Storage;
-use onnx_tensors_fuzz::host::{Inputs, only, run};
-use onnx_tensors_fuzz::{choices, decode::exercise, mount, mutate::mutate};
+use onnx_tensors::internals::decode::weight::{Entries, Origin, Weight};
+use onnx_tensors::internals::load::stored::{StoredTensor, parse};
+use onnx_tensors_fuzz::{choices, decode::exercise, host::StrictHost, mutate::mutate};
 
-fn decode(file: &[u8], kind: Message) -> Option<()> {
-    let (scanned, _) = run(Scan::new(kind, file.len() as u64), &only(file), &[]).ok()?;
-    let body = Declared::lone(scanned).ok()?.body.ok()?;
-    let (shape, mut inputs) = (body.shape().to_vec(), Inputs::new());
-    let weight = mount::stored(file, &Storage::from(body), 0, &mut inputs)?;
-    exercise(&weight, &inputs, &shape, &[Form::Raw, Form::Carried], &mut choices(file));
-    Some(())
-}
-
-fuzz_target!(|file: &[u8]| {
-    decode(file, Message::Tensor);
-    decode(file, Message::Sparse);
+fuzz_target!(|bytes: &[u8]| {
+    for is_sparse in [false, true] {
+        StrictHost::run(bytes, async |task, file| {
+            let Ok((_, StoredTensor { values, sparse })) = parse(task, file, is_sparse).await else { return };
+            let (shape, origin) = match sparse {
+                Some(sparse) => {
+                    let entries = Entries {
+                        values: values.data.address(),
+                        positions: sparse.positions.at(0),
+                        nnz: values.shape[0],
+                    };
+                    (sparse.shape, Origin::Sparse(entries))
+                }
+                None => (values.shape, Origin::Dense(values.data.address())),
+            };
+            exercise(task, &Weight::plain(values.dtype, origin), &shape, &mut choices(bytes)).await;
+        });
+    }
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {

@@ -1,14 +1,12 @@
 //! Sends one weight through every sink.
 
-use crate::host::{Inputs, run};
 use fastrand::Rng;
-use onnx_tensors::analysis::{compare::Distance, histogram::Histogram, overview::Overview};
-use onnx_tensors::analysis::{stats::Tally, sweep::Sweep, trouble::Trouble};
-use onnx_tensors::base::dims;
-use onnx_tensors::base::error::Result;
-use onnx_tensors::decode::read::{Form, Read};
-use onnx_tensors::decode::selection::{Part, Selection};
-use onnx_tensors::decode::weight::Weight;
+use onnx_tensors::internals::analysis::{distance::distance, histogram::Histogram, overview::Overview};
+use onnx_tensors::internals::analysis::{stats::stats, sweep::sweep};
+use onnx_tensors::internals::base::{dims, error::Result, task::Task};
+use onnx_tensors::internals::decode::read::{Form, read};
+use onnx_tensors::internals::decode::selection::{Selection, SlicePart};
+use onnx_tensors::internals::decode::weight::Weight;
 
 /// A few bytes can describe a huge sparse tensor. No job visits more elements than this.
 pub const MAX_ELEMENTS: u64 = 1 << 15;
@@ -18,24 +16,19 @@ fn random_slice(shape: &[u64], random: &mut Rng) -> Result<Selection> {
     let part = |&size: &u64| {
         let (start, step) = (random.i64(0..(size as i64).max(1)), random.u64(1..4));
         match random.u8(..4) {
-            0 => Part::Index(start),
-            _ if is_large => Part::Range { start, stop: start + 9, step },
-            1 => Part::Range { start: 0, stop: size as i64, step: 1 },
-            _ => Part::Range { start, stop: random.i64(start..=size as i64), step },
+            0 => SlicePart::Index(start),
+            _ if is_large => SlicePart::Range { start, stop: start + 9, step },
+            1 => SlicePart::Range { start: 0, stop: size as i64, step: 1 },
+            _ => SlicePart::Range { start, stop: random.i64(start..=size as i64), step },
         }
     };
     Selection::new(shape, &shape.iter().map(part).collect::<Vec<_>>())
 }
 
-/// Reads the start of the selection.
-fn read(weight: &Weight, inputs: &Inputs, selection: &Selection, form: Form) -> Result<Vec<u8>> {
-    let (dtype, count) = (weight.codes.format.storage(), selection.count().min(MAX_ELEMENTS));
-    let length = match form {
-        Form::Float32 => 4 * count,
-        Form::Raw => dtype.byte_length(count),
-        Form::Carried => dtype.byte_length(count).max(dtype.carrier().byte_length(count)),
-    };
-    Ok(run(Read::new(weight, selection, 0..count, form)?, inputs, &[length])?.1.remove(0))
+/// The start of the selection.
+async fn floats(task: Task<'_>, weight: &Weight, selection: &Selection) -> Result<Vec<u8>> {
+    let array = read(task, weight, selection, 0..MAX_ELEMENTS, Form::Float32, None).await?;
+    task.host().bytes(array.at(0).range(4 * selection.count().min(MAX_ELEMENTS)))
 }
 
 /// A slice must hold the values that the whole holds at its places.
@@ -49,47 +42,36 @@ fn check_slice(whole: &[u8], part: &[u8], slice: &Selection) {
     }
 }
 
-fn analyse(weight: &Weight, inputs: &Inputs, slice: &Selection, random: &mut Rng) -> Result<()> {
-    let (stats, _) = run(Sweep::new(weight, slice.clone(), Tally::default())?, inputs, &[])?;
-    assert_eq!(stats.count, slice.count() as f64);
-    let histogram = Histogram::new(5, stats.min.unwrap_or(0.0), stats.max.unwrap_or(0.0))?;
-    run(Sweep::new(weight, slice.clone(), histogram)?, inputs, &[5 * 8])?;
-    let (shape, rows, columns) = (slice.shape(), random.u64(1..6), random.u64(1..6));
-    let overview = Overview::new(&shape, rows, columns)?;
-    run(Sweep::new(weight, slice.clone(), overview)?, inputs, &[4 * rows * columns; 5]).map(drop)
+async fn analyse(task: Task<'_>, weight: &Weight, slice: &Selection, random: &mut Rng) -> Result<()> {
+    let stats = stats(task, weight, slice).await?;
+    assert_eq!(stats.count, slice.count());
+    assert!([stats.min_index, stats.max_index].iter().flatten().all(|&index| index < stats.count));
+    sweep(task, weight, slice, &mut Histogram::new(5, stats.min.unwrap_or(0.0), stats.max.unwrap_or(0.0))?)
+        .await?;
+    let mut overview = Overview::new(&slice.shape(), random.u64(1..6), random.u64(1..6))?;
+    sweep(task, weight, slice, &mut overview).await?;
+    overview.finish(task.host()).map(drop)
 }
 
-/// `forms` are those to try besides float32.
-pub fn exercise(weight: &Weight, inputs: &Inputs, shape: &[u64], forms: &[Form], random: &mut Rng) {
+pub async fn exercise(task: Task<'_>, weight: &Weight, shape: &[u64], random: &mut Rng) {
     let whole = Selection::whole(shape);
     let slice = random_slice(shape, random).unwrap_or_else(|_| whole.clone());
-    if let [Ok(whole), Ok(part)] = [&whole, &slice].map(|some| read(weight, inputs, some, Form::Float32)) {
+    if let (Ok(whole), Ok(part)) = (floats(task, weight, &whole).await, floats(task, weight, &slice).await) {
         check_slice(&whole, &part, &slice);
     }
-    for &form in forms {
-        read(weight, inputs, &slice, form).expect("stored values can always be read");
+    for form in [Form::Raw, Form::Carried].into_iter().filter(|_| weight.is_plain()) {
+        read(task, weight, &slice, 0..MAX_ELEMENTS, form, None)
+            .await
+            .expect("stored values can always be read");
     }
     let skips_zeros = weight.codes.is_sparse() && weight.is_uniform();
-    let affordable = |selection: &&Selection| skips_zeros || selection.count() <= MAX_ELEMENTS;
-    if let Some(selection) = Some(if random.bool() { &whole } else { &slice }).filter(affordable) {
-        _ = analyse(weight, inputs, selection, random);
+    let selection = if random.bool() { &whole } else { &slice };
+    if skips_zeros || selection.count() <= MAX_ELEMENTS {
+        _ = analyse(task, weight, selection, random).await;
     }
-    if affordable(&&whole)
-        && let Ok(Some(job)) = Trouble::sweep(weight, whole.count())
+    if whole.count() <= MAX_ELEMENTS
+        && let Ok(figures) = distance(task, [weight, weight], shape, false).await
     {
-        _ = run(job, inputs, &[]);
+        assert_eq!(figures.max_abs_error, 0.0, "a weight differs from itself");
     }
-    if let Some(largest) = measure([weight, weight], inputs, shape, false) {
-        assert_eq!(largest, 0.0, "a weight differs from itself");
-    }
-    if matches!(shape, [.., rows, columns] if rows == columns) {
-        measure([weight, weight], inputs, shape, true);
-    }
-}
-
-/// The largest difference between two weights, unless they are large or cannot be read.
-pub fn measure(weights: [&Weight; 2], inputs: &Inputs, shape: &[u64], transposed: bool) -> Option<f64> {
-    let job =
-        Distance::sweep(weights, shape, transposed).ok().filter(|_| dims::count(shape) <= MAX_ELEMENTS)?;
-    Some(run(job, inputs, &[]).ok()?.0.max_abs_error)
 }

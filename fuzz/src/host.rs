@@ -1,73 +1,103 @@
-//! A host that panics where the JavaScript one would fail: outside an input, an output or the plan.
+//! A host that panics where the JavaScript one would fail: outside a file, an array or the plan.
 
-use onnx_tensors::base::error::Result;
-use onnx_tensors::base::job::{Host, Job, Needs, Slot};
+use onnx_tensors::internals::base::error::{Result, too_large};
+use onnx_tensors::internals::base::host::{Address, File, FileId, FileRange, Host, Wait};
+use onnx_tensors::internals::base::task::{Task, block_on};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::task::Poll;
 
-pub struct Input {
-    pub bytes: Vec<u8>,
-    /// Loaded whole before the job starts, so that no plan has to list it.
-    pub is_resident: bool,
+const MAX_ARRAY_BYTES: u64 = 16 << 20;
+const MODEL: FileId = FileId(0);
+
+/// Its one file is not resident, and stands in for its own side files.
+pub struct StrictHost {
+    arrays: RefCell<Vec<Vec<u8>>>,
+    plan: RefCell<Vec<FileRange>>,
 }
 
-pub type Inputs = BTreeMap<Slot, Input>;
+impl StrictHost {
+    /// Does work on a file.
+    pub fn run<T>(file: &[u8], work: impl AsyncFnOnce(Task, File) -> T) -> T {
+        let host = Self { arrays: RefCell::new(vec![file.to_vec()]), plan: RefCell::default() };
+        block_on(&host, async |task| work(task, host.file()).await)
+    }
 
-pub fn only(bytes: &[u8]) -> Inputs {
-    Inputs::from([(0, Input { bytes: bytes.to_vec(), is_resident: false })])
-}
+    fn file(&self) -> File {
+        File { id: MODEL, size: self.arrays.borrow()[0].len() as u64, is_page: false }
+    }
 
-struct StrictHost<'a> {
-    inputs: &'a Inputs,
-    plan: Vec<[u64; 3]>,
-    outputs: RefCell<Vec<Vec<u8>>>,
-}
+    fn bytes(&self, range: FileRange) -> Vec<u8> {
+        self.arrays.borrow()[range.file.0 as usize][range.start as usize..range.end as usize].to_vec()
+    }
 
-impl StrictHost<'_> {
-    fn input(&self, slot: Slot, start: u64, length: u64) -> &[u8] {
-        if length == 0 {
-            return &[];
-        }
-        let (input, end) = (&self.inputs[&slot], start + length);
-        let covers = |&[planned, from, to]: &[u64; 3]| planned == slot.into() && from <= start && end <= to;
-        assert!(input.is_resident || self.plan.iter().any(covers), "{slot}: {start}..{end} was not planned");
-        &input.bytes[start as usize..end as usize]
+    fn planned(&self, from: Address, length: u64) -> Vec<u8> {
+        let range = from.range(length);
+        let covers = |planned: &FileRange| {
+            planned.file == MODEL && planned.start <= range.start && range.end <= planned.end
+        };
+        assert!(
+            length == 0 || from.file != MODEL || self.plan.borrow().iter().any(covers),
+            "{range:?} was not planned"
+        );
+        if length == 0 { Vec::new() } else { self.bytes(range) }
     }
 }
 
-impl Host for StrictHost<'_> {
-    fn read(&self, slot: Slot, offset: u64, into: &mut [u8]) -> Result<()> {
-        into.copy_from_slice(self.input(slot, offset, into.len() as u64));
+impl Host for StrictHost {
+    fn read(&self, from: Address, into: &mut [u8]) -> Result<()> {
+        into.copy_from_slice(&self.planned(from, into.len() as u64));
         Ok(())
     }
 
-    fn write(&self, output: u32, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.outputs.borrow_mut()[output as usize][offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    fn write(&self, to: Address, bytes: &[u8]) -> Result<()> {
+        assert_ne!(to.file, MODEL, "a caller's input was changed");
+        self.arrays.borrow_mut()[to.file.0 as usize][to.offset as usize..][..bytes.len()]
+            .copy_from_slice(bytes);
         Ok(())
     }
 
-    fn copy(&self, slot: Slot, offset: u64, length: u64, output_offset: u64) -> Result<()> {
-        self.write(0, output_offset, self.input(slot, offset, length))
+    fn copy(&self, from: Address, length: u64, to: Address) -> Result<()> {
+        self.write(to, &self.planned(from, length))
     }
-}
 
-/// Runs a job whose outputs have these lengths, and returns its result with the outputs.
-pub fn run<J: Job>(mut job: J, inputs: &Inputs, lengths: &[u64]) -> Result<(J::Output, Vec<Vec<u8>>)> {
-    let outputs = RefCell::new(lengths.iter().map(|&length| vec![0; length as usize]).collect());
-    let mut host = StrictHost { inputs, plan: Vec::new(), outputs };
-    loop {
-        let mut needs = Needs::default();
-        job.plan(&mut needs);
-        host.plan = needs.merged();
-        for &[slot, _, end] in &host.plan {
-            let input = inputs.get(&(slot as Slot)).filter(|input| !input.is_resident);
-            assert!(
-                input.is_none_or(|input| end <= input.bytes.len() as u64),
-                "{slot}: planned past the end"
-            );
+    fn create(&self, length: u64) -> Result<FileId> {
+        if length > MAX_ARRAY_BYTES {
+            return Err(too_large(length));
         }
-        if job.step(&host)?.is_finished() {
-            return Ok((job.finish(&host)?, host.outputs.into_inner()));
+        let mut arrays = self.arrays.borrow_mut();
+        arrays.push(vec![0; length as usize]);
+        Ok(FileId(arrays.len() as u32 - 1))
+    }
+
+    // Every call of a run shares this host, so the catalog is among the arrays.
+    fn free_arrays(&self) {}
+
+    fn is_resident(&self, file: FileId) -> bool {
+        file != MODEL
+    }
+
+    fn is_all_resident(&self) -> bool {
+        false
+    }
+
+    fn takes_turns(&self) -> bool {
+        true
+    }
+
+    fn poll(&self, wait: &mut Option<Wait>) -> Poll<Result<File>> {
+        match wait.take() {
+            Some(Wait::Fetch { ranges, expected, guesses, done }) => {
+                let is_inside = |range: &FileRange| range.file != MODEL || range.end <= self.file().size;
+                assert!(
+                    ranges.iter().chain(&expected).chain(&guesses).all(is_inside),
+                    "planned past the end"
+                );
+                assert!((0.0..=1.001).contains(&done), "the progress is {done}");
+                self.plan.replace(ranges);
+            }
+            Some(Wait::Copy { range, to, .. }) => self.write(to, &self.bytes(range))?,
+            _ => {}
         }
+        Poll::Ready(Ok(self.file()))
     }
 }

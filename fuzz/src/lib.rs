@@ -1,8 +1,7 @@
-//! Drives the core as `js/` does. A target fails by panicking, hanging or taking much memory.
+//! Drives the core on a strict host. A target fails by panicking, hanging or taking much memory.
 
 pub mod decode;
 pub mod host;
-pub mod mount;
 pub mod mutate;
 
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use libfuzzer_sys::fuzzer_mutate;
-use onnx_tensors::base::field::{self, Value};
+use onnx_tensors::internals::base::field::{self, Value};
 use std::ops::Range;
 
 fn varint(mut value: u64) -> Vec<u8> {

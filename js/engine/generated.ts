@@ -59,9 +59,9 @@ export type Code = (typeof codeNames)[number];
 export function readCode(from: Reader): Code { return codeNames[read.unsigned(from)] as Code; }
 export function writeCode(to: Writer, value: Code): void { write.unsigned(to, codeNames.indexOf(value)); }
 
-export interface Comparison { readonly pairs: ReadonlyArray<readonly [Pair, Figures]>; readonly unmeasured: ReadonlyArray<readonly [Pair, Facts]>; readonly onlyInReference: ReadonlyArray<number>; readonly onlyInCandidate: ReadonlyArray<number>; }
-export function readComparison(from: Reader): Comparison { return { pairs: read.list(from, (from) => read.pair(from, readPair, readFigures)), unmeasured: read.list(from, (from) => read.pair(from, readPair, readFacts)), onlyInReference: read.list(from, read.unsigned), onlyInCandidate: read.list(from, read.unsigned), }; }
-export function writeComparison(to: Writer, value: Comparison): void { write.list(to, value.pairs, (to, item) => write.pair(to, item, writePair, writeFigures)); write.list(to, value.unmeasured, (to, item) => write.pair(to, item, writePair, writeFacts)); write.list(to, value.onlyInReference, write.unsigned); write.list(to, value.onlyInCandidate, write.unsigned);  }
+export interface Comparison { readonly pairs: ReadonlyArray<Measured>; readonly unmeasured: ReadonlyArray<readonly [Pair, Facts]>; readonly onlyInReference: ReadonlyArray<number>; readonly onlyInCandidate: ReadonlyArray<number>; readonly summary: Summary; }
+export function readComparison(from: Reader): Comparison { return { pairs: read.list(from, readMeasured), unmeasured: read.list(from, (from) => read.pair(from, readPair, readFacts)), onlyInReference: read.list(from, read.unsigned), onlyInCandidate: read.list(from, read.unsigned), summary: readSummary(from), }; }
+export function writeComparison(to: Writer, value: Comparison): void { write.list(to, value.pairs, writeMeasured); write.list(to, value.unmeasured, (to, item) => write.pair(to, item, writePair, writeFacts)); write.list(to, value.onlyInReference, write.unsigned); write.list(to, value.onlyInCandidate, write.unsigned); writeSummary(to, value.summary);  }
 
 const dTypeNames = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"] as const;
 export type DType = (typeof dTypeNames)[number];
@@ -110,6 +110,10 @@ export interface Given { readonly scales: Numbers; readonly zeros: Numbers | nul
 export function readGiven(from: Reader): Given { return { scales: readNumbers(from), zeros: read.optional(from, readNumbers), axis: read.optional(from, read.signed), blockSize: read.unsigned(from), }; }
 export function writeGiven(to: Writer, value: Given): void { writeNumbers(to, value.scales); write.optional(to, value.zeros, writeNumbers); write.optional(to, value.axis, write.signed); write.unsigned(to, value.blockSize);  }
 
+export interface GivenPair { readonly reference: number; readonly candidate: number; readonly transposed: boolean | null; }
+export function readGivenPair(from: Reader): GivenPair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.optional(from, read.flag), }; }
+export function writeGivenPair(to: Writer, value: GivenPair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.optional(to, value.transposed, write.flag);  }
+
 const granularityNames = ["tensor", "axis", "block"] as const;
 export type Granularity = (typeof granularityNames)[number];
 export function readGranularity(from: Reader): Granularity { return granularityNames[read.unsigned(from)] as Granularity; }
@@ -122,6 +126,15 @@ export function writeHeader(to: Writer, value: Header): void { writeMetadata(to,
 export interface Loaded { readonly values: Uint8Array; readonly text: FileRange | null; readonly done: number; }
 export function readLoaded(from: Reader): Loaded { return { values: read.bytes(from), text: read.optional(from, readFileRange), done: read.float(from), }; }
 export function writeLoaded(to: Writer, value: Loaded): void { write.bytes(to, value.values); write.optional(to, value.text, writeFileRange); write.float(to, value.done);  }
+
+const matchedByNames = ["name", "graph", "values", "caller"] as const;
+export type MatchedBy = (typeof matchedByNames)[number];
+export function readMatchedBy(from: Reader): MatchedBy { return matchedByNames[read.unsigned(from)] as MatchedBy; }
+export function writeMatchedBy(to: Writer, value: MatchedBy): void { write.unsigned(to, matchedByNames.indexOf(value)); }
+
+export interface Measured { readonly pair: Pair; readonly matchedBy: MatchedBy; readonly figures: Figures; }
+export function readMeasured(from: Reader): Measured { return { pair: readPair(from), matchedBy: readMatchedBy(from), figures: readFigures(from), }; }
+export function writeMeasured(to: Writer, value: Measured): void { writePair(to, value.pair); writeMatchedBy(to, value.matchedBy); writeFigures(to, value.figures);  }
 
 export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
 export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
@@ -150,6 +163,10 @@ export function writeOperatorCount(to: Writer, value: OperatorCount): void { wri
 export interface Opset { readonly domain: string; readonly version: number; }
 export function readOpset(from: Reader): Opset { return { domain: read.text(from), version: read.signed(from), }; }
 export function writeOpset(to: Writer, value: Opset): void { write.text(to, value.domain); write.signed(to, value.version);  }
+
+export interface Options { readonly excluded: ReadonlyArray<number>; readonly pairs: ReadonlyArray<GivenPair>; }
+export function readOptions(from: Reader): Options { return { excluded: read.list(from, read.unsigned), pairs: read.list(from, readGivenPair), }; }
+export function writeOptions(to: Writer, value: Options): void { write.list(to, value.excluded, write.unsigned); write.list(to, value.pairs, writeGivenPair);  }
 
 export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; readonly slices: readonly [ReadonlyArray<SlicePart>, ReadonlyArray<SlicePart>] | null; }
 export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), slices: read.optional(from, (from) => read.pair(from, (from) => read.list(from, readSlicePart), (from) => read.list(from, readSlicePart))), }; }
@@ -204,6 +221,10 @@ export interface StoredTensor { readonly values: StoredArray; readonly sparse: S
 export function readStoredTensor(from: Reader): StoredTensor { return { values: readStoredArray(from), sparse: read.optional(from, readStoredSparse), }; }
 export function writeStoredTensor(to: Writer, value: StoredTensor): void { writeStoredArray(to, value.values); write.optional(to, value.sparse, writeStoredSparse);  }
 
+export interface Summary { readonly sqnrDb: number | null; readonly coverage: number; readonly referenceBytes: number; readonly candidateBytes: number; readonly bitsPerWeight: number; }
+export function readSummary(from: Reader): Summary { return { sqnrDb: read.optional(from, read.float), coverage: read.float(from), referenceBytes: read.unsigned(from), candidateBytes: read.unsigned(from), bitsPerWeight: read.float(from), }; }
+export function writeSummary(to: Writer, value: Summary): void { write.optional(to, value.sqnrDb, write.float); write.float(to, value.coverage); write.unsigned(to, value.referenceBytes); write.unsigned(to, value.candidateBytes); write.float(to, value.bitsPerWeight);  }
+
 export type Target = | { readonly kind: "array"; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; readonly sparse: readonly [HostFile, number] | null; readonly quantization: Given | null; } | { readonly kind: "loaded"; readonly values: Uint8Array; } ;
 export function readTarget(from: Reader): Target { switch (read.unsigned(from)) { case 0: return { kind: "array", dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), sparse: read.optional(from, (from) => read.pair(from, read.file, read.unsigned)), quantization: read.optional(from, readGiven), }; default: return { kind: "loaded", values: read.bytes(from), }; } }
 export function writeTarget(to: Writer, value: Target): void { switch (value.kind) { case "array": write.unsigned(to, 0); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data); write.optional(to, value.sparse, (to, item) => write.pair(to, item, write.file, write.unsigned)); write.optional(to, value.quantization, writeGiven); break; case "loaded": write.unsigned(to, 1); write.bytes(to, value.values); break; } }
@@ -244,7 +265,7 @@ export function storedTensor(model: OpenModel, id: number): Request<StoredTensor
 export function sideFiles(model: OpenModel): Request<ReadonlyArray<SideFile>> { return [(to) => { write.unsigned(to, 11); writeOpenModel(to, model); }, (from) => read.list(from, readSideFile)]; }
 export function normalizeLocation(location: string): Request<string | null> { return [(to) => { write.unsigned(to, 12); write.text(to, location); }, (from) => read.optional(from, read.text)]; }
 export function validate(model: OpenModel, values: boolean): Request<ReadonlyArray<Diagnostic>> { return [(to) => { write.unsigned(to, 13); writeOpenModel(to, model); write.flag(to, values); }, (from) => read.list(from, readDiagnostic)]; }
-export function compare(reference: OpenModel, candidate: OpenModel): Request<Comparison> { return [(to) => { write.unsigned(to, 14); writeOpenModel(to, reference); writeOpenModel(to, candidate); }, (from) => readComparison(from)]; }
+export function compare(reference: OpenModel, candidate: OpenModel, options: Options): Request<Comparison> { return [(to) => { write.unsigned(to, 14); writeOpenModel(to, reference); writeOpenModel(to, candidate); writeOptions(to, options); }, (from) => readComparison(from)]; }
 export function errorOverview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: ReadonlyArray<SlicePart>, size: readonly [number, number]): Request<Cells> { return [(to) => { write.unsigned(to, 15); writeOpenModel(to, reference); writeOpenModel(to, candidate); writePair(to, pair); write.list(to, slice, writeSlicePart); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => readCells(from)]; }
 export function parse(message: File, isSparse: boolean): Request<readonly [string, StoredTensor]> { return [(to) => { write.unsigned(to, 16); writeFile(to, message); write.flag(to, isSparse); }, (from) => read.pair(from, read.text, readStoredTensor)]; }
 export function checkLength(dtype: DType, shape: ReadonlyArray<number>, found: number, inBytes: boolean): Request<undefined> { return [(to) => { write.unsigned(to, 17); writeDType(to, dtype); write.list(to, shape, write.unsigned); write.unsigned(to, found); write.flag(to, inBytes); }, (from) => read.nothing(from)]; }

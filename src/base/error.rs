@@ -134,6 +134,11 @@ impl Error {
     }
 }
 
+/// For a host that cannot make an array.
+pub fn too_large(length: u64) -> Error {
+    Error::new(Code::TooLarge, format_args!("There is no memory for {length} bytes."))
+}
+
 /// For a call on a whole model: fails on an error that says nothing about one tensor, and hands back any other.
 pub fn survivable<T>(result: Result<T>) -> Result<Result<T>> {
     match result {

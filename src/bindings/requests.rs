@@ -16,7 +16,7 @@ use crate::base::shape::{Shape, TensorType};
 use crate::catalog::Opened;
 use crate::catalog::feeds::{self, Feed};
 use crate::compare::pair::{Pair, error_overview};
-use crate::compare::{Comparison, compare};
+use crate::compare::{Comparison, Options, compare};
 use crate::decode::read::Form;
 use crate::decode::selection::{Selection, SlicePart};
 use crate::formats::onnx::tensor::{encode, external, sparse};
@@ -51,7 +51,8 @@ requests! { task, host;
     side_files(model: OpenModel) -> Vec<SideFile> = side_files(task, model).await?;
     normalize_location(location: String) -> Option<String> = external::normalize(location.as_bytes()).ok();
     validate(model: OpenModel, values: bool) -> Vec<Diagnostic> = validate(task, model, values).await?;
-    compare(reference: OpenModel, candidate: OpenModel) -> Comparison = compare(task, [reference, candidate]).await?;
+    compare(reference: OpenModel, candidate: OpenModel, options: Options) -> Comparison =
+        compare(task, [reference, candidate], options).await?;
     error_overview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: Slice, size: (u64, u64)) -> Cells =
         error_overview(task, [reference, candidate], pair, &slice, size).await?;
 

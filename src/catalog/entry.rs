@@ -75,26 +75,18 @@ pub struct PendingCheck {
 /// What pairing goes by, apart from the public description.
 #[derive(Default)]
 pub struct Clues {
-    /// The first output of the node that holds it, which identifies an attribute without a name.
-    pub holder: String,
-    /// A hash of the way down to its graph or function, which is the same in any model.
-    pub path: u64,
-    pub layout: Layout,
-    /// Whether it feeds Gemm with `transB=1`, and no MatMul.
-    pub is_gemm_transposed: bool,
-}
-
-/// How a quantizer has arranged a weight's axes, against the float weight that it came from.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Layout {
-    #[default]
-    Original,
-    /// `[K, N]`, even if the original was a Gemm's `[N, K]`.
-    MatMul,
-    /// `[N, K]`.
-    OutputsFirst,
-    /// The last two axes are swapped.
-    Swapped,
+    /// Whether its name says more than a counter does.
+    pub has_name: bool,
+    /// The same for its label, or for its name if it has none.
+    pub has_label: bool,
+    /// A hash of the way down to its graph or function.
+    pub scope: u64,
+    /// A hash of the module or the name of its first consumer.
+    pub place: Option<u64>,
+    /// That consumer's position in the model, and its input.
+    pub order: Option<(usize, usize)>,
+    /// Whether that consumer takes it with its last two axes swapped.
+    pub is_transposed: Option<bool>,
 }
 
 encoded!(struct Entry { info, storage, quantized, clues });
@@ -104,15 +96,7 @@ encoded!(struct Part { dtype, shape, place, kept });
 encoded!(enum Place { File { offset }, SideFile { location, offset }, Catalog(bytes), Encoded { span, notes } });
 encoded!(struct Quantized { weight, checks });
 encoded!(struct PendingCheck { sides, count, error });
-encoded!(struct Clues { holder, path, layout, is_gemm_transposed });
-encoded!(
-    enum Layout {
-        Original,
-        MatMul,
-        OutputsFirst,
-        Swapped,
-    }
-);
+encoded!(struct Clues { has_name, has_label, scope, place, order, is_transposed });
 
 impl Part {
     /// Its size in the raw layout.

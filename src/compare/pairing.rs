@@ -1,173 +1,192 @@
-//! Pairs the tensors of two models, through quantizers' renaming and transposing.
+//! Finds each tensor's partner, from its name, its place in the graph and its values.
+//!
+//! A name that says something settles a pair, unless the two are in different places, and so do a counter
+//! and a place together. Then no value is read. Any other likeness of names or places is a hint. Fingerprints
+//! decide among what is left, and a hint stands where they find nothing better: that is a ruined layer.
 
-use crate::base::error::Result;
-use crate::base::host::Host;
-use crate::base::text::Interner;
-use crate::catalog::Catalog;
-use crate::catalog::entry::Layout;
+use super::MatchedBy;
+use super::fingerprint::Cut;
+use super::groups::{Keyed, for_each_group, mix};
+use super::member::{Member, fits};
 
-/// What pairing needs to know of a tensor.
-pub struct Member {
-    name: String,
-    scope: u64,
-    /// That of the real values.
-    shape: Vec<u64>,
-    layout: Layout,
-    is_gemm_transposed: bool,
-    /// Whether it is a scale, zero point or group index of some weight.
-    is_parameter: bool,
+#[derive(Clone, Copy)]
+pub struct Match {
+    pub ids: [usize; 2],
+    /// For a part of a fused tensor, on that tensor's side.
+    pub cuts: [Option<Cut>; 2],
+    pub transposed: bool,
+    pub by: MatchedBy,
+    pub doubt: Doubt,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    None,
+    /// It is square, and only its graphs say which way round it is.
+    Orientation,
+    /// It is square, and nothing says so.
+    Unoriented,
+    /// Its fingerprints are flat. It is no pair unless it measures well.
+    Flat,
+}
+
+/// A pair that values may overrule.
+#[derive(Clone, Copy)]
+pub struct Hint {
+    pub pair: Match,
+    /// Whether it stands on its own. Otherwise it rests on counters, and needs other pairs around it.
+    pub is_strong: bool,
+}
+
 pub struct Pairing {
-    /// A reference id, a candidate id, and whether the candidate is transposed.
-    pub pairs: Vec<(usize, usize, bool)>,
-    pub only_in_reference: Vec<usize>,
-    pub only_in_candidate: Vec<usize>,
+    pub members: [Vec<Member>; 2],
+    /// The first partner of each tensor.
+    pub partners: [Vec<Option<usize>>; 2],
+    pub matches: Vec<Match>,
+    pub hints: Vec<Hint>,
 }
 
-pub fn members(host: &dyn Host, catalog: Catalog) -> Result<Vec<Member>> {
-    let (mut members, mut parameters) = (Vec::new(), Vec::new());
-    for id in 0..catalog.count {
-        let entry = catalog.entry(host, id)?;
-        if let Some(quantized) = &entry.quantized {
-            let sides = quantized.checks.iter().flat_map(|check| [&check.sides.0, &check.sides.1]);
-            parameters.extend(
-                sides
-                    .chain([&quantized.weight])
-                    .flat_map(|weight| weight.tensors())
-                    .filter(|&other| other != id),
-            );
-        }
-        members.push(Member {
-            shape: entry.info.real_shape(),
-            name: if entry.info.name.is_empty() {
-                format!("\0{}", entry.clues.holder)
-            } else {
-                entry.info.name
-            },
-            scope: entry.clues.path,
-            layout: entry.clues.layout,
-            is_gemm_transposed: entry.clues.is_gemm_transposed,
-            is_parameter: false,
-        });
-    }
-    parameters.into_iter().for_each(|id| members[id].is_parameter = true);
-    Ok(members)
-}
+/// A tensor's key, from its side, its id and itself.
+type Key<'a> = &'a dyn Fn(usize, usize, &Member) -> Option<u64>;
 
-fn without_digits(name: &str) -> Option<&str> {
-    Some(name.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|stem| stem.len() < name.len())
-}
-
-/// Removes `_quantized`, `_Bnb4`, `_DQ_Q4`, `_Q4`, `_Q4G32` and the like.
-fn without_quantizer_suffix(name: &str) -> Option<&str> {
-    name.strip_suffix("_quantized").or_else(|| name.strip_suffix("_Bnb4")).or_else(|| {
-        let stem = without_digits(name)?;
-        let stem = stem.strip_suffix('G').map_or(Some(stem), without_digits)?.strip_suffix("_Q")?;
-        Some(stem.strip_suffix("_DQ").unwrap_or(stem))
-    })
-}
-
-/// The names that a tensor's original may have had, most likely first.
-fn aliases(name: &str) -> [Option<&str>; 3] {
-    let stem = without_quantizer_suffix(name);
-    let root =
-        stem.unwrap_or(name).strip_suffix("_Transposed").or_else(|| without_digits(stem?)?.strip_suffix('_'));
-    [Some(name), stem, root]
-}
-
-impl Member {
-    /// Whether its last two axes are swapped against those of the float model it came from.
-    fn is_turned(&self, other: &Member) -> bool {
-        let is_renamed = aliases(&self.name).iter().flatten().any(|name| name.ends_with("_Transposed"));
-        match self.layout {
-            Layout::Original => is_renamed,
-            Layout::MatMul => is_renamed || other.is_gemm_transposed,
-            Layout::OutputsFirst => !other.is_gemm_transposed,
-            Layout::Swapped => true,
-        }
+impl Pairing {
+    pub fn new(members: [Vec<Member>; 2]) -> Self {
+        let partners = members.each_ref().map(|side| vec![None; side.len()]);
+        Self { members, partners, matches: Vec::new(), hints: Vec::new() }
     }
 
-    /// Whether `candidate` is this tensor transposed; `None` if its shape fits neither way.
-    fn transposition(&self, candidate: &Member) -> Option<bool> {
-        let is_packed = [self, candidate].iter().any(|member| member.layout == Layout::OutputsFirst);
-        let [mine, theirs] = [self, candidate].map(|member| {
-            let leading = &member.shape[..member.shape.len().saturating_sub(2)];
-            if is_packed && leading.iter().all(|&size| size == 1) {
-                &member.shape[leading.len()..]
-            } else {
-                &member.shape[..]
+    pub fn is_free(&self, side: usize, id: usize) -> bool {
+        self.partners[side][id].is_none() && !self.members[side][id].is_parameter
+    }
+
+    pub fn add(&mut self, pair: Match) {
+        for side in 0..2 {
+            self.partners[side][pair.ids[side]].get_or_insert(pair.ids[1 - side]);
+        }
+        self.matches.push(pair);
+    }
+
+    /// Two whole tensors, turned as their shapes or else their consumers say. `None` if they do not fit.
+    pub fn whole(&self, ids: [usize; 2], by: MatchedBy) -> Option<Match> {
+        let (mine, theirs) = (&self.members[0][ids[0]], &self.members[1][ids[1]]);
+        let (transposed, doubt) =
+            match (fits(&mine.shape, &theirs.shape), mine.clues.is_transposed, theirs.clues.is_transposed) {
+                ((false, false), ..) => return None,
+                ((true, true), Some(mine), Some(theirs)) => (mine != theirs, Doubt::Orientation),
+                ((true, true), mine, theirs) => (mine.or(theirs) == Some(true), Doubt::Unoriented),
+                ((straight, _), ..) => (!straight, Doubt::None),
+            };
+        Some(Match { ids, cuts: [None; 2], transposed, by, doubt })
+    }
+
+    /// The free tensors that share a key, in their order. With `needs_balance`, only where both sides have
+    /// equally many.
+    fn sharing(&self, key: Key, by: MatchedBy, needs_balance: bool) -> Vec<Match> {
+        let (mut keyed, mut found) = (Vec::<Keyed>::new(), Vec::new());
+        for (side, members) in self.members.iter().enumerate() {
+            for (id, member) in members.iter().enumerate().filter(|&(id, _)| self.is_free(side, id)) {
+                keyed.extend(
+                    key(side, id, member).map(|key| [mix(key, member.class), side as u64, id as u64]),
+                );
+            }
+        }
+        for_each_group(keyed, &mut |references, candidates| {
+            for (&reference, &candidate) in references.iter().zip(candidates) {
+                found.extend(
+                    self.whole([reference, candidate], by)
+                        .filter(|_| !needs_balance || references.len() == candidates.len()),
+                );
             }
         });
-        let fits_swapped = match (mine, theirs) {
-            ([lead @ .., a, b], [other_lead @ .., c, d]) => lead == other_lead && a == d && b == c,
-            _ => false,
-        };
-        match (mine == theirs, fits_swapped, self.is_turned(candidate) != candidate.is_turned(self)) {
-            (_, true, true) => Some(true),
-            (true, _, _) => Some(false),
-            (false, true, false) if mine.len() == 2 => Some(true),
-            _ => None,
-        }
-    }
-}
-
-/// The reference's tensors by key. Where a key repeats, they are handed out in order.
-#[derive(Default)]
-struct Index {
-    keys: Interner,
-    queues: Vec<(Vec<usize>, usize)>,
-}
-
-/// A key in one scope and the same key in any, for a name as it stands or for one of its stems.
-fn keys(name: &str, path: u64, is_stem: bool) -> [String; 2] {
-    [format!("{is_stem}/{path}/{name}"), format!("{is_stem}//{name}")]
-}
-
-impl Index {
-    fn add(&mut self, key: &str, id: usize) {
-        let queue = self.keys.id(key.as_bytes());
-        self.queues.resize_with(self.queues.len().max(queue + 1), Default::default);
-        self.queues[queue].0.push(id);
+        found
     }
 
-    /// The last one serves again, since a quantizer may make several copies of one weight.
-    fn take(&mut self, key: &str) -> Option<usize> {
-        let (ids, taken) = &mut self.queues[self.keys.get(key.as_bytes())?];
-        *taken += 1;
-        Some(ids[ids.len().min(*taken) - 1])
-    }
-}
-
-pub fn pair(reference: &[Member], candidate: &[Member]) -> Pairing {
-    let mut index = Index::default();
-    for (id, member) in reference.iter().enumerate() {
-        for (i, name) in aliases(&member.name).into_iter().flatten().enumerate() {
-            keys(name, member.scope, i > 0).iter().for_each(|key| index.add(key, id));
-        }
-    }
-
-    let (mut pairing, mut is_paired) = (Pairing::default(), vec![false; reference.len()]);
-    for (id, member) in candidate.iter().enumerate() {
-        let mut find = |is_stem| {
-            let names = aliases(&member.name).into_iter().flatten();
-            names.flat_map(|name| keys(name, member.scope, is_stem)).find_map(|key| index.take(&key))
-        };
-        // A scale or zero point is measured as part of its weight.
-        let partner = find(false)
-            .or_else(|| find(true))
-            .filter(|&i| !(member.is_parameter && reference[i].is_parameter));
-        match partner.and_then(|i| Some((i, reference[i].transposition(member)?))) {
-            Some((partner, transposed)) => {
-                is_paired[partner] = true;
-                pairing.pairs.push((partner, id, transposed));
+    /// Settles what names and places can, and notes the hints.
+    pub fn match_names(&mut self) {
+        // From the strongest evidence down: a key, and whether it is strong. The first four are names.
+        let rounds: [(Key, bool); 9] = [
+            (&|_, _, tensor| tensor.clues.has_name.then(|| mix(tensor.name, tensor.clues.scope)), true),
+            (&|_, _, tensor| tensor.clues.has_name.then(|| mix(tensor.stem, tensor.clues.scope)), true),
+            (&|_, _, tensor| tensor.clues.has_name.then_some(tensor.stem), true),
+            (&|_, _, tensor| tensor.clues.has_label.then(|| mix(tensor.label, tensor.stem)), true),
+            (&|_, _, tensor| tensor.clues.has_label.then_some(tensor.label), true),
+            (&|_, _, tensor| Some(mix(tensor.stem, tensor.clues.scope)), false),
+            (&|side, _, tensor| if side == 0 { Some(tensor.stem) } else { tensor.root }, false),
+            (&|side, _, tensor| if side == 0 { tensor.root } else { Some(tensor.stem) }, false),
+            (&|_, _, tensor| Some(tensor.label), false),
+        ];
+        for (round, (key, is_strong)) in rounds.into_iter().enumerate() {
+            let by = if matches!(round, 3 | 4 | 8) { MatchedBy::Graph } else { MatchedBy::Name };
+            for pair in self.sharing(key, by, false) {
+                let places = [0, 1].map(|side| self.members[side][pair.ids[side]].clues.place);
+                let is_displaced = places[0].zip(places[1]).is_some_and(|(mine, theirs)| mine != theirs);
+                self.add(pair);
+                if round > 3 || is_displaced {
+                    self.matches.pop();
+                    self.hints.push(Hint { pair, is_strong });
+                }
             }
-            None if member.is_parameter => {}
-            None => pairing.only_in_candidate.push(id),
+        }
+        for hint in &self.hints {
+            (self.partners[0][hint.pair.ids[0]], self.partners[1][hint.pair.ids[1]]) = (None, None);
         }
     }
-    pairing.only_in_reference =
-        (0..is_paired.len()).filter(|&i| !is_paired[i] && !reference[i].is_parameter).collect();
-    pairing
+
+    pub fn are_free(&self, ids: [usize; 2]) -> bool {
+        self.is_free(0, ids[0]) && self.is_free(1, ids[1])
+    }
+
+    /// Accepts the strong or the weak hints that values have not overruled. Many equal counters, whose values
+    /// all differ, are two models that have nothing to do with each other.
+    pub fn accept_hints(&mut self, strong: bool) {
+        let open = |hint: &&Hint| hint.is_strong == strong && self.are_free(hint.pair.ids);
+        let pairs: Vec<Match> = self.hints.iter().filter(open).map(|hint| hint.pair).collect();
+        if strong || pairs.len() <= self.matches.len().max(1) {
+            pairs.into_iter().for_each(|pair| self.add(pair));
+        }
+    }
+
+    /// For each tensor, a key for the nearest paired weight before or after it in its graph.
+    fn neighbours(&self, side: usize, is_after: bool) -> Vec<Option<u64>> {
+        let mut order: Vec<Keyed> = Vec::new();
+        for (id, member) in (0..).zip(&self.members[side]).filter(|(_, member)| member.is_weight()) {
+            order.extend(member.clues.order.map(|(node, input)| [node as u64, input as u64, id]));
+        }
+        order.sort_unstable();
+        if is_after {
+            order.reverse();
+        }
+        let (mut keys, mut anchor) = (vec![None; self.members[side].len()], usize::MAX);
+        for [.., id] in order {
+            let id = id as usize;
+            anchor = self.partners[side][id].map_or(anchor, |partner| if side == 0 { id } else { partner });
+            keys[id] = Some(anchor as u64);
+        }
+        keys
+    }
+
+    /// In models that are mostly paired, a weight that resembles nothing may still have the outline of a name, or
+    /// its neighbours, in common with one that is left over.
+    pub fn match_leftovers(&mut self) {
+        let weights = |side: usize| {
+            self.members[side].iter().zip(&self.partners[side]).filter(|(member, _)| member.is_weight())
+        };
+        if (0..2).all(|side| {
+            2 * weights(side).filter(|(_, partner)| partner.is_some()).count() < weights(side).count()
+        }) {
+            return;
+        }
+        let outline: Key =
+            &|_, _, tensor| (tensor.is_weight() && tensor.clues.has_label).then_some(tensor.outline);
+        self.sharing(outline, MatchedBy::Name, true).into_iter().for_each(|pair| self.add(pair));
+        for is_after in [false, true] {
+            let keys = [0, 1].map(|side| self.neighbours(side, is_after));
+            for pair in self.sharing(&|side, id, _| keys[side][id], MatchedBy::Graph, true) {
+                // Two that have names of their own are two layers.
+                if (0..2).any(|side| !self.members[side][pair.ids[side]].clues.has_label) {
+                    self.add(pair);
+                }
+            }
+        }
+    }
 }

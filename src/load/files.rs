@@ -96,12 +96,12 @@ impl Files {
             Place::Catalog(bytes) => task.host().store(bytes)?,
             Place::Encoded { notes, .. } => {
                 if part.dtype == DType::String {
+                    range = task.part(0.0, 0.5).hold(range).await?;
                     ensure!(
                         range.length() <= u32::MAX.into(),
                         TooLarge,
                         "The strings exceed the limit of 4 GiB for one tensor."
                     );
-                    range = task.part(0.0, 0.5).hold(range).await?;
                     (text, task) = (Some(range), task.part(0.5, 1.0));
                 }
                 unpack(task, part, notes, range).await?

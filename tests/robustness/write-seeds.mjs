@@ -7,7 +7,7 @@ const SEEDS = {
   scanner: [...MODELS, ...QUANTIZED, ...DENSE, ...SPARSE],
   tensor: [...DENSE, ...SPARSE],
   shape: SHAPE_MESSAGES,
-  quantized: QUANTIZED,
+  model: [...MODELS, ...QUANTIZED],
 };
 
 for (const [target, files] of Object.entries(SEEDS)) {

@@ -1,7 +1,7 @@
 //! Opens an ONNX file: scans it, decodes what is left, and lists its tensors.
 
 use super::graph::{Graph, Listed};
-use super::label::label;
+use super::label::identify;
 use super::proto::{ModelProto, ValueInfoProto, type_proto};
 use super::quant::{self, Finding};
 use super::tensor::standalone::Declared;
@@ -14,7 +14,7 @@ use crate::base::host::File;
 use crate::base::shape::TensorType;
 use crate::base::task::Task;
 use crate::base::text::{Interner, hash, lossy};
-use crate::catalog::entry::{Clues, Entry, Quantized};
+use crate::catalog::entry::{Entry, Quantized};
 use crate::catalog::header::{Header, Metadata, Opset, Port, Property};
 use crate::catalog::info::{TensorInfo, TensorOrigin};
 use crate::catalog::{CatalogWriter, Opened};
@@ -26,7 +26,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let mut scanned = scan(task.part(0.0, SCAN_SHARE), Message::Model, file).await?;
     let task = task.part(SCAN_SHARE, 1.0);
     let model: ModelProto;
-    let (mut graph, mut header) = if scanned.kind == Message::Model {
+    let (graph, mut header) = if scanned.kind == Message::Model {
         model = scanned.skeleton.decode()?;
         task.pause().await?;
         let graph = Graph::of_model(&model, &scanned.skeleton.fragments);
@@ -42,13 +42,12 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let findings = quant::find(&graph);
     task.pause().await?;
     let roles = usage::roles(&graph, &findings);
-    let mut labels: Vec<_> = roles.iter().enumerate().map(|(id, &role)| label(&graph, id, role)).collect();
     let mut paths: Vec<u64> = Vec::new();
     for scope in &graph.scopes {
         paths.push(hash(paths.get(scope.parent).copied().unwrap_or(0), scope.label.as_bytes()));
     }
     let (mut writer, mut node_places) = (CatalogWriter::default(), vec![None; graph.nodes.len()]);
-    for (id, (tensor, finding)) in std::mem::take(&mut graph.tensors).into_iter().zip(findings).enumerate() {
+    for (id, (tensor, finding)) in graph.tensors.iter().zip(findings).enumerate() {
         let consumers = graph.direct_uses(tensor.value).map(|(node, input)| {
             let place = node_places[node].get_or_insert_with(|| {
                 let proto = graph.nodes[node].proto;
@@ -57,9 +56,10 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
             });
             (*place, input)
         });
-        let mut entry = entry_of(&graph, consumers.collect(), tensor, finding);
-        (entry.info.role, entry.info.label) = (roles[id], labels[id].take());
-        entry.clues.path = paths[entry.info.scope];
+        let mut entry = entry_of(tensor, consumers.collect(), finding);
+        entry.info.role = roles[id];
+        (entry.info.label, entry.clues) = identify(&graph, id, roles[id]);
+        entry.clues.scope = paths[entry.info.scope];
         if writer.push(task.host(), &entry)? {
             task.pause().await?;
         }
@@ -115,17 +115,11 @@ fn header_of(model: &ModelProto, graph: &Graph) -> Header {
     Header { metadata, inputs, outputs, ..Header::default() }
 }
 
-fn entry_of(graph: &Graph, consumers: Vec<(usize, usize)>, tensor: Listed, finding: Finding) -> Entry {
-    let Listed {
-        declared: Declared { name, data_type, dims, nnz, body }, origin, scope, value, holder, ..
-    } = tensor;
-    let nodes = || graph.uses(value).iter().map(|&(node, input)| (&graph.nodes[node], input));
-    let is_gemm_transposed = nodes()
-        .any(|(node, input)| node.is("Gemm") && input == 1 && node.integer("transB") == Some(1))
-        && !nodes().any(|(node, _)| node.is("MatMul"));
+fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -> Entry {
+    let &Listed { ref declared, origin, scope, .. } = tensor;
+    let Declared { name, data_type, dims, nnz, body } = declared.clone();
     let info = TensorInfo { name, shape: dims, nnz, origin, scope, consumers, ..TensorInfo::default() };
-    let mut entry =
-        Entry { info, clues: Clues { holder, is_gemm_transposed, ..Clues::default() }, ..Entry::default() };
+    let mut entry = Entry { info, ..Entry::default() };
     let info = &mut entry.info;
     info.unresolved = finding.unresolved().map(String::from);
     match finding {
@@ -133,7 +127,6 @@ fn entry_of(graph: &Graph, consumers: Vec<(usize, usize)>, tensor: Listed, findi
             let reading = quantization.reading;
             (info.logical_shape, info.quantization) =
                 (Some(reading.shape), Some(Box::new(reading.description)));
-            entry.clues.layout = reading.layout;
             entry.quantized =
                 Some(Box::new(Quantized { weight: reading.weight, checks: quantization.checks }));
         }

@@ -2,7 +2,8 @@
 
 use super::graph::{Graph, Node, Source, TensorId, is_among};
 use super::usage::{Consumer, Purpose, Role, consumers, purpose};
-use crate::base::text::shortened;
+use crate::base::text::{hash, shortened};
+use crate::catalog::entry::Clues;
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
 const FILLER_WORDS: &str = "t v n p o q g val var arg tmp tensor const constant init initializer param parameter \
@@ -25,20 +26,39 @@ pub fn is_meaningful(name: &str) -> bool {
     !(name.is_empty() || is_counter || name.starts_with(b"onnx::") || name.starts_with(b"fused_DQ_"))
 }
 
-/// What to call a tensor, or `None` if there is nothing better than its name.
-pub fn label(graph: &Graph, id: TensorId, role: Role) -> Option<String> {
-    let tensor = &graph.tensors[id];
+/// What to call a tensor, if there is anything better than its name, and what else tells it from others.
+pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clues) {
+    let (tensor, consumer) = (&graph.tensors[id], consumers(graph, id).first().copied());
+    let name = &tensor.declared.name;
     // PyTorch writes quantized weights as Constants, with names such as `/conv/Constant_2_output_0`.
-    let is_node_output = role == Role::Weight && tensor.declared.name.ends_with("_output_0");
-    if is_meaningful(&tensor.declared.name) && !is_node_output {
-        return None;
-    }
-    let Some(&Consumer { node, input, .. }) = consumers(graph, id).first() else {
-        return (tensor.declared.name.is_empty() && !tensor.holder.is_empty()).then(|| tensor.holder.clone());
+    let has_name = is_meaningful(name) && !(role == Role::Weight && name.ends_with("_output_0"));
+    let clues = Clues { has_name, has_label: has_name, ..Clues::default() };
+    let Some(Consumer { node: position, input, is_transposed }) = consumer else {
+        return ((name.is_empty() && !tensor.holder.is_empty()).then(|| tensor.holder.clone()), clues);
     };
-    let node = &graph.nodes[node];
+    let node = &graph.nodes[position];
+    let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
+    let module = names.iter().find_map(|name| module_path(name, role == Role::Constant));
+    let place = module.as_ref().map_or(names[0], String::as_bytes);
+    let place = (!place.is_empty()).then(|| hash(0, place));
+    let clues = Clues { place, order: Some((position, input)), is_transposed: Some(is_transposed), ..clues };
+    if has_name {
+        return (None, clues);
+    }
+    let layer = module
+        .or_else(|| layer_of_bias(graph, node).filter(|_| role != Role::Constant))
+        .or_else(|| (!names[0].is_empty()).then(|| shortened(names[0])));
+    let has_label = layer
+        .as_ref()
+        .is_some_and(|layer| is_meaningful(layer) && !layer.as_bytes().starts_with(node.op_type));
+    let layer = layer.unwrap_or_else(|| format!("{}_{}", shortened(node.op_type), shortened(names[1])));
+    (Some(format!("{layer}.{}", part_name(graph, node, input, role))), Clues { has_label, ..clues })
+}
+
+/// What PyTorch calls this input of a layer.
+fn part_name(graph: &Graph, node: &Node, input: usize, role: Role) -> &'static str {
     let is_recurrent = is_among("LSTM GRU RNN DynamicQuantizeLSTM", node.op_type);
-    let part = match (role, purpose(graph, node, input)) {
+    match (role, purpose(graph, node, input)) {
         (Role::Scale, _) => "scale",
         (Role::ZeroPoint, _) => "zero_point",
         (Role::Constant, _) => "constant",
@@ -49,15 +69,7 @@ pub fn label(graph: &Graph, id: TensorId, role: Role) -> Option<String> {
         (_, Some(Purpose::Bias)) => "bias",
         _ if node.is("Add") => "bias",
         _ => "weight",
-    };
-    let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
-    let layer = names
-        .iter()
-        .find_map(|name| module_path(name, role == Role::Constant))
-        .or_else(|| layer_of_bias(graph, node).filter(|_| role != Role::Constant))
-        .or_else(|| (!names[0].is_empty()).then(|| shortened(names[0])))
-        .unwrap_or_else(|| format!("{}_{}", shortened(node.op_type), shortened(names[1])));
-    Some(format!("{layer}.{part}"))
+    }
 }
 
 /// `encoder.layer.0.dense` for `/encoder/layer.0/dense/MatMul`.

@@ -1,11 +1,11 @@
 //! The `com.microsoft` operators that store blocks of small codes as bytes.
 
+use super::Reading;
 use super::context::{Context, Subject};
 use super::evaluate::Constant;
 use super::failure::{Outcome, invalid, require, unsupported};
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
-use super::{Layout, Reading};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::text::list;
@@ -144,7 +144,7 @@ pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Read
     }
     let mut reading = assemble(node, bytes.read_as(dtype, columns, stride), &shape, spread, scale, zero);
     reading.weight.groups = groups.map(|groups| stored_bytes(&groups.weight, DType::Int32)).transpose()?;
-    Ok(Reading { layout: Layout::OutputsFirst, ..reading })
+    Ok(reading)
 }
 
 pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
@@ -243,5 +243,5 @@ pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Readin
     let spread = Spread { axis: None, ..Spread::of_blocks(&[count], 0, size) };
     let subject = Subject::new(format.storage(), &shape, Weight::of(Codes { format, ..bytes }));
     let reading = Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, None);
-    Ok(Reading { layout: Layout::OutputsFirst, ..reading })
+    Ok(reading)
 }

@@ -7,12 +7,12 @@
 //!
 //! The two scales may also take a Mul each. If a QuantizeLinear fixes `x_scale`, they may be one constant.
 
+use super::Reading;
 use super::context::{Context, Subject};
 use super::evaluate::Constant;
 use super::failure::{Outcome, unresolved};
 use super::linear;
 use super::spread::{Along, Fitted, Spread};
-use super::{Layout, Reading};
 use crate::formats::onnx::graph::{Node, ValueId};
 use crate::kernels::Operation;
 
@@ -129,11 +129,11 @@ pub fn read(
     input: usize,
     report: &mut dyn FnMut(Outcome<Reading>),
 ) -> Outcome<()> {
-    let (along, layout) = match (node.is("MatMulInteger"), input) {
-        (true, 1) => (Along::Columns, Layout::MatMul),
-        (true, _) => (Along::Rows, Layout::Original),
-        (false, 1) => (Along::Axis(0), Layout::Original),
-        (false, _) => (Along::Nothing, Layout::Original),
+    let along = match (node.is("MatMulInteger"), input) {
+        (true, 1) => Along::Columns,
+        (true, _) => Along::Rows,
+        (false, 1) => Along::Axis(0),
+        (false, _) => Along::Nothing,
     };
     let quantizer = context.uncast_producer(node.input(1 - input), 0, "QuantizeLinear");
     let fixed = quantizer.and_then(|quantizer| context.scale_and_zero(quantizer.input(1), None).ok());
@@ -149,7 +149,7 @@ pub fn read(
             let zero = context.optional(node.input(2 + input), "zero point")?;
             let mut reading = linear::read(node.op_type, subject, &scale, zero, along)?;
             reading.description.scale_factor *= factor;
-            Ok(Reading { layout, ..reading })
+            Ok(reading)
         }));
     }
     Ok(())

@@ -4,7 +4,7 @@ use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Constant;
 use super::failure::{Outcome, require, unresolved};
 use super::spread::{Along, Fitted, Spread};
-use super::{Layout, QuantizationInfo, Reading};
+use super::{QuantizationInfo, Reading};
 use crate::base::dtype::DType;
 use crate::base::text::lossy;
 use crate::formats::onnx::graph::Annotation;
@@ -45,13 +45,7 @@ impl Reading {
             zero_point_id: zero_ids.first().copied(),
             default_zero_point: zero.and_then(literal).unwrap_or(0.0),
         };
-        Self {
-            weight: subject.weight.clone(),
-            shape: subject.shape.to_vec(),
-            description,
-            layout: Layout::Original,
-            zero_ids,
-        }
+        Self { weight: subject.weight.clone(), shape: subject.shape.to_vec(), description, zero_ids }
     }
 }
 

@@ -23,7 +23,7 @@ mod trace;
 mod view;
 
 use crate::base::error::{Code, Error};
-use crate::catalog::entry::{Layout, PendingCheck};
+use crate::catalog::entry::PendingCheck;
 use crate::catalog::info::{Granularity, QuantizationInfo};
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Source, TensorId};
@@ -36,7 +36,6 @@ pub struct Reading {
     pub weight: Weight,
     pub shape: Vec<u64>,
     pub description: QuantizationInfo,
-    pub layout: Layout,
     /// The tensors that its zero point, or any other offset, is made of.
     pub zero_ids: Vec<TensorId>,
 }

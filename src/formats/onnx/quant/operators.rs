@@ -4,7 +4,7 @@ use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Constant;
 use super::failure::{Outcome, require, unresolved};
 use super::spread::{Along, Spread};
-use super::{Layout, Reading, block_operators, dequantize, dynamic, linear};
+use super::{Reading, block_operators, dequantize, dynamic, linear};
 use crate::base::dtype::DType;
 use crate::formats::onnx::graph::{Domain, Node, is_among};
 use crate::formats::onnx::usage::Role;
@@ -13,7 +13,7 @@ use crate::kernels::Operation;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
     /// What a vector of parameters runs along, and how quantizers lay the weight out.
-    Linear(Along, Layout),
+    Linear(Along),
     Quantize,
     Dequantize,
     IntegerProduct,
@@ -28,7 +28,7 @@ pub enum Rule {
 pub type Inputs = ([usize; 3], Rule);
 
 const NONE: u8 = u8::MAX;
-const PER_TENSOR: Rule = Rule::Linear(Along::Nothing, Layout::Original);
+const PER_TENSOR: Rule = Rule::Linear(Along::Nothing);
 const DEQUANTIZERS: &str = "DequantizeLinear ExtendedDequantizeLinear VitisDequantizeLinear TRT_FP8DequantizeLinear \
     TRT_INT4DequantizeLinear TRT_MXFP8DequantizeLinear";
 
@@ -40,13 +40,13 @@ const OPERATORS: [(&str, [u8; 3], Rule); 39] = [
     ("MatMulInteger ConvInteger", [0, NONE, 2], Rule::IntegerProduct),
     ("MatMulInteger ConvInteger", [1, NONE, 3], Rule::IntegerProduct),
     ("QLinearConv QGemm QLinearAdd QLinearMul", [0, 1, 2], PER_TENSOR),
-    ("QLinearConv", [3, 4, 5], Rule::Linear(Along::Axis(0), Layout::Original)),
+    ("QLinearConv", [3, 4, 5], Rule::Linear(Along::Axis(0))),
     ("QLinearConv", [8, NONE, NONE], Rule::Bias),
-    ("QLinearMatMul", [0, 1, 2], Rule::Linear(Along::Rows, Layout::Original)),
-    ("QLinearMatMul", [3, 4, 5], Rule::Linear(Along::Columns, Layout::Original)),
+    ("QLinearMatMul", [0, 1, 2], Rule::Linear(Along::Rows)),
+    ("QLinearMatMul", [3, 4, 5], Rule::Linear(Along::Columns)),
     ("QLinearAdd QLinearMul", [3, 4, 5], PER_TENSOR),
     ("QLinearConv QLinearMatMul QLinearAdd QLinearMul", [NONE, 6, 7], PER_TENSOR),
-    ("QGemm", [3, 4, 5], Rule::Linear(Along::Axis(1), Layout::Original)),
+    ("QGemm", [3, 4, 5], Rule::Linear(Along::Axis(1))),
     ("QGemm", [6, NONE, NONE], Rule::Bias),
     ("QGemm QLinearWhere", [NONE, 7, 8], PER_TENSOR),
     (UNARY, [0, 1, 2], PER_TENSOR),
@@ -55,12 +55,12 @@ const OPERATORS: [(&str, [u8; 3], Rule); 39] = [
     ("QLinearWhere", [4, 5, 6], PER_TENSOR),
     ("QLinearConcat", [NONE, 0, 1], PER_TENSOR),
     ("QAttention", [0, 3, 6], PER_TENSOR),
-    ("QAttention", [1, 4, 7], Rule::Linear(Along::Axis(1), Layout::Original)),
-    ("DynamicQuantizeMatMul", [1, 2, 3], Rule::Linear(Along::Columns, Layout::MatMul)),
+    ("QAttention", [1, 4, 7], Rule::Linear(Along::Axis(1))),
+    ("DynamicQuantizeMatMul", [1, 2, 3], Rule::Linear(Along::Columns)),
     ("MatMulIntegerToFloat", [0, 2, 4], PER_TENSOR),
-    ("MatMulIntegerToFloat", [1, 3, 5], Rule::Linear(Along::Columns, Layout::MatMul)),
-    ("DynamicQuantizeLSTM", [1, 8, 9], Rule::Linear(Along::Directions, Layout::Swapped)),
-    ("DynamicQuantizeLSTM", [2, 10, 11], Rule::Linear(Along::Directions, Layout::Swapped)),
+    ("MatMulIntegerToFloat", [1, 3, 5], Rule::Linear(Along::Columns)),
+    ("DynamicQuantizeLSTM", [1, 8, 9], Rule::Linear(Along::Directions)),
+    ("DynamicQuantizeLSTM", [2, 10, 11], Rule::Linear(Along::Directions)),
     ("QEmbedLayerNormalization", [2, 8, 13], PER_TENSOR),
     ("QEmbedLayerNormalization", [3, 9, 14], PER_TENSOR),
     ("QEmbedLayerNormalization", [4, 10, 15], PER_TENSOR),
@@ -150,8 +150,7 @@ pub fn read(
             Ok(()) => return,
             Err(failure) => Err(failure),
         },
-        Rule::Linear(along, layout) => with_parameters(context, subject, node, inputs, along)
-            .map(|reading| Reading { layout, ..reading }),
+        Rule::Linear(along) => with_parameters(context, subject, node, inputs, along),
         Rule::Dequantize => dequantize::read(context, subject, node),
         Rule::Bias => bias(context, subject, node),
         Rule::NBits => block_operators::n_bits(context, subject, node),

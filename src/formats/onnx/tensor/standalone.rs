@@ -35,6 +35,7 @@ impl Body {
 }
 
 /// What a message says of itself, sound or not, beside the verdict on it.
+#[derive(Clone)]
 pub struct Declared {
     pub name: String,
     pub data_type: i32,

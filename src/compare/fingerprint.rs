@@ -1,0 +1,160 @@
+//! A few hundred of a tensor's values, which tell it from others through quantization noise.
+//!
+//! They are a 16 by 16 block from the middle, which one short read gives, and which lies in the same place
+//! when the tensor is transposed. The edges would do less well: that is where padding is.
+
+use super::groups::mix;
+use super::member::{fits, squeezed};
+use crate::base::error::Result;
+use crate::base::task::Task;
+use crate::decode::read::{Form, read};
+use crate::decode::selection::{Selection, SlicePart};
+use crate::kernels::{self, lanes};
+use crate::load::values::Values;
+
+const SIDE: u64 = 16;
+const AREA: u64 = SIDE * SIDE;
+/// The most that two fingerprints may differ if anything else speaks for their pair. It is 3 dB.
+pub const LOOSE: f64 = 0.5;
+
+/// `length` indices of one axis of a fused tensor.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Cut {
+    pub axis: usize,
+    pub start: u64,
+    pub length: u64,
+}
+
+#[derive(Clone)]
+pub struct Fingerprint {
+    /// Of what it stands for: a tensor, or a cut of one.
+    pub shape: Vec<u64>,
+    /// With the shorter of the last two axes first. What is not finite is 0.
+    values: Vec<f32>,
+    /// The same with those axes swapped, if they are equally long.
+    turned: Vec<f32>,
+    /// The sum of the squared distances from the mean.
+    energy: f64,
+    /// Whether all the values are equal, so that it could be of nearly any tensor.
+    pub is_flat: bool,
+}
+
+/// How many indices of each axis to take.
+fn window(shape: &[u64]) -> Vec<u64> {
+    let sizes = squeezed(shape);
+    let (mut counts, mut room) = (Vec::new(), AREA);
+    for &size in shape.iter().rev() {
+        // The last axis leaves room for the one before it.
+        let is_last = room == AREA && sizes.len() > 1 && size > 1;
+        let most = if is_last { AREA / sizes[sizes.len() - 2].clamp(1, SIDE) } else { room };
+        counts.push(size.min(most.max(1)));
+        room /= size.clamp(1, most.max(1));
+    }
+    counts.reverse();
+    counts
+}
+
+fn transposed(values: &[f32], rows: usize, columns: usize) -> Vec<f32> {
+    let mut turned = vec![0f32; values.len()];
+    for (from, to) in values.chunks(rows * columns).zip(turned.chunks_mut(rows * columns)) {
+        kernels::transpose(bytemuck::cast_slice(from), rows, columns, bytemuck::cast_slice_mut(to));
+    }
+    turned
+}
+
+impl Fingerprint {
+    pub async fn take(task: Task<'_>, values: &Values, cut: Option<Cut>) -> Result<Self> {
+        let (mut shape, mut starts) = (values.shape.clone(), vec![0; values.shape.len()]);
+        if let Some(cut) = cut {
+            (shape[cut.axis], starts[cut.axis]) = (cut.length, cut.start);
+        }
+        let (counts, mut is_spread) = (window(&shape), false);
+        loop {
+            let part = |axis: usize| {
+                let step = if is_spread { shape[axis] / counts[axis].max(1) } else { 1 }.max(1);
+                let start = starts[axis] + shape[axis].saturating_sub(counts[axis] * step).div_ceil(2);
+                SlicePart::Range {
+                    start: start as i64,
+                    stop: (start + counts[axis].saturating_sub(1) * step + 1) as i64,
+                    step,
+                }
+            };
+            let selection = Selection::new(&values.shape, &(0..shape.len()).map(part).collect::<Vec<_>>())?;
+            let array = read(task, &values.weight, &selection, 0..AREA, Form::Float32, None).await?;
+            let mut sample = vec![0f32; selection.count() as usize];
+            task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut sample))?;
+            let print = Self::new(shape.clone(), &squeezed(&counts), sample);
+            // A pruned block says nothing. Values from all over may.
+            if !print.is_flat || is_spread || counts == shape {
+                return Ok(print);
+            }
+            is_spread = true;
+        }
+    }
+
+    fn new(shape: Vec<u64>, counts: &[u64], mut values: Vec<f32>) -> Self {
+        values.iter_mut().for_each(|value| *value = if value.is_finite() { *value + 0.0 } else { 0.0 });
+        let mut turned = Vec::new();
+        if let ([.., rows, columns], [.., height, width], false) =
+            (&squeezed(&shape)[..], counts, values.is_empty())
+            && rows >= columns
+        {
+            turned = transposed(&values, *height as usize, *width as usize);
+            if rows > columns {
+                values = std::mem::take(&mut turned);
+            }
+        }
+        let summary = kernels::summarize(&values, 0.0);
+        let (sum, squares, (min, max)) =
+            (lanes::total(summary.sum), lanes::total(summary.squares), summary.extremes());
+        // A little of the mean counts too, so that a constant is close to its own rounding.
+        let energy = squares - 0.9999 * sum * sum / values.len().max(1) as f64;
+        Self { shape, values, turned, energy, is_flat: min >= max }
+    }
+
+    /// The squared difference as a share of the energy, and whether that is with the other transposed. A square
+    /// pair is taken to be as `expected` unless the values clearly say otherwise.
+    pub fn distance(&self, other: &Self, expected: bool) -> (f64, bool) {
+        let share = |theirs: &[f32]| {
+            let error = lanes::total(kernels::accumulate(&self.values, theirs).error);
+            if error == 0.0 { 0.0 } else { error / lanes::lesser(self.energy, other.energy) }
+        };
+        match fits(&self.shape, &other.shape) {
+            (false, false) => (f64::INFINITY, false),
+            (true, true) if !other.turned.is_empty() => {
+                let shares = [share(&other.values), share(&other.turned)];
+                let (usual, unusual) = (shares[usize::from(expected)], shares[usize::from(!expected)]);
+                // Of 2 by 2 values only two move, which is no evidence.
+                let is_clear = self.values.len() > 4 && unusual < usual / 2.0 && unusual <= self.tolerance();
+                if is_clear { (unusual, !expected) } else { (usual, expected) }
+            }
+            (straight, _) => (share(&other.values), !straight),
+        }
+    }
+
+    /// The largest distance that is no accident. Few values agree by chance, and the gains and biases of
+    /// different layers resemble each other.
+    pub fn tolerance(&self) -> f64 {
+        match self.values.len() {
+            ..4 => 1e-5,
+            4..8 => 1e-3,
+            8..16 => 0.03,
+            64.. if squeezed(&self.shape).len() > 1 => LOOSE,
+            _ => 0.1,
+        }
+    }
+
+    /// The same for equal fingerprints, either way round. From `band` 1 on it is 16 signs of differences
+    /// between values, which noise of 20 dB leaves alone more often than not.
+    pub fn key(&self, band: u64) -> u64 {
+        let value = |i: usize| self.values[i] + self.turned.get(i).copied().unwrap_or(0.0);
+        let count = self.values.len();
+        if band == 0 || count == 0 {
+            return (0..count).fold(0, |key, i| mix(key, value(i).to_bits().into()));
+        }
+        (0..16).fold(0, |key, bit| {
+            let places = mix(mix(band, bit), 1).to_le_bytes().map(|byte| (usize::from(byte) * count) >> 8);
+            2 * key + u64::from(value(places[0]) + value(places[1]) > value(places[2]) + value(places[3]))
+        })
+    }
+}
