@@ -9,6 +9,7 @@ import { reasonOf, TensorError } from "../base/errors.js";
 export interface Engine {
   readonly core: Core;
   readonly memory: WebAssembly.Memory;
+  readonly loader: Loader;
   /** Its memory may be in any state, so nothing calls it again. */
   isTrapped?: boolean;
 }
@@ -19,26 +20,7 @@ const MAX_IDLE_BYTES = 32 << 20;
 /** The smallest module that has a SIMD type: one function signature, which returns a v128. */
 const SIMD_PROBE = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123];
 
-let compiled: WebAssembly.Module | undefined;
-let compiling: Promise<void> | undefined;
-let current: Engine | undefined;
-
-/**
- * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. The module is
- * exported as `onnx-tensors/onnx_tensors.wasm`.
- */
-export function useWasmModule(module: WebAssembly.Module): void {
-  if (classOf(module) !== "WebAssembly.Module") refuse("module", "a WebAssembly.Module", module);
-  try {
-    current = instantiate(module);
-  } catch (cause) {
-    const message = `module is not this version's onnx_tensors.wasm: ${reasonOf(cause)}`;
-    throw new TensorError({ code: "INVALID_ARGUMENT", message, cause });
-  }
-  compiled = module;
-}
-
-function unsupportedHost(cause: unknown): TensorError {
+function unsupportedHost(cause: unknown, file: string): TensorError {
   const error = (message: string): TensorError => new TensorError({ code: "UNSUPPORTED", message, cause });
   if (typeof WebAssembly === "undefined") return error("This host has no WebAssembly, or has it turned off.");
   if (typeof TextEncoder === "undefined" || typeof TextDecoder === "undefined") {
@@ -49,39 +31,85 @@ function unsupportedHost(cause: unknown): TensorError {
   }
   return error(
     "This host forbids compiling WebAssembly. Add 'wasm-unsafe-eval' to script-src in the content security " +
-      `policy, or pass a compiled onnx-tensors/onnx_tensors.wasm to useWasmModule. It said: ${reasonOf(cause)}`,
+      `policy, or pass a compiled onnx-tensors/${file} to useWasmModule. It said: ${reasonOf(cause)}`,
   );
 }
 
-/** @internal Compiles off the main thread, for calls that are asynchronous anyway. */
-export async function ready(): Promise<void> {
-  if (compiled) return;
-  try {
-    await (compiling ??= WebAssembly.compile(wasmBytes()).then((module) => void (compiled ??= module)));
-  } catch (cause) {
-    compiling = undefined;
-    throw unsupportedHost(cause);
+/** @internal One module and its current instance. Reading has one, and writing another. */
+export class Loader {
+  current: Engine | undefined;
+  #compiled: WebAssembly.Module | undefined;
+  #compiling: Promise<void> | undefined;
+
+  constructor(
+    private readonly file: string,
+    private readonly bytes: typeof wasmBytes,
+    private readonly create: typeof instantiate,
+  ) {}
+
+  use(module: WebAssembly.Module): void {
+    if (classOf(module) !== "WebAssembly.Module") refuse("module", "a WebAssembly.Module", module);
+    try {
+      this.current = { ...this.create(module), loader: this };
+    } catch (cause) {
+      const message = `module is not this version's ${this.file}: ${reasonOf(cause)}`;
+      throw new TensorError({ code: "INVALID_ARGUMENT", message, cause });
+    }
+    this.#compiled = module;
+  }
+
+  /** Compiles off the main thread, for calls that are asynchronous anyway. */
+  async ready(): Promise<void> {
+    if (this.#compiled) return;
+    try {
+      await (this.#compiling ??= WebAssembly.compile(this.bytes()).then((module) => void (this.#compiled ??= module)));
+    } catch (cause) {
+      this.#compiling = undefined;
+      throw unsupportedHost(cause, this.file);
+    }
+  }
+
+  acquire(): Engine {
+    try {
+      return (this.current ??= {
+        ...this.create((this.#compiled ??= new WebAssembly.Module(this.bytes()))),
+        loader: this,
+      });
+    } catch (cause) {
+      throw unsupportedHost(cause, this.file);
+    }
   }
 }
 
 /** @internal */
-export function acquire(): Engine {
-  try {
-    return (current ??= instantiate((compiled ??= new WebAssembly.Module(wasmBytes()))));
-  } catch (cause) {
-    throw unsupportedHost(cause);
-  }
+export const reading = /* @__PURE__ */ new Loader("onnx_tensors.wasm", wasmBytes, instantiate);
+
+/**
+ * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. The module is
+ * exported as `onnx-tensors/onnx_tensors.wasm`.
+ */
+export function useWasmModule(module: WebAssembly.Module): void {
+  reading.use(module);
+}
+
+/** @internal */
+export function ready(): Promise<void> {
+  return reading.ready();
+}
+
+function drop(engine: Engine): void {
+  if (engine === engine.loader.current) engine.loader.current = undefined;
 }
 
 /** @internal Jobs under way keep a dropped instance alive until they end. */
 export function dropIfLarge(engine: Engine): void {
-  if (engine === current && engine.memory.buffer.byteLength > MAX_IDLE_BYTES) current = undefined;
+  if (engine.memory.buffer.byteLength > MAX_IDLE_BYTES) drop(engine);
 }
 
 /** @internal Gives up an instance that has thrown. The core replies with its errors, so this is none of them. */
 export function abandon(engine: Engine, cause: unknown): TensorError {
   engine.isTrapped = true;
-  if (engine === current) current = undefined;
+  drop(engine);
   // A failed allocation stops at `unreachable`. A panic throws its own message first.
   const isOutOfMemory = (cause as Error | undefined)?.name === "RuntimeError" && /unreachable/i.test(reasonOf(cause));
   const message = isOutOfMemory

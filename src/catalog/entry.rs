@@ -32,6 +32,7 @@ pub struct SparseStorage {
 }
 
 /// A dense tensor, or one of the two parts of a sparse one.
+#[derive(Clone)]
 pub struct Part {
     pub dtype: DType,
     pub shape: Vec<u64>,
@@ -41,6 +42,7 @@ pub struct Part {
 }
 
 /// Where data is, in the raw layout unless it is `Encoded`.
+#[derive(Clone)]
 pub enum Place {
     File {
         offset: u64,
@@ -48,6 +50,8 @@ pub enum Place {
     SideFile {
         location: String,
         offset: u64,
+        /// The size that the model says the file has.
+        file_size: Option<u64>,
     },
     /// There is so little that the catalog has it all.
     Catalog(Vec<u8>),
@@ -93,7 +97,7 @@ encoded!(struct Entry { info, storage, quantized, clues });
 encoded!(struct Storage { values, sparse });
 encoded!(struct SparseStorage { shape, indices, kept });
 encoded!(struct Part { dtype, shape, place, kept });
-encoded!(enum Place { File { offset }, SideFile { location, offset }, Catalog(bytes), Encoded { span, notes } });
+encoded!(enum Place { File { offset }, SideFile { location, offset, file_size }, Catalog(bytes), Encoded { span, notes } });
 encoded!(struct Quantized { weight, checks });
 encoded!(struct PendingCheck { sides, count, error });
 encoded!(struct Clues { has_name, has_label, scope, place, order, is_transposed });

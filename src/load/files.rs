@@ -56,31 +56,26 @@ impl Files {
         self.side_files[id].clone()
     }
 
-    /// Bytes of a side file, which must be long enough.
-    async fn side_range(
-        &mut self,
-        task: Task<'_>,
-        location: &str,
-        offset: u64,
-        length: u64,
-    ) -> Result<FileRange> {
-        let (file, end) = (self.side_file(task, location).await?, offset.saturating_add(length));
-        if end <= file.size {
-            return Ok(file.id.at(offset).range(length));
-        }
-        let size = file.size;
-        let error = error!(
-            ExternalData,
-            "It has {size} bytes, but the data runs from {offset} to {end}. Get the whole file."
-        );
-        Err(self.reject(task, location, error.counts(end, size)).await)
-    }
-
     /// The bytes of a file that hold a part, in whichever encoding. Reads none of them.
     pub async fn range(&mut self, task: Task<'_>, part: &Part) -> Result<FileRange> {
         let (start, length) = match &part.place {
-            Place::SideFile { location, offset } => {
-                return self.side_range(task, location, *offset, part.byte_length()).await;
+            Place::SideFile { location, offset, file_size } => {
+                let (file, end) = (self.side_file(task, location).await?, end_of(part));
+                let size = file.size;
+                let error = match *file_size {
+                    Some(stated) if stated != size => error!(
+                        ExternalData,
+                        "It has {size} bytes, but this index was made for a file of {stated}. Make the index again."
+                    )
+                    .counts(stated, size),
+                    _ if end <= size => return Ok(file.id.at(*offset).range(part.byte_length())),
+                    _ => error!(
+                        ExternalData,
+                        "It has {size} bytes, but the data runs from {offset} to {end}. Get the whole file."
+                    )
+                    .counts(end, size),
+                };
+                return Err(self.reject(task, location, error).await);
             }
             Place::File { offset } => (*offset, part.byte_length()),
             Place::Encoded { span: (start, end), .. } => (*start, end - start),
@@ -112,6 +107,15 @@ impl Files {
     }
 }
 
+/// Where a part ends in its side file.
+fn end_of(part: &Part) -> u64 {
+    if let Place::SideFile { offset, .. } = part.place {
+        offset.saturating_add(part.byte_length())
+    } else {
+        0
+    }
+}
+
 /// A side file that a model names.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -126,30 +130,27 @@ encoded!(struct SideFile { location, problem });
 
 /// Checks each side file against the tensor that ends last in it.
 pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {
-    let (mut ids, mut last) = (Interner::default(), Vec::<(String, u64, u64)>::new());
+    let (mut ids, mut last) = (Interner::default(), Vec::<Part>::new());
     for id in 0..model.catalog.count {
         if id % TENSORS_PER_STEP == 0 {
             task.part(0.0, 0.0).pause().await?;
         }
         for part in model.catalog.entry(task.host(), id)?.parts() {
-            let Place::SideFile { location, offset } = &part.place else { continue };
-            let found = (location.clone(), *offset, part.byte_length());
+            let Some(location) = part.location() else { continue };
             match last.get_mut(ids.id(location.as_bytes())) {
-                Some(known) if known.1.saturating_add(known.2) < found.1.saturating_add(found.2) => {
-                    *known = found
-                }
+                Some(known) if end_of(known) < end_of(part) => *known = part.clone(),
                 Some(_) => {}
-                None => last.push(found),
+                None => last.push(part.clone()),
             }
         }
     }
     let (mut files, mut checked, total, mut done) =
         (Files::new(model.file), Vec::new(), last.len() as u64, 0);
-    for (location, offset, length) in last {
+    for part in last {
         let task = task.next_part(&mut done, 1, total);
         task.pause().await?;
-        let problem = survivable(files.side_range(task, &location, offset, length).await)?.err();
-        checked.push(SideFile { location, problem });
+        let problem = survivable(files.range(task, &part).await)?.err();
+        checked.push(SideFile { location: part.location().unwrap_or_default().into(), problem });
     }
     Ok(checked)
 }

@@ -4,6 +4,7 @@ use super::graph::{Graph, Listed};
 use super::label::identify;
 use super::proto::{ModelProto, ValueInfoProto, type_proto};
 use super::quant::{self, Finding};
+use super::tensor::external::StatedSizes;
 use super::tensor::standalone::Declared;
 use super::usage;
 use super::wire::open::{mistaken_format, scan};
@@ -42,6 +43,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let findings = quant::find(&graph);
     task.pause().await?;
     let roles = usage::roles(&graph, &findings);
+    let sizes = StatedSizes::of(&header.metadata.properties);
     let mut paths: Vec<u64> = Vec::new();
     for scope in &graph.scopes {
         paths.push(hash(paths.get(scope.parent).copied().unwrap_or(0), scope.label.as_bytes()));
@@ -60,6 +62,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
         entry.info.role = roles[id];
         (entry.info.label, entry.clues) = identify(&graph, id, roles[id]);
         entry.clues.scope = paths[entry.info.scope];
+        entry.storage.iter_mut().for_each(|storage| sizes.apply(&mut storage.values));
         if writer.push(task.host(), &entry)? {
             task.pause().await?;
         }

@@ -1,13 +1,45 @@
 //! The keys of a tensor whose data lies in another file.
 
 use crate::base::error::{Result, ensure, error};
-use crate::base::text::{lossy, shortened};
+use crate::base::text::{Interner, lossy, shortened};
+use crate::catalog::entry::{Part, Place};
+use crate::catalog::header::Property;
 use crate::formats::onnx::proto::StringStringEntryProto;
 
 /// Longer than any file system allows.
 const MAX_LOCATION_BYTES: usize = 4096;
 /// Offsets reach JavaScript as numbers.
 const MAX_OFFSET: u64 = 1 << 53;
+
+/// With a location behind it, the key of a model's property that gives that file's size. It is no key of
+/// `external_data`, because onnxruntime refuses those that it does not know.
+pub const SIZE_KEY: &str = "external_data_size:";
+
+/// The sizes that a model states for its side files, as an index does.
+#[derive(Default)]
+pub struct StatedSizes {
+    locations: Interner,
+    sizes: Vec<Option<u64>>,
+}
+
+impl StatedSizes {
+    pub fn of(properties: &[Property]) -> Self {
+        let mut stated = Self::default();
+        for Property { key, value } in properties {
+            if key.strip_prefix(SIZE_KEY).is_some_and(|location| stated.locations.insert(location.as_bytes()))
+            {
+                stated.sizes.push(decimal("", value.as_bytes()).ok());
+            }
+        }
+        stated
+    }
+
+    pub fn apply(&self, part: &mut Part) {
+        if let Place::SideFile { location, file_size, .. } = &mut part.place {
+            *file_size = self.locations.get(location.as_bytes()).and_then(|id| self.sizes[id]);
+        }
+    }
+}
 
 pub struct External {
     /// Relative to the model's folder, with `/` between its parts and no `.` or `..`.

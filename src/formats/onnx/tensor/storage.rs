@@ -25,7 +25,9 @@ impl Body {
                 (Place::Inline(offset), tiny) if tiny.is_none() || !prefers_copy => {
                     entry::Place::File { offset }
                 }
-                (Place::External { location, offset }, _) => entry::Place::SideFile { location, offset },
+                (Place::External { location, offset }, _) => {
+                    entry::Place::SideFile { location, offset, file_size: None }
+                }
                 (Place::Fields(fields), None) => {
                     entry::Place::Encoded { span: fields.extent(), notes: fields.to_bytes() }
                 }
