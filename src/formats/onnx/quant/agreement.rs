@@ -15,7 +15,7 @@ use crate::formats::onnx::graph::Node;
 
 #[derive(Default)]
 pub struct Agreement<'a> {
-    first: Option<(&'a Node<'a>, Reading)>,
+    first: Option<(&'a Node<'a>, Box<Reading>)>,
     checks: Vec<PendingCheck>,
     seen: Interner,
     /// Whether some consumer sees only a part of the weight, so that differing is no contradiction.
@@ -23,7 +23,7 @@ pub struct Agreement<'a> {
 }
 
 impl<'a> Agreement<'a> {
-    pub fn add(&mut self, node: &'a Node<'a>, rival: Reading, is_partial: bool) -> Outcome<()> {
+    pub fn add(&mut self, node: &'a Node<'a>, rival: Box<Reading>, is_partial: bool) -> Outcome<()> {
         self.is_partial |= is_partial;
         let Some((first_node, reading)) = &self.first else {
             self.first = Some((node, rival));

@@ -3,7 +3,7 @@
 
 use super::Reading;
 use super::context::{Context, Subject, is_full_float, is_narrow};
-use super::evaluate::{Constant, is_lossless, operation_of};
+use super::evaluate::{Evaluated, is_lossless, operation_of};
 use super::spread::{Fitted, Spread};
 use crate::base::dtype::DType;
 use crate::decode::weight::{Parameter, Step};
@@ -47,7 +47,7 @@ fn clipped<'a>(context: &Context, subject: &Subject<'a>, node: &Node) -> Option<
     let mut clipped = subject.clone();
     for (input, attribute, operation) in [(1, "min", Operation::AtLeast), (2, "max", Operation::AtMost)] {
         let bound = match node.attribute(attribute) {
-            Some(bound) => Some(Constant::single(DType::Float32, bound.f().into())),
+            Some(bound) => Some(Evaluated::single(DType::Float32, bound.f().into())),
             None => context.optional(node.input(input), "bound").ok()?,
         };
         if let Some(bound) = bound {
@@ -95,7 +95,7 @@ pub fn is_mask(subject: &Subject) -> bool {
 }
 
 /// The reading of a weight that has been scaled on its way here, if it has.
-pub fn reading(subject: &Subject) -> Option<Reading> {
+pub fn reading(subject: &Subject) -> Option<Box<Reading>> {
     let scale =
         subject.scales.iter().find(|scale| scale.spread != Spread::SINGLE).or(subject.scales.first())?;
     // Only an offset that is subtracted first is a zero point in the usual sense.

@@ -2,7 +2,7 @@
 
 use super::Reading;
 use super::context::{Context, Subject};
-use super::evaluate::Constant;
+use super::evaluate::{Constant, Evaluated};
 use super::failure::{Outcome, invalid, require, unsupported};
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
@@ -76,12 +76,12 @@ fn assemble(
     spread: Spread,
     scale: Constant,
     zero: Option<Constant>,
-) -> Reading {
+) -> Box<Reading> {
     let dtype = codes.format.storage();
     let middle = f64::from(1u8 << (dtype.bits() - 1));
     let zero = match zero {
         Some(values) => Fitted { values, spread },
-        None => Fitted { values: Constant::single(dtype, middle), spread: Spread::SINGLE },
+        None => Fitted { values: Evaluated::single(dtype, middle), spread: Spread::SINGLE },
     };
     let subject = Subject::new(dtype, shape, Weight::of(codes));
     let mut reading = Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, Some(&zero));
@@ -101,7 +101,7 @@ fn unpacked_shape(mut shape: Vec<u64>, dtype: DType) -> Outcome<Vec<u64>> {
     check_codes(&shape).map(|()| shape)
 }
 
-pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
+pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
     let groups = context.optional(node.input(4), "g_idx")?;
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let (bytes, found_shape) = bytes_of(subject)?;
@@ -147,7 +147,7 @@ pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Read
     Ok(reading)
 }
 
-pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
+pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let axis = node.integer("quantize_axis").unwrap_or(1);
     let spans_axis = node.integer("block_size") == Some(0);
@@ -186,7 +186,7 @@ pub fn experts(
     subject: &Subject,
     node: &Node,
     [codes, scale, zero]: [usize; 3],
-) -> Outcome<Reading> {
+) -> Outcome<Box<Reading>> {
     let own_bits = ["fc1_expert_weight_bits", "fc2_expert_weight_bits", "fc3_expert_weight_bits"][codes / 3];
     let bits = node.integer(own_bits).or(node.integer("expert_weight_bits"));
     let is_integer = node
@@ -219,7 +219,7 @@ pub fn experts(
     Ok(assemble(node, bytes.read_as(dtype, 0, 0), &shape, spread, scale, zero))
 }
 
-pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
+pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
     let (scale, _) = context.scale_and_zero(node.input(2), None)?;
     let (bytes, _) = bytes_of(subject)?;
     let (shape, size) =

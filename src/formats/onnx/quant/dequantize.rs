@@ -48,7 +48,7 @@ fn named_dtype(node: &Node) -> Option<DType> {
     Some(if name.starts_with(b"INT4") { DType::Int4 } else { DType::Float8E4M3Fn })
 }
 
-pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
+pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
     let named = named_dtype(node);
     // ModelOpt first writes these nodes on float weights, and quantizes those in a later pass.
     if (named.is_some() || node.domain == Domain::TensorRt) && is_full_float(subject.dtype) {

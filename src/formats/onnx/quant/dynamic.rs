@@ -90,10 +90,11 @@ impl Rescaling<'_> {
             (false, _, Some(fixed)) if !is_requantized(context, multiply) => {
                 let (both, _) = scale(factor)?;
                 let ids = both.ids.clone();
-                if let Some(quotient) = both.combine(Operation::Divide, fixed.clone()) {
+                if let Some(mut quotient) = both.combine(Operation::Divide, fixed.clone()) {
                     return Ok(match fixed.number() {
                         Some(divisor) if !ids.is_empty() => {
-                            (Constant { ids, ..quotient }, (1.0 / divisor) as f32)
+                            quotient.ids = ids;
+                            (quotient, (1.0 / divisor) as f32)
                         }
                         _ => (quotient, 1.0),
                     });
@@ -127,7 +128,7 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     input: usize,
-    report: &mut dyn FnMut(Outcome<Reading>),
+    report: &mut dyn FnMut(Outcome<Box<Reading>>),
 ) -> Outcome<()> {
     let along = match (node.is("MatMulInteger"), input) {
         (true, 1) => Along::Columns,

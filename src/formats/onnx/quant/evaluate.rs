@@ -22,8 +22,11 @@ pub const MAX_EVALUATED_NODES: usize = 32;
 const MAX_NUMBERS: u64 = 1024;
 
 /// A scale, a zero point, a shape or the like, whose values are fixed in the file.
+/// Boxed, because moving it around by value takes much code.
+pub type Constant = Box<Evaluated>;
+
 #[derive(Clone)]
-pub struct Constant {
+pub struct Evaluated {
     /// What to call it in a message.
     pub role: &'static str,
     /// The tensors that its values come from.
@@ -64,21 +67,21 @@ fn numbers_of(dense: &Dense) -> Option<Vec<f64>> {
     Some((0..dense.count() as usize).map(|i| scalar::number(dense.dtype, bytes, i).to_f64()).collect())
 }
 
-impl Constant {
-    pub fn single(dtype: DType, value: f64) -> Self {
+impl Evaluated {
+    pub fn single(dtype: DType, value: f64) -> Constant {
         Self::of_numbers(dtype, Vec::new(), vec![value], Vec::new())
     }
 
-    fn of_numbers(dtype: DType, shape: Vec<u64>, numbers: Vec<f64>, ids: Vec<TensorId>) -> Self {
+    fn of_numbers(dtype: DType, shape: Vec<u64>, numbers: Vec<f64>, ids: Vec<TensorId>) -> Constant {
         let first = numbers.first().copied().unwrap_or(0.0);
         let mut weight = Weight::constant(first as f32);
         if numbers.iter().any(|number| number.to_bits() != first.to_bits()) {
             weight.steps.push(Step::Replace(numbers.iter().map(|&number| number as f32).collect()));
         }
-        Self { role: "constant", ids, dtype, shape, weight, numbers: Some(numbers) }
+        Box::new(Self { role: "constant", ids, dtype, shape, weight, numbers: Some(numbers) })
     }
 
-    fn of_dense(dense: &Dense) -> Option<Self> {
+    fn of_dense(dense: &Dense) -> Option<Constant> {
         Some(Self::of_numbers(dense.dtype, dense.shape.clone(), numbers_of(dense)?, Vec::new()))
     }
 
@@ -117,16 +120,22 @@ impl Constant {
         Ok(())
     }
 
-    fn cast(mut self, dtype: DType) -> Self {
+    fn cast(mut self: Constant, dtype: DType) -> Constant {
         if !is_lossless(self.dtype, dtype) {
             self.weight.steps.push(Step::Cast(dtype));
         }
         self.numbers.iter_mut().flatten().for_each(|number| *number = scalar::cast(*number, dtype));
-        Self { dtype, ..self }
+        self.dtype = dtype;
+        self
+    }
+
+    pub fn reshaped(mut self: Constant, shape: Vec<u64>) -> Constant {
+        self.shape = shape;
+        self
     }
 
     /// Broadcasts it against the shape `other`.
-    fn expand(mut self, other: &[u64]) -> Option<Self> {
+    fn expand(mut self: Constant, other: &[u64]) -> Option<Constant> {
         let rank = self.shape.len().max(other.len());
         let padded = |shape: &[u64]| [&vec![1; rank - shape.len()], shape].concat();
         let shape: Vec<u64> = padded(&self.shape)
@@ -137,16 +146,16 @@ impl Constant {
         let count = dims::checked_count(&shape).ok()?;
         if count != self.count() {
             let grid = broadcast_grid(&shape, &self.shape)?;
-            let numbers = self.numbers.filter(|_| count <= MAX_NUMBERS);
+            let numbers = self.numbers.take().filter(|_| count <= MAX_NUMBERS);
             self.numbers =
                 numbers.map(|numbers| (0..count).map(|i| numbers[grid.index(i) as usize]).collect());
             self.weight = Parameter { values: self.weight, grid }.per_element();
         }
-        Some(Self { shape, ..self })
+        Some(self.reshaped(shape))
     }
 
     /// The result of Add, Sub, Mul or Div, in float32 unless both are integers.
-    pub fn combine(self, operation: Operation, other: Self) -> Option<Self> {
+    pub fn combine(self: Constant, operation: Operation, other: Constant) -> Option<Constant> {
         let mut left = self.expand(&other.shape)?;
         let grid = broadcast_grid(&left.shape, &other.shape)?;
         left.ids.extend(other.ids);
@@ -166,11 +175,9 @@ impl Constant {
         if left.dtype.is_integer() {
             return Some(Self::of_numbers(left.dtype, left.shape, numbers?, left.ids));
         }
-        Some(Self {
-            weight: left.weight.then(operation, Parameter { values: other.weight, grid }),
-            numbers,
-            ..left
-        })
+        (left.weight, left.numbers) =
+            (left.weight.then(operation, Parameter { values: other.weight, grid }), numbers);
+        Some(left)
     }
 }
 
@@ -185,7 +192,10 @@ impl Context<'_> {
             self.nodes_left.set(None);
         }
         match evaluated {
-            Ok(constant) => Ok(Constant { role, ..constant }),
+            Ok(mut constant) => {
+                constant.role = role;
+                Ok(constant)
+            }
             Err(Some(failure)) => Err(failure),
             Err(None) if self.graph.is_constant(value) => {
                 Err(unsupported(&format!("The way that its {role} is computed")))
@@ -233,7 +243,14 @@ impl Context<'_> {
                 )));
             };
             let numbers = numbers_of(body.values()).filter(|_| !weight.codes.is_sparse());
-            return Ok(Constant { role, ids: vec![id], dtype, shape: shape.to_vec(), weight, numbers });
+            return Ok(Box::new(Evaluated {
+                role,
+                ids: vec![id],
+                dtype,
+                shape: shape.to_vec(),
+                weight,
+                numbers,
+            }));
         }
         let node = self.producer(value).filter(|node| !node.has_open_attribute).ok_or(None)?;
         if node.is("Constant") {
@@ -253,20 +270,22 @@ impl Context<'_> {
             Some(tensor) => Dense::from_proto(tensor, self.graph.fragments),
             None => Dense::from_literal(name, attribute, self.graph.fragments)?,
         };
-        Constant::of_dense(&dense.ok()?)
+        Evaluated::of_dense(&dense.ok()?)
     }
 
     /// A scale that is itself quantized.
-    fn dequantized(&self, node: &Node, codes: Constant) -> Outcome<Constant> {
+    fn dequantized(&self, node: &Node, mut codes: Constant) -> Outcome<Constant> {
         let depth = self.scale_depth.get();
         require!(
             depth < MAX_SCALE_DEPTH,
             "Its scales are quantized in a cycle, or more than {MAX_SCALE_DEPTH} levels deep."
         );
         self.scale_depth.set(depth + 1);
-        let reading = dequantize::read(self, &Subject::new(codes.dtype, &codes.shape, codes.weight), node);
+        let reading =
+            dequantize::read(self, &Subject::new(codes.dtype, &codes.shape, codes.weight.clone()), node);
         self.scale_depth.set(depth);
-        Ok(Constant { dtype: DType::Float32, weight: reading?.weight, numbers: None, ..codes })
+        (codes.dtype, codes.weight, codes.numbers) = (DType::Float32, reading?.weight, None);
+        Ok(codes)
     }
 
     /// The output of a standard operator whose first input is `first`.
@@ -276,34 +295,35 @@ impl Context<'_> {
         let sizes = |index| dims::from_stored(&self.integers(node.input(index))?).ok();
         let dtype = first.dtype;
         // Narrow floats are combined in float32, and the graph then rounds the result.
-        let rounded = |result: Constant| {
-            if dtype.is_float() { Constant { dtype: DType::Float32, ..result }.cast(dtype) } else { result }
+        let rounded = |mut result: Constant| {
+            if dtype.is_float() {
+                result.dtype = DType::Float32;
+            }
+            result.cast(dtype)
         };
         if let Some(operation) = operation_of(node) {
             let second = input(1)?;
             return first.combine(operation, second).map(rounded);
         }
         match node.op_type {
-            _ if node.is(RESHAPING) => {
-                Some(Constant { shape: new_shape(self, node, &first.shape)?, ..first })
-            }
+            _ if node.is(RESHAPING) => new_shape(self, node, &first.shape).map(|shape| first.reshaped(shape)),
             _ if node.is("Gather Slice Concat") => self.rearranged(node, first),
             _ if !node.is("Cast CastLike Reciprocal Neg Expand ConstantOfShape Shape Transpose") => None,
             b"Cast" | b"CastLike" => Some(first.cast(self.cast_target(node)?)),
-            b"Reciprocal" => Constant::single(dtype, 1.0).combine(Operation::Divide, first).map(rounded),
-            b"Neg" => first.combine(Operation::Multiply, Constant::single(dtype, -1.0)),
+            b"Reciprocal" => Evaluated::single(dtype, 1.0).combine(Operation::Divide, first).map(rounded),
+            b"Neg" => first.combine(Operation::Multiply, Evaluated::single(dtype, -1.0)),
             b"Expand" => first.expand(&sizes(1)?),
             b"ConstantOfShape" => {
                 let fill = if node.attributes.is_empty() {
-                    Constant::single(DType::Float32, 0.0)
+                    Evaluated::single(DType::Float32, 0.0)
                 } else {
                     self.attribute_value(node)?
                 };
-                Constant::single(fill.dtype, fill.number()?).expand(&sizes(0)?)
+                Evaluated::single(fill.dtype, fill.number()?).expand(&sizes(0)?)
             }
             b"Shape" if node.attributes.iter().all(|(name, bound)| *name == b"start" && bound.i() == 0) => {
                 let sizes = first.shape.iter().map(|&size| size as f64).collect();
-                Some(Constant::of_numbers(DType::Int64, vec![first.shape.len() as u64], sizes, Vec::new()))
+                Some(Evaluated::of_numbers(DType::Int64, vec![first.shape.len() as u64], sizes, Vec::new()))
             }
             // With a single long axis, no element moves.
             b"Transpose" if first.shape.contains(&first.count()) => {
@@ -313,11 +333,9 @@ impl Context<'_> {
                     .map_or(Some((0..rank as i64).rev().collect()), |perm| self.graph.integers(perm))?;
                 let shape: Option<Vec<u64>> =
                     order.iter().map(|&axis| Some(first.shape[resolve_axis(axis, rank)?])).collect();
-                Some(Constant {
-                    shape: shape
-                        .filter(|shape| shape.len() == rank && dims::count(shape) == first.count())?,
-                    ..first
-                })
+                let shape =
+                    shape.filter(|shape| shape.len() == rank && dims::count(shape) == first.count())?;
+                Some(first.reshaped(shape))
             }
             _ => None,
         }
@@ -357,6 +375,6 @@ impl Context<'_> {
                 }
             }
         }
-        Some(Constant::of_numbers(first.dtype, shape.unwrap_or(vec![numbers.len() as u64]), numbers, ids))
+        Some(Evaluated::of_numbers(first.dtype, shape.unwrap_or(vec![numbers.len() as u64]), numbers, ids))
     }
 }

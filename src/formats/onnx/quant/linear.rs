@@ -12,19 +12,17 @@ use crate::kernels::{Format, Operation};
 
 impl Reading {
     /// The weight `(subject - zero) * scale`.
-    pub fn linear(source: &[u8], subject: &Subject, scale: &Fitted, zero: Option<&Fitted>) -> Self {
-        let mut weight = subject.weight.clone();
+    pub fn linear(source: &[u8], subject: &Subject, scale: &Fitted, zero: Option<&Fitted>) -> Box<Self> {
+        let mut reading = Self::described(source, subject, scale, zero);
         if let Some(zero) = zero {
-            weight = weight.then(Operation::Subtract, zero.parameter());
+            reading.weight = reading.weight.then(Operation::Subtract, zero.parameter());
         }
-        Self {
-            weight: weight.then(Operation::Multiply, scale.parameter()),
-            ..Self::described(source, subject, scale, zero)
-        }
+        reading.weight = reading.weight.then(Operation::Multiply, scale.parameter());
+        reading
     }
 
     /// The subject as it is. It is described by the scale's spread, unless only the zero point has one.
-    pub fn described(source: &[u8], subject: &Subject, scale: &Fitted, zero: Option<&Fitted>) -> Self {
+    pub fn described(source: &[u8], subject: &Subject, scale: &Fitted, zero: Option<&Fitted>) -> Box<Self> {
         let spread = zero.filter(|_| scale.spread == Spread::SINGLE).unwrap_or(scale).spread;
         let literal =
             |fitted: &Fitted| fitted.values.weight.as_constant().filter(|_| fitted.values.ids.is_empty());
@@ -45,7 +43,12 @@ impl Reading {
             zero_point_id: zero_ids.first().copied(),
             default_zero_point: zero.and_then(literal).unwrap_or(0.0),
         };
-        Self { weight: subject.weight.clone(), shape: subject.shape.to_vec(), description, zero_ids }
+        Box::new(Self {
+            weight: subject.weight.clone(),
+            shape: subject.shape.to_vec(),
+            description,
+            zero_ids,
+        })
     }
 }
 
@@ -68,14 +71,14 @@ pub fn read(
     scale: &Fitted,
     zero: Option<Constant>,
     along: Along,
-) -> Outcome<Reading> {
+) -> Outcome<Box<Reading>> {
     let zero = zero.map(|zero| fit(subject, zero, along)).transpose()?;
     check_types(subject, zero.as_ref())?;
     Ok(Reading::linear(source, subject, scale, zero.as_ref()))
 }
 
 /// An annotation names no axis, so it serves only with single values.
-pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Outcome<Reading> {
+pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Outcome<Box<Reading>> {
     let (scale, zero) = context.scale_and_zero(Some(annotation.scale), annotation.zero)?;
     if scale.count() != 1 {
         return Err(unresolved("Nothing says which axis its scales run along"));

@@ -41,7 +41,7 @@ pub struct Reading {
 }
 
 pub struct Quantization {
-    pub reading: Reading,
+    pub reading: Box<Reading>,
     pub checks: Vec<PendingCheck>,
 }
 

@@ -1,7 +1,7 @@
 //! The quantized operators: which of their inputs are codes, scales and zero points, and how to read them.
 
 use super::context::{Context, Subject, is_narrow};
-use super::evaluate::Constant;
+use super::evaluate::Evaluated;
 use super::failure::{Outcome, require, unresolved};
 use super::spread::{Along, Spread};
 use super::{Reading, block_operators, dequantize, dynamic, linear};
@@ -135,7 +135,7 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     (inputs, rule): Inputs,
-    report: &mut dyn FnMut(Outcome<Reading>),
+    report: &mut dyn FnMut(Outcome<Box<Reading>>),
 ) {
     let outcome = match rule {
         _ if node.has_open_attribute => Err(unresolved("An attribute comes from a caller of the function")),
@@ -167,14 +167,14 @@ fn with_parameters(
     node: &Node,
     [_, scale, zero]: [usize; 3],
     along: Along,
-) -> Outcome<Reading> {
+) -> Outcome<Box<Reading>> {
     let along = if along == Along::Axis(1) && node.flag("transB") { Along::Axis(0) } else { along };
     let (scale, zero) = context.scale_and_zero(node.input(scale), node.input(zero))?;
     linear::read(node.op_type, subject, &linear::fit(subject, scale, along)?, zero, along)
 }
 
 /// An int32 bias has no scale of its own: it is `(alpha * activation's scale) * weight's scale`.
-fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
+fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
     let activation = context.constant(node.input(1), "activation's scale")?;
     let scale = context.constant(node.input(4), "weight's scale")?;
     activation.require_float()?;
@@ -183,8 +183,9 @@ fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Reading> {
     Spread::along(subject, &activation, Along::Nothing)?;
     let (alpha, ids) =
         (node.attribute("alpha").map_or(1.0, |alpha| alpha.f()), [&activation.ids[..], &scale.ids].concat());
-    let factor = Constant { shape: Vec::new(), ..activation }
-        .combine(Operation::Multiply, Constant::single(DType::Float32, alpha.into()));
+    let factor = activation
+        .reshaped(Vec::new())
+        .combine(Operation::Multiply, Evaluated::single(DType::Float32, alpha.into()));
     // A bias that is broadcast along the columns stands for another value in each of them.
     let is_broadcast = scale.count() > 1 && subject.shape.last().is_none_or(|&columns| columns == 1);
     let Some(scale) =

@@ -145,12 +145,9 @@ impl Spread {
             _ if count == 1 => Ok(Self::SINGLE),
             (Along::Axis(axis), [_]) => Self::per_axis(subject, parameter, axis.into()),
             (Along::Directions, [_]) => Self::per_axis(subject, parameter, 0),
-            (Along::Directions, &[directions, columns]) => Self::blocks(
-                subject,
-                &Constant { shape: vec![directions, 1, columns], ..parameter.clone() },
-                1,
-                None,
-            ),
+            (Along::Directions, &[directions, columns]) => {
+                Self::blocks(subject, &parameter.clone().reshaped(vec![directions, 1, columns]), 1, None)
+            }
             (Along::Columns, &[.., columns]) if columns == count => Self::per_axis(subject, parameter, -1),
             (Along::Rows, &[rows] | &[.., rows, 1]) if rows == count => {
                 Self::per_axis(subject, parameter, -2)

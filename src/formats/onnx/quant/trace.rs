@@ -51,7 +51,7 @@ pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
 }
 
 impl<'a> Trace<'a> {
-    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Outcome<Reading>) {
+    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Outcome<Box<Reading>>) {
         let outcome = outcome.map_err(|failure| failure.within(&format!("At {}", node.describe())));
         let Err(failure) =
             outcome.and_then(|reading| self.agreement.add(node, reading, subject.view.is_partial))
@@ -137,7 +137,7 @@ impl<'a> Trace<'a> {
     }
 
     /// What follows from a node that is no quantized operator, and that the trace cannot pass.
-    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Outcome<Reading>> {
+    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Outcome<Box<Reading>>> {
         let stored = subject.stored_dtype;
         if stored == DType::Bool || is_full_float(stored) && !is_narrow(subject.dtype) {
             return None;
