@@ -78,6 +78,8 @@ pub struct Context<'a> {
     /// All traces together may cross a few times as many edges as there are. Paths can join at Concat
     /// or Add, so without this a graph could make them quadratic, or endless.
     edges_left: Cell<usize>,
+    /// The same for `suspicion`, apart so that it cannot use up what the traces need.
+    pub suspicion_edges_left: Cell<usize>,
     /// What is left of [`MAX_EVALUATED_NODES`] for the expression that is being evaluated, if one is.
     pub nodes_left: Cell<Option<usize>>,
     pub scale_depth: Cell<usize>,
@@ -101,7 +103,14 @@ impl<'a> Context<'a> {
             }
         }
         let edges_left = Cell::new(8 * edges + (1 << 16));
-        Self { graph, sources, edges_left, nodes_left: Cell::new(None), scale_depth: Cell::new(0) }
+        Self {
+            graph,
+            sources,
+            suspicion_edges_left: edges_left.clone(),
+            edges_left,
+            nodes_left: Cell::new(None),
+            scale_depth: Cell::new(0),
+        }
     }
 
     /// Call it for each edge that a trace crosses.

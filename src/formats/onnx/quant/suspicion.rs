@@ -75,6 +75,10 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
         MAX_EDGES,
     );
     while let Some((node, input, mut is_gathered, mut is_scaled, mut is_float)) = pending.pop() {
+        let Some(left) = context.suspicion_edges_left.get().checked_sub(1) else {
+            return subject.may_be_codes().then(|| unresolved("The graph has too many paths to follow"));
+        };
+        context.suspicion_edges_left.set(left);
         let is_constant = graph.is_constant(node.input(input));
         is_gathered |= input == 0 && node.is("Gather") && !graph.is_constant(node.output());
         is_float |= input == 1 && node.is("Gather")
