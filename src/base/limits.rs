@@ -14,6 +14,10 @@ pub const MAX_METADATA_BYTES: u64 = 512 << 20;
 pub const RECORD_BYTES: u64 = 64;
 /// A decoded message has room for all of its fields, however few the file gives.
 pub const RECORDS_PER_MESSAGE: u64 = 4;
+/// The header of a safetensors file, as in its reference reader, or an index of shards.
+pub const MAX_JSON_BYTES: u64 = 100_000_000;
+/// A matrix takes eight.
+pub const MAX_JSON_VALUES: u32 = 1 << 22;
 /// Scales that are themselves quantized. NVFP4 has one such level.
 pub const MAX_SCALE_DEPTH: usize = 4;
 pub const MAX_BINS: u64 = 1 << 20;

@@ -28,7 +28,6 @@ const MISTAKEN = [
   ["a GGUF file", ["GGUF", 3, new Uint8Array(40)], /GGUF/],
   ["a TensorFlow Lite model", [0x1c, 0, 0, 0, "TFL3", new Uint8Array(40)], /TensorFlow Lite/],
   ["an ORT-format model", [0x14, 0, 0, 0, "ORTM", new Uint8Array(40)], /\.ort/],
-  ["a safetensors file", [BigUint64Array.of(8n), '{"a":{}}'], /safetensors/],
 ];
 
 for (const [name, parts, message] of MISTAKEN) {

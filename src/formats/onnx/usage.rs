@@ -49,6 +49,10 @@ const PURPOSES: [(&str, u32, Purpose); 13] = [
 /// Exporters keep the names of these buffers, which look like weights in the graph.
 const BUFFER_ENDINGS: [&str; 6] = ["mask", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
 
+pub fn is_buffer(name: &str) -> bool {
+    BUFFER_ENDINGS.iter().any(|end| name.ends_with(end))
+}
+
 pub fn purpose(graph: &Graph, node: &Node, input: usize) -> Option<Purpose> {
     if node.is("Add") && input < 2 {
         let Source::Output(other, _) = graph.values[node.input(1 - input)?].source else { return None };
@@ -126,7 +130,7 @@ fn is_learned(graph: &Graph, id: TensorId, finding: &Finding) -> bool {
     let tensor = &graph.tensors[id];
     let (name, (dtype, shape)) = (&tensor.declared.name, tensor.declared.claimed());
     let is_real = dtype.is_some_and(|dtype| dtype.is_float() || dtype.complex_part().is_some());
-    if !is_real && matches!(finding, Finding::Plain) || BUFFER_ENDINGS.iter().any(|end| name.ends_with(end)) {
+    if !is_real && matches!(finding, Finding::Plain) || is_buffer(name) {
         return false;
     }
     let consumers = consumers(graph, id);

@@ -2,8 +2,9 @@
 
 use super::scanner::{Scanner, Skeleton};
 use super::schema::Message;
-use super::sniff::{HEAD_BYTES, named_format};
-pub use super::sniff::{mistaken_format, stand_in};
+use super::sniff::HEAD_BYTES;
+pub use super::sniff::{mistaken_format, named_format, stand_in};
+pub use super::windows::FIRST_WINDOW;
 use super::windows::{GUESS_BYTES, Windows};
 use crate::base::error::{Code, Error, Result};
 use crate::base::host::{File, Host};

@@ -24,7 +24,7 @@ const SIGNATURES: [(usize, &[u8], &str); 16] = [
     (4, b"TFL3", "a TensorFlow Lite model. Convert it to ONNX"),
     (4, b"ORTM", "an ORT-format (.ort) model. Open the .onnx file that it was made from"),
     // The high bytes of the header's length, which is far below 4 GiB, and the start of its JSON.
-    (4, b"\0\0\0\0{", "a safetensors file. Use a safetensors reader, or an ONNX export of the model"),
+    (4, b"\0\0\0\0{", "a safetensors file. Open it with openModel"),
     (0, b"\x1f\x8b\x08", "a gzip archive. Unpack it first"),
     (0, b"\x93NUMPY", "a NumPy .npy file. Open it with NumPy"),
     (0, b"\x89HDF", "an HDF5 file, such as a Keras model. Convert it to ONNX"),

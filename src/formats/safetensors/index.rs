@@ -1,0 +1,79 @@
+//! `model.safetensors.index.json`, which names the shard of each tensor.
+
+use super::Checkpoint;
+use super::json::{self, Json};
+use crate::base::error::{Result, ensure, error};
+use crate::base::host::File;
+use crate::base::limits::check_tensor_count;
+use crate::base::task::Task;
+use crate::base::text::Interner;
+use crate::catalog::entry::Entry;
+use crate::formats::onnx::tensor::external::normalize;
+
+/// Whether a file that starts with `head` may be an index. Its `metadata` comes first, and can be long.
+pub fn may_start(head: &[u8]) -> bool {
+    let has = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
+    head.trim_ascii_start().starts_with(b"{") && (has(b"\"weight_map\"") || has(b"\"total_size\""))
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// Each shard's location.
+    pub shards: Vec<String>,
+    names: Interner,
+    /// By the id of its name, each tensor with its shard, until it is found there.
+    tensors: Vec<(Option<String>, usize)>,
+}
+
+impl Index {
+    pub async fn read(task: Task<'_>, file: File, checkpoint: &mut Checkpoint) -> Result<Self> {
+        json::check_length(file.size)?;
+        let json = Json::parse(&task.read(file.id.at(0).range(file.size)).await?)
+            .map_err(|error| error.within("The safetensors index is unusable"))?;
+        checkpoint.add_properties(json.get("metadata"));
+        let (mut index, mut locations, map) =
+            (Self::default(), Interner::default(), json.get("weight_map").members());
+        ensure!(!map.is_empty(), Malformed, "The safetensors index has no weight_map that names a tensor.");
+        check_tensor_count(map.len())?;
+        for (name, shard) in map {
+            let location =
+                normalize(shard.text().unwrap_or("").as_bytes()).map_err(|error| error.in_tensor(name))?;
+            let shard = locations.id(location.as_bytes());
+            if shard == index.shards.len() {
+                index.shards.push(location);
+            }
+            if index.names.insert(name.as_bytes()) {
+                index.tensors.push((Some(name.clone()), shard));
+            }
+        }
+        Ok(index)
+    }
+
+    /// The indices of `shards`, by the numbers in their names.
+    pub fn order(&self) -> impl Iterator<Item = usize> + use<> {
+        let append = |number: u64, digit: u8| number.saturating_mul(10).saturating_add((digit - b'0').into());
+        let number = |location: &str| location.bytes().filter(u8::is_ascii_digit).fold(0, append);
+        let mut keys: Vec<[u64; 3]> =
+            (0..).zip(&self.shards).map(|(i, location)| [number(location), i, 0]).collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|key| key[1] as usize)
+    }
+
+    /// Drops the tensors that the index has in another shard, and lists as broken those that are not in theirs.
+    pub fn check(mut self, entries: &mut Vec<Entry>) {
+        entries.retain(|Entry { info, .. }| {
+            let Some(id) = self.names.get(info.name.as_bytes()) else { return true };
+            let (missing, shard) = &mut self.tensors[id];
+            info.location.as_ref() == Some(&self.shards[*shard]) && missing.take().is_some()
+        });
+        for (name, shard) in self.tensors {
+            let (Some(name), mut entry, location) = (name, Entry::default(), &self.shards[shard]) else {
+                continue;
+            };
+            let error = error!(ExternalData, "It lacks this tensor, which the index says it has.");
+            (entry.info.name, entry.info.location) = (name, Some(location.clone()));
+            entry.info.problem = Some(error.in_side_file(location));
+            entries.push(entry);
+        }
+    }
+}
