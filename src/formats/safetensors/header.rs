@@ -124,8 +124,11 @@ fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64,
             error!(SizeMismatch, "It has {length} bytes, but {dtype} {} needs {needed}.", list(&shape));
         return Err(error.at(offset).counts(needed, length));
     }
-    let place =
-        info.location.clone().map_or(Place::File { offset }, |location| Place::SideFile { location, offset });
+    let place = info.location.clone().map_or(Place::File { offset }, |location| Place::SideFile {
+        location,
+        offset,
+        file_size: None,
+    });
     *storage = Some(Storage { values: Part { dtype, shape, place, kept: Vec::new() }, sparse: None });
     info.byte_length = length;
     Ok(())

@@ -34,7 +34,8 @@ impl Checkpoint {
     pub async fn finish(mut self, task: Task<'_>) -> Result<Opened> {
         roles::assign(&mut self.entries);
         let mut writer = CatalogWriter::default();
-        for entry in self.entries {
+        for mut entry in self.entries {
+            (entry.clues.has_name, entry.clues.has_label) = (true, true);
             if writer.push(task.host(), &entry)? {
                 task.pause().await?;
             }
