@@ -1,6 +1,6 @@
 // Has the core serve a request: at once over bytes in memory, or step by step, fetching what each step reads.
 import { TensorError } from "../base/errors.js";
-import type { Task } from "../base/task.js";
+import type { Call, Task } from "../base/task.js";
 import type { OpenFile } from "../io/file.js";
 import type { ModelFiles } from "../io/model-files.js";
 import { isOutage, type Range, Reads } from "../io/scheduler.js";
@@ -12,6 +12,9 @@ import type { Reader } from "./read.js";
 import { encode } from "./write.js";
 
 const READY: Answer = { kind: "ready" };
+
+/** Of the calls whose jobs read ahead for each other. */
+const sharedReads = new WeakMap<Call, Reads>();
 
 export function fileRecord(id: OpenFile): File {
   return { id, size: id.size, isPage: id.isPage ?? false };
@@ -52,7 +55,7 @@ class Fetcher {
     private readonly host: Host,
     private readonly task: Task,
   ) {
-    this.#reads = new Reads(task);
+    this.#reads = sharedReads.get(task.call) ?? new Reads(task);
   }
 
   async answer(wait: Wait): Promise<Answer> {
@@ -89,9 +92,16 @@ class Fetcher {
 
   end(): void {
     this.host.fetched = undefined;
-    this.#reads.end();
+    if (!sharedReads.has(this.task.call)) this.#reads.end();
     for (const [model, locations] of this.#rejected) for (const location of locations) model.reject(location);
   }
+}
+
+/** Lets the jobs of a call share their reads, until the function that it returns is called. */
+export function shareReads(task: Task): () => void {
+  const reads = new Reads(task);
+  sharedReads.set(task.call, reads);
+  return () => reads.end();
 }
 
 /** `models` are those whose files the request names. It reports all progress but the end. */

@@ -115,7 +115,7 @@ export class Reads {
       .concat(found.map(copy));
     this.#forecast.follow(wanted, holes.length > 0, false);
     // The rest of a large tensor is better read straight into its place too.
-    if (into.length < BLOCK_BYTES) this.#readAhead([]);
+    if (into.length <= BLOCK_BYTES) this.#readAhead([]);
     try {
       await Promise.all(work);
     } catch (error) {

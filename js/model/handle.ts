@@ -5,7 +5,7 @@ import { Task } from "../base/task.js";
 import { ready } from "../engine/engine.js";
 import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
-import { call, fileRecord, run } from "../engine/jobs.js";
+import { call, fileRecord, run, shareReads } from "../engine/jobs.js";
 import { closeUnopened, ModelFiles, type OpenOptions } from "../io/model-files.js";
 import type { Source } from "../io/source.js";
 import { infosOf, type TensorInfo } from "./info.js";
@@ -47,6 +47,23 @@ export class ModelHandle {
 
   get byteLength(): number {
     return this.tensors.reduce((total, info) => total + info.byteLength, 0);
+  }
+
+  /** Yields what `work` does. That reads the tensors whole and in order, in many jobs, so they are fetched ahead of it. */
+  async *readingAhead<T>(
+    tensors: readonly TensorInfo[],
+    stored: boolean,
+    task: Task,
+    work: AsyncIterable<T>,
+  ): AsyncGenerator<T> {
+    const end = shareReads(task);
+    try {
+      const ids = tensors.map(({ id }) => id);
+      await run(core.expectTensors(this.record, ids, stored), [this.files], task.part(0, 0));
+      yield* work;
+    } finally {
+      end();
+    }
   }
 
   /** Serves a request to the end of the task. */

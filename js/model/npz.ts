@@ -52,7 +52,9 @@ async function* archiveOf(
     }
     whole.report(1);
   }
-  yield* zip(entries(), tensors.length);
+  // Strings are read by calls of their own.
+  const numeric = tensors.filter(({ dtype }) => dtype !== "string");
+  yield* model.readingAhead(numeric, stored, whole, zip(entries(), tensors.length));
 }
 
 export function writeNpz(

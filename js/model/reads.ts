@@ -147,7 +147,10 @@ export async function* floatChunks(
   // Made anew if the caller has transferred it, as to another thread.
   const reused = (count: number): Uint8Array =>
     new Uint8Array(buffer.byteLength < 4 * count ? (buffer = new ArrayBuffer(4 * count)) : buffer, 0, 4 * count);
-  for await (const { index, bytes } of readInChunks(model, await loading(), selection, "float32", reused)) {
+  const loaded = await loading();
+  const chunks = readInChunks(model, loaded, selection, "float32", reused);
+  const readsAhead = options?.slice === undefined && selection.size > CHUNK_SIZE;
+  for await (const { index, bytes } of readsAhead ? model.readingAhead([info], false, loaded.task, chunks) : chunks) {
     yield { index, values: new Float32Array(buffer, 0, bytes.length / 4) };
   }
 }

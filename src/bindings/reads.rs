@@ -65,6 +65,16 @@ impl Target {
     }
 }
 
+/// Tells the host what later requests will read, which take these tensors whole and in this order.
+pub async fn expect(task: Task<'_>, model: OpenModel, ids: &[usize], stored: bool) -> Result<()> {
+    let mut loader = Loader::new(model);
+    for &id in ids {
+        task.pause().await?;
+        loader.expect(task, &model.catalog.entry(task.host(), id)?.weight(id, stored)?).await?;
+    }
+    task.pause().await
+}
+
 /// Fails as loading would for what the metadata shows, before anything is allocated or fetched.
 pub fn check_tensor(
     host: &dyn Host,

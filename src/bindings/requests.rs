@@ -48,6 +48,7 @@ requests! { task, host;
         reads::load(task, model, id, stored, is_whole).await?;
     stored_tensor(model: OpenModel, id: usize) -> StoredTensor =
         Files::new(model.file).tensor(task, model.catalog.entry(host, id)?.storage()?, true).await?;
+    expect_tensors(model: OpenModel, ids: Vec<usize>, stored: bool) -> () = reads::expect(task, model, &ids, stored).await?;
     side_files(model: OpenModel) -> Vec<SideFile> = side_files(task, model).await?;
     normalize_location(location: String) -> Option<String> = external::normalize(location.as_bytes()).ok();
     validate(model: OpenModel, values: bool) -> Vec<Diagnostic> = validate(task, model, values).await?;

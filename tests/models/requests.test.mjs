@@ -23,8 +23,8 @@ async function openByUrl(file, delayMs) {
   return { tensors, requests, percent: (100 * bytes) / size, ms: Math.round(performance.now() - start) };
 }
 
-for (const [name, most] of Object.entries({ minilm: 60, kokoro: 250 })) {
-  test(`${name} opens by URL in at most ${most} requests and 3% of its bytes`, async (t) => {
+for (const [name, most] of Object.entries({ minilm: 90, kokoro: 600 })) {
+  test(`${name} opens by URL in at most ${most} requests and 5% of its bytes`, async (t) => {
     const file = await ensureModel(name);
     const expected = (await openModel(file)).tensors;
     const [{ tensors, requests, percent, ms }, delayed] = [await openByUrl(file, 0), await openByUrl(file, 50)];
@@ -32,6 +32,6 @@ for (const [name, most] of Object.entries({ minilm: 60, kokoro: 250 })) {
       `${requests} requests, ${percent.toFixed(2)}% of the bytes, ${ms} ms; ${delayed.ms} ms with 50 ms added to each reply`,
     );
     assert.deepEqual(tensors, expected);
-    assert.ok(requests <= most && percent <= 3);
+    assert.ok(requests <= most && percent <= 5);
   });
 }

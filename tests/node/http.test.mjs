@@ -105,9 +105,9 @@ describe("a model by URL", { concurrency: true }, () => {
     sameValues(await (await openModel(url)).readFloat32("w"), [7]);
   });
 
-  test("that is empty is MALFORMED", async (t) => {
+  test("that is empty is named as such", async (t) => {
     const { url } = await startServer(t, (request, response) => sendBytes(request, response, new Uint8Array()));
-    await rejectsCode(openModel(url), "MALFORMED");
+    await rejectsCode(openModel(url), "WRONG_FORMAT", /empty/);
   });
 
   for (const status of [429, 500, 502, 503, 504]) {
