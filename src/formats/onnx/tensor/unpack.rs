@@ -173,7 +173,7 @@ impl Unpack {
                 push_entries(self.dtype, &mut [value], &mut self.writer);
                 self.entries += 1;
             }
-            (Value::Fixed(length), Encoding::Fixed(width)) if length == width.into() => {
+            (Value::Fixed(length), Encoding::Fixed(width)) if length == u64::from(width) => {
                 (self.run_end, self.position) = (self.position, body);
             }
             (Value::Delimited(_), Encoding::Fixed(_) | Encoding::Varints) => {

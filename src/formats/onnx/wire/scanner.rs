@@ -230,7 +230,7 @@ impl Scanner {
                 self.enter_run(number, if skipped { self.position - 1 } else { body }, skipped);
             }
             (Rule::Data(encoding @ Encoding::Fixed(width)), Value::Fixed(length))
-                if length == width.into() =>
+                if length == u64::from(width) =>
             {
                 self.note(number, encoding, body, 1, rest);
             }
