@@ -44,6 +44,10 @@ const MISMATCH_COLUMN: Column<Pair> = {
   isNumeric: true,
 };
 
+/** Pairs that differ by NaN or infinity are ranked first. */
+const pairColumns = ([worst]: Pair[]): Column<Pair>[] =>
+  worst?.nonFiniteMismatches ? [MISMATCH_COLUMN, ...PAIR_COLUMNS] : PAIR_COLUMNS;
+
 const UNMEASURED_COLUMNS: Column<NotMeasured>[] = [
   { title: "Size", text: ({ tensor }) => formatBytes(tensor.byteLength), isNumeric: true },
   { title: "Weight", text: ({ tensor }) => displayName(tensor.label) },
@@ -68,20 +72,21 @@ async function printComparison(comparison: Comparison, limit: number): Promise<v
     Size: `${formatBytes(verdict.referenceBytes)} → ${formatBytes(verdict.candidateBytes)}, ${formatFigure(verdict.bitsPerWeight, 3)} bits per weight`,
   });
 
-  for (const [kind, heading] of [
-    ["weights", "Worst weights"],
-    ["constants", "Constants that differ"],
-  ] as const) {
-    const pairs = rankedPairs(comparison, kind).filter((pair) => !isIdentical(pair));
-    const columns = pairs[0]?.nonFiniteMismatches ? [MISMATCH_COLUMN, ...PAIR_COLUMNS] : PAIR_COLUMNS;
-    await printFirst(heading, pairs, columns, kind === "weights" || limit === Infinity ? limit : 0);
-  }
-
+  const differing = (kind: "weights" | "constants") =>
+    rankedPairs(comparison, kind).filter((pair) => !isIdentical(pair));
+  const [worst, constants] = [differing("weights"), differing("constants")];
+  await printFirst("Worst weights", worst, pairColumns(worst), limit);
   const left = notMeasured(comparison);
   const weights = left.filter(({ tensor }) => tensor.role === "weight");
   await printFirst("Not measured", weights, UNMEASURED_COLUMNS, limit);
-  if (left.length > weights.length)
-    await print(["", `Not measured, and not counted: ${plural(left.length - weights.length, "constant")}.`], "dim");
+
+  if (limit === Infinity) await printFirst("Constants that differ", constants, pairColumns(constants), limit);
+  const counts = [
+    `${formatCount(constants.length)} with other values`,
+    `${formatCount(left.length - weights.length)} not measured`,
+  ];
+  if (constants.length > 0 || left.length > weights.length)
+    await print(["", `Constants do not count: ${counts.join(", ")}.`], "dim");
 }
 
 export const diff = subcommand(
@@ -93,7 +98,7 @@ export const diff = subcommand(
   .argument("<candidate>", "its export or quantization")
   .addOption(filterOption())
   .option("--limit <count>", "list at most this many weights", parseCount, 10)
-  .option("--all", "list them all")
+  .option("--all", "list them all, and the constants that differ")
   .option("--json", "print the whole comparison")
   .action(async (first, second, flags) => {
     const [reference, candidate] = [await openInput(first, flags), await openInput(second, flags)];

@@ -20,13 +20,21 @@ async function failures(args) {
 test("diff gives the verdict, then the worst weights, then what was not measured", async () => {
   const text = await results("diff model.onnx quantized.onnx");
   assert.match(text, /^The weights differ: 27.9 dB in total, and 25.9 dB at worst\.\n/);
-  assert.match(text, /Worst weights\n.*\n25.9 dB +0.25 +8-bit +2 × 3 .* dense.weight\n\nNot measured.*1 constant/);
+  assert.match(text, /Worst weights\n.*\n25.9 dB +0.25 +8-bit +2 × 3 .* dense.weight\n\nConstants.* 1 not measured/);
   assert.match(await results("diff model.onnx lost.onnx"), /Not measured\n.*\n24 B +dense.weight +\w/);
   assert.match(await results("diff model.onnx unrelated.onnx"), /^No weights could be paired/);
   assert.match(
     await results("diff model.onnx nan.onnx"),
     /^The weights differ by NaN or infinity, most in dense.weight/,
   );
+});
+
+test("constants that differ are counted, and listed with --all", async () => {
+  assert.match(
+    await results("diff model.onnx half.onnx"),
+    /^Every weight is identical.*Constants do not count: 1 with other/s,
+  );
+  assert.match(await results("diff model.onnx half.onnx --all"), /Constants that differ\n.*\n.* mask\n/);
 });
 
 test("diff --filter measures only what matches", async () => {
