@@ -9,6 +9,7 @@ import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
 import type { OrtTensorLike } from "../tensor/ort.js";
 import { SparseTensor, Tensor } from "../tensor/tensor.js";
 import { type TensorInfo, type TensorRef, type ValueInfo, valueInfoOf } from "./info.js";
+import { type AxisStats, gather, readStatsByAxis } from "./by-axis.js";
 import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
 import { writeNpz } from "./npz.js";
@@ -17,7 +18,8 @@ import { validate } from "./validate.js";
 
 /**
  * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
- * TensorProto or SparseTensorProto file opens as a model with that one initializer.
+ * TensorProto or SparseTensorProto file opens as a model with that one initializer. So does a safetensors
+ * file with its tensors, or the index of several, whose shards are then side files.
  */
 export async function openModel(source: Source, options?: OpenOptions): Promise<Model> {
   return Model.wrap(await ModelHandle.open(source, options));
@@ -125,6 +127,23 @@ export class Model {
   }
 
   /**
+   * Real values at these indices of one axis (0 by default), as NumPy's `take`: an embedding's rows for some
+   * token ids. Indices may repeat, be in any order, and count from the end. Only their rows are fetched, all at once.
+   */
+  gather<Memory extends ArrayBufferLike = ArrayBuffer>(
+    tensor: TensorRef,
+    indices: ArrayLike<number> | ArrayLike<bigint>,
+    options?: TaskOptions & { axis?: number; out?: Float32Array<Memory> },
+  ): Promise<Float32Array<Memory>>;
+  gather(
+    tensor: TensorRef,
+    indices: ArrayLike<number | bigint>,
+    options?: TaskOptions & { axis?: number; out?: Float32Array },
+  ): Promise<Float32Array> {
+    return this.#on(tensor, (model, info) => gather(model, info, indices, options));
+  }
+
+  /**
    * Real values, for tensors too large for one array. A chunk's `values` last until the next one is
    * asked for, and `index` is the position of its first value in what is read.
    */
@@ -146,6 +165,11 @@ export class Model {
    */
   stats(tensor: TensorRef, options?: ReadOptions & StatsOptions & { stored?: boolean }): Promise<Stats> {
     return this.#on(tensor, (model, info) => readStats(model, info, options));
+  }
+
+  /** Statistics at each index of one axis of `logicalShape`, in one pass. A negative axis counts from the end. */
+  statsByAxis(tensor: TensorRef, axis: number, options?: TaskOptions): Promise<AxisStats> {
+    return this.#on(tensor, (model, info) => readStatsByAxis(model, info, axis, options));
   }
 
   /** A matrix (leading axes fold into rows) of real or `stored` values, reduced to at most `rows` by `columns` cells. */

@@ -1,10 +1,11 @@
 // Where the error of one pair lies.
-import { optional, optionsOf } from "../base/arguments.js";
+import { integer, optional, optionsOf } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
 import { run } from "../engine/jobs.js";
 import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
 import { encodeSlice, type Slice } from "../tensor/slice.js";
+import { namedArrays } from "./by-axis.js";
 import type { TensorRef } from "./info.js";
 import { Model } from "./model.js";
 import type { ReadOptions } from "./reads.js";
@@ -61,4 +62,21 @@ export async function errorOverview(
       core.errorOverview(...sides, encodeSlice(given.slice), overviewSize(given)),
     ),
   );
+}
+
+/**
+ * Which channels carry a pair's error: its figures at each index of `axis` of the reference's logical shape, or
+ * that of `referenceSlice`. They leave out NaN and infinity, and are NaN for a channel that differs only in those.
+ */
+export async function errorByAxis(
+  reference: Model,
+  candidate: Model,
+  pair: PairRef,
+  axis: number,
+  options?: TaskOptions,
+): Promise<{ readonly sqnrDb: Float64Array<ArrayBuffer>; readonly maxAbsError: Float64Array<ArrayBuffer> }> {
+  const arrays = await runOnPair(reference, candidate, pair, options, (...sides) =>
+    core.errorByAxis(...sides, integer("axis", axis)),
+  );
+  return namedArrays(arrays, "sqnrDb", "maxAbsError");
 }

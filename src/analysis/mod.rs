@@ -1,6 +1,7 @@
 //! Sinks that consume each window of values while it is in the cache, and the jobs that feed them.
 
 pub mod alignment;
+pub mod by_axis;
 pub mod distance;
 pub mod histogram;
 pub mod non_finite;

@@ -13,8 +13,8 @@ use crate::decode::weight::Weight;
 use crate::kernels::{self, lanes};
 
 /// Of finite values.
-#[derive(Clone, Copy, Default)]
-struct Moments {
+#[derive(Clone, Copy)]
+pub(super) struct Moments {
     count: u64,
     mean: f64,
     /// Kept instead of the variance, which overflows for values above 1e154.
@@ -23,10 +23,10 @@ struct Moments {
 
 impl Moments {
     /// From the sums of `count` distances from `pivot`, measured in `unit`s.
-    fn from_sums(count: usize, pivot: f64, unit: f64, (sum, squares): (f64, f64)) -> Self {
+    pub fn from_sums(count: u64, pivot: f64, unit: f64, (sum, squares): (f64, f64)) -> Self {
         let shift = sum / count as f64;
         let deviation = lanes::greater(0.0, squares / count as f64 - shift * shift).sqrt() * unit;
-        Self { count: count as u64, mean: (pivot / unit + shift) * unit, deviation }
+        Self { count, mean: (pivot / unit + shift) * unit, deviation }
     }
 
     /// Works in units of a power of two near the largest value, so that no square overflows.
@@ -39,10 +39,10 @@ impl Moments {
             let distance = value * inverse - pivot * inverse;
             (sum + distance, squares + distance * distance)
         });
-        Self::from_sums(values.len(), pivot, unit, sums)
+        Self::from_sums(values.len() as u64, pivot, unit, sums)
     }
 
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         if self.count == 0 {
             *self = other;
             return;
@@ -95,38 +95,48 @@ pub struct Stats {
 encoded!(struct Stats { count, zeros, nans, infinities, min, max, mean, std, min_index, max_index });
 
 pub async fn stats(task: Task<'_>, weight: &Weight, selection: &Selection) -> Result<Stats> {
-    let start = |value| (Exact { value, rest: 0.0 }, 0);
-    let mut sink = Counter { min: start(f64::INFINITY), max: start(f64::NEG_INFINITY), ..Counter::default() };
-    sweep(task, weight, selection, &mut sink).await?;
-    let Counter { finite, min, max, zeros, nans, infinities, .. } = sink;
-    let any = finite.count > 0;
-    Ok(Stats {
-        count: finite.count + nans + infinities,
-        zeros,
-        nans,
-        infinities,
-        min: any.then_some(min.0.value),
-        max: any.then_some(max.0.value),
-        mean: any.then_some(finite.mean),
-        std: any.then_some(finite.deviation),
-        min_index: any.then_some(min.1),
-        max_index: any.then_some(max.1),
-    })
+    let mut sink = Counter::EMPTY;
+    sweep(task, weight, selection, &mut sink).await.map(|()| sink.stats())
 }
 
-#[derive(Default)]
-struct Counter {
-    finite: Moments,
+#[derive(Clone)]
+pub(super) struct Counter {
+    pub finite: Moments,
     /// Each with its first position.
     min: (Exact, u64),
     max: (Exact, u64),
     zeros: u64,
     nans: u64,
     infinities: u64,
-    kept: Vec<f64>,
 }
 
 impl Counter {
+    pub const EMPTY: Self = Self {
+        finite: Moments { count: 0, mean: 0.0, deviation: 0.0 },
+        min: (Exact { value: f64::INFINITY, rest: 0.0 }, 0),
+        max: (Exact { value: f64::NEG_INFINITY, rest: 0.0 }, 0),
+        zeros: 0,
+        nans: 0,
+        infinities: 0,
+    };
+
+    pub fn stats(&self) -> Stats {
+        let Self { finite, min, max, zeros, nans, infinities } = *self;
+        let any = finite.count > 0;
+        Stats {
+            count: finite.count + nans + infinities,
+            zeros,
+            nans,
+            infinities,
+            min: any.then_some(min.0.value),
+            max: any.then_some(max.0.value),
+            mean: any.then_some(finite.mean),
+            std: any.then_some(finite.deviation),
+            min_index: any.then_some(min.1),
+            max_index: any.then_some(max.1),
+        }
+    }
+
     /// Counts copies of a value, the first at `position`. Returns whether it is finite.
     #[inline(always)]
     fn classify(&mut self, position: u64, exact: Exact, count: u64) -> bool {
@@ -142,7 +152,7 @@ impl Counter {
         true
     }
 
-    fn offer(&mut self, position: u64, exact: Exact) {
+    pub fn offer(&mut self, position: u64, exact: Exact) {
         if exact < self.min.0 || exact == self.min.0 && position < self.min.1 {
             self.min = (exact, position);
         }
@@ -167,18 +177,23 @@ impl Sink for Counter {
                     }
                 }
                 self.zeros += u64::from(summary.zeros.iter().sum::<u32>());
-                return self.finite.merge(Moments::from_sums(floats.len(), floats[0].into(), 1.0, sums));
+                return self.finite.merge(Moments::from_sums(
+                    floats.len() as u64,
+                    floats[0].into(),
+                    1.0,
+                    sums,
+                ));
             }
         }
-        self.kept.clear();
+        let mut kept = Vec::with_capacity(values.count());
         for index in 0..values.count() {
             let exact = values.exact(index);
             if self.classify(position + index as u64, exact, 1) {
-                self.kept.push(exact.value);
+                kept.push(exact.value);
             }
         }
-        if !self.kept.is_empty() {
-            self.finite.merge(Moments::of_wide(&self.kept));
+        if !kept.is_empty() {
+            self.finite.merge(Moments::of_wide(&kept));
         }
     }
 

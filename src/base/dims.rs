@@ -57,6 +57,12 @@ pub fn resolve_axis(axis: i64, rank: usize) -> Option<usize> {
     usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok().filter(|&axis| axis < rank)
 }
 
+/// The same for a caller's.
+pub fn check_axis(axis: i64, rank: usize) -> Result<usize> {
+    resolve_axis(axis, rank)
+        .ok_or_else(|| error!(InvalidArgument, "axis is {axis}, but the tensor has {rank} axes."))
+}
+
 /// Fails unless a caller's data has as many bytes, or else array entries, as its shape needs.
 pub fn check_length(dtype: DType, shape: &[u64], found: u64, in_bytes: bool) -> Result<()> {
     let count = checked_count(shape)?;

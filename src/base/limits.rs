@@ -22,6 +22,9 @@ pub const MAX_JSON_VALUES: u32 = 1 << 22;
 pub const MAX_SCALE_DEPTH: usize = 4;
 pub const MAX_BINS: u64 = 1 << 20;
 pub const MAX_OVERVIEW_CELLS: u64 = 1 << 24;
+/// Indices of an axis that each get figures of their own.
+pub const MAX_AXIS_LENGTH: u64 = 1 << 20;
+pub const MAX_GATHERED_INDICES: u64 = 1 << 22;
 /// Elements of a sparse tensor that an analysis may visit one by one, where it cannot skip the zeros.
 pub const MAX_SPARSE_WALK: u64 = 1 << 26;
 

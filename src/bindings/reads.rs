@@ -1,5 +1,6 @@
 //! The requests that read values, whether those are a caller's or a model's.
 
+use crate::analysis::by_axis::StatsByAxis;
 use crate::analysis::histogram::Histogram;
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::stats::{self, Stats};
@@ -9,6 +10,7 @@ use crate::base::encoding::{Opaque, encoded};
 use crate::base::error::Result;
 use crate::base::host::{FileId, FileRange, Host};
 use crate::base::task::Task;
+use crate::decode::gather;
 use crate::decode::read::{self, Form};
 use crate::decode::selection::{Selection, SlicePart};
 use crate::decode::weight::{Entries, Origin, Weight};
@@ -151,4 +153,23 @@ pub async fn overview(
     }
     sweep(task, &values.weight, &selection, &mut overview).await?;
     overview.finish(task.host())
+}
+
+pub async fn stats_by_axis(task: Task<'_>, target: Target, axis: i64) -> Result<Vec<FileId>> {
+    let (values, selection) = target.select(&[])?;
+    let mut sink = StatsByAxis::new(&values.shape, axis)?;
+    values.expect(task);
+    sweep(task, &values.weight, &selection, &mut sink).await?;
+    sink.finish(task.host())
+}
+
+pub async fn gather(
+    task: Task<'_>,
+    target: Target,
+    axis: i64,
+    indices: &[i64],
+    out: Option<FileId>,
+) -> Result<FileId> {
+    let values = target.values()?;
+    gather::gather(task, &values.weight, &values.shape, (axis, indices), out).await
 }

@@ -15,8 +15,9 @@ use crate::base::host::{File, FileId};
 use crate::base::shape::{Shape, TensorType};
 use crate::catalog::Opened;
 use crate::catalog::feeds::{self, Feed};
-use crate::compare::pair::{Pair, error_overview};
+use crate::compare::pair::{Pair, error_by_axis, error_overview};
 use crate::compare::{Comparison, Options, compare};
+use crate::decode::gather;
 use crate::decode::read::Form;
 use crate::decode::selection::{Selection, SlicePart};
 use crate::formats::onnx::tensor::{encode, external, sparse};
@@ -35,6 +36,10 @@ requests! { task, host;
     stats(target: Target, slice: Slice, bins: Option<u64>) -> (Stats, Option<FileId>) =
         reads::stats(task, target, &slice, bins).await?;
     overview(target: Target, slice: Slice, size: (u64, u64)) -> Cells = reads::overview(task, target, &slice, size).await?;
+    stats_by_axis(target: Target, axis: i64) -> Vec<FileId> = reads::stats_by_axis(task, target, axis).await?;
+    gather(target: Target, axis: i64, indices: Vec<i64>, out: Option<FileId>) -> FileId =
+        reads::gather(task, target, axis, &indices, out).await?;
+    gather_shape(shape: Sizes, axis: i64, count: u64) -> (Sizes, usize) = gather::result_shape(&shape, axis, count)?;
     check_target(target: Target) -> () = target.values()?.weight.codes.format.storage().require_real()?;
     check_bins(bins: u64) -> () = Histogram::check(bins)?;
     check_overview(shape: Sizes, size: (u64, u64)) -> (u64, u64) = Overview::size(&shape, size.0, size.1)?;
@@ -56,6 +61,8 @@ requests! { task, host;
         compare(task, [reference, candidate], options).await?;
     error_overview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: Slice, size: (u64, u64)) -> Cells =
         error_overview(task, [reference, candidate], pair, &slice, size).await?;
+    error_by_axis(reference: OpenModel, candidate: OpenModel, pair: Pair, axis: i64) -> Vec<FileId> =
+        error_by_axis(task, [reference, candidate], pair, axis).await?;
 
     // Tensors in memory.
     parse(message: File, is_sparse: bool) -> (String, StoredTensor) = stored::parse(task, message, is_sparse).await?;

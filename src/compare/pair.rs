@@ -1,12 +1,14 @@
 //! One tensor of a reference, and its partner in a candidate.
 
 use crate::analysis::alignment::Alignment;
+use crate::analysis::by_axis::ErrorByAxis;
 use crate::analysis::distance::{ErrorOverview, Figures, distance};
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::pair::{PairSink, sweep_pair};
 use crate::analysis::transposed::HELD_BYTES;
 use crate::base::encoding::encoded;
 use crate::base::error::Result;
+use crate::base::host::FileId;
 use crate::base::task::Task;
 use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
@@ -98,4 +100,18 @@ pub async fn error_overview(
     let mut sink = ErrorOverview::new(Overview::new(&alignment.shape, rows, columns)?);
     pair.sweep(task, loaders, alignment, slice.is_empty(), &mut sink).await?;
     sink.overview.finish(task.host())
+}
+
+/// The SQNR and the largest error at each index of an axis of the reference's part, as arrays of float64.
+pub async fn error_by_axis(
+    task: Task<'_>,
+    models: [OpenModel; 2],
+    pair: Pair,
+    axis: i64,
+) -> Result<Vec<FileId>> {
+    let loaders = &mut models.map(Loader::new);
+    let alignment = pair.align(task, loaders)?;
+    let mut sink = ErrorByAxis::new(&alignment.shape, axis)?;
+    pair.sweep(task, loaders, alignment, true, &mut sink).await?;
+    sink.finish(task.host())
 }

@@ -1,6 +1,7 @@
 //! The one decode path: a [`weight::Weight`] and a [`selection::Selection`] in, windows of values out.
 
 mod codes;
+pub mod gather;
 pub mod grid;
 pub mod read;
 pub mod reader;

@@ -47,10 +47,12 @@ impl Selection {
 
     pub fn new(shape: &[u64], slice: &[SlicePart]) -> Result<Self> {
         let (parts, rank) = (slice.len(), shape.len());
+        let is_list = parts > 1 && slice.iter().all(|part| matches!(part, SlicePart::Index(_)));
+        let hint = if is_list { " For several indices of one axis, use Model.gather." } else { "" };
         ensure!(
             parts <= rank,
             InvalidArgument,
-            "slice has {parts} entries, but the tensor has only {rank} axes."
+            "slice has {parts} entries, but the tensor has only {rank} axes.{hint}"
         );
         let mut selection = Self::whole(shape);
         for (i, (axis, part)) in selection.axes.iter_mut().zip(slice).enumerate() {
@@ -62,7 +64,7 @@ impl Selection {
                     ensure!(
                         is_inside,
                         InvalidArgument,
-                        "The index {index} is outside axis {i}, whose size is {size}."
+                        "The index {index} is outside axis {i}, whose size is {size}.{hint}"
                     );
                     (axis.start, axis.count, axis.is_dropped) = (from_end(index) as u64, 1, true);
                 }

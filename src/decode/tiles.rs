@@ -5,7 +5,7 @@ use super::WINDOW;
 use super::selection::{Selection, Stride, offset_of};
 
 /// The most unwanted elements to decode between two wanted ones.
-const MAX_GAP: u64 = 256;
+pub const MAX_GAP: u64 = 256;
 /// A run this long is worth a tile of its own, which needs no picking.
 const LONG_RUN: u64 = 256;
 /// The fewest elements that are worth a call to the host.
@@ -13,8 +13,8 @@ const SHORTEST_COPY: u64 = 32;
 /// About how many elements one step of a job covers.
 pub const STEP_ELEMENTS: u64 = 2 << 20;
 /// The least and, for the gap before it, the most that a tile counts towards a step.
-const TILE_COST: u64 = 64;
-const GAP_COST: u64 = 8 << 10;
+pub const TILE_COST: u64 = 64;
+pub const GAP_COST: u64 = 8 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Tile<'a> {

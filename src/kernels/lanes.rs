@@ -70,6 +70,38 @@ impl Products {
     }
 }
 
+/// Of four neighbouring columns, one to a lane.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ColumnSummary {
+    pub rows: u64,
+    /// The first row.
+    pub pivot: [f32; 4],
+    pub min: [f32; 4],
+    pub max: [f32; 4],
+    /// Of the distances from the pivot.
+    pub sum: [f64; 4],
+    pub squares: [f64; 4],
+}
+
+impl ColumnSummary {
+    #[inline(always)]
+    pub fn begin_row(&mut self, values: [f32; 4]) {
+        if self.rows == 0 {
+            (self.pivot, self.min, self.max) = (values, values, values);
+        }
+        self.rows += 1;
+    }
+}
+
+/// Of four neighbouring columns of a reference and a candidate, one to a lane.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ColumnErrors {
+    /// Sums of squares.
+    pub reference: [f64; 4],
+    pub error: [f64; 4],
+    pub largest_error: [f64; 4],
+}
+
 /// `kept`, unless `other` is less. Like SIMD's pseudo-minimum, it never picks a NaN `other`.
 #[inline]
 pub fn lesser<T: PartialOrd>(kept: T, other: T) -> T {

@@ -15,8 +15,8 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, combine, decode, find_nonzero, first_equal, first_misplaced, fuses, scale_rows, scale_runs,
-    summarize, transpose, varints, widen_to_bytes,
+    accumulate, accumulate_columns, are_finite, combine, decode, find_nonzero, first_equal, first_misplaced,
+    fuses, scale_rows, scale_runs, summarize, summarize_columns, transpose, varints, widen_to_bytes,
 };
 
 use crate::base::dtype::DType;

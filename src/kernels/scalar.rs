@@ -1,6 +1,6 @@
 //! Every kernel, one element at a time. These define the results.
 
-use super::lanes::{Products, Summary};
+use super::lanes::{ColumnErrors, ColumnSummary, Products, Summary, greater, lesser};
 use super::{Affine, Format, Operation, Stretches, Unscaled};
 use crate::base::dtype::DType;
 use crate::base::field::{self, Fault};
@@ -243,6 +243,37 @@ pub fn summarize(values: &[f32], pivot: f32) -> Summary {
 
 pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     Products::default().add(reference, candidate)
+}
+
+pub fn are_finite(values: &[f32]) -> bool {
+    values.iter().all(|value| value.is_finite())
+}
+
+/// Adds one row of finite values.
+pub fn summarize_columns(row: &[[f32; 4]], groups: &mut [ColumnSummary]) {
+    for (&values, group) in row.iter().zip(groups) {
+        group.begin_row(values);
+        for (lane, value) in values.into_iter().enumerate() {
+            let distance = f64::from(value) - f64::from(group.pivot[lane]);
+            group.min[lane] = lesser(group.min[lane], value);
+            group.max[lane] = greater(group.max[lane], value);
+            group.sum[lane] += distance;
+            group.squares[lane] += distance * distance;
+        }
+    }
+}
+
+/// Adds one row of finite values of each side.
+pub fn accumulate_columns(reference: &[[f32; 4]], candidate: &[[f32; 4]], groups: &mut [ColumnErrors]) {
+    for ((reference, candidate), group) in reference.iter().zip(candidate).zip(groups) {
+        for lane in 0..4 {
+            let value = f64::from(reference[lane]);
+            let error = value - f64::from(candidate[lane]);
+            group.reference[lane] += value * value;
+            group.error[lane] += error * error;
+            group.largest_error[lane] = greater(group.largest_error[lane], error.abs());
+        }
+    }
 }
 
 /// The index of the first of `values` that equals `wanted`, or their number if none does.

@@ -200,6 +200,39 @@ fn sums_in_the_same_order() {
 }
 
 #[wasm_bindgen_test]
+fn sums_columns_alike() {
+    let mut rng = Rng::with_seed(10);
+    for count in 0..20 {
+        let mut summaries = [(); 2].map(|()| vec![Default::default(); count]);
+        let mut errors = [(); 2].map(|()| vec![Default::default(); count]);
+        for _ in 0..5 {
+            let rows = [(); 2].map(|()| floats(&mut rng, 4 * count));
+            let [first, second] = [0, 1].map(|side| rows[side].as_chunks().0);
+            simd::summarize_columns(first, &mut summaries[0]);
+            scalar::summarize_columns(first, &mut summaries[1]);
+            simd::accumulate_columns(first, second, &mut errors[0]);
+            scalar::accumulate_columns(first, second, &mut errors[1]);
+        }
+        assert_eq!(
+            format!("{:?}", (&summaries[0], &errors[0])),
+            format!("{:?}", (&summaries[1], &errors[1]))
+        );
+    }
+}
+
+#[wasm_bindgen_test]
+fn finds_a_non_finite_value_anywhere() {
+    for count in 0..20 {
+        assert!(simd::are_finite(&vec![f32::MIN; count]));
+        for (at, odd) in (0..count).zip([f32::NAN, f32::INFINITY, f32::NEG_INFINITY].into_iter().cycle()) {
+            let mut values = vec![-0.0; count];
+            values[at] = odd;
+            assert!(!simd::are_finite(&values) && !scalar::are_finite(&values));
+        }
+    }
+}
+
+#[wasm_bindgen_test]
 fn combines_every_length() {
     use Operation::*;
     let mut rng = Rng::with_seed(9);

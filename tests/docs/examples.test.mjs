@@ -10,6 +10,7 @@ import { promisify } from "node:util";
 import { serve } from "../../scripts/serve.mjs";
 import { root } from "../../scripts/tools.mjs";
 import { external, floats, model, node, port, tensor } from "../support/onnx.mjs";
+import { safetensors } from "../support/safetensors.mjs";
 
 const FILES = {
   "model.onnx": model({
@@ -20,6 +21,7 @@ const FILES = {
     tensors: [tensor("dense.weight_quantized", "int8", [2, 3], [1, -2, 3, 4, -5, 6]), floats("scale", [], [0.5])],
     nodes: [node("DequantizeLinear", ["dense.weight_quantized", "scale"], ["dense.weight"])],
   }),
+  "model.safetensors": safetensors([["dense.weight", "F32", [2, 3], Float32Array.of(0.5, -1, 1.5, 2, -2.5, 3.25)]]),
   "external.onnx": model({ tensors: [external("table", "int16", [2], { location: "weights.bin" })] }),
   "weights.bin": Int16Array.of(7, -7),
 };

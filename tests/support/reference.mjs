@@ -37,6 +37,17 @@ export function transpose(values, shape) {
   return result;
 }
 
+/** What NumPy's `take` gives. */
+export function take(values, shape, indices, axis) {
+  const [length, row] = [shape.at(axis), sizeOf(shape.slice(axis).slice(1))];
+  const result = new values.constructor(sizeOf(shape.with(axis, indices.length)));
+  for (let i = 0; i < result.length; i++) {
+    const [line, index] = [Math.floor(i / row / indices.length), indices[Math.floor(i / row) % indices.length]];
+    result[i] = values[(line * length + (index < 0 ? index + length : index)) * row + (i % row)];
+  }
+  return result;
+}
+
 /** DequantizeLinear. A parameter with one element is for the whole tensor. */
 export function dequantize(codes, shape, { scale, zeroPoint = [0], axis = 1, blockSize }) {
   const [length, inner] = [shape.at(axis), sizeOf(shape.slice(axis).slice(1))];
@@ -137,4 +148,19 @@ export function checkFigures(actual, reference, candidate, what = "pair") {
   near(actual.rmse, rmse, 1e-6 * rmse, `${what}: rmse`);
   near(actual.sqnrDb, 10 * Math.log10(signal / errors), 1e-4, `${what}: sqnrDb`);
   near(actual.cosine, dot / Math.sqrt(signal * other), 1e-6, `${what}: cosine`);
+}
+
+export function checkErrorByAxis({ sqnrDb, maxAbsError }, reference, candidate, shape, axis) {
+  const [length, run] = [shape[axis], sizeOf(shape.slice(axis + 1))];
+  const [signal, noise, largest] = [0, 1, 2].map(() => new Float64Array(length));
+  for (let i = 0; i < reference.length; i++) {
+    const [channel, error] = [Math.floor(i / run) % length, Math.abs(reference[i] - candidate[i])];
+    if (!Number.isFinite(error)) continue;
+    signal[channel] += reference[i] ** 2;
+    noise[channel] += error ** 2;
+    largest[channel] = Math.max(largest[channel], error);
+  }
+  sameValues(maxAbsError, largest, `maxAbsError on axis ${axis}`);
+  assert.equal(sqnrDb.length, length);
+  noise.forEach((sum, i) => near(sqnrDb[i], sum ? 10 * Math.log10(signal[i] / sum) : Infinity, 1e-9, `sqnrDb[${i}]`));
 }

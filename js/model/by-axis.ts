@@ -1,0 +1,64 @@
+// The reads of one tensor that go along one of its axes.
+import { integer, optionsOf, refuse } from "../base/arguments.js";
+import { filledPart, viewOf } from "../base/bytes.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { arrayOf, type HostFile } from "../engine/files.js";
+import * as core from "../engine/generated.js";
+import { call } from "../engine/jobs.js";
+import { countOf } from "../tensor/dtypes.js";
+import type { ModelHandle } from "./handle.js";
+import type { TensorInfo } from "./info.js";
+import { checkTensor, load } from "./reads.js";
+
+/** One entry for each index of an axis, over its finite real values, and NaN without any. `std` is the population's. */
+export interface AxisStats {
+  readonly min: Float64Array<ArrayBuffer>;
+  readonly max: Float64Array<ArrayBuffer>;
+  readonly mean: Float64Array<ArrayBuffer>;
+  readonly std: Float64Array<ArrayBuffer>;
+}
+
+/** @internal Gives the core's arrays of float64 their names. */
+export function namedArrays<Name extends string>(
+  arrays: readonly HostFile[],
+  ...names: Name[]
+): Record<Name, Float64Array<ArrayBuffer>> {
+  const entries = arrays.map((array, i) => [names[i], new Float64Array(arrayOf(array).buffer)]);
+  return Object.fromEntries(entries) as Record<Name, Float64Array<ArrayBuffer>>;
+}
+
+/** @internal */
+export async function readStatsByAxis(
+  model: ModelHandle,
+  info: TensorInfo,
+  axis: number,
+  options?: TaskOptions,
+): Promise<AxisStats> {
+  const started = Task.start(options, info.byteLength);
+  checkTensor(model, info, false, true);
+  integer("axis", axis);
+  const { target, host, task } = await load(model, info, false, true, started);
+  return namedArrays(await model.run(core.statsByAxis(target, axis), task, host), "min", "max", "mean", "std");
+}
+
+/** @internal */
+export async function gather(
+  model: ModelHandle,
+  info: TensorInfo,
+  indices: ArrayLike<number | bigint>,
+  options?: TaskOptions & { axis?: number; out?: Float32Array },
+): Promise<Float32Array> {
+  const [{ axis = 0, out: given }, started] = [optionsOf(options), Task.start(options, info.byteLength)];
+  checkTensor(model, info, false, true);
+  if (typeof indices !== "object" || !Number.isInteger(indices?.length) || indices.length < 0)
+    refuse("indices", "an array of integers", indices);
+  const [shape] = call(core.gatherShape(info.logicalShape, integer("axis", axis), indices.length));
+  const numbers = Array.from({ length: indices.length }, (_, i) => {
+    const index = typeof indices[i] === "bigint" ? Number(indices[i]) : indices[i];
+    return Number.isSafeInteger(index) ? (index as number) : refuse(`indices[${i}]`, "an integer", indices[i]);
+  });
+  const { target, host, task } = await load(model, info, false, false, started);
+  const out = given === undefined ? null : filledPart(given, countOf(shape), host.inputs);
+  const filled = await model.run(core.gather(target, axis, numbers, out && viewOf(out)), task, host);
+  return out ?? new Float32Array(arrayOf(filled).buffer);
+}
