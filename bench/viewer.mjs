@@ -33,10 +33,39 @@ async function showTensor(page, name) {
 }
 
 /**
+ * From the moment that the page is given the file until its heatmap is on screen. The page itself clicks the row as
+ * soon as there is one, so that the time is the viewer's and not the driver's.
+ * @param {Page} page
+ * @param {string} file
+ * @returns {Promise<number>}
+ */
+async function timeToHeatmap(page, file) {
+  const timing = await page.evaluateHandle((name) => {
+    const frame = () => new Promise(requestAnimationFrame);
+    /** @param {string} selector */
+    async function appeared(selector) {
+      while (!document.querySelector(selector)) await frame();
+      return /** @type {HTMLElement} */ (document.querySelector(selector));
+    }
+    const chosen = new Promise((resolve) => addEventListener("change", () => resolve(performance.now()), true));
+    const elapsed = chosen.then(async (start) => {
+      (await appeared(`[aria-label=Tensors] [title="${name}"]`)).click();
+      await appeared("canvas[aria-busy=false]");
+      await frame();
+      return performance.now() - start;
+    });
+    return { elapsed };
+  }, EMBEDDINGS);
+  await page.getByLabel("Choose files").setInputFiles(file);
+  return timing.evaluate(({ elapsed }) => elapsed);
+}
+
+/**
+ * The same as a driver sees it, with its own round trips, waits and hit tests.
  * @param {Page} page
  * @param {string} file
  */
-async function timeToHeatmap(page, file) {
+async function timeAsDriven(page, file) {
   const start = performance.now();
   await page.getByLabel("Choose files").setInputFiles(file);
   await showTensor(page, EMBEDDINGS);
@@ -123,13 +152,18 @@ export async function benchViewer() {
   }
 
   try {
-    const times = [];
-    for (let i = 0; i < RUNS; i++) times.push(Math.round(await onNewPage((page) => timeToHeatmap(page, minilm))));
-    times.sort((a, b) => a - b);
     console.log(`Viewer, from choosing quantized MiniLM to the heatmap of ${EMBEDDINGS}:`);
-    console.log(
-      `  ${times[RUNS >> 1]} ms (median of ${RUNS} new pages, slowest ${times.at(-1)} ms; the aim is under 2000 ms)`,
-    );
+    for (const [method, measure] of Object.entries({
+      "in the page": timeToHeatmap,
+      "through the driver": timeAsDriven,
+    })) {
+      const times = [];
+      for (let i = 0; i < RUNS; i++) times.push(Math.round(await onNewPage((page) => measure(page, minilm))));
+      times.sort((a, b) => a - b);
+      console.log(
+        `  ${times[RUNS >> 1]} ms ${method} (median of ${RUNS} new pages, from ${times[0]} to ${times.at(-1)} ms)`,
+      );
+    }
 
     const files = writeHugeModel(folder);
     const longest = await onNewPage((page) => longestTask(page, () => browse(page, files)));

@@ -33,12 +33,23 @@ export function cellSpan(span: Span, cells: number, cell: number): Span {
   return [edge(cell), edge(cell + 1)];
 }
 
+const fromEnd = (at: number, size: number) => clamp(at < 0 ? at + size : at, 0, size);
+
 /** The shape of the part that a slice takes. */
 export function slicedShape(shape: readonly number[], slice: Slice = []): number[] {
   return shape.flatMap((size, axis) => {
     const part = slice[axis] ?? [null, null];
     if (typeof part === "number") return [];
-    const edge = (at: number) => clamp(at < 0 ? at + size : at, 0, size);
-    return [Math.max(0, Math.ceil((edge(part[1] ?? size) - edge(part[0] ?? 0)) / (part[2] ?? 1)))];
+    return [Math.max(0, Math.ceil((fromEnd(part[1] ?? size, size) - fromEnd(part[0] ?? 0, size)) / (part[2] ?? 1)))];
+  });
+}
+
+/** Where an index of that part lies in the whole. */
+export function unsliced(index: readonly number[], shape: readonly number[], slice: Slice = []): number[] {
+  const left = [...index];
+  return shape.map((size, axis) => {
+    const part = slice[axis] ?? [null, null];
+    if (typeof part === "number") return fromEnd(part, size);
+    return fromEnd(part[0] ?? 0, size) + (left.shift() ?? 0) * (part[2] ?? 1);
   });
 }

@@ -32,4 +32,4 @@ writeLicences(metafile, site);
 
 fs.mkdirSync(path.join(site, "samples"));
 for (const [name, bytes] of Object.entries(sampleModels()))
-  fs.writeFileSync(path.join(site, "samples", `${name}.onnx`), bytes);
+  fs.writeFileSync(path.join(site, "samples", name), bytes);

@@ -1,5 +1,6 @@
 // The viewer's built-in models. They are the same on every build.
 import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./site-onnx.mjs";
+import { encodeSafetensors } from "./site-safetensors.mjs";
 
 const WIDTH = 128;
 const LAYERS = 4;
@@ -139,9 +140,64 @@ function tour() {
   );
 }
 
+/**
+ * Attention layers as PyTorch saves them, and as an exporter writes them: transposed, under numbered names, and
+ * with Q, K and V in one matrix. One weight of the export comes from an earlier step of training.
+ */
+function checkpointAndExport() {
+  const layers = Array.from({ length: LAYERS }, (_, layer) => {
+    const [path, random] = [`/layers.${layer}/attention`, noise(layer + 200)];
+    const matrices = ["query", "key", "value", "output"].map((name, at) => ({
+      name,
+      values: weights(20 + 4 * layer + at),
+    }));
+    /** Matrices side by side, each transposed, from the one at `first` on. */
+    const joined = (/** @type {number} */ first, /** @type {number} */ count) => (/** @type {number} */ i) => {
+      const [row, column] = [Math.floor(i / (count * WIDTH)), i % (count * WIDTH)];
+      return matrices[first + Math.floor(column / WIDTH)]?.values[(column % WIDTH) * WIDTH + row] ?? 0;
+    };
+    const [fused, output] = [`onnx::MatMul_${100 + 2 * layer}`, `onnx::MatMul_${101 + 2 * layer}`];
+    return {
+      saved: matrices.map(({ name, values }) => [
+        `layers.${layer}.attention.${name}.weight`,
+        { shape: [WIDTH, WIDTH], values },
+      ]),
+      initializer: [
+        floats(fused, [WIDTH, 3 * WIDTH], joined(0, 3)),
+        floats(output, [WIDTH, WIDTH], (i) => joined(3, 1)(i) + (layer === 2 ? 0.006 * random() : 0)),
+      ],
+      node: [
+        node("MatMul", `${path}/qkv/MatMul`, [
+          layer === 0 ? "tokens" : `/layers.${layer - 1}/attention/output/MatMul_output`,
+          fused,
+        ]),
+        node(
+          "MultiHeadAttention",
+          `${path}/Attention`,
+          [`${path}/qkv/MatMul_output`],
+          { num_heads: 4 },
+          "com.microsoft",
+        ),
+        node("MatMul", `${path}/output/MatMul`, [`${path}/Attention_output`, output]),
+      ],
+    };
+  });
+  return {
+    "checkpoint.safetensors": encodeSafetensors(Object.fromEntries(layers.flatMap((layer) => layer.saved))),
+    "export.onnx": encodeModel({
+      initializer: layers.flatMap((layer) => layer.initializer),
+      node: layers.flatMap((layer) => layer.node),
+      input: [valueInfo("tokens", ["batch", "length", WIDTH])],
+      output: [valueInfo(`/layers.${LAYERS - 1}/attention/output/MatMul_output`, ["batch", "length", WIDTH])],
+    }),
+  };
+}
+
+/** By file name. */
 export const sampleModels = () => ({
-  tour: tour(),
-  float: network({}),
-  quantized: network({ isQuantized: true }),
-  nan: network({ hasNan: true }),
+  "tour.onnx": tour(),
+  "float.onnx": network({}),
+  "quantized.onnx": network({ isQuantized: true }),
+  "nan.onnx": network({ hasNan: true }),
+  ...checkpointAndExport(),
 });

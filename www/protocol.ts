@@ -1,5 +1,5 @@
 // What the page and its worker say to each other.
-import type { Progress } from "onnx-tensors";
+import type { Progress, Slice } from "onnx-tensors";
 
 export type Request = { call: number; method: string; argument: unknown } | { cancel: number };
 
@@ -47,6 +47,9 @@ export interface ErrorSubject {
   reference: TensorKey;
   candidate: TensorKey;
   transposed: boolean;
+  /** For a partial pair. */
+  referenceSlice?: Slice;
+  candidateSlice?: Slice;
 }
 
 /** An array of numbers that can be drawn: a tensor's values, or the difference of two tensors. */

@@ -7,7 +7,6 @@ import { pathOf } from "../state/sources";
 import { CsvButton } from "../widgets/CsvButton";
 import { ModelPicker } from "../widgets/ModelPicker";
 import { Name } from "../widgets/Name";
-import { Unfinished } from "../widgets/Note";
 import { PairList } from "./PairList";
 import type { ComparisonState } from "./use-comparison";
 
@@ -40,20 +39,23 @@ function Invitation({ model }: { model: OpenModel }) {
   );
 }
 
+const side = (title: string, open: OpenModel) => (
+  <>
+    <dt>{title}</dt>
+    <dd>
+      <Name text={titleOf(open)} />
+    </dd>
+  </>
+);
+
 function Measured({ reference, candidate, task }: ComparisonState) {
   const compared = task.value;
   return (
     <>
       <div class="toolbar">
         <dl class="sides">
-          <dt>Reference</dt>
-          <dd>
-            <Name text={titleOf(reference)} />
-          </dd>
-          <dt>Candidate</dt>
-          <dd>
-            <Name text={titleOf(candidate)} />
-          </dd>
+          {side("Reference", reference)}
+          {side("Candidate", candidate)}
         </dl>
         <div class="controls">
           <button class="button" onClick={swapSides}>
@@ -72,11 +74,7 @@ function Measured({ reference, candidate, task }: ComparisonState) {
           </button>
         </div>
       </div>
-      {compared ? (
-        <PairList compared={compared} reference={reference} candidate={candidate} />
-      ) : (
-        <Unfinished task={task} what="the comparison" />
-      )}
+      {compared && <PairList compared={compared} sides={{ reference, candidate }} />}
     </>
   );
 }

@@ -1,51 +1,49 @@
 // Where the error of one pair lies.
-import { displayName, formatCount, formatFigure, formatShape } from "../../report/format";
-import type { ErrorSubject } from "../protocol";
+import { digitsToTellApart, formatBox, formatCount, formatFigure, formatShape } from "../../report/format";
 import { product } from "../../report/shapes";
-import { modelByHandle, selectTensor, type PairKey } from "../state/session";
+import { formatSqnr, type Side } from "../../report/verdict";
+import type { ErrorSubject } from "../protocol";
+import { isPair, selectTensor, type PairKey } from "../state/session";
 import { DetailHeader } from "../tensor/DetailHeader";
 import { Explorer } from "../tensor/Explorer";
 import { Scalar } from "../tensor/Scalar";
 import { useFinder } from "../tensor/use-finder";
 import { Figure } from "../widgets/Figure";
-import type { Compared } from "../worker/comparison";
+import { Name } from "../widgets/Name";
 import { Unfinished } from "../widgets/Note";
-import { formatSqnr, type Pair } from "./PairList";
+import type { PairRow } from "../worker/comparison";
 import type { ComparisonState } from "./use-comparison";
 
-function Measured({ pair, models }: { pair: Pair; models: Compared["models"] }) {
-  const { shape, transposed, maxAbsError, nonFiniteMismatches: mismatches } = pair;
-  const keyOf = (side: "reference" | "candidate") => ({ model: models[side], id: pair[side] });
-  const rowOf = (side: "reference" | "candidate") => modelByHandle(models[side])?.rows[pair[side]];
-  const subject: ErrorSubject = { reference: keyOf("reference"), candidate: keyOf("candidate"), transposed };
+function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
+  const { shape, transposed, referenceSlice, candidateSlice, maxAbsError, nonFiniteMismatches: mismatches } = pair;
+  const keyOf = (side: Side) => ({ model: sides[side].handle, id: pair[side] });
+  const subject: ErrorSubject = {
+    ...{ reference: keyOf("reference"), candidate: keyOf("candidate") },
+    ...{ transposed, referenceSlice, candidateSlice },
+  };
   const { place, find } = useFinder(subject, shape);
   const count = product(shape);
 
-  const side = (which: "reference" | "candidate", label: string) => {
-    const { name = "", format } = rowOf(which) ?? {};
+  const side = (which: Side, title: string) => {
+    const [row, slice] = [sides[which].rows[pair[which]], pair[`${which}Slice`]];
     return (
       <>
-        <dt>{label}</dt>
+        <dt>{title}</dt>
         <dd>
           <button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>
-            {displayName(name)}
-          </button>{" "}
-          <span class="muted">{format}</span>
+            <Name text={row?.name || (row?.label ?? "")} />
+          </button>
+          <span class="muted">{[slice && formatBox(slice), row?.format].filter(Boolean).join(" · ")}</span>
         </dd>
       </>
     );
   };
-  const { label: name = "" } = rowOf("reference") ?? {};
 
   return (
     <>
       <DetailHeader
-        name={name}
-        facts={[
-          "error = candidate − reference",
-          formatShape(shape),
-          transposed && "the candidate is stored transposed",
-        ]}
+        name={pair.label}
+        facts={["error = candidate − reference", formatShape(shape), `matched ${pair.match}`]}
       />
       <dl class="sides">
         {side("reference", "Reference")}
@@ -60,7 +58,7 @@ function Measured({ pair, models }: { pair: Pair; models: Compared["models"] }) 
             onFind={count > 1 && maxAbsError > 0 ? () => find("magnitude") : undefined}
           />
           <Figure label="RMSE" text={formatFigure(pair.rmse)} />
-          <Figure label="Cosine" text={formatFigure(pair.cosine, 7)} />
+          <Figure label="Cosine" text={formatFigure(pair.cosine, Math.max(7, digitsToTellApart(pair.cosine, 1) - 1))} />
           <Figure
             label="NaN or ∞ mismatches"
             text={formatCount(mismatches)}
@@ -75,11 +73,15 @@ function Measured({ pair, models }: { pair: Pair; models: Compared["models"] }) 
   );
 }
 
-export function PairDetail({ comparison: { task }, pair: key }: { comparison: ComparisonState; pair: PairKey }) {
+export function PairDetail({ comparison, pair: key }: { comparison: ComparisonState; pair: PairKey }) {
+  const { task } = comparison;
   if (!task.value) return <Unfinished task={task} what="the comparison" />;
-  const pair = task.value.pairs.find(
-    ({ reference, candidate }) => reference === key.reference && candidate === (key.candidate ?? candidate),
+  const pair = [...task.value.weights, ...task.value.constants].find((pair) => isPair(pair, key));
+  if (pair) return <Measured key={`${pair.reference} ${pair.candidate}`} pair={pair} sides={comparison} />;
+  return (
+    <DetailHeader
+      name={comparison.reference.rows[key.reference]?.label ?? ""}
+      facts={["These two models have no such pair. It may be among the tensors that were not measured."]}
+    />
   );
-  if (!pair) return <p class="empty">These tensors are not a measured pair of the two models.</p>;
-  return <Measured key={`${pair.reference} ${pair.candidate}`} pair={pair} models={task.value.models} />;
 }

@@ -1,56 +1,51 @@
-// The pairs of a comparison, worst first, and then the tensors that could not be measured.
+// The pairs of a comparison, worst first, and the tensors that could not be measured.
+import type { TaskOptions } from "onnx-tensors";
 import { useMemo, useState } from "preact/hooks";
-import { displayName, formatCount, formatFigure, plural } from "../../report/format";
+import { formatCount, formatFigure } from "../../report/format";
 import { clamp } from "../../report/shapes";
+import { formatSqnr, type Side } from "../../report/verdict";
+import { ask } from "../state/client";
 import type { OpenModel } from "../state/models";
-import { select, selectedTensor, selection, selectTensor } from "../state/session";
-import { Name } from "../widgets/Name";
+import { isPair, selectedTensor, selection, selectPair, selectTensor } from "../state/session";
+import { useTask } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
 import { Cell, List } from "../widgets/List";
-import type { Compared } from "../worker/comparison";
-import type { Row } from "../worker/rows";
+import { Name } from "../widgets/Name";
+import { SearchBox } from "../widgets/SearchBox";
+import type { Compared, PairRow } from "../worker/comparison";
 
 /** The bar of a pair this good or better is empty. Sound 8-bit weights reach 35 to 45 dB. */
 const CLEAN_DB = 60;
 
-export type Pair = Compared["pairs"][number];
+type Sides = Record<Side, OpenModel>;
+type OnSelect = (position: number) => void;
+type Listed = "weights" | "constants" | "notMeasured";
 
-interface Props {
-  compared: Compared;
-  reference: OpenModel;
-  candidate: OpenModel;
-}
-
-export function formatSqnr({ sqnrDb, nonFiniteMismatches }: Pair): string {
-  if (sqnrDb === Infinity) return nonFiniteMismatches > 0 ? "otherwise equal" : "identical";
-  return `${sqnrDb.toFixed(1)} dB`;
-}
-
-function pairCells(pair: Pair, row?: Row) {
+function pairCells(pair: PairRow) {
   const { nonFiniteMismatches: mismatches } = pair;
   const severity = mismatches > 0 ? 1 : clamp(1 - pair.sqnrDb / CLEAN_DB, 0, 1);
   return (
     <>
       <Cell class="name">
-        <Name text={row?.label ?? ""} />
+        {pair.referenceSlice && <span class="tag">part</span>}
+        <Name text={pair.label} />
       </Cell>
       <Cell>
         {mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}
       </Cell>
-      <Cell>{formatFigure(pair.maxAbsError, 3)}</Cell>
-      <Cell class="minor">{row?.shape}</Cell>
+      <Cell class="minor" title={pair.match}>
+        {pair.match}
+      </Cell>
+      <Cell class="minor">{formatFigure(pair.maxAbsError, 3)}</Cell>
       <Cell class="severity">
         <div style={{ width: `${100 * severity}%` }} />
       </Cell>
-      <Cell class="minor">{formatFigure(pair.rmse, 3)}</Cell>
     </>
   );
 }
 
-function Pairs({ compared: { pairs }, reference }: Props) {
+function Pairs({ pairs, onSelect }: { pairs: PairRow[]; onSelect: OnSelect }) {
   const chosen = selection.value;
-  if (pairs.length === 0)
-    return <p class="empty">No tensors could be paired. Are these two versions of the same model?</p>;
   return (
     <List
       label="Pairs"
@@ -58,82 +53,117 @@ function Pairs({ compared: { pairs }, reference }: Props) {
       count={pairs.length}
       rowHeight={50}
       order={pairs}
-      header={[
-        ["Name"],
-        ["SQNR", "Signal to quantization noise ratio: lower is worse"],
-        ["Max error"],
-        ["Shape"],
-        ["Damage"],
-        ["RMSE", "Root mean square error"],
-      ].map(([text, title]) => (
-        <div key={text} role="columnheader" title={title}>
+      header={["Label, worst first", "SQNR", "Matched", "Max error", "Damage"].map((text) => (
+        <div key={text} role="columnheader">
           {text}
         </div>
       ))}
-      cells={(position) => pairs[position] && pairCells(pairs[position], reference.rows[pairs[position].reference])}
-      selected={chosen && "pair" in chosen ? pairs.findIndex((pair) => pair.reference === chosen.pair.reference) : -1}
-      onSelect={(position) =>
-        pairs[position] &&
-        select({ pair: { reference: pairs[position].reference, candidate: pairs[position].candidate } })
-      }
+      cells={(position) => pairs[position] && pairCells(pairs[position])}
+      selected={chosen && "pair" in chosen ? pairs.findIndex((pair) => isPair(pair, chosen.pair)) : -1}
+      onSelect={onSelect}
     />
   );
 }
 
-function leftoversOf({ compared, reference, candidate }: Props) {
-  return [
-    ...compared.unmeasured.map(({ candidate: id, message }) => ({ owner: candidate, id, reason: message })),
-    ...compared.onlyInReference.map((id) => ({ owner: reference, id, reason: "Only in the reference" })),
-    ...compared.onlyInCandidate.map((id) => ({ owner: candidate, id, reason: "Only in the candidate" })),
-  ];
-}
-
-function Leftovers({ leftovers }: { leftovers: ReturnType<typeof leftoversOf> }) {
+function NotMeasured({
+  entries,
+  sides,
+  onSelect,
+}: {
+  entries: Compared["notMeasured"];
+  sides: Sides;
+  onSelect: OnSelect;
+}) {
   const chosen = selectedTensor.value;
   return (
     <List
       label="Not measured"
       class="leftovers"
-      count={leftovers.length}
+      count={entries.length}
       rowHeight={50}
+      order={entries}
       cells={(position) => {
-        const { owner, id = -1, reason } = leftovers[position] ?? {};
+        const { side = "reference", id = -1, reason } = entries[position] ?? {};
         return (
           <>
-            <Cell class="name">{displayName(owner?.rows[id]?.name ?? "")}</Cell>
+            <Cell class="name">
+              <Name text={sides[side].rows[id]?.label ?? ""} />
+            </Cell>
             <Cell class="minor" title={reason}>
               {reason}
             </Cell>
           </>
         );
       }}
-      selected={leftovers.findIndex(({ owner, id }) => owner.handle === chosen?.model && id === chosen.id)}
-      onSelect={(position) =>
-        leftovers[position] && selectTensor({ model: leftovers[position].owner.handle, id: leftovers[position].id })
-      }
+      selected={entries.findIndex(({ side, id }) => sides[side].handle === chosen?.model && id === chosen.id)}
+      onSelect={onSelect}
     />
   );
 }
 
-export function PairList(props: Props) {
-  const [showsPairs, setShowsPairs] = useState(true);
-  const leftovers = useMemo(() => leftoversOf(props), [props.compared]);
-  const pairsText = `${plural(props.compared.pairs.length, "pair")}, worst first`;
-  const options = [
-    [true, pairsText],
-    [false, `${formatCount(leftovers.length)} not measured`],
-  ] as const;
+/** What a search finds on either side, still worst first. */
+function narrowed({ weights, constants, notMeasured }: Compared, matches?: Record<Side, Uint8Array>) {
+  const isFound = (side: Side, id: number) => matches?.[side][id] !== 0;
+  const found = (pairs: PairRow[]) =>
+    pairs.filter((pair) => isFound("reference", pair.reference) || isFound("candidate", pair.candidate));
+  return {
+    weights: found(weights),
+    constants: found(constants),
+    notMeasured: notMeasured.filter(({ side, id }) => isFound(side, id)),
+  };
+}
+
+export function PairList({ compared, sides }: { compared: Compared; sides: Sides }) {
+  const kinds = (
+    [
+      ["weights", "Weights"],
+      ["constants", "Constants"],
+      ["notMeasured", "Not measured"],
+    ] as const
+  ).filter(([kind]) => compared[kind].length > 0);
+  const [wanted, setListed] = useState<Listed>("weights");
+  const listed = compared[wanted].length > 0 ? wanted : (kinds[0]?.[0] ?? wanted);
+  const [search, setSearch] = useState("");
+  const look = async (options: TaskOptions) => {
+    const among = (side: Side) => ask("matches", { model: sides[side].handle, search }, options);
+    return { reference: await among("reference"), candidate: await among("candidate") };
+  };
+  const task = useTask("Searching", look, search);
+  const matches = search ? task.latest : undefined;
+  const shown = useMemo(() => narrowed(compared, matches), [compared, matches]);
+  function choose(position: number) {
+    const entry = shown[listed][position];
+    if (entry && "side" in entry) selectTensor({ model: sides[entry.side].handle, id: entry.id });
+    else if (entry) selectPair(entry);
+  }
+
   return (
     <>
       <div class="toolbar">
-        {leftovers.length > 0 ? (
-          <Choice label="Tensors listed" options={options} value={showsPairs} onChange={setShowsPairs} />
-        ) : (
-          <span>{pairsText}</span>
+        <SearchBox
+          label="Search pairs"
+          value={search}
+          isAnswered={task.value !== undefined}
+          onInput={setSearch}
+          onEnter={() => choose(0)}
+        />
+        {kinds.length > 1 && (
+          <Choice
+            label="Pairs listed"
+            options={kinds.map(([kind, text]) => [kind, text, formatCount(shown[kind].length)])}
+            value={listed}
+            onChange={setListed}
+          />
         )}
-        <span class="muted">Lower SQNR means more error</span>
       </div>
-      {showsPairs ? <Pairs {...props} /> : <Leftovers leftovers={leftovers} />}
+      {shown[listed].length === 0 && (
+        <p class="empty">{search ? "Nothing here matches this search." : "No tensors."}</p>
+      )}
+      {listed === "notMeasured" ? (
+        <NotMeasured entries={shown.notMeasured} sides={sides} onSelect={choose} />
+      ) : (
+        <Pairs pairs={shown[listed]} onSelect={choose} />
+      )}
     </>
   );
 }

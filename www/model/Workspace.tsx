@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { Comparison } from "../compare/Comparison";
 import { PairDetail } from "../compare/PairDetail";
 import { useComparison, type ComparisonState } from "../compare/use-comparison";
+import { Verdict } from "../compare/Verdict";
 import { Overview } from "../overview/Overview";
 import type { OpenModel } from "../state/models";
 import { selectedTensor, selection, showTab, tab, type Tab } from "../state/session";
@@ -34,6 +35,7 @@ function Detail({ model, comparison }: Props) {
   if (chosen && "tensor" in chosen && tensor)
     return <TensorDetail key={`${tensor.model} ${tensor.id}`} tensor={tensor} place={chosen.place} />;
   if (chosen && "pair" in chosen && comparison) return <PairDetail comparison={comparison} pair={chosen.pair} />;
+  if (comparison && tab.value === "compare") return <Verdict {...comparison} />;
   return <Overview model={model} path={chosen && "module" in chosen ? chosen.module : undefined} />;
 }
 

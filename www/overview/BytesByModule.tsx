@@ -38,16 +38,13 @@ function layOut(tree: Module, { width, height }: Size): Node[] {
   return nodes.filter((node) => (node.hasTitle || !node.children) && fits(node, { width: 1, height: 1 }));
 }
 
-/** Its path below the nearest title, or as many whole parts of that as fit, from the end. */
+/** Its path below the nearest title, or as many whole parts of that as fit. */
 function shortName(node: Node): string {
   const above = node.ancestors().findIndex((ancestor, up) => up > 0 && (ancestor.depth === 0 || ancestor.hasTitle));
   const names = node.ancestors().slice(0, above).reverse();
   const parts = names.flatMap(({ data }) => data.name.split("."));
   const room = (node.x1 - node.x0 - 12) / CHARACTER_WIDTH;
-  const tooLong = () => parts.join(".").length > room;
-  // Nearly every tile's name ends so.
-  if (tooLong() && parts.length > 1 && /^weight/.test(parts.at(-1) ?? "")) parts.pop();
-  while (tooLong() && parts.length > 1) parts.shift();
+  while (parts.length > 1 && parts.join(".").length > room) parts.pop();
   return parts.join(".");
 }
 
@@ -89,7 +86,9 @@ export function BytesByModule({ model: { handle }, path }: { model: OpenModel; p
   const nodes = useMemo(() => (tree ? layOut(tree, size) : []), [tree, size]);
   return (
     <section class="bytes" aria-label="Where the bytes go">
-      <h3>Where the bytes go</h3>
+      <h3>
+        Where the bytes go <span class="aside">each weight with its scales</span>
+      </h3>
       {trail.length > 1 ? (
         <nav aria-label="Modules">
           {trail.slice(0, -1).map(({ path, name }) => (

@@ -5,7 +5,7 @@ import { checked, openModel } from "../state/session";
 import { FileButton } from "../widgets/FileButton";
 import { UrlBox } from "../widgets/UrlBox";
 
-const sample = (name: string) => ({ url: `samples/${name}.onnx` });
+const sample = (name: string, extension = "onnx") => ({ url: `samples/${name}.${extension}` });
 
 const openFiles = (files: PickedFile[]) => receiveFiles("open", files);
 
@@ -25,6 +25,11 @@ const SAMPLES = [
     text: "An 8-bit model against its float original, worst layer first.",
     open: () => openModel(sample("quantized"), { second: sample("float"), tab: "compare" }),
   },
+  {
+    title: "Did the export keep the weights?",
+    text: "A safetensors checkpoint against its ONNX export, renamed and fused.",
+    open: () => openModel(sample("export"), { second: sample("checkpoint", "safetensors"), tab: "compare" }),
+  },
 ];
 
 export function Welcome() {
@@ -33,7 +38,7 @@ export function Welcome() {
       <h2>See the numbers inside an ONNX model</h2>
       <p class="lead">Browse every weight as a heatmap, find the NaN, and learn which layer quantization hurt.</p>
       <div class="drop-target">
-        <strong>Drop a model here, with its side files or as a folder</strong>
+        <strong>Drop an ONNX or safetensors model here, with its side files or as a folder</strong>
         <div class="controls">
           <FileButton text="Choose files" isPrimary onPick={openFiles} />
           <FileButton text="Choose a folder" isFolder onPick={openFiles} />

@@ -6,7 +6,7 @@ import { opened, type OpenModel } from "./models";
 import { notice } from "./notice";
 import { compareWith, openModel, openModels, titleOf } from "./session";
 import { addedFiles, addSideFiles, isNamedBy } from "./side-files";
-import { fileAddress, sourcesAmong } from "./sources";
+import { fileAddress, isShard, sourcesAmong } from "./sources";
 
 /** What a model is wanted for. */
 export type Purpose = "open" | "compare";
@@ -18,12 +18,16 @@ const KEPT = "Side files are kept until you open or drop their model.";
 /** Files that came before their model. Only the next one gets them, since many call theirs model.onnx.data. */
 let early: PickedFile[] = [];
 
+/** Tries again a checkpoint's index that did not open for want of its shards. */
+let openIncomplete: (() => Promise<void>) | undefined;
+
 async function take(purpose: Purpose, source: ModelSource, siblings: ModelSource[] = []) {
   const given = "main" in source ? source.others : [];
   const kept = early.filter(({ file }) => !given.some((other) => other.file.name === file.name));
   addedFiles.set(source, kept);
   await (purpose === "open" ? openModel(source, { siblings }) : compareWith(source));
   if (opened.has(source)) early = [];
+  openIncomplete = notice.value?.failure?.location ? () => take(purpose, source, siblings) : undefined;
 }
 
 export const receiveUrl = (purpose: Purpose, typed: string) => take(purpose, { url: fileAddress(typed) });
@@ -57,6 +61,10 @@ async function keepForLater(purpose: Purpose, files: PickedFile[]) {
 }
 
 export async function receiveFiles(purpose: Purpose, files: PickedFile[]) {
+  if (openIncomplete && notice.value?.failure?.location && files.every(isShard)) {
+    early = [...early, ...files];
+    return openIncomplete();
+  }
   const sources = sourcesAmong(files);
   const isSideFile = (file: PickedFile) =>
     openModels().some(({ locations }) => locations.some((location) => isNamedBy(location, file)));

@@ -58,9 +58,11 @@ export function titleOf(open: OpenModel): string {
   return nameBeside(open.source, other.source) ?? `${open.name} (${open === model.value ? "first" : "second"})`;
 }
 
-/** The reference is the one with more bits for each weight, or else the first. */
+/** The reference is the one with more bits for each weight, or else a checkpoint, or else the first. */
 export function sidesOf(first: OpenModel, second: OpenModel, isSwapped: boolean) {
-  const isFirstReference = first.summary.totals.bitsPerWeight >= second.summary.totals.bitsPerWeight;
+  const lead = first.summary.totals.bitsPerWeight - second.summary.totals.bitsPerWeight;
+  const isCheckpoint = ({ summary }: OpenModel) => summary.metadata.format === "safetensors";
+  const isFirstReference = lead === 0 ? isCheckpoint(first) || !isCheckpoint(second) : lead > 0;
   return isFirstReference === isSwapped
     ? { reference: second, candidate: first }
     : { reference: first, candidate: second };
@@ -105,6 +107,11 @@ export const select = (selection?: Selection) => change({ selection });
 
 export const selectTensor = ({ model: handle, id }: TensorKey, place?: number[]) =>
   select({ tensor: id, isOfSecond: handle !== model.value?.handle, place });
+
+export const selectPair = ({ reference, candidate }: PairKey) => select({ pair: { reference, candidate } });
+
+export const isPair = ({ reference, candidate }: PairKey, key: PairKey) =>
+  reference === key.reference && candidate === (key.candidate ?? candidate);
 
 /** A comparison leads with its verdict, which a selection would hide. */
 export const showTab = (tab: Tab) =>

@@ -3,11 +3,12 @@ import type { ModelSource, PickedFile } from "../protocol";
 
 /** In the order in which a folder's models are offered. */
 const MODEL_NAMES = [/\.onnx$/i, /\.safetensors\.index\.json$/i, /\.safetensors$/i, /\.pb$/i];
-const SHARD = /-\d+-of-\d+\.safetensors$/i;
 const HOST_FIRST = /^(localhost|(\d+\.){3}\d+|([a-z\d-]+\.)+[a-z]{2,})(:\d+)?\//i;
 const HUB_PAGE = /^(https?:\/\/(?:www\.)?(?:huggingface|hf)\.co\/(?:(?!resolve\/)[^/]+\/){1,3}?)blob\//i;
 
 export const folderOf = (path: string) => path.replace(/[^/]*$/, "");
+
+export const isShard = ({ path }: PickedFile) => /-\d+-of-\d+\.safetensors$/i.test(path);
 
 const kindOf = ({ path }: PickedFile) => MODEL_NAMES.findIndex((name) => name.test(path));
 
@@ -18,7 +19,7 @@ export function sourcesAmong(files: PickedFile[]): ModelSource[] {
   const indexed = new Set(files.filter((file) => kindOf(file) === 1).map(({ path }) => folderOf(path)));
   const hasOnnx = files.some((file) => kindOf(file) === 0);
   return files
-    .filter((file) => kindOf(file) >= 0 && !(SHARD.test(file.path) && indexed.has(folderOf(file.path))))
+    .filter((file) => kindOf(file) >= 0 && !(isShard(file) && indexed.has(folderOf(file.path))))
     .filter((file) => !(hasOnnx && kindOf(file) === 3))
     .sort((a, b) => kindOf(a) - kindOf(b) || a.path.length - b.path.length || a.path.localeCompare(b.path))
     .map((main) => ({ main, others: files }));

@@ -1,5 +1,5 @@
 // Runs work for a component. New inputs, or the component going away, cancel the work before.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { sideFileAttempts } from "./side-files";
 import { runTask, type Outcome, type Work } from "./tasks";
 
@@ -15,14 +15,16 @@ export function useTask<T>(label: string, work: Work<T> | undefined, inputs: unk
   const [finished, setFinished] = useState<{ key?: string; outcome?: Outcome<T>; latest?: T }>({});
   const key = JSON.stringify([inputs, attempt, sideFileAttempts.value, work !== undefined]);
 
-  useEffect(() => {
+  // Before painting, so that the worker is at it while the page draws.
+  useLayoutEffect(() => {
     if (!work) return;
     const controller = new AbortController();
     let isWanted = true;
-    const timer = setTimeout(async () => {
+    const start = async () => {
       const outcome = await runTask(label, work, controller);
       if (isWanted) setFinished(({ latest }) => ({ key, outcome, latest: outcome.value ?? latest }));
-    }, delayMs);
+    };
+    const timer = delayMs > 0 ? setTimeout(start, delayMs) : void start();
     return () => {
       isWanted = false;
       clearTimeout(timer);

@@ -19,7 +19,7 @@ export function Note({ title, failure, lines = [], children }: Props) {
     <div class={`note ${failure ? "failure" : "warning"}`} role="alert">
       <div>
         <strong>{title}</strong>
-        {[cause, remedy, ...lines].filter(Boolean).map((line) => (
+        {[failure?.location ? `${failure.location}: ${cause}` : cause, remedy, ...lines].filter(Boolean).map((line) => (
           <p key={line}>{line}</p>
         ))}
       </div>

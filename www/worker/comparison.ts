@@ -1,43 +1,66 @@
 // Compares two models. Tensors are given by id, as the page already has their rows.
 import { compareModels, type TaskOptions } from "onnx-tensors";
+import { formatBox } from "../../report/format";
+import { consumerText } from "../../report/tensor-facts";
+import { matchText, notMeasured, pairLabel, pairShape, rankedPairs, verdictOf, type Pair } from "../../report/verdict";
+import { sectionsByDepth } from "./depth";
 import { recordsCsv } from "./exports";
-import { modelOf, rowsOf } from "./models";
+import { modelOf } from "./models";
 
 export type Compared = Awaited<ReturnType<typeof compare>>;
+export type PairRow = ReturnType<typeof toPairRow>;
+
+const toPairRow = (pair: Pair) => ({
+  ...pair,
+  reference: pair.reference.id,
+  candidate: pair.candidate.id,
+  label: pairLabel(pair),
+  shape: pairShape(pair),
+  match: matchText(pair),
+});
 
 export async function compare(models: { reference: number; candidate: number }, task: TaskOptions) {
-  const found = await compareModels(modelOf(models.reference), modelOf(models.candidate), task);
+  const reference = modelOf(models.reference);
+  const found = await compareModels(reference, modelOf(models.candidate), task);
+  const weights = rankedPairs(found).map(toPairRow);
+  // A checkpoint's order is that of its names.
+  const side = reference.metadata.format === "safetensors" ? "candidate" : "reference";
+  const inFileOrder = [...weights].sort((a, b) => a[side] - b[side]);
   return {
     models,
-    pairs: found.pairs.map((pair) => ({
-      ...pair,
-      reference: pair.reference.id,
-      candidate: pair.candidate.id,
-      shape: pair.reference.logicalShape,
-    })),
-    unmeasured: found.unmeasured.map(({ reference, candidate, message }) => ({
-      reference: reference.id,
-      candidate: candidate.id,
-      message,
-    })),
-    onlyInReference: found.onlyInReference.map(({ id }) => id),
-    onlyInCandidate: found.onlyInCandidate.map(({ id }) => id),
+    verdict: verdictOf(found),
+    weights,
+    sections: sectionsByDepth(inFileOrder, (pair) => reference.tensor(pair.reference).label),
+    constants: rankedPairs(found, "constants").map(toPairRow),
+    notMeasured: notMeasured(found).map(({ side, tensor, reason }) => ({ side, id: tensor.id, reason })),
   };
 }
 
-export function comparisonCsv({ models, pairs, unmeasured, onlyInReference, onlyInCandidate }: Compared): Blob {
-  const [references, candidates] = [rowsOf(models.reference), rowsOf(models.candidate)];
+export function comparisonCsv({ models, weights, constants, notMeasured }: Compared): Blob {
   const figures = ["sqnrDb", "maxAbsError", "rmse", "cosine", "nonFiniteMismatches", "transposed"] as const;
-  const names = (reference = -1, candidate = -1) => {
-    const [first, second] = [references[reference], candidates[candidate]];
-    return [first?.name, second?.name, (first ?? second)?.label];
+  const about = (ids: { reference?: number; candidate?: number }) => {
+    const [first, second] = (["reference", "candidate"] as const).map(
+      (side) => modelOf(models[side]).tensors[ids[side] ?? -1],
+    );
+    const { consumers = [], label, role } = first ?? second ?? {};
+    return {
+      reference: first?.name,
+      candidate: second?.name,
+      node: consumers.map(consumerText).join(", "),
+      label,
+      role,
+    };
   };
-  const blanks = figures.map(() => "");
-  return recordsCsv([
-    ["reference", "candidate", "label", ...figures, "note"],
-    ...pairs.map((pair) => [...names(pair.reference, pair.candidate), ...figures.map((figure) => pair[figure]), ""]),
-    ...unmeasured.map((pair) => [...names(pair.reference, pair.candidate), ...blanks, pair.message]),
-    ...onlyInReference.map((id) => [...names(id), ...blanks, "only in the reference"]),
-    ...onlyInCandidate.map((id) => [...names(undefined, id), ...blanks, "only in the candidate"]),
-  ]);
+  const slices = ({ referenceSlice, candidateSlice }: PairRow) =>
+    referenceSlice &&
+    candidateSlice && { referenceSlice: formatBox(referenceSlice), candidateSlice: formatBox(candidateSlice) };
+  const records: Record<string, unknown>[] = [
+    ...[...weights, ...constants].map((pair) => ({ ...pair, ...about(pair), ...slices(pair) })),
+    ...notMeasured.map(({ side, id, reason }) => ({ ...about({ [side]: id }), note: reason })),
+  ];
+  const columns = [
+    ...["reference", "candidate", "node", ...figures, "note"],
+    ...["label", "role", "matchedBy", "referenceSlice", "candidateSlice"],
+  ];
+  return recordsCsv([columns, ...records.map((record) => columns.map((column) => record[column]))]);
 }

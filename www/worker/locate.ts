@@ -1,7 +1,8 @@
 // Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
 import type { Overview, TaskOptions } from "onnx-tensors";
 import type { Subject } from "../protocol";
-import { lengthOf, replaced, wholeBox, type Box, type Span } from "../../report/shapes";
+import { lengthOf, replaced, unsliced, wholeBox, type Box, type Span } from "../../report/shapes";
+import { tensorInfo } from "./describe";
 import { overview, texts } from "./values";
 
 const CELLS_PER_STEP = 4096;
@@ -84,7 +85,10 @@ export async function findNext(
 export async function probe(search: Search, task: TaskOptions) {
   const { subject } = search;
   const index = await locate(search, task);
-  const textOf = async (of: Subject) => (await texts({ subject: of, box: index }, task))[0] ?? "";
-  const reference = "reference" in subject ? await textOf({ ...subject.reference, stored: false }) : undefined;
-  return { index, text: await textOf(subject), reference };
+  const textOf = async (of: Subject, box: Box) => (await texts({ subject: of, box }, task))[0] ?? "";
+  const text = await textOf(subject, index);
+  if ("id" in subject) return { index, text };
+  const { logicalShape } = tensorInfo(subject.reference);
+  const inReference = unsliced(index, logicalShape, subject.referenceSlice);
+  return { index, text, reference: await textOf({ ...subject.reference, stored: false }, inReference) };
 }

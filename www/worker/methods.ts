@@ -8,7 +8,7 @@ import { moduleTree } from "./modules";
 import { modelNpz } from "./npz";
 import { check, problemsCsv } from "./problems";
 import { sparseEntries } from "./sparse";
-import { arrange, tableCsv } from "./table";
+import { arrange, matches, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
 
 export const methods = {
@@ -18,6 +18,7 @@ export const methods = {
   sideFileProblems,
   moduleTree,
   arrange,
+  matches,
   tensorInfo,
   quantizationParameters,
   check,

@@ -1,7 +1,7 @@
 // Reads a subject's values: in full, as text, as statistics or as an overview.
 import { errorOverview, type Tensor, type Overview, type TaskOptions } from "onnx-tensors";
 import { formatFigure } from "../../report/format";
-import type { Subject, TensorSubject } from "../protocol";
+import type { ErrorSubject, Subject, TensorSubject } from "../protocol";
 import { boxShape, unravel, type Box } from "../../report/shapes";
 import { readValues, shapeOfValues } from "../../report/values";
 import { modelOf } from "./models";
@@ -21,8 +21,18 @@ interface OverviewRequest {
   columns: number;
 }
 
-/** Statistics wait for these, as sharing the worker would delay the picture by half. */
 const overviewsUnderWay = new Set<Promise<Overview>>();
+
+/** Statistics wait for this, as sharing the worker would delay the picture by half. */
+export const overviewsEnded = () => Promise.allSettled(overviewsUnderWay);
+
+/** The first arguments of `errorOverview` and `errorByAxis`. */
+export const pairOf = ({ reference, candidate, ...layout }: ErrorSubject) =>
+  [
+    modelOf(reference.model),
+    modelOf(candidate.model),
+    { ...layout, reference: reference.id, candidate: candidate.id },
+  ] as const;
 
 export function overview(request: OverviewRequest, task: TaskOptions): Promise<Overview> {
   const reading = readOverview(request, task);
@@ -33,9 +43,7 @@ export function overview(request: OverviewRequest, task: TaskOptions): Promise<O
 function readOverview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
   const options = { ...task, slice: box, rows, columns };
   if ("id" in subject) return modelOf(subject.model).overview(subject.id, { ...options, stored: subject.stored });
-  const { reference, candidate, transposed } = subject;
-  const pair = { reference: reference.id, candidate: candidate.id, transposed };
-  return errorOverview(modelOf(reference.model), modelOf(candidate.model), pair, options);
+  return errorOverview(...pairOf(subject), options);
 }
 
 /** The values in a box of at most two axes, row by row. */
@@ -50,7 +58,7 @@ export async function texts({ subject, box }: { subject: Subject; box: Box }, ta
 }
 
 export async function statistics(subject: TensorSubject, task: TaskOptions) {
-  await Promise.allSettled(overviewsUnderWay);
+  await overviewsEnded();
   const model = modelOf(subject.model);
   const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
   const shape = shapeOfValues(model.tensor(subject.id), subject.stored);

@@ -1,0 +1,163 @@
+import assert from "node:assert/strict";
+import Papa from "papaparse";
+import { encodeModel, external, floats, node, tensor } from "../../scripts/site-onnx.mjs";
+import { assertNear, COLOURS } from "./expected.mjs";
+import { count, modelOf, side } from "./fixtures.mjs";
+import { eventually, viewerTests } from "./support.mjs";
+
+const WRONG = 30 * 50 + 10;
+const float = (...more) =>
+  encodeModel({
+    initializer: [floats("kept", [2], () => 1), floats("ruined", [40, 50], () => 2), ...more],
+    node: [node("MatMul", "/layer", ["x", "ruined"])],
+  });
+const int8 = (...more) =>
+  encodeModel({
+    initializer: [
+      floats("kept", [2], () => 1),
+      tensor(
+        "ruined_quantized",
+        "int8",
+        [40, 50],
+        Int8Array.from({ length: 2000 }, (_, i) => (i === WRONG ? 10 : 4)),
+      ),
+      floats("ruined_scale", [], () => 0.5),
+      ...more,
+    ],
+    node: [
+      node("DequantizeLinear", "/unpack", ["ruined_quantized", "ruined_scale"]),
+      node("MatMul", "/layer", ["x", "/unpack_output"]),
+    ],
+  });
+/** In the file's order, layer 10 comes before layer 2. Each layer has twice the error of the one before. */
+const deep = (error) =>
+  modelOf(
+    ...count(12)
+      .sort()
+      .map((layer) => floats(`layers.${layer}.weight`, [8], (i) => (1 + i + layer) * (1 + error * 2 ** layer))),
+  );
+
+const test = viewerTests({
+  "float.onnx": float(floats("dropped", [3], () => 7)),
+  "int8.onnx": int8(),
+  "wide.onnx": float(floats("head", [10, 300], (i) => Math.sin(i))),
+  "narrow.onnx": int8(floats("head", [10, 7], (i) => Math.cos(i))),
+  "pruned.onnx": int8(
+    floats("extra", [3000], () => 1),
+    tensor("more", "int8", [9000], new Int8Array(9000)),
+  ),
+  "runs/fp32/onnx/model.onnx": float(),
+  "runs/int8/onnx/model.onnx": int8(),
+  "deep.onnx": deep(0),
+  "deep-noisy.onnx": deep(1e-4),
+  "split.onnx": modelOf(external("kept", [2], "split.data")),
+  "whole.onnx": modelOf(floats("kept", [2], () => 1)),
+  "split.data": side(1, 1),
+});
+
+const sides = (viewer) => viewer.page.locator(".panel .sides .shortened").allTextContents();
+
+async function compare(viewer, first, second) {
+  await viewer.open(first);
+  await viewer.tab("Compare");
+  await viewer.pick("Choose a second model", second);
+}
+
+test("a comparison leads with its verdict, and a pair shows where its error lies", async (viewer) => {
+  const [sqnr, total] = [2000 * 2 ** 2, 2000 * 2 ** 2 + 2].map((energy) => 10 * Math.log10(energy / 3 ** 2));
+  await compare(viewer, "int8.onnx", "float.onnx");
+  await eventually(viewer.figures, {
+    "Total SQNR": `${total.toFixed(1)} dB`,
+    Coverage: "99.9%",
+    "Identical weights": "1 of 2",
+    "Reference size": "8.0 kB",
+    "Candidate size": "2.0 kB",
+  });
+  const rows = await viewer.rows("Pairs");
+  assert.deepEqual(rows[0].toSpliced(2, 1), ["ruined", `${sqnr.toFixed(1)} dB`, "3", ""]);
+  assert.match(rows[0][2], /^by (name|place in the graph)$/);
+  assert.deepEqual(rows[1], ["kept", "identical", "by name", "0", ""]);
+  await viewer.select("ruined", "Pairs");
+  await viewer.drawn();
+  assertNear(await viewer.whereIs(COLOURS.largestError), [30.5 / 40, 10.5 / 50]);
+  assert.deepEqual(await viewer.pixel(0.1, 0.9), COLOURS.noError);
+  await viewer.button(/^Max error/).click();
+  await eventually(viewer.readout, "[30, 10] = 3 off a reference of 2");
+
+  const { name, bytes } = await viewer.download("Export the comparison as CSV");
+  const [worst, ...others] = Papa.parse(String(bytes), { header: true, skipEmptyLines: true }).data;
+  assert.equal(name, "int8-comparison.csv");
+  assert.deepEqual([worst.reference, worst.candidate, worst.maxAbsError], ["ruined", "ruined_quantized", "3"]);
+  assertNear([Number(worst.sqnrDb)], [sqnr], 1e-4);
+  assert.equal(others.find(({ reference }) => reference === "dropped").note, "Only in the reference");
+
+  await viewer.choose(/^Not measured/);
+  await eventually(() => viewer.rows("Not measured"), [["dropped", "Only in the reference"]]);
+});
+
+test("a drop on the comparison is the second model, and the sides can be swapped", async (viewer) => {
+  await viewer.open("float.onnx");
+  await viewer.tab("Compare");
+  await viewer.drop("int8.onnx");
+  await eventually(() => viewer.names("Pairs"), ["ruined", "kept"]);
+  await viewer.button("Swap").click();
+  await viewer.select("ruined_quantized", "Pairs");
+  await viewer.drawn();
+  await viewer.hover(...(await viewer.whereIs(COLOURS.largestError)));
+  await eventually(viewer.readout, "[30, 10] = -3 off a reference of 5");
+});
+
+test("the reference is the one with more bits per weight, even if it is the smaller", async (viewer) => {
+  await compare(viewer, "pruned.onnx", "float.onnx");
+  await eventually(() => sides(viewer), ["float.onnx", "pruned.onnx"]);
+});
+
+test("low coverage is a warning, and a changed shape is said to be one", async (viewer) => {
+  await compare(viewer, "wide.onnx", "narrow.onnx");
+  await eventually(viewer.alert, /^Only 40% of the reference's weight values were measured[^]*1 weight changed shape/);
+  await viewer.choose(/^Not measured/);
+  await eventually(() => viewer.rows("Not measured"), [["head", "Its shape changed from 10 × 300 to 10 × 7"]]);
+});
+
+test("two files called model.onnx are told apart", async (viewer) => {
+  await viewer.visit({ url: "/models/runs/int8/onnx/model.onnx", compare: "/models/runs/fp32/onnx/model.onnx" });
+  await eventually(() => sides(viewer), ["fp32/…/model.onnx", "int8/…/model.onnx"]);
+  await viewer.visit();
+  await compare(viewer, "runs/int8/onnx/model.onnx", "runs/fp32/onnx/model.onnx");
+  await eventually(() => sides(viewer), ["model.onnx (second)", "model.onnx (first)"]);
+});
+
+test("the chart goes through the layers in order and leads to a pair, and the list has search", async (viewer) => {
+  await compare(viewer, "deep.onnx", "deep-noisy.onnx");
+  const dots = viewer.page.locator(".depth circle");
+  await dots.first().waitFor();
+  const drawn = await dots.evaluateAll((all) =>
+    all.map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value, dot.textContent]),
+  );
+  drawn.sort(([a], [b]) => a - b);
+  assert.deepEqual(
+    drawn.map(([, , text]) => text),
+    count(12).map((layer) => `layers.${layer}.weight: ${(-20 * Math.log10(1e-4 * 2 ** layer)).toFixed(1)} dB`),
+  );
+  assert.ok(drawn.every(([, y], at) => at === 0 || y > drawn[at - 1][1]));
+  await dots.filter({ hasText: "layers.7." }).click();
+  await eventually(viewer.heading, "layers.7.weight");
+  await viewer.search("layer 1");
+  await eventually(() => viewer.names("Pairs"), ["layers.1.weight"]);
+  await viewer.page.keyboard.press("Enter");
+  await eventually(viewer.heading, "layers.1.weight");
+});
+
+test("a missing side file is the comparison's one complaint, until it comes", async (viewer) => {
+  await compare(viewer, "whole.onnx", "split.onnx");
+  await viewer.details.getByText("waiting for the side files").waitFor();
+  assert.equal((await viewer.alerts()).length, 1);
+  assert.doesNotMatch(await viewer.page.locator("main").innerText(), /could be paired/);
+  await viewer.drop("split.data");
+  await eventually(viewer.heading, "Every weight is identical.");
+});
+
+test("the sample shows a ruined layer", async (viewer) => {
+  await viewer.button(/^What quantization broke/).click();
+  await eventually(async () => (await viewer.names("Pairs"))[0], "layers.2.weight");
+});

@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { encodeSafetensors } from "../../scripts/site-safetensors.mjs";
+import { eventually, viewerTests } from "./support.mjs";
+
+const checkpoint = (name, ...values) =>
+  encodeSafetensors({ [name]: { shape: [values.length], values: Float32Array.from(values) } });
+const [FIRST, SECOND] = [1, 2].map((shard) => `model-0000${shard}-of-00002.safetensors`);
+const INDEX = "sharded/model.safetensors.index.json";
+const test = viewerTests({
+  "model.safetensors": checkpoint("a.weight", 1, 2),
+  [INDEX]: JSON.stringify({ metadata: {}, weight_map: { "a.weight": FIRST, "b.weight": SECOND } }),
+  [`sharded/${FIRST}`]: checkpoint("a.weight", 1, 2),
+  [`sharded/${SECOND}`]: checkpoint("b.weight", 3, 4, 5),
+  "sharded/config.json": "{}",
+});
+
+for (const [how, give] of Object.entries({
+  "a folder": (viewer) => viewer.drop("sharded"),
+  "its files": (viewer) => viewer.open(`sharded/${SECOND}`, INDEX, `sharded/${FIRST}`),
+  "a URL": (viewer) => viewer.visit({ url: `/models/${INDEX}` }),
+  "its index, and then its shards": async (viewer) => {
+    await viewer.drop(INDEX);
+    await eventually(viewer.alert, /model-00001-of-00002\.safetensors/);
+    await viewer.drop(`sharded/${FIRST}`, `sharded/${SECOND}`);
+  },
+})) {
+  test(`a sharded checkpoint opens from ${how}`, async (viewer) => {
+    await give(viewer);
+    await eventually(viewer.names, ["b.weight", "a.weight"]);
+    await viewer.select("b.weight");
+    await eventually(async () => (await viewer.figures()).Max, "5");
+    assert.deepEqual(await viewer.alerts(), []);
+  });
+}
+
+test("a checkpoint is exported and compared like any model", async (viewer) => {
+  await viewer.open("model.safetensors");
+  assert.equal((await viewer.download(/real values/, "Save .npz")).name, "model.npz");
+  await viewer.tab("Compare");
+  await viewer.pick("Choose its folder", "sharded");
+  await eventually(async () => (await viewer.rows("Pairs")).map((row) => row.slice(0, 2)), [["a.weight", "identical"]]);
+});
+
+test("the sample shows a checkpoint against its export, with partial pairs", async (viewer) => {
+  await viewer.button(/^Did the export keep/).click();
+  await eventually(async () => (await viewer.figures())["Identical weights"], "15 of 16");
+  assert.equal((await viewer.figures()).Coverage, "100%");
+  assert.equal((await viewer.names("Pairs"))[0], "layers.2.attention.output.weight");
+  await viewer.search("layer 1 key");
+  await eventually(async () => (await viewer.rows("Pairs")).length, 1);
+  assert.match((await viewer.rows("Pairs"))[0][2], /part of a fused tensor, transposed/);
+  // With the fused matrix as the reference, a part's index is not the whole's.
+  await viewer.select("layers.1.attention.key.weight", "Pairs");
+  await viewer.jump("3, 5");
+  await eventually(viewer.readout, /^\[3, 5\] = 0 off/);
+  const [, value] = (await viewer.readout()).split("reference of ");
+  await viewer.button("Swap").click();
+  await viewer.search("layer 1 key");
+  await viewer.page.keyboard.press("Enter");
+  await eventually(viewer.heading, /qkv\.weight\[.*128:256\]/);
+  await viewer.jump("5, 3");
+  await eventually(viewer.readout, `[5, 3] = 0 off a reference of ${value}`);
+});

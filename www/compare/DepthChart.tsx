@@ -1,0 +1,105 @@
+// Each pair's SQNR, from the model's first layer to its last. A dot opens its pair.
+import { scaleLinear } from "d3-scale";
+import { useRef } from "preact/hooks";
+import { formatSqnr, isIdentical } from "../../report/verdict";
+import type { OpenModel } from "../state/models";
+import { selectPair } from "../state/session";
+import { formatClass } from "../widgets/format-class";
+import { useSize } from "../widgets/use-size";
+import type { Compared, PairRow } from "../worker/comparison";
+
+const MARGIN = { left: 58, right: 6, top: 14, bottom: 24 };
+/** Between the line of identical pairs and the top of the scale. */
+const IDENTICAL_GAP = 26;
+/** So that a tenth of a decibel does not look like a cliff. */
+const LEAST_SPREAD_DB = 10;
+const CHARACTER_WIDTH = 6.2;
+/** Dots closer than this are drawn once, which bounds their number. */
+const DOT_SPACING = 2;
+
+const isBroken = (pair: PairRow) => pair.nonFiniteMismatches > 0 || pair.sqnrDb === -Infinity;
+
+export function DepthChart({ sections, candidate }: { sections: Compared["sections"]; candidate: OpenModel }) {
+  const frame = useRef<HTMLDivElement>(null);
+  const { width, height } = useSize(frame);
+  const pairs = sections.flatMap(({ items }) => items);
+  const finite = pairs.map(({ sqnrDb }) => sqnrDb).filter(Number.isFinite);
+  const most = finite.reduce((a, b) => Math.max(a, b), finite[0] ?? LEAST_SPREAD_DB);
+  const least = finite.reduce((a, b) => Math.min(a, b), most - LEAST_SPREAD_DB);
+  const [hasIdentical, bottom] = [pairs.some(isIdentical), height - MARGIN.bottom];
+  const x = scaleLinear([0, pairs.length], [MARGIN.left, width - MARGIN.right]);
+  const y = scaleLinear([least - 1, most], [bottom, MARGIN.top + (hasIdentical ? IDENTICAL_GAP : 0)]).nice(5);
+  const formatOf = (pair: PairRow) => candidate.rows[pair.candidate]?.format ?? "";
+  const level = (text: string, at: number) => (
+    <g key={text}>
+      <line x1={MARGIN.left} x2={width - MARGIN.right} y1={at} y2={at} />
+      <text x={MARGIN.left - 7} y={at + 4} text-anchor="end">
+        {text}
+      </text>
+    </g>
+  );
+
+  let [start, labelledUpTo] = [0, 0];
+  const bands = sections.map(({ path, name, items }, position) => {
+    const [left, right] = [x(start), x((start += items.length))];
+    const [middle, half] = [(left + right) / 2, (name.length * CHARACTER_WIDTH) / 2];
+    const isLabelled =
+      middle - half > labelledUpTo && middle + half < width && (half < right - left || name.length < 4);
+    if (isLabelled) labelledUpTo = middle + half + 5;
+    return (
+      (isLabelled || right - left > 3) && (
+        <g key={position}>
+          <title>{path}</title>
+          {position % 2 === 0 && <rect x={left} width={right - left} y={0} height={bottom} />}
+          {isLabelled && (
+            <text x={middle} y={bottom + 16} text-anchor="middle">
+              {name}
+            </text>
+          )}
+        </g>
+      )
+    );
+  });
+
+  const dots = new Map<string, { pair: PairRow; cx: number; cy: number }>();
+  pairs.forEach((pair, position) => {
+    const [cx, cy] = [x(position + 0.5), isBroken(pair) ? bottom : isIdentical(pair) ? MARGIN.top : y(pair.sqnrDb)];
+    dots.set([cx, cy].map((at) => Math.round(at / DOT_SPACING)).join(), { pair, cx, cy });
+  });
+
+  return (
+    <section class="depth" aria-label="SQNR through the model">
+      <div class="toolbar">
+        <h3>SQNR through the model, by layer</h3>
+        <div class="legend">
+          {[...new Set(pairs.map(formatOf))].map((format) => (
+            <span key={format} class={`swatch ${formatClass(format)}`}>
+              {format}
+            </span>
+          ))}
+          {pairs.some(isBroken) && <span class="swatch nan">NaN or ∞</span>}
+        </div>
+      </div>
+      <div ref={frame}>
+        {width > 0 && (
+          <svg role="img" aria-label="A dot for each pair of the list. Lower is worse." width={width} height={height}>
+            {bands}
+            {y.ticks(5).map((db) => level(`${db} dB`, y(db)))}
+            {hasIdentical && level("identical", MARGIN.top)}
+            {Array.from(dots, ([key, { pair, ...place }]) => (
+              <circle
+                key={key}
+                {...place}
+                r={pairs.length > width / 5 ? 3 : 4}
+                class={isBroken(pair) ? "nan" : formatClass(formatOf(pair))}
+                onClick={() => selectPair(pair)}
+              >
+                <title>{`${pair.label}: ${formatSqnr(pair)}`}</title>
+              </circle>
+            ))}
+          </svg>
+        )}
+      </div>
+    </section>
+  );
+}
