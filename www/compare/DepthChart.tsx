@@ -12,7 +12,7 @@ const MARGIN = { left: 58, right: 6, top: 14, bottom: 24 };
 /** Between the line of identical pairs and the top of the scale. */
 const IDENTICAL_GAP = 26;
 /** So that a tenth of a decibel does not look like a cliff. */
-const LEAST_SPREAD_DB = 10;
+const LEAST_SPREAD_DB = 4;
 const CHARACTER_WIDTH = 6.2;
 /** Dots closer than this are drawn once, which bounds their number. */
 const DOT_SPACING = 2;

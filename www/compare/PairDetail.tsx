@@ -33,7 +33,7 @@ function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
           <button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>
             <Name text={row?.name || (row?.label ?? "")} />
           </button>
-          <span class="muted">{[slice && formatBox(slice), row?.format].filter(Boolean).join(" · ")}</span>
+          <span class="muted">{[slice?.length && formatBox(slice), row?.format].filter(Boolean).join(" · ")}</span>
         </dd>
       </>
     );

@@ -2,8 +2,10 @@
 import type { Signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { digitsToTellApart } from "../../report/format";
+import { replaced, wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
 import { runTask } from "../state/tasks";
+import type { Task } from "../state/use-task";
 import { boxOf, lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/plane";
 import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
@@ -11,21 +13,26 @@ import { ColourBar } from "./ColourBar";
 import { colouring, magnitudeColouring, type Limits } from "./colours";
 import { fullLimits, meanOf, parseLimits, type TypedLimits } from "./limits";
 import { Plot } from "./Plot";
+import { channelText, ProfileScale, ProfileStrip, WorstChannels, type Channel } from "./Profiles";
 import { RangeControls } from "./RangeControls";
 import { Readout } from "./Readout";
 import { IndexTicks, ValueTicks } from "./Ticks";
 import { spansAt, useTiles } from "./tiles";
-import { Viewport, WHOLE, type Both, type Zoom } from "./viewport";
+import type { Profiles } from "./use-profiles";
+import { both, Viewport, WHOLE, type Both, type Zoom } from "./viewport";
 
 interface Props extends ViewProps {
   zoom: Signal<Zoom>;
   typed: Signal<TypedLimits>;
+  profiles?: Task<Profiles>;
 }
 
-export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onMove, onJump, onShow }: Props) {
+export function Heatmap(props: Props) {
+  const { subject, shape, plane, cursor, focus, zoom, typed, profiles, onMove, onJump, onShow } = props;
   const frame = useRef<HTMLDivElement>(null);
   const size = useSize(frame);
   const [hovered, setHovered] = useState<Both<number>>();
+  const [channel, setChannel] = useState<Channel>();
   const [lengths, place, isVector] = [lengthsOf(plane, shape), placeOf(plane, cursor.index), plane[0] === undefined];
   const viewport = new Viewport(lengths, size, zoom.value);
   const changeZoom = (change: (viewport: Viewport) => Zoom) =>
@@ -50,12 +57,15 @@ export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onM
   }, [focus, size.width > 0]);
   useEffect(() => onShow(boxOf(plane, cursor.index, viewport.spans)));
 
-  async function pick(pixel: Both<number>, isDouble: boolean) {
-    const [box, goal] = [boxAt(pixel), { farthestFrom: colours.centre }];
+  /** Goes to the most extreme value in a box. */
+  async function goInto(box: Box | undefined, go: ViewProps["onMove"]) {
+    const goal = { farthestFrom: colours.centre };
     const found =
       box && (await runTask("Reading a value", (options) => ask("locate", { subject, box, goal }, options)));
-    if (found?.value) (isDouble ? onJump : onMove)(found.value);
+    if (found?.value) go(found.value);
   }
+  const pickChannel = ({ side, index }: Channel) => goInto(replaced(wholeBox(shape), plane[side] ?? 0, index), onJump);
+  const measured = size.width > 0 ? profiles?.value : undefined;
 
   return (
     <>
@@ -78,7 +88,7 @@ export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onM
         </div>
       </div>
       <div
-        class="chart"
+        class={profiles ? "chart profiled" : "chart"}
         style={{ "--digits": isVector ? 3 + digitsToTellApart(...colours.limits) : String(lengths[0] - 1).length }}
       >
         {isVector ? (
@@ -96,7 +106,7 @@ export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onM
             cursor={selected}
             onZoom={changeZoom}
             onHover={setHovered}
-            onPick={pick}
+            onPick={(pixel, isDouble) => goInto(boxAt(pixel), isDouble ? onJump : onMove)}
             onMove={(to) => onMove(movedTo(plane, cursor.index, to))}
           />
           {(!cells || task.failure || task.isCancelled) && (
@@ -107,14 +117,33 @@ export function Heatmap({ subject, shape, plane, cursor, focus, zoom, typed, onM
         </div>
         {!isVector && <ColourBar colours={cells && colours} />}
         <IndexTicks viewport={viewport} side={1} />
+        {measured &&
+          both((side) => (
+            <ProfileStrip
+              key={side}
+              profiles={measured}
+              viewport={viewport}
+              side={side}
+              onHover={setChannel}
+              onPick={pickChannel}
+            />
+          ))}
+        {measured && <ProfileScale profiles={measured} />}
       </div>
+      {profiles && <WorstChannels task={profiles} onPick={pickChannel} />}
       <div class="toolbar footer">
-        <Readout
-          key={source}
-          subject={subject}
-          box={hovered ? boxAt(hovered) : cursor.isShown ? cursor.index : undefined}
-          centre={colours.centre}
-        />
+        {measured && channel ? (
+          <output class="readout">
+            <code>{channelText(measured, channel)}</code>
+          </output>
+        ) : (
+          <Readout
+            key={source}
+            subject={subject}
+            box={hovered ? boxAt(hovered) : cursor.isShown ? cursor.index : undefined}
+            centre={colours.centre}
+          />
+        )}
         {hasNonFinite && (
           <div class="legend">
             <span class="swatch nan">NaN</span>

@@ -24,7 +24,7 @@ export function RangeControls({ typed, automatic, cells, scale }: Props) {
       aria-invalid={!isValid}
       value={typed.value[side]}
       placeholder={texts[side]}
-      size={Math.max(6, texts[side]?.length ?? 0)}
+      style={{ "--characters": Math.max(7, texts[side]?.length ?? 0) }}
       onInput={({ currentTarget: { value } }) =>
         (typed.value = both((end) => (end === side ? value : typed.value[end])))
       }

@@ -36,7 +36,7 @@ export async function runTask<T>(
   try {
     const value = await work({
       signal: controller.signal,
-      onProgress: ({ done, total }) => (task.share.value = total > 0 ? done / total : undefined),
+      onProgress: ({ done, total }) => (task.share.value = done > 0 ? done / total : undefined),
     });
     return { value };
   } catch (error) {

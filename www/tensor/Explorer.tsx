@@ -4,6 +4,7 @@ import type { DType } from "onnx-tensors";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Heatmap } from "../heatmap/Heatmap";
 import { AUTOMATIC } from "../heatmap/limits";
+import { useProfiles } from "../heatmap/use-profiles";
 import { WHOLE } from "../heatmap/viewport";
 import type { Subject } from "../protocol";
 import type { Box } from "../../report/shapes";
@@ -57,6 +58,7 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
   const [focus, setFocus] = useState<Focus>();
   // The heatmap's zoom and range outlast it, for when the user comes back from another view.
   const [zoom, typed] = [useSignal(WHOLE), useSignal(AUTOMATIC)];
+  const profiles = useProfiles(subject, shape, plane, hasMagnitude(dtype));
   const visible = useRef<Box>([]);
   useLayoutEffect(() => void (typed.value = AUTOMATIC), [JSON.stringify(subject)]);
 
@@ -109,7 +111,7 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
           onSlide={(index) => setCursor({ ...cursor, index })}
         />
       )}
-      {view === "heatmap" && <Heatmap key={plane.join()} {...shared} zoom={zoom} typed={typed} />}
+      {view === "heatmap" && <Heatmap key={plane.join()} {...shared} zoom={zoom} typed={typed} profiles={profiles} />}
       {view === "grid" && (
         <Grid
           key={plane.join()}

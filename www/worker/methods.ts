@@ -7,6 +7,7 @@ import { addSideFiles, close, open, sideFileProblems } from "./models";
 import { moduleTree } from "./modules";
 import { modelNpz } from "./npz";
 import { check, problemsCsv } from "./problems";
+import { profile } from "./profiles";
 import { sparseEntries } from "./sparse";
 import { arrange, matches, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
@@ -25,6 +26,7 @@ export const methods = {
   compare,
   statistics,
   overview,
+  profile,
   texts,
   sparseEntries,
   locate,
