@@ -9,11 +9,11 @@ import { root } from "./tools.mjs";
 export const referenceFile = path.join(root, "docs", "api.md");
 
 /** Each export, with its doc comment as prose and its declaration as code. */
-export function publicExports() {
-  const text = fs.readFileSync(path.join(root, "dist", "index.d.ts"), "utf8");
+export function publicExports(entry = "index") {
+  const text = fs.readFileSync(path.join(root, "dist", `${entry}.d.ts`), "utf8");
   const source = ts.createSourceFile("index.d.ts", text, ts.ScriptTarget.Latest, true);
   return source.statements.flatMap((statement) => {
-    if (ts.isExportDeclaration(statement)) return [];
+    if (ts.isExportDeclaration(statement) || ts.isImportDeclaration(statement)) return [];
     const name = ts.getNameOfDeclaration(/** @type {ts.DeclarationStatement} */ (statement))?.getText() ?? "";
     const comment = ts.getJSDocCommentsAndTags(statement).map((doc) => ts.getTextOfJSDocComment(doc.comment));
     const kind = ts.isFunctionDeclaration(statement)
@@ -29,11 +29,15 @@ export function publicExports() {
 export async function apiReference() {
   const all = publicExports().sort((a, b) => a.name.localeCompare(b.name, "en"));
   const lines = ["# API", "Generated from the doc comments in `js/` by `npm run docs`."];
-  for (const kind of ["Functions", "Classes", "Types"]) {
-    lines.push(`## ${kind}`);
-    for (const { name, prose, code } of all.filter((entry) => entry.kind === kind)) {
+  const sections = ["Functions", "Classes", "Types"].map((title) => ({
+    title,
+    entries: all.filter(({ kind }) => kind === title),
+  }));
+  for (const { title, entries } of [...sections, { title: "onnx-tensors/write", entries: publicExports("write") }]) {
+    lines.push(`## ${title}`);
+    for (const [i, { name, kind, prose, code }] of entries.entries()) {
       // Overloads share a heading.
-      if (!lines.includes(`### ${name}`)) lines.push(`### ${name}`);
+      if (entries[i - 1]?.name !== name) lines.push(`### ${name}`);
       const formatted = await format(kind === "Types" ? code : `declare ${code}`, {
         parser: "typescript",
         printWidth: 110,

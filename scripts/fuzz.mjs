@@ -4,7 +4,7 @@ import path from "node:path";
 import { output, root, run } from "./tools.mjs";
 
 const [seconds = "600", ...named] = process.argv.slice(2);
-const TARGETS = ["scanner", "tensor", "shape", "model"];
+const TARGETS = ["scanner", "tensor", "shape", "model", "write"];
 if (!/^[1-9]\d*$/.test(seconds) || named.some((target) => !TARGETS.includes(target))) {
   throw new Error(`Usage: npm run fuzz [seconds] [${TARGETS.join("] [")}]`);
 }

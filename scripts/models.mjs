@@ -9,6 +9,7 @@ export const modelFolder = path.join(root, ".cache", "models");
 const MODELS = {
   minilm: ["Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"],
   "minilm-quantized": ["Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"],
+  "minilm-tokenizer": ["Xenova/all-MiniLM-L6-v2", "tokenizer.json"],
   kokoro: ["onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"],
   "kokoro-quantized": ["onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"],
 };

@@ -30,15 +30,16 @@ tool("tsc");
 tool("tsc --project www");
 tool("tsc --project cli");
 tool("tsc --project bench");
-cargo("clippy --locked --all-targets -- --deny warnings");
-cargo(`clippy --locked --all-targets --target ${WASM_TARGET} -- --deny warnings`);
+cargo("clippy --locked --all-targets --features write -- --deny warnings");
+for (const features of ["", "write"])
+  cargo(`clippy --locked --all-targets --features=${features} --target ${WASM_TARGET} -- --deny warnings`);
 cargo("clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings");
 cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir target/wasm-tool -- --deny warnings");
 cargo(
   `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
 );
-cargo("test --locked");
-cargo(`test --locked --target ${WASM_TARGET} --lib kernels::`);
+cargo("test --locked --features write");
+cargo(`test --locked --features write --target ${WASM_TARGET} --lib kernels::`);
 
 /**
  * @param {string[]} folders of tests/

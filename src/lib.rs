@@ -27,6 +27,8 @@ mod load;
 mod model;
 mod native;
 mod validate;
+#[cfg(feature = "write")]
+mod write;
 
 pub use analysis::distance::Figures;
 pub use analysis::stats::Stats;
@@ -50,4 +52,6 @@ pub mod internals {
     }
 
     expose!(analysis base catalog compare decode formats load validate);
+    #[cfg(feature = "write")]
+    expose!(write);
 }

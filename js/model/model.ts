@@ -14,6 +14,7 @@ import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
 import { writeNpz } from "./npz.js";
 import { floatChunks, readFloats, type ReadOptions, readOverview, readSparse, readStats, readStored } from "./reads.js";
+import { shared } from "./shared.js";
 import { validate } from "./validate.js";
 
 /**
@@ -58,6 +59,11 @@ export class Model {
   /** @internal */
   static wrap(handle: ModelHandle): Model {
     return new Model(handle);
+  }
+
+  /** @internal `onnx-tensors/write` is another bundle, and gets here what it must share with this one. */
+  static shared(): typeof shared {
+    return shared;
   }
 
   /** @internal */

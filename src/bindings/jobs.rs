@@ -2,7 +2,10 @@
 
 use super::host::{Arrays, JsHost};
 use super::protocol::{Answer, Reply};
+#[cfg(not(feature = "write"))]
 use super::requests::serve;
+#[cfg(feature = "write")]
+use super::write_requests::serve;
 use crate::base::encoding::Encoded;
 use crate::base::task::{Call, poll};
 use std::cell::{Cell, RefCell};

@@ -6,8 +6,11 @@ mod host;
 mod jobs;
 mod protocol;
 mod reads;
+#[cfg_attr(feature = "write", allow(dead_code, reason = "the other module serves these"))]
 mod requests;
 #[cfg(test)]
 mod tests;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod typescript;
+#[cfg(feature = "write")]
+mod write_requests;

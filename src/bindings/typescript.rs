@@ -1,18 +1,17 @@
-//! Keeps `js/engine/generated.ts` equal to what the Rust types say.
+//! Keeps `generated.ts`, in `js/engine/` and `js/write/`, equal to what the Rust types say.
 
 use super::protocol::{Answer, Reply};
-use super::requests::signatures;
 use crate::array::npy::numpy_dtype;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
-use crate::base::typescript::{Declarations, apply, camel_case, writes};
+use crate::base::typescript::{Declarations, Fields, Type, apply, camel_case, writes};
 use crate::catalog::info::TensorInfo;
 
-fn generate() -> String {
-    let (mut declarations, mut functions) = (Declarations::default(), String::new());
-    for declare in [Reply::typescript, Answer::typescript, TensorInfo::typescript] {
-        declare(&mut declarations);
-    }
+type Signatures = fn(&mut Declarations) -> Vec<(&'static str, Fields, Type)>;
+
+/// `engine` leads from the file's folder to `js/engine`.
+fn generate(engine: &str, constants: &str, mut declarations: Declarations, signatures: Signatures) -> String {
+    let mut functions = String::new();
     for (tag, (name, arguments, result)) in signatures(&mut declarations).into_iter().enumerate() {
         let parameters: Vec<_> =
             arguments.iter().map(|(name, kind)| format!("{name}: {}", kind.name)).collect();
@@ -25,29 +24,48 @@ fn generate() -> String {
             apply(&result.read, "from"),
         );
     }
+    format!(
+        "// Made from the Rust types by `npm run generate`.\n\
+         import * as read from \"{engine}/read.js\";\nimport * as write from \"{engine}/write.js\";\n\
+         import type {{ HostFile }} from \"{engine}/files.js\";\n\
+         type Reader = read.Reader;\ntype Writer = write.Writer;\n\n\
+         export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];\n\n\
+         {constants}{}\n{functions}",
+        declarations.0.into_values().collect::<Vec<_>>().join("\n"),
+    )
+}
+
+fn assert_current(folder: &str, text: &str) {
+    let path = format!("{}/js/{folder}/generated.ts", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("GENERATE").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == text, "run `npm run generate`");
+}
+
+#[test]
+fn generated_typescript_is_current() {
+    let mut declarations = Declarations::default();
+    for declare in [Reply::typescript, Answer::typescript, TensorInfo::typescript] {
+        declare(&mut declarations);
+    }
     let facts = |dtype: DType| {
         let (name, bits, carrier, is_numpy) =
             (dtype.name(), dtype.bits(), dtype.carrier(), numpy_dtype(dtype) == dtype);
         format!("  [\"{name}\", {bits}, \"{carrier}\", {is_numpy}],\n")
     };
-    format!(
-        "// Made from the Rust types by `npm run generate`.\n\
-         import * as read from \"./read.js\";\nimport * as write from \"./write.js\";\n\
-         import type {{ HostFile }} from \"./files.js\";\n\
-         type Reader = read.Reader;\ntype Writer = write.Writer;\n\n\
-         export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];\n\n\
-         export const DTYPES: readonly (readonly [name: DType, bits: number, carrier: DType, isNumpy: boolean])[] = [\n{}];\n\n\
-         {}\n{functions}",
+    let dtypes = format!(
+        "export const DTYPES: readonly (readonly [name: DType, bits: number, carrier: DType, isNumpy: boolean])[] = [\n{}];\n\n",
         DType::ALL.map(facts).concat(),
-        declarations.0.into_values().collect::<Vec<_>>().join("\n"),
-    )
+    );
+    assert_current("engine", &generate(".", &dtypes, declarations, super::requests::signatures));
 }
 
+#[cfg(feature = "write")]
 #[test]
-fn generated_typescript_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/js/engine/generated.ts");
-    if std::env::var_os("GENERATE").is_some() {
-        std::fs::write(path, generate()).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == generate(), "run `npm run generate`");
+fn generated_typescript_for_writing_is_current() {
+    assert_current(
+        "write",
+        &generate("../engine", "", Declarations::default(), super::write_requests::signatures),
+    );
 }

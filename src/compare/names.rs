@@ -17,7 +17,7 @@ fn without_quantizer_suffix(name: &str) -> Option<&str> {
 /// The name before it was quantized and transposed.
 pub fn stem(name: &str) -> &str {
     let stem = without_quantizer_suffix(name).unwrap_or(name);
-    stem.strip_suffix("_Transposed").unwrap_or(stem)
+    stem.strip_suffix("_Transposed").or_else(|| stem.strip_suffix("_fp16")).unwrap_or(stem)
 }
 
 /// The name before a quantizer numbered a copy, as in `w_3_quantized`.

@@ -2,6 +2,8 @@
 //! `tests.rs` compares the two bit for bit, running as wasm.
 
 pub mod lanes;
+#[cfg(feature = "write")]
+pub mod quantize;
 #[cfg_attr(target_feature = "simd128", allow(dead_code, reason = "some only stand in for their SIMD twins"))]
 pub mod scalar;
 #[cfg(target_feature = "simd128")]

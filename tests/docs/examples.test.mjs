@@ -11,8 +11,31 @@ import { serve } from "../../scripts/serve.mjs";
 import { root } from "../../scripts/tools.mjs";
 import { external, floats, model, node, port, tensor } from "../support/onnx.mjs";
 import { safetensors } from "../support/safetensors.mjs";
+import { Random } from "../support/random.mjs";
+
+const random = new Random("examples");
+/** The gate's error is damped by a sigmoid, and the head's is doubled by a square. */
+const LAYERS = model({
+  inputs: [port("x", "float32", ["batch", 64])],
+  tensors: [
+    ...Object.entries({ gate: 0.1, body: 1, head: 1 }).map(([name, size]) =>
+      floats(`${name}.weight`, [64, 64], random.floats(4096, -size, size)),
+    ),
+    floats("bias", [1], [1]),
+  ],
+  nodes: [
+    ...["gate", "body", "head"].map((name) => node("MatMul", ["x", `${name}.weight`], [name])),
+    node("Sigmoid", ["gate"], ["open"]),
+    node("Mul", ["open", "body"], ["gated"]),
+    node("Mul", ["head", "head"], ["square"]),
+    node("Mul", ["gated", "square"], ["product"]),
+    node("Add", ["product", "bias"], ["y"]),
+  ],
+  outputs: [port("y", "float32", ["batch", 64])],
+});
 
 const FILES = {
+  "layers.onnx": LAYERS,
   "model.onnx": model({
     tensors: [floats("dense.weight", [2, 3], [0.5, -1, 1.5, 2, -2.5, 3.25]), floats("dense.bias", [2], [1, NaN])],
     inputs: [port("image", "float32", ["batch", 3, 2, 2])],

@@ -70,7 +70,13 @@ test("esbuild, with no Node module in the bundle", async () => {
 });
 
 for (const name of ["page.js", "worker.js", "check.js", "model.js"]) {
-  write(`plain/${name}`, read(name).replace('"onnx-tensors"', '"/node_modules/onnx-tensors/dist/index.js"'));
+  write(
+    `plain/${name}`,
+    read(name).replace(
+      /"onnx-tensors(\/write)?"/g,
+      (_, entry = "/index") => `"/node_modules/onnx-tensors/dist${entry}.js"`,
+    ),
+  );
 }
 fs.cpSync(path.join(root, "site"), file("viewer"), { recursive: true });
 write("viewer/viewer.js", read("viewer.js"));

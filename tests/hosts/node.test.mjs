@@ -14,10 +14,12 @@ for (const name of ["check", "model"])
   write(`cjs/${name}.js`, transformSync(read(`${name}.js`), { format: "cjs" }).code);
 write("cjs/package.json", "{}");
 
-const PRINT = `Promise.all([check(api), api.openModel("public/model.onnx").then((model) => model.readFloat32("weight"))])
+const PRINT = `Promise.all([check({ ...api, rewrite }), api.openModel("public/model.onnx").then((model) => model.readFloat32("weight"))])
   .then(([result, path]) => console.log(JSON.stringify({ ...result, path: [...path] })));`;
-write("main.js", `import * as api from "onnx-tensors"; import { check } from "./check.js"; ${PRINT}`);
-write("cjs/main.js", `const api = require("onnx-tensors"), { check } = require("./check.js"); ${PRINT}`);
+const IMPORT = `import * as api from "onnx-tensors"; import { rewrite } from "onnx-tensors/write"; import { check } from "./check.js";`;
+const REQUIRE = `const api = require("onnx-tensors"), { rewrite } = require("onnx-tensors/write"), { check } = require("./check.js");`;
+write("main.js", IMPORT + PRINT);
+write("cjs/main.js", REQUIRE + PRINT);
 write("thread.js", `import { Worker } from "node:worker_threads"; new Worker("./main.js");`);
 
 const IN_NODE = { ...EXPECTED, path: EXPECTED.dequantized };
@@ -54,19 +56,19 @@ test("Node: bundled by webpack", async () => {
 });
 
 function jest(environment, source) {
-  write("cjs/host.test.js", `const api = require("onnx-tensors"), { check } = require("./check.js"); ${source}`);
+  write("cjs/host.test.js", REQUIRE + source);
   const place = createRequire(import.meta.url).resolve(`jest-environment-${environment}`);
   assert.equal(JSON.parse(tool("jest", "--json", "--no-cache", "--env", place)).numPassedTests, 1);
 }
 
-const DECODES = `test("decodes", async () => expect(await check(api)).toEqual(${JSON.stringify(EXPECTED)}), 60000);`;
+const DECODES = `test("decodes", async () => expect(await check({ ...api, rewrite })).toEqual(${JSON.stringify(EXPECTED)}), 60000);`;
 
 test("Jest", () => jest("node", DECODES));
 
-test("Jest with jsdom, given the two globals that it hides", () => {
+test("Jest with jsdom, given the globals that it hides", () => {
   jest(
     "jsdom",
-    `const { TextDecoder, TextEncoder } = require("node:util"); Object.assign(globalThis, { TextDecoder, TextEncoder }); ${DECODES}`,
+    `const { TextDecoder, TextEncoder } = require("node:util"); const { ReadableStream } = require("node:stream/web"); Object.assign(globalThis, { ReadableStream, TextDecoder, TextEncoder }); ${DECODES}`,
   );
 });
 
@@ -97,6 +99,9 @@ for (const [name, module] of [
 test("publint finds nothing", () => assert.match(tool("publint", "run", "--strict", tarball), /All good/));
 
 test("arethetypeswrong finds nothing", () => {
-  // The raw module is a file to compile, and has no types.
-  assert.match(tool("attw", tarball, "--exclude-entrypoints", "onnx_tensors.wasm"), /No problems found/);
+  // The raw modules are files to compile, and have no types.
+  assert.match(
+    tool("attw", tarball, "--exclude-entrypoints", "onnx_tensors.wasm", "onnx_tensors_write.wasm"),
+    /No problems found/,
+  );
 });

@@ -19,6 +19,7 @@ export const EXPECTED = {
   mean: 4.75,
   words: ["重み", "é"],
   refusal: "TRUNCATED",
+  rewritten: [0.333251953125, "INVALID_SHAPE"],
 };
 export const EXPECTED_IN_BROWSER = { ...EXPECTED, blob: REAL, url: REAL };
 
@@ -45,6 +46,7 @@ export function createProject() {
       tensor("weight", "int8", [40], CODES),
       floats("scale", [], () => 0.5),
       tensor("words", "string", [1], ["重み"]),
+      floats("dense", [400], () => 0),
     ],
     node: [node("DequantizeLinear", "real", ["weight", "scale"])],
   });

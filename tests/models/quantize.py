@@ -1,4 +1,4 @@
-"""Quantizes MiniLM with onnxruntime's own tools: `quantize.py nbits|qdq source target`."""
+"""Quantizes MiniLM with onnxruntime's own tools: `quantize.py nbits|symmetric|qdq source target`."""
 
 import json
 import sys
@@ -21,8 +21,8 @@ class Sentences(quantization.CalibrationDataReader):
 
 
 kind, source, target = sys.argv[1:]
-if kind == "nbits":
-    quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32, is_symmetric=False)
+if kind != "qdq":
+    quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32, is_symmetric=kind == "symmetric")
     quantizer.process()
     quantizer.model.save_model_to_file(target)
 else:

@@ -1,13 +1,21 @@
 // Adds the seeds to each fuzz target's corpus, in the folder that the argument names.
 import fs from "node:fs";
 import path from "node:path";
+import { LAYERS, randomModel } from "../support/layers.mjs";
+import { Random } from "../support/random.mjs";
 import { DENSE, MODELS, QUANTIZED, SHAPE_MESSAGES, SPARSE } from "./seeds.mjs";
+
+/** Small enough to mutate, with weights just large enough to gain. */
+const LAYER_SEEDS = Object.keys(LAYERS).flatMap((kind) =>
+  [1, 2, 3].map((round) => randomModel(new Random(`${kind} ${round}`), [kind], [32, 5]).bytes),
+);
 
 const SEEDS = {
   scanner: [...MODELS, ...QUANTIZED, ...DENSE, ...SPARSE],
   tensor: [...DENSE, ...SPARSE],
   shape: SHAPE_MESSAGES,
   model: [...MODELS, ...QUANTIZED],
+  write: [...MODELS, ...LAYER_SEEDS],
 };
 
 for (const [target, files] of Object.entries(SEEDS)) {

@@ -7,7 +7,7 @@ use crate::catalog::entry::Clues;
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
 const FILLER_WORDS: &str = "t v n p o q g val var arg tmp tensor const constant init initializer param parameter \
-    node helper fold folded opt token ortshared output inlfunc quantized dq bnb scale scales zero point points zp \
+    node helper fold folded opt token ortshared output inlfunc quantized fp dq bnb scale scales zero point points zp \
     transposed transpose permute view cast to copy reshape unsqueeze concat slice mul add matmul gemm conv linear fused";
 
 /// Whether a name says more than a counter does. `onnx::MatMul_849`, `val_12` and `123` do not: another

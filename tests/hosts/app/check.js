@@ -1,7 +1,20 @@
-// What every host must be able to do. Each entry passes in the package as that host loads it.
+// What every host must be able to do. Each entry passes in the package and `rewrite`, as that host loads them.
 import { MODEL } from "./model.js";
 
-export async function check({ openModel, parseTensor, Tensor, TensorError }) {
+/** Both entries must know the same classes. */
+async function rewritten({ openModel, rewrite, Tensor, TensorError }, model) {
+  const thirds = Tensor.from(new Float32Array(400).fill(1 / 3), [400]);
+  const [file] = (await rewrite(model, { weights: "float16", replace: { dense: thirds } })).files;
+  const { value } = await file.stream().getReader().read();
+  const refusal = await rewrite(model, { replace: { scale: thirds } }).catch((error) => error);
+  return [
+    (await (await openModel(value)).readFloat32("dense_fp16"))[0],
+    refusal instanceof TensorError && refusal.code,
+  ];
+}
+
+export async function check(api) {
+  const { openModel, parseTensor, Tensor, TensorError } = api;
   const half = Tensor.from([1.5, -2], [2], { dtype: "float16", name: "naïve" });
   const tensor = parseTensor(half.encode());
   const model = await openModel(Uint8Array.from(MODEL));
@@ -13,6 +26,7 @@ export async function check({ openModel, parseTensor, Tensor, TensorError }) {
     mean: (await model.stats("weight")).mean,
     words: [(await model.read("words")).values(), Tensor.from(["é"], [1]).values()].flat(),
     refusal: refusal instanceof TensorError && refusal.code,
+    rewritten: await rewritten(api, model),
   };
 }
 

@@ -1,4 +1,5 @@
 import * as api from "onnx-tensors";
+import { rewrite } from "onnx-tensors/write";
 import { checkInBrowser } from "./check.js";
 
 const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
@@ -7,6 +8,6 @@ const inWorker = new Promise((resolve) => {
   worker.onerror = (event) => resolve({ message: `The worker failed: ${event.message}` });
 });
 
-Promise.all([checkInBrowser(api), inWorker]).then(([page, worker]) =>
+Promise.all([checkInBrowser({ ...api, rewrite }), inWorker]).then(([page, worker]) =>
   fetch(`/report?${encodeURIComponent(JSON.stringify({ page, worker }))}`),
 );

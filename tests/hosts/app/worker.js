@@ -1,4 +1,5 @@
 import * as api from "onnx-tensors";
+import { rewrite } from "onnx-tensors/write";
 import { checkInBrowser } from "./check.js";
 
-checkInBrowser(api).then((result) => postMessage(result));
+checkInBrowser({ ...api, rewrite }).then((result) => postMessage(result));

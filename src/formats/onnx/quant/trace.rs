@@ -103,7 +103,9 @@ impl<'a> Trace<'a> {
         }
         // Behind a Gather or a Concat with run-time data, a QuantizeLinear rounds activations.
         if !is_float_weight || is_constant {
-            let is_lookup = input == 0 && node.is("Gather") && !is_constant && subject.shape.len() == 2;
+            let is_table = !is_constant && subject.shape.len() == 2
+                || !subject.scales.is_empty() && subject.stored_dtype == DType::Int8;
+            let is_lookup = input == 0 && node.is("Gather") && is_table;
             let next = match subject.view.through(context, node, input) {
                 Some(view) => {
                     Some(Subject { view, is_gathered: subject.is_gathered || is_lookup, ..subject.clone() })

@@ -85,6 +85,19 @@ pub struct Fragment {
     pub data_fields: Vec<DataField>,
     /// The fields that we do not interpret, which encoding writes back.
     pub kept: Vec<Span>,
+    #[cfg(feature = "write")]
+    pub field: Field,
+}
+
+/// The field that holds a message.
+#[cfg(feature = "write")]
+#[derive(Clone, Copy, Default)]
+pub struct Field {
+    /// The fragment that the field belongs to.
+    pub parent: usize,
+    pub number: u32,
+    /// Of its tag.
+    pub start: u64,
 }
 
 impl Fragment {

@@ -213,7 +213,15 @@ impl Scanner {
                     None => (self.position, self.wanted) = (start, self.position - start),
                 }
             }
-            (Rule::Nested(kind), Value::Delimited(_)) => self.open(kind, number, body)?,
+            (Rule::Nested(kind), Value::Delimited(_)) => {
+                #[cfg(feature = "write")]
+                let field = super::fragment::Field { parent: self.fragment, number, start };
+                self.open(kind, number, body)?;
+                #[cfg(feature = "write")]
+                if kind.has_fragments() {
+                    self.skeleton.fragments[self.fragment].field = field;
+                }
+            }
             (Rule::Data(Encoding::Varints), Value::Varint(_)) => {
                 let tag = field::varint(bytes)?.1;
                 self.note(number, Encoding::Varints, start + tag as u64, 1, &bytes[tag..]);
@@ -274,10 +282,11 @@ impl Scanner {
         stored.add(start, self.position - start, entries, window);
     }
 
-    /// Remembers a field of a tensor that means nothing to us, from `start` up to the position.
+    /// Remembers a field of a tensor or a node that means nothing to us, from `start` up to the position.
     fn keep(&mut self, start: u64) {
         let in_group = matches!(self.frames.last(), Some(Frame::Group { .. }));
-        if matches!(self.kind, Message::Tensor | Message::Sparse) && !in_group {
+        let is_node = cfg!(feature = "write") && self.kind == Message::Node;
+        if (is_node || matches!(self.kind, Message::Tensor | Message::Sparse)) && !in_group {
             self.records += u64::from(self.skeleton.fragments[self.fragment].keep((start, self.position)));
         }
     }

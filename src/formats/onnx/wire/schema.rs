@@ -90,8 +90,11 @@ pub mod data {
 }
 
 impl Message {
+    /// Rewriting also needs the place of each node and property, and of all messages around a tensor.
     pub fn has_fragments(self) -> bool {
-        matches!(self, Message::Tensor | Message::Sparse | Message::Attribute)
+        use Message::*;
+        matches!(self, Tensor | Sparse | Attribute)
+            || cfg!(feature = "write") && matches!(self, Model | Entry | Training | Function | Graph | Node)
     }
 
     /// Whether each appearance of the field is one more tensor.

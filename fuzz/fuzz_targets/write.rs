@@ -1,0 +1,56 @@
+//! Rewrites any bytes that open as a model. The result must open too, with no broken tensor that is new.
+#![no_main]
+
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+use onnx_tensors::internals::base::error::Result;
+use onnx_tensors::internals::base::host::File;
+use onnx_tensors::internals::base::task::Task;
+use onnx_tensors::internals::load::{OpenModel, open};
+use onnx_tensors::internals::write::{Chunk, Options, SideFile, WeightFormat, index, rewrite};
+use onnx_tensors_fuzz::{choices, host::StrictHost, mutate::mutate};
+
+async fn bytes_of(task: Task<'_>, model: File, chunks: &[Chunk]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for chunk in chunks {
+        bytes.extend(task.host().bytes(chunk.produce(task, model).await?.at(0).range(chunk.byte_length))?);
+    }
+    Ok(bytes)
+}
+
+fn broken_tensors(bytes: &[u8]) -> usize {
+    StrictHost::run(bytes, async |task, file| {
+        let catalog = open(task, file).await.expect("what was written opens").catalog;
+        (0..catalog.count).filter(|&id| catalog.entry(task.host(), id).unwrap().storage.is_none()).count()
+    })
+}
+
+fuzz_target!(|bytes: &[u8]| {
+    let _: Result<()> = StrictHost::run(bytes, async |task, file| {
+        let (model, mut random) =
+            (OpenModel { file, catalog: open(task, file).await?.catalog }, choices(bytes));
+        let max_bytes = (random.u8(..4) == 0).then(|| random.u64(..=file.size));
+        let formats = [WeightFormat::Float16, WeightFormat::Int8, WeightFormat::Int4];
+        let weights =
+            (0..model.catalog.count).map(|id| (id, random.choice(formats).filter(|_| max_bytes.is_none())));
+        let options = Options {
+            weights: weights.collect(),
+            max_bytes,
+            replacements: Vec::new(),
+            side_file: if random.bool() { SideFile::Never } else { SideFile::At("data".into()) },
+            name: "model.onnx".into(),
+        };
+        let mut files = Vec::new();
+        for (_, chunks) in rewrite(task, model, &options).await?.files {
+            files.push(bytes_of(task, file, &chunks).await?);
+        }
+        assert!(files.iter().map(|file| file.len() as u64).sum::<u64>() <= max_bytes.unwrap_or(u64::MAX));
+        assert!(broken_tensors(&files[0]) <= broken_tensors(bytes));
+        let index = bytes_of(task, file, &index(task, file, "model.onnx").await?).await?;
+        assert!(broken_tensors(&index) <= broken_tensors(bytes));
+        Ok(())
+    });
+});
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate(data, size, max_size, seed)
+});

@@ -1,0 +1,79 @@
+// The core decides a file as a list of chunks, and makes each when a stream asks for it.
+import { wasmBytes } from "../../build/wasm-write/bytes.js";
+import { instantiate } from "../../build/wasm-write/core.js";
+import type { Task as TaskType, TaskOptions } from "../base/task.js";
+import type { ModelHandle } from "../model/handle.js";
+import * as core from "./generated.js";
+import { recordOf } from "./options.js";
+import { arrayOf, concat, fail, Loader, Model, optionsOf, refuse, run, Task, taskStream } from "./shared.js";
+import type { Draft, RewriteOptions } from "./types.js";
+
+const writing = /* @__PURE__ */ new Loader("onnx_tensors_write.wasm", wasmBytes, instantiate);
+
+/**
+ * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. Writing has a module of
+ * its own, which is exported as `onnx-tensors/onnx_tensors_write.wasm`.
+ */
+export function useWasmModule(module: WebAssembly.Module): void {
+  writing.use(module);
+}
+
+function handleOf(model: Model): ModelHandle {
+  const handle = Model.handleOf(model, "model");
+  if (model.metadata.format === "onnx") return handle;
+  return fail("UNSUPPORTED", `A ${model.metadata.format} file has no graph. Only an ONNX model can be rewritten.`);
+}
+
+async function serve<T>(request: core.Request<T>, { files }: ModelHandle, task: TaskType): Promise<T> {
+  await writing.ready();
+  const result = await run(request, [files], task, undefined, writing);
+  task.report(1);
+  return result;
+}
+
+async function* produce(
+  model: ModelHandle,
+  chunks: readonly core.Chunk[],
+  whole: TaskType,
+): AsyncGenerator<Uint8Array> {
+  for (const [chunk, task] of whole.split(chunks, ({ byteLength }) => byteLength))
+    yield arrayOf(await serve(core.produce(model.record.file, chunk), model, task));
+}
+
+/**
+ * Decides a changed copy of a model: smaller weights, other values, or another split into files. All else is kept
+ * byte for byte. It reads the weights that would change, and the draft's streams read them again.
+ */
+export async function rewrite(model: Model, options?: RewriteOptions): Promise<Draft> {
+  const handle = handleOf(model);
+  const task = Task.start(options, handle.byteLength);
+  const request = core.rewrite(handle.record, recordOf(model, optionsOf(options)));
+  const { files, changed, skipped } = await serve(request, handle, task);
+  return {
+    files: files.map(([name, chunks]) => {
+      const byteLength = chunks.reduce((sum, chunk) => sum + chunk.byteLength, 0);
+      const stream = (options?: TaskOptions): ReadableStream<Uint8Array<ArrayBuffer>> =>
+        taskStream(optionsOf(options), byteLength, (task) => produce(handle, chunks, task));
+      return { name, byteLength, stream };
+    }),
+    changed: changed.map(({ id, format, byteLength }) => ({ tensor: model.tensor(id), format, byteLength })),
+    skipped: skipped.map(([id, reason]) => ({ tensor: model.tensor(id), reason })),
+  };
+}
+
+/**
+ * A small, standard ONNX model whose weights are external data inside the original file, which lies at `location`
+ * beside it. It opens by URL in one round trip. Reads through it fail if that file has another size.
+ */
+export async function writeIndex(
+  model: Model,
+  location: string,
+  options?: TaskOptions,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const handle = handleOf(model);
+  if (typeof location !== "string") refuse("location", "a string", location);
+  const [task, bytes] = [Task.start(options, handle.record.file.size), [] as Uint8Array[]];
+  const chunks = await serve(core.index(handle.record, location), handle, task.part(0, 0.5));
+  for await (const chunk of produce(handle, chunks, task.part(0.5, 1))) bytes.push(chunk);
+  return concat(bytes);
+}

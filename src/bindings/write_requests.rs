@@ -1,0 +1,12 @@
+//! What JavaScript can ask of the module for writing. After a change, run `npm run generate`.
+
+use super::protocol::requests;
+use crate::base::host::{File, FileId};
+use crate::load::OpenModel;
+use crate::write::{self, Chunk, Draft, Options};
+
+requests! { task, _host;
+    rewrite(model: OpenModel, options: Options) -> Draft = write::rewrite(task, model, &options).await?;
+    index(model: OpenModel, location: String) -> Vec<Chunk> = write::index(task, model.file, &location).await?;
+    produce(model: File, chunk: Chunk) -> FileId = chunk.produce(task, model).await?;
+}

@@ -1,0 +1,260 @@
+//! A new file is a list of pieces, each of a known length. They are made chunk by chunk, as the file is read.
+
+use super::blocks::{Matrix, Rounded};
+use super::values::{Channels, Floats};
+use crate::base::dtype::DType;
+use crate::base::encoding::{Encoded, encoded};
+use crate::base::error::Result;
+use crate::base::host::{File, FileId, FileRange};
+use crate::base::task::Task;
+use crate::catalog::entry::{Part, Place};
+use crate::formats::onnx::tensor::encode::length_prefix;
+use crate::load::files::Files;
+use prost::encoding::{WireType, encode_key, encode_varint};
+
+const CHUNK_BYTES: u64 = 4 << 20;
+/// Each chunk of a transposed matrix takes a part of every stored row, so fewer chunks are worth more memory.
+const TRANSPOSED_CHUNK_BYTES: u64 = 16 << 20;
+/// A longer copy goes straight to its chunk, and gains nothing from being read ahead.
+const SHORT_COPY_BYTES: u64 = 1 << 20;
+
+/// A tensor's data.
+#[derive(Clone, PartialEq)]
+pub enum Data {
+    /// In the raw layout.
+    Range(FileRange),
+    /// An encoded [`Part`] that is tiny, or spread over typed fields. It is unpacked whole, each time it is needed.
+    Fields(Vec<u8>),
+}
+
+/// What is made of some data.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recipe {
+    Copy,
+    Float16 { from: DType },
+    Int8 { from: DType, channels: Channels, scales: FileId },
+    Int4Codes { from: DType, matrix: Matrix },
+    Int4Scales { from: DType, matrix: Matrix },
+}
+
+#[derive(Clone)]
+pub enum Piece {
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    /// `count` of the recipe's units, which are bytes, elements or the lines of a matrix.
+    Made {
+        data: Data,
+        recipe: Recipe,
+        first: u64,
+        count: u64,
+    },
+}
+
+encoded!(
+    enum Data {
+        Range(range),
+        Fields(part),
+    }
+);
+encoded!(enum Recipe {
+    Copy, Float16 { from }, Int8 { from, channels, scales }, Int4Codes { from, matrix }, Int4Scales { from, matrix },
+});
+encoded!(enum Piece { Bytes(bytes), Zeros(length), Made { data, recipe, first, count } });
+
+impl Data {
+    /// Fails if a side file is missing or too short. Reads no values.
+    pub async fn of(task: Task<'_>, files: &mut Files, part: &Part) -> Result<Self> {
+        Ok(match part.place {
+            Place::Encoded { .. } | Place::Catalog(_) => Self::Fields(part.to_bytes()),
+            _ => Self::Range(files.range(task.part(0.0, 0.0), part).await?),
+        })
+    }
+
+    pub async fn locate(&self, task: Task<'_>, model: File) -> Result<FileRange> {
+        Ok(match self {
+            Self::Range(range) => *range,
+            Self::Fields(part) => {
+                Files::new(model).locate(task.part(0.0, 0.0), &Part::from_bytes(part)).await?.data
+            }
+        })
+    }
+}
+
+impl Recipe {
+    fn unit_bytes(self) -> u64 {
+        match self {
+            Self::Copy | Self::Int8 { .. } => 1,
+            Self::Float16 { .. } => 2,
+            Self::Int4Codes { matrix, .. } => matrix.code_bytes_per_line(),
+            Self::Int4Scales { matrix, .. } => matrix.scale_bytes_per_line(),
+        }
+    }
+
+    /// The same for a matrix's codes and its scales, so that one that is not split is rounded only once.
+    fn units_per_chunk(self) -> u64 {
+        match self {
+            Self::Int4Codes { matrix, .. } | Self::Int4Scales { matrix, .. } => {
+                (TRANSPOSED_CHUNK_BYTES / (16 * matrix.blocks_per_line())).max(1)
+            }
+            _ => CHUNK_BYTES / self.unit_bytes(),
+        }
+    }
+}
+
+impl Piece {
+    pub fn whole(data: &Data, recipe: Recipe, count: u64) -> Self {
+        Self::Made { data: data.clone(), recipe, first: 0, count }
+    }
+
+    pub fn copy(range: FileRange) -> Self {
+        Self::whole(&Data::Range(range), Recipe::Copy, range.length())
+    }
+
+    pub fn length(&self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Zeros(length) => *length,
+            Self::Made { recipe, count, .. } => recipe.unit_bytes() * count,
+        }
+    }
+
+    /// The stored bytes that it reads from start to end, if they are worth fetching ahead.
+    fn forecast(&self) -> Option<FileRange> {
+        let &Self::Made { data: Data::Range(range), recipe, first, count } = self else { return None };
+        let unit = match recipe {
+            Recipe::Copy if count <= SHORT_COPY_BYTES => 1,
+            Recipe::Float16 { from } | Recipe::Int8 { from, .. } => from.byte_length(1),
+            Recipe::Int4Codes { from, matrix } if !matrix.is_transposed || count == matrix.lines => {
+                from.byte_length(matrix.length)
+            }
+            _ => return None,
+        };
+        Some(range.address().plus(first * unit).range(count * unit))
+    }
+}
+
+/// Pieces in a row, with ways to add protobuf fields.
+#[derive(Clone, Default)]
+pub struct Pieces {
+    list: Vec<Piece>,
+    pub length: u64,
+}
+
+impl Pieces {
+    pub fn push(&mut self, piece: Piece) -> &mut Self {
+        self.length += piece.length();
+        match (self.list.last_mut(), piece) {
+            (_, piece) if piece.length() == 0 => {}
+            (Some(Piece::Bytes(last)), Piece::Bytes(bytes)) => last.extend(bytes),
+            (_, piece) => self.list.push(piece),
+        }
+        self
+    }
+
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        other.list.into_iter().fold(self, Self::push)
+    }
+
+    pub fn integer(&mut self, number: u32, value: u64) -> &mut Self {
+        let mut bytes = Vec::new();
+        encode_key(number, WireType::Varint, &mut bytes);
+        encode_varint(value, &mut bytes);
+        self.push(Piece::Bytes(bytes))
+    }
+
+    /// The start of a field whose `length` bytes follow.
+    pub fn head(&mut self, number: u32, length: u64) -> &mut Self {
+        self.push(Piece::Bytes(length_prefix(number, length)))
+    }
+
+    pub fn text(&mut self, number: u32, text: &[u8]) -> &mut Self {
+        self.head(number, text.len() as u64).push(Piece::Bytes(text.to_vec()))
+    }
+
+    pub fn message(&mut self, number: u32, message: Self) -> &mut Self {
+        self.head(number, message.length).append(message)
+    }
+
+    /// Groups short pieces and splits long ones.
+    pub fn into_chunks(self) -> Vec<Chunk> {
+        let mut chunks = Vec::<Chunk>::new();
+        let mut add = |piece: Piece, may_start_chunk: bool| {
+            if chunks.last().is_none_or(|last| may_start_chunk && last.byte_length >= CHUNK_BYTES) {
+                chunks.push(Chunk::default());
+            }
+            let last = chunks.len() - 1;
+            chunks[last].byte_length += piece.length();
+            chunks[last].pieces.push(piece);
+        };
+        for piece in self.list {
+            let Piece::Made { data, recipe, count, .. } = piece else {
+                add(piece, false);
+                continue;
+            };
+            let size = if matches!(data, Data::Fields(_)) { count } else { recipe.units_per_chunk() };
+            let follows_codes = matches!(recipe, Recipe::Int4Scales { .. }) && count <= size;
+            for first in (0..count.div_ceil(size)).map(|index| index * size) {
+                add(
+                    Piece::Made { data: data.clone(), recipe, first, count: size.min(count - first) },
+                    !follows_codes,
+                );
+            }
+        }
+        chunks
+    }
+}
+
+/// What one read of a stream gives.
+#[derive(Default)]
+pub struct Chunk {
+    pub byte_length: u64,
+    pieces: Vec<Piece>,
+}
+
+encoded!(struct Chunk { byte_length, pieces });
+
+impl Chunk {
+    /// Gives its bytes as a new array. `model` is the source's own file.
+    pub async fn produce(&self, task: Task<'_>, model: File) -> Result<FileId> {
+        let (host, mut done) = (task.host(), 0);
+        let (out, mut rounded, mut last_rounded) = (host.create(self.byte_length)?, Rounded::default(), None);
+        self.pieces.iter().filter_map(Piece::forecast).for_each(|range| task.expect(range));
+        for piece in &self.pieces {
+            let (to, task) = (out.at(done), task.next_part(&mut done, piece.length(), self.byte_length));
+            let (data, recipe, units) = match *piece {
+                Piece::Bytes(ref bytes) => {
+                    host.write(to, bytes)?;
+                    continue;
+                }
+                Piece::Zeros(_) => continue,
+                Piece::Made { ref data, recipe, first, count } => (data, recipe, first..first + count),
+            };
+            let floats =
+                async |from| data.locate(task, model).await.map(|range| Floats::new(range.address(), from));
+            match recipe {
+                Recipe::Copy => {
+                    let range =
+                        data.locate(task, model).await?.address().plus(units.start).range(piece.length());
+                    task.copy(range, to).await?;
+                }
+                Recipe::Float16 { from } => floats(from).await?.write_float16(task, units, to).await?,
+                Recipe::Int8 { from, channels, scales } => {
+                    floats(from).await?.write_int8(task, units, (channels, scales), to).await?;
+                }
+                Recipe::Int4Codes { from, matrix } | Recipe::Int4Scales { from, matrix } => {
+                    let (wanted, is_codes) =
+                        (Some((data, matrix, units.clone())), matches!(recipe, Recipe::Int4Codes { .. }));
+                    if is_codes || last_rounded != wanted {
+                        rounded.fill(task, &mut floats(from).await?, matrix, units).await?;
+                    }
+                    last_rounded = wanted;
+                    host.write(
+                        to,
+                        if is_codes { rounded.code_bytes(matrix) } else { rounded.scale_bytes(matrix) },
+                    )?;
+                }
+            }
+        }
+        Ok(out)
+    }
+}
