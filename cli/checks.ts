@@ -3,7 +3,7 @@ import { compareModels, type Model } from "onnx-tensors";
 import { formatBytes, formatCount, formatPercent, plural } from "../report/format";
 import { formatDb, formatSqnr, pairLabel, rankedPairs, verdictOf } from "../report/verdict";
 import { reworded } from "./failure";
-import { sidePlace, sizeOf, type Input } from "./input";
+import { sideLocations, totalSize, type Input } from "./input";
 import { withProgress } from "./progress";
 import { titleOf } from "./tensors";
 
@@ -81,11 +81,9 @@ export async function* checkContents({ model }: Input): AsyncGenerator<Finding> 
 }
 
 export async function checkSize(input: Input, limit: number): Promise<Finding> {
-  const sideFiles = (await input.model.sideFiles()).filter(({ problem }) => !problem);
-  let size = await sizeOf(input, input.place);
-  for (const { location } of sideFiles) size += await sizeOf(input, sidePlace(input, location));
+  const size = await totalSize(input);
   const text = formatBytes(size) === formatBytes(limit) ? (bytes: number) => plural(bytes, "byte") : formatBytes;
-  const subject = sideFiles.length > 0 ? "With its side files, the model" : "The model";
+  const subject = sideLocations(input.model).size > 0 ? "With its side files, the model" : "The model";
   const message = `${subject} is ${text(size)}, ${size > limit ? "over" : "within"} the limit of ${text(limit)}.`;
   return { check: "size", result: size > limit ? "fail" : "pass", message, details: [] };
 }

@@ -25,6 +25,8 @@ const HINTS: Partial<Record<ErrorCode, string>> = {
 const REWORDINGS: [library: RegExp, command: string][] = [
   [/pass an Authorization header/, 'pass --header "Authorization: Bearer …", or set HF_TOKEN for huggingface.co'],
   [/, or pass it in externalData/, ""],
+  [/^externalData:/, "--external-data:"],
+  [/^location:/, "--location:"],
   [/ Take (it in parts, with slice or chunks|a slice)\./, ""],
   [/: E[A-Z]+: ([a-z ]+), [a-z]+ '.*'\./s, ": $1."],
 ];

@@ -88,3 +88,11 @@ export async function sizeOf(input: Input, place: Place): Promise<number> {
   if (stated && /^\d+$/.test(stated)) return Number(stated);
   throw new Refusal(`${place.origin + place.pathname} does not state its size.`);
 }
+
+/** With those of its side files that can be used. */
+export async function totalSize(input: Input): Promise<number> {
+  let size = await sizeOf(input, input.place);
+  for (const { location, problem } of await input.model.sideFiles())
+    if (!problem) size += await sizeOf(input, sidePlace(input, location));
+  return size;
+}

@@ -3,18 +3,20 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import { version } from "../package.json";
 import { check } from "./commands/check";
+import { convert } from "./commands/convert";
 import { diff } from "./commands/diff";
 import { exportCommand } from "./commands/export";
+import { index } from "./commands/index";
 import { ls } from "./commands/ls";
 import { show } from "./commands/show";
 import { view } from "./commands/view";
 import { explain, REFUSED } from "./failure";
 import { warn } from "./terminal";
 
-const COMMANDS = [ls, show, diff, check, exportCommand, view];
+const COMMANDS = [ls, show, diff, check, exportCommand, convert, index, view];
 
 const program = new Command("onnx-tensors")
-  .description("Looks inside ONNX and safetensors models, on disk or at a URL.")
+  .description("Looks inside ONNX and safetensors models, on disk or at a URL, and shrinks ONNX models.")
   .version(version)
   .addHelpText("after", "\nExample:\n  onnx-tensors ls model.onnx --sort size --limit 10")
   .addHelpText("after", "\nExit codes: 0 success, 1 a check failed, 2 wrong usage or unreadable input.")

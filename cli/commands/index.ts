@@ -1,0 +1,37 @@
+import path from "node:path";
+import { Readable } from "node:stream";
+import { formatBytes } from "../../report/format";
+import { subcommand } from "../arguments";
+import { openInput, type Place } from "../input";
+import { writeFiles } from "../output-files";
+import { withProgress } from "../progress";
+import { print } from "../terminal";
+
+/** The model's path, or for a URL where it would lie if it were downloaded. */
+const pathOf = (place: Place): string =>
+  place instanceof URL ? path.resolve(path.basename(decodeURIComponent(place.pathname))) : place;
+
+function locationFrom(index: string, model: string): string {
+  const way = path.relative(path.dirname(index), model);
+  const parts = way.split(path.sep);
+  return parts[0] === ".." || path.isAbsolute(way) ? path.basename(model) : parts.join("/");
+}
+
+export const index = subcommand(
+  "index",
+  "Write a small model that points into a large one, and opens by URL at once.",
+  "model.onnx",
+  "onnx/model.onnx -o index.onnx",
+)
+  .argument("<model>", "a path or a URL")
+  .option("-o, --output <file>", "by default NAME.index.onnx, beside the model")
+  .option("--location <path>", "where the model will be published, as seen from the index")
+  .action(async (given, flags) => {
+    const [{ writeIndex }, input] = [await import("onnx-tensors/write"), await openInput(given, flags)];
+    const model = pathOf(input.place);
+    const output = flags.output ?? `${path.relative("", model).replace(/\.onnx$/i, "")}.index.onnx`;
+    const location = flags.location ?? locationFrom(output, model);
+    const bytes = await withProgress("Indexing", (task) => writeIndex(input.model, location, task));
+    await writeFiles([{ path: output, content: () => Readable.from([bytes]) }], input);
+    await print(`Wrote ${output} (${formatBytes(bytes.length)}). It reads its weights from ${location} beside it.`);
+  });
