@@ -8,7 +8,8 @@ import { ensurePackages, root } from "../scripts/tools.mjs";
 import { chart, tables } from "./report.mjs";
 import { kokoroFiles, stage } from "./stage.mjs";
 
-const SUITES = "decoding,cliffs,tensors,jobs,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer";
+const SUITES =
+  "decoding,cliffs,tensors,jobs,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
 
 const { values: flags } = parseArgs({
   options: {
@@ -77,7 +78,7 @@ const server = await stage(suites);
 /** @type {import("./report.mjs").Results} */
 const results = {};
 try {
-  for (const suite of suites.filter((name) => name !== "viewer")) {
+  for (const suite of suites.filter((name) => name !== "viewer" && name !== "writing")) {
     console.error(`Measuring ${suite}…`);
     results[suite] = await measure(suite, server);
   }
@@ -100,3 +101,4 @@ if (flags.write) {
   if (results.decoding) fs.writeFileSync(path.join(root, "docs", "decoding.svg"), chart(results.decoding));
 }
 if (suites.includes("viewer")) await (await import("./viewer.mjs")).benchViewer();
+if (suites.includes("writing")) (await import("./writing.mjs")).benchWriting();
