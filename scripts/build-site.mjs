@@ -21,6 +21,8 @@ const { metafile } = await build({
   loader: { ".html": "copy", ".svg": "copy" },
   outdir: site,
   bundle: true,
+  // The writer is loaded when it is first used.
+  splitting: true,
   minify: true,
   format: "esm",
   // The oldest releases that have WebAssembly SIMD, module workers and the CSS in use.

@@ -5,6 +5,7 @@ import { PairDetail } from "../compare/PairDetail";
 import { useComparison, type ComparisonState } from "../compare/use-comparison";
 import { Verdict } from "../compare/Verdict";
 import { Overview } from "../overview/Overview";
+import { ShrinkPanel } from "../shrink/ShrinkPanel";
 import type { OpenModel } from "../state/models";
 import { selectedTensor, selection, showTab, tab, type Tab } from "../state/session";
 import { TensorDetail } from "../tensor/TensorDetail";
@@ -20,6 +21,7 @@ const PANELS = [
   { id: "tensors", text: "Tensors", Panel: TensorTable },
   { id: "problems", text: "Problems", Panel: Problems },
   { id: "compare", text: "Compare", Panel: Comparison },
+  { id: "shrink", text: "Shrink", Panel: ShrinkPanel },
 ] satisfies { id: Tab; text: string; Panel: unknown }[];
 
 function moveAmongTabs({ key }: KeyboardEvent) {

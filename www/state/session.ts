@@ -7,7 +7,7 @@ import { nameBeside, pathOf } from "./sources";
 
 const SIBLINGS_OFFERED = 12;
 
-export const TABS = ["tensors", "problems", "compare"] as const;
+export const TABS = ["tensors", "problems", "compare", "shrink"] as const;
 export type Tab = (typeof TABS)[number];
 
 /** By the ids of its tensors. Without `candidate`, the reference's worst pair. */

@@ -40,3 +40,10 @@ export async function tensorCsv(part: Part, task: TaskOptions): Promise<Blob> {
 }
 
 export const recordsCsv = (records: unknown[][]) => new Blob([csvLines(records)], { type: "text/csv" });
+
+/** `Response.blob` would report any failure of the stream as "Failed to fetch". */
+export async function blobOf(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<Blob> {
+  const pieces: Blob[] = [];
+  await stream.pipeTo(new WritableStream({ write: (bytes) => void pieces.push(new Blob([bytes])) }));
+  return new Blob(pieces);
+}

@@ -8,6 +8,7 @@ import { moduleTree } from "./modules";
 import { modelNpz } from "./npz";
 import { check, problemsCsv } from "./problems";
 import { profile } from "./profiles";
+import { planShrinking, shrunkFiles } from "./shrink";
 import { sparseEntries } from "./sparse";
 import { arrange, matches, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
@@ -38,6 +39,8 @@ export const methods = {
   problemsCsv,
   comparisonCsv,
   modelNpz,
+  planShrinking,
+  shrunkFiles,
 };
 
 export type Methods = typeof methods;

@@ -1,7 +1,7 @@
 // A whole model as a NumPy archive, with an account of how it differs from the model.
 import type { TaskOptions, TensorInfo } from "onnx-tensors";
 import { hasStoredValues } from "../../report/values";
-import { isTooSparse } from "./exports";
+import { blobOf, isTooSparse } from "./exports";
 import { modelOf } from "./models";
 
 const END_RECORD_BYTES = 22;
@@ -35,12 +35,7 @@ export async function modelNpz({ model: handle, stored }: { model: number; store
   const leftOut = (why: ReturnType<typeof omission>) => model.tensors.filter((info) => omission(info, stored) === why);
   const names = (infos: TensorInfo[]) => infos.map(({ name }) => name);
   const tensors = leftOut(undefined);
-  // Response.blob() reports any failure of its stream as "Failed to fetch".
-  const pieces: Blob[] = [];
-  await model
-    .toNpz({ ...task, stored, tensors, exactNames: true })
-    .pipeTo(new WritableStream({ write: (bytes) => void pieces.push(new Blob([bytes])) }));
-  const blob = new Blob(pieces);
+  const blob = await blobOf(model.toNpz({ ...task, stored, tensors, exactNames: true }));
   // If the browser could not hold it, saving says so.
   const keys = await keysOf(blob).catch(() => names(tensors));
   return {

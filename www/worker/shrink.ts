@@ -1,0 +1,53 @@
+// Plans and writes a smaller copy of a model. The writer is loaded on first use.
+import { TensorError, type TaskOptions } from "onnx-tensors";
+import type { Draft, WeightFormat } from "onnx-tensors/write";
+import { changeLines, draftBytes } from "../../report/draft";
+import { blobOf } from "./exports";
+import { modelOf } from "./models";
+
+export interface Shrinking {
+  model: number;
+  /** A format, or a size in bytes. */
+  goal: WeightFormat | number;
+  /** The ids of the weights that stay as they are. */
+  kept: number[];
+  name: string;
+}
+
+/** Saving takes the draft whose size is on screen. */
+let latest: { key: string; draft: Draft } | undefined;
+
+async function draftOf(shrinking: Shrinking, task: TaskOptions): Promise<Draft> {
+  const [{ model, goal, kept, name }, key] = [shrinking, JSON.stringify(shrinking)];
+  if (latest?.key === key) return latest.draft;
+  const [{ rewrite }, ids] = [await import("onnx-tensors/write"), new Set(kept)];
+  const options = typeof goal === "number" ? { maxBytes: goal } : { weights: goal };
+  const draft = await rewrite(modelOf(model), { ...task, ...options, name, keep: ({ id }) => ids.has(id) });
+  latest = { key, draft };
+  return draft;
+}
+
+/** Gives the least size instead, if the goal is below that. */
+export async function planShrinking(shrinking: Shrinking, task: TaskOptions) {
+  try {
+    const draft = await draftOf(shrinking, task);
+    return {
+      bytes: draftBytes(draft),
+      lines: changeLines(draft),
+      changed: new Map(draft.changed.map(({ tensor, ...change }) => [tensor.id, change])),
+      skipped: new Map(draft.skipped.map(({ tensor, reason }) => [tensor.id, reason])),
+    };
+  } catch (error) {
+    if (error instanceof TensorError && error.code === "TOO_LARGE" && error.found === shrinking.goal)
+      return { leastBytes: error.expected ?? 0 };
+    throw error;
+  }
+}
+
+/** The model, and then any side file. */
+export async function shrunkFiles(shrinking: Shrinking, task: TaskOptions): Promise<File[]> {
+  const files: File[] = [];
+  for (const { name, stream } of (await draftOf(shrinking, task)).files)
+    files.push(new File([await blobOf(stream(task))], name));
+  return files;
+}
