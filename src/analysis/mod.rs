@@ -3,6 +3,7 @@
 pub mod alignment;
 pub mod by_axis;
 pub mod distance;
+mod held;
 pub mod histogram;
 pub mod non_finite;
 pub mod overview;
@@ -10,4 +11,4 @@ pub mod pair;
 pub mod product_sum;
 pub mod stats;
 pub mod sweep;
-pub mod transposed;
+mod transposed;

@@ -5,7 +5,6 @@ use crate::analysis::by_axis::ErrorByAxis;
 use crate::analysis::distance::{ErrorOverview, Figures, distance};
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::pair::{PairSink, sweep_pair};
-use crate::analysis::transposed::HELD_BYTES;
 use crate::base::encoding::encoded;
 use crate::base::error::Result;
 use crate::base::host::FileId;
@@ -45,11 +44,8 @@ impl Pair {
     }
 
     async fn load(&self, task: Task<'_>, loaders: &mut [Loader; 2], is_whole: bool) -> Result<[Values; 2]> {
-        let access = match (is_whole, self.transposed) {
-            (true, true) => Access::Scattered(HELD_BYTES),
-            (true, false) => Access::Whole,
-            _ => Access::Slice,
-        };
+        // A transposed pair is read in one step, or else holds what it needs by itself.
+        let access = if is_whole && !self.transposed { Access::Whole } else { Access::Slice };
         let side = async |loader: &mut Loader, id| {
             let entry = loader.catalog.entry(task.host(), id)?;
             let values = match entry.unresolved_error() {

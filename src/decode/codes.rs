@@ -55,16 +55,6 @@ impl Padding {
     }
 }
 
-impl Codes {
-    /// The offset and length of the bytes that hold `count` elements from `start`, with any padding between.
-    pub fn byte_range(self, start: u64, count: u64) -> (u64, u64) {
-        let stored = |element| self.padding.map_or(element, |padding| padding.stored(element));
-        let count = stored(start + count - 1) + 1 - stored(start);
-        let (offset, length, _) = byte_range(self.format.storage(), stored(start), count as usize);
-        (offset, length as u64)
-    }
-}
-
 impl CodeReader {
     pub fn new(codes: Codes) -> Self {
         Self { codes, bytes: Vec::new(), positions: Vec::new(), entries: Vec::new() }

@@ -178,6 +178,12 @@ impl Reader {
     /// The values of a tile, rounded to float32 if they are wider.
     pub fn floats<'a>(&mut self, host: &dyn Host, tile: Tile, window: &'a mut Window) -> Result<&'a [f32]> {
         self.read(host, tile.start, tile.span, &mut window.narrow)?;
+        if tile.stride > 1 && tile.count > 1 {
+            let picked =
+                &mut bytemuck::cast_slice_mut(at_least(&mut window.picked, tile.count))[..tile.count];
+            kernels::every_nth(&window.narrow, tile.stride as usize, picked);
+            return Ok(picked);
+        }
         Ok(picked(&window.narrow, tile, &mut window.picked))
     }
 }

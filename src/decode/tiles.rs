@@ -26,7 +26,7 @@ pub struct Tile<'a> {
     pub span: usize,
     /// The elements to pick, counted from `picks[0]`. Empty if all are wanted.
     pub picks: &'a [u32],
-    /// Above 1 only in tiles [`Tiles::for_copying`], where it takes the place of `picks`.
+    /// Above 1 where the elements are evenly spaced. Tiles [`Tiles::for_copying`] then have no `picks`.
     pub stride: u64,
 }
 
@@ -141,14 +141,19 @@ impl Tiles {
             start: start + u64::from(picks[0]),
             span,
             picks: if span == count { &[] } else { picks },
-            stride: 1,
+            stride: if self.block == 1 { self.outer[0].stride } else { 1 },
         }
     }
 
     /// Every tile of a selection that is not empty.
     pub fn all(&self) -> impl Iterator<Item = Tile<'_>> {
-        std::iter::successors(Some(self.at(0, self.total)), |tile| {
-            (tile.end() < self.total).then(|| self.at(tile.end(), self.total))
+        self.between(0, self.total)
+    }
+
+    /// The tiles from one position of the selection up to a later one.
+    pub fn between(&self, start: u64, end: u64) -> impl Iterator<Item = Tile<'_>> {
+        std::iter::successors(Some(self.at(start, end)), move |tile| {
+            (tile.end() < end).then(|| self.at(tile.end(), end))
         })
     }
 

@@ -17,8 +17,9 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, accumulate_columns, are_finite, combine, decode, find_nonzero, first_equal, first_misplaced,
-    fuses, scale_rows, scale_runs, summarize, summarize_columns, transpose, varints, widen_to_bytes,
+    accumulate, accumulate_columns, are_finite, combine, decode, every_nth, find_nonzero, first_equal,
+    first_misplaced, fuses, scale_rows, scale_runs, summarize, summarize_columns, transpose_columns, varints,
+    widen_to_bytes,
 };
 
 use crate::base::dtype::DType;
@@ -27,6 +28,11 @@ use crate::base::encoding::encoded;
 /// Elements past the end of their buffers that the scaling kernels may read and overwrite. It
 /// spares them a scalar tail after each row, which would dominate short rows.
 pub const SLACK: usize = 32;
+
+/// Transposes a matrix whose elements are 1, 2, 4, 8 or 16 bytes wide.
+pub fn transpose(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
+    transpose_columns(source, columns, (rows, columns), target);
+}
 
 /// How stored bits stand for a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -206,23 +206,30 @@ pub fn is_nonzero(bytes: &[u8], bits: u64, index: usize) -> bool {
     }
 }
 
-/// Transposes a matrix whose elements are 1, 2, 4, 8 or 16 bytes wide.
-pub fn transpose(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
-    fn of_width<const WIDTH: usize>(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
+/// Transposes the first columns of a matrix whose rows lie `stride` elements apart. They fill `target`.
+pub fn transpose_columns(source: &[u8], stride: usize, (rows, columns): (usize, usize), target: &mut [u8]) {
+    fn of_width<const WIDTH: usize>(source: &[u8], stride: usize, rows: usize, target: &mut [u8]) {
         let (source, target) = (source.as_chunks::<WIDTH>().0, target.as_chunks_mut::<WIDTH>().0);
+        let columns = target.len() / rows;
         // The longer side makes the inner loop.
         if rows >= columns {
             for (column, line) in target.chunks_exact_mut(rows).enumerate() {
-                fill(line, 0, |row| source[row * columns + column]);
+                fill(line, 0, |row| source[row * stride + column]);
             }
         } else {
-            for (row, line) in source.chunks_exact(columns).enumerate() {
+            for row in 0..rows {
+                let line = &source[row * stride..][..columns];
                 line.iter().enumerate().for_each(|(column, element)| target[column * rows + row] = *element);
             }
         }
     }
     let by_width = [of_width::<1>, of_width::<2>, of_width::<4>, of_width::<8>, of_width::<16>];
-    by_width[(source.len() / (rows * columns)).ilog2() as usize](source, rows, columns, target);
+    by_width[(target.len() / (rows * columns)).ilog2() as usize](source, stride, rows, target);
+}
+
+/// Fills `out` with the first of `values` and each `stride`th after it.
+pub fn every_nth(values: &[f32], stride: usize, out: &mut [f32]) {
+    fill(out, 0, |i| values[i * stride]);
 }
 
 /// Decodes the varints that end within `run`. Returns how many bytes and how many values they were.

@@ -151,13 +151,25 @@ fn transposes_every_small_matrix() {
     for (width, short, long) in
         [1, 2, 4].into_iter().flat_map(|w| (1..7).flat_map(move |a| (1..70).map(move |b| (w, a, b))))
     {
-        for (rows, columns) in [(short, long), (long, short)] {
-            let source = bytes(&mut rng, width * rows * columns);
-            let (mut expected, mut found) = (vec![1; source.len()], vec![2; source.len()]);
-            scalar::transpose(&source, rows, columns, &mut expected);
-            simd::transpose(&source, rows, columns, &mut found);
+        for (rows, columns, gap) in [(short, long, 0), (long, short, 0), (short, long, 3), (long, short, 1)] {
+            let source = bytes(&mut rng, width * (rows * (columns + gap) - gap));
+            let [mut expected, mut found] = [1, 2].map(|byte| vec![byte; width * rows * columns]);
+            scalar::transpose_columns(&source, columns + gap, (rows, columns), &mut expected);
+            simd::transpose_columns(&source, columns + gap, (rows, columns), &mut found);
             assert_eq!(found, expected, "{rows} by {columns} of {width} bytes");
         }
+    }
+}
+
+#[wasm_bindgen_test]
+fn picks_every_nth_up_to_the_last_value() {
+    let mut rng = Rng::with_seed(11);
+    for (stride, count) in (1..9).flat_map(|stride| (1..30).map(move |count| (stride, count))) {
+        let values = floats(&mut rng, (count - 1) * stride + 1);
+        let [mut expected, mut found] = [1.0, 2.0].map(|value| vec![value; count]);
+        scalar::every_nth(&values, stride, &mut expected);
+        simd::every_nth(&values, stride, &mut found);
+        assert_eq!(bits(&found), bits(&expected), "{count} at a stride of {stride}");
     }
 }
 

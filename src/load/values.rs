@@ -40,8 +40,6 @@ impl Values {
 pub enum Access {
     Slice,
     Whole,
-    /// Out of order. Each parameter is held if it has at most this many bytes.
-    Scattered(u64),
 }
 
 /// One model, during one call.
@@ -114,11 +112,7 @@ impl Loader {
                 Some((_, entry)) => (entry, task),
                 None => (&*other.insert(self.catalog.entry(task.host(), id)?), task.part(0.0, 0.0)),
             };
-            let held_bytes = match access {
-                Access::Scattered(bytes) if own.is_none() => bytes,
-                Access::Whole if own.is_none() => SMALL_PARAMETER_BYTES,
-                _ => 0,
-            };
+            let held_bytes = if access == Access::Whole && own.is_none() { SMALL_PARAMETER_BYTES } else { 0 };
             let loaded =
                 self.origin(task, entry, held_bytes, &mut values).await.map_err(|error| match own {
                     Some(_) => error,

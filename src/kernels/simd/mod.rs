@@ -17,7 +17,7 @@ pub use packed::widen_to_bytes;
 pub use reduce::{accumulate, accumulate_columns, are_finite, summarize, summarize_columns};
 pub use scale::{fuses, scale_rows, scale_runs};
 pub use search::{find_nonzero, first_equal, first_misplaced, varints};
-pub use shuffle::transpose;
+pub use shuffle::{every_nth, transpose_columns};
 
 use super::{Format, scalar};
 use crate::base::dtype::DType::*;

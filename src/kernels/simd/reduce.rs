@@ -9,13 +9,20 @@ use core::arch::wasm32::*;
 type Wide = [v128; 2];
 
 #[inline(always)]
-fn promote(values: v128) -> Wide {
-    [f64x2_promote_low_f32x4(values), f64x2_promote_low_f32x4(i64x2_shuffle::<1, 1>(values, values))]
+fn add(a: Wide, b: Wide) -> Wide {
+    [f64x2_add(a[0], b[0]), f64x2_add(a[1], b[1])]
+}
+
+/// Converts the first or the last two values straight from memory, which saves moving the last two down.
+#[inline(always)]
+fn load_half(values: &[f32; 4], half: usize) -> v128 {
+    // SAFETY: the load is of two of the four values, and needs no alignment.
+    unsafe { f64x2_promote_low_f32x4(v128_load64_zero(values.as_ptr().add(half % 2 * 2).cast())) }
 }
 
 #[inline(always)]
-fn add(a: Wide, b: Wide) -> Wide {
-    [f64x2_add(a[0], b[0]), f64x2_add(a[1], b[1])]
+fn load_wide(values: &[f32; 4]) -> Wide {
+    [load_half(values, 0), load_half(values, 1)]
 }
 
 #[inline(always)]
@@ -30,7 +37,7 @@ fn subtract(a: Wide, b: Wide) -> Wide {
 
 #[inline(always)]
 fn add_product(sum: Wide, a: Wide, b: Wide) -> Wide {
-    [f64x2_add(sum[0], f64x2_mul(a[0], b[0])), f64x2_add(sum[1], f64x2_mul(a[1], b[1]))]
+    add(sum, [f64x2_mul(a[0], b[0]), f64x2_mul(a[1], b[1])])
 }
 
 pub fn summarize(values: &[f32], pivot: f32) -> Summary {
@@ -38,11 +45,11 @@ pub fn summarize(values: &[f32], pivot: f32) -> Summary {
     let (zero, pivots) = (u8x16_splat(0), [f64x2_splat(pivot.into()); 2]);
     let (mut min, mut max) = (f32x4_splat(f32::INFINITY), f32x4_splat(f32::NEG_INFINITY));
     let (mut zeros, mut sum, mut squares) = (zero, [zero; 2], [zero; 2]);
-    for &vector in vectors {
-        let vector: v128 = cast(vector);
+    for four in vectors {
+        let vector: v128 = cast(*four);
         (min, max) = (f32x4_pmin(min, vector), f32x4_pmax(max, vector));
         zeros = i32x4_sub(zeros, f32x4_eq(vector, zero));
-        let distance = subtract(promote(vector), pivots);
+        let distance = subtract(load_wide(four), pivots);
         sum = add(sum, distance);
         squares = add_product(squares, distance, distance);
     }
@@ -53,18 +60,24 @@ pub fn summarize(values: &[f32], pivot: f32) -> Summary {
 pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     let ((references, reference_rest), (candidates, candidate_rest)) =
         (reference.as_chunks(), candidate.as_chunks());
-    let [mut reference, mut candidate, mut mixed, mut error, mut largest] = [[u8x16_splat(0); 2]; 5];
-    for (&r, &c) in references.iter().zip(candidates) {
-        let (r, c) = (promote(cast::<[f32; 4], _>(r)), promote(cast::<[f32; 4], _>(c)));
-        let difference = subtract(r, c);
-        reference = add_product(reference, r, r);
-        candidate = add_product(candidate, c, c);
-        mixed = add_product(mixed, r, c);
-        error = add_product(error, difference, difference);
-        largest = largest_magnitude(largest, difference);
+    // Two lanes at a time, since the sums of all four do not fit the registers.
+    let mut halves = [[u8x16_splat(0); 5]; 2];
+    for (half, sums) in halves.iter_mut().enumerate() {
+        let [mut reference, mut candidate, mut mixed, mut error, mut largest] = *sums;
+        for (r, c) in references.iter().zip(candidates) {
+            let (r, c) = (load_half(r, half), load_half(c, half));
+            let difference = f64x2_sub(r, c);
+            let square = f64x2_mul(difference, difference);
+            reference = f64x2_add(reference, f64x2_mul(r, r));
+            candidate = f64x2_add(candidate, f64x2_mul(c, c));
+            mixed = f64x2_add(mixed, f64x2_mul(r, c));
+            (error, largest) = (f64x2_add(error, square), f64x2_pmax(largest, square));
+        }
+        // The root of a rounded square is exactly the magnitude.
+        *sums = [reference, candidate, mixed, error, f64x2_sqrt(largest)];
     }
     let [reference, candidate, mixed, error, largest_error] =
-        cast([reference, candidate, mixed, error, largest]);
+        std::array::from_fn(|i| cast([halves[0][i], halves[1][i]]));
     Products { reference, candidate, mixed, error, largest_error }.add(reference_rest, candidate_rest)
 }
 
@@ -76,9 +89,10 @@ pub fn are_finite(values: &[f32]) -> bool {
 }
 
 pub fn summarize_columns(row: &[[f32; 4]], groups: &mut [ColumnSummary]) {
-    for (&values, group) in row.iter().zip(groups) {
+    for (four, group) in row.iter().zip(groups) {
+        let values = *four;
         group.begin_row(values);
-        let distance = subtract(promote(cast(values)), promote(cast(group.pivot)));
+        let distance = subtract(load_wide(four), load_wide(&group.pivot));
         group.min = cast(f32x4_pmin(cast(group.min), cast(values)));
         group.max = cast(f32x4_pmax(cast(group.max), cast(values)));
         group.sum = cast(add(cast(group.sum), distance));
@@ -87,9 +101,9 @@ pub fn summarize_columns(row: &[[f32; 4]], groups: &mut [ColumnSummary]) {
 }
 
 pub fn accumulate_columns(reference: &[[f32; 4]], candidate: &[[f32; 4]], groups: &mut [ColumnErrors]) {
-    for ((&reference, &candidate), group) in reference.iter().zip(candidate).zip(groups) {
-        let values = promote(cast(reference));
-        let error = subtract(values, promote(cast(candidate)));
+    for ((reference, candidate), group) in reference.iter().zip(candidate).zip(groups) {
+        let values = load_wide(reference);
+        let error = subtract(values, load_wide(candidate));
         group.reference = cast(add_product(cast(group.reference), values, values));
         group.error = cast(add_product(cast(group.error), error, error));
         group.largest_error = cast(largest_magnitude(cast(group.largest_error), error));

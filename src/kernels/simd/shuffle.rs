@@ -1,5 +1,5 @@
 //! Transposition, for the shapes that matter: 8-bit pixels of three or four channels, and
-//! matrices of 32-bit elements.
+//! matrices of 32-bit elements. And picking from a strided slice.
 
 use super::{map_chunks, zip_planes};
 use crate::kernels::scalar;
@@ -25,7 +25,7 @@ fn load(bytes: &[u8], at: usize) -> v128 {
 
 #[inline(always)]
 fn store(bytes: &mut [u8], at: usize, vector: v128) {
-    bytes[at..at + 16].copy_from_slice(&cast::<_, [u8; 16]>(vector));
+    bytes[at..at + 16].as_chunks_mut::<16>().0[0] = cast(vector);
 }
 
 /// Splits 16 pixels at a time: each four are sorted by channel, then the words are transposed.
@@ -57,23 +57,59 @@ fn join_four_channels(source: &[u8], pixels: usize, target: &mut [u8]) {
     }
 }
 
-/// In blocks of 4 by 4. The last block of a row or column overlaps the one before it.
-fn words(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
-    for row in (0..rows.div_ceil(4)).map(|block| (4 * block).min(rows - 4)) {
+/// In blocks of 4 by 4, four of which complete a line of the cache in each row that they write. The last block
+/// of a row or column overlaps the one before it. Bounds checks would take longer than the work.
+fn words(source: &[u8], stride: usize, (rows, columns): (usize, usize), target: &mut [u8]) {
+    let fits = |length: usize, words: u64| length as u64 / 4 >= words;
+    assert!(rows >= 4 && columns >= 4 && fits(target.len(), rows as u64 * columns as u64));
+    assert!(fits(source.len(), (rows as u64 - 1) * stride as u64 + columns as u64));
+    let (source, target) = (source.as_ptr().cast::<u32>(), target.as_mut_ptr().cast::<u32>());
+    for first_row in (0..rows.div_ceil(16)).map(|group| 16 * group) {
         for column in (0..columns.div_ceil(4)).map(|block| (4 * block).min(columns - 4)) {
-            let line = |i: usize| load(source, ((row + i) * columns + column) * 4);
-            for (i, line) in transpose_words([line(0), line(1), line(2), line(3)]).into_iter().enumerate() {
-                store(target, ((column + i) * rows + row) * 4, line);
+            let mut next = first_row;
+            while next < rows.min(first_row + 16) {
+                let row = next.min(rows - 4);
+                // SAFETY: the block lies within the matrix, which the asserts cover. wasm needs no alignment.
+                unsafe {
+                    let (from, to) = (source.add(row * stride + column), target.add(column * rows + row));
+                    let line = |i: usize| v128_load(from.add(i * stride).cast());
+                    let [a, b, c, d] = transpose_words([line(0), line(1), line(2), line(3)]);
+                    v128_store(to.cast(), a);
+                    v128_store(to.add(rows).cast(), b);
+                    v128_store(to.add(2 * rows).cast(), c);
+                    v128_store(to.add(3 * rows).cast(), d);
+                }
+                next += 4;
             }
         }
     }
 }
 
-pub fn transpose(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) {
-    match (source.len() / (rows * columns), rows, columns) {
-        (1, _, 2..=4) => split_channels(source, rows, columns, target),
-        (1, 4, _) => join_four_channels(source, columns, target),
-        (4, 4.., 4..) => words(source, rows, columns, target),
-        _ => scalar::transpose(source, rows, columns, target),
+pub fn transpose_columns(source: &[u8], stride: usize, (rows, columns): (usize, usize), target: &mut [u8]) {
+    match (target.len() / (rows * columns), rows, columns) {
+        (1, _, 2..=4) if stride == columns => split_channels(&source[..target.len()], rows, columns, target),
+        (1, 4, _) if stride == columns => join_four_channels(&source[..target.len()], columns, target),
+        (4, 4.., 4..) => words(source, stride, (rows, columns), target),
+        _ => scalar::transpose_columns(source, stride, (rows, columns), target),
     }
+}
+
+pub fn every_nth(values: &[f32], stride: usize, out: &mut [f32]) {
+    let (mut rest, mut done) = (values, 0);
+    for vector in out.as_chunks_mut::<4>().0 {
+        let Some((group, later)) = rest.split_at_checked(stride.saturating_mul(4)).filter(|_| stride > 0)
+        else {
+            break;
+        };
+        let at = |i: usize| group.as_ptr().wrapping_add(i * stride).cast::<u32>();
+        // SAFETY: the group has four times `stride` elements.
+        *vector = cast(unsafe {
+            v128_load32_lane::<3>(
+                v128_load32_lane::<2>(v128_load32_lane::<1>(v128_load32_zero(at(0)), at(1)), at(2)),
+                at(3),
+            )
+        });
+        (rest, done) = (later, done + 4);
+    }
+    scalar::every_nth(rest, stride, &mut out[done..]);
 }
