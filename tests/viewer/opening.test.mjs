@@ -143,6 +143,12 @@ test("a folder whose first model is an LFS pointer offers the others, by keyboar
   await eventually(viewer.alert, /Could not open model_q4\.onnx/);
   await viewer.button("Open clone/model_int8.onnx").press("Enter");
   await eventually(viewer.heading, "model_int8.onnx");
+  await viewer.drop("basic.onnx");
+  await eventually(viewer.heading, "basic.onnx");
+  await viewer.tab("Compare");
+  await viewer.drop("clone");
+  await viewer.button("Open clone/model_int8.onnx").click();
+  await eventually(viewer.heading, "Every weight is identical.");
 });
 
 test("a folder without a model says so, and a model without an extension opens", async (viewer) => {

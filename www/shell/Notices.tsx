@@ -14,7 +14,14 @@ function TokenBox({ onToken }: { onToken: (token: string) => unknown }) {
         onToken(event.currentTarget.querySelector("input")?.value.trim() ?? "");
       }}
     >
-      <input type="password" aria-label="Access token" placeholder="Access token" autocomplete="off" required />
+      <input
+        type="password"
+        aria-label="Access token"
+        placeholder="Access token"
+        autocomplete="off"
+        pattern="\s*[!-~]+\s*"
+        required
+      />
       <button class="button primary">Open with token</button>
     </form>
   );

@@ -36,7 +36,7 @@ export function Welcome() {
   return (
     <div class="welcome">
       <h2>See the numbers inside an ONNX model</h2>
-      <p class="lead">Browse every weight as a heatmap, find the NaN, and learn which layer quantization hurt.</p>
+      <p class="lead">See where the bytes go, find the NaN, and learn which layer quantization hurt.</p>
       <div class="drop-target">
         <strong>Drop an ONNX or safetensors model here, with its side files or as a folder</strong>
         <div class="controls">

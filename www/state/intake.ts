@@ -22,9 +22,12 @@ let early: PickedFile[] = [];
 let openIncomplete: (() => Promise<void>) | undefined;
 
 async function take(purpose: Purpose, source: ModelSource, siblings: ModelSource[] = []) {
-  const given = "main" in source ? source.others : [];
-  const kept = early.filter(({ file }) => !given.some((other) => other.file.name === file.name));
-  addedFiles.set(source, kept);
+  // Those that come with the model, or lie beside it on its server, are its own.
+  if ("main" in source)
+    addedFiles.set(
+      source,
+      early.filter((file) => !source.others.some(({ path }) => isNamedBy(path, file))),
+    );
   await (purpose === "open" ? openModel(source, { siblings }) : compareWith(source));
   if (opened.has(source)) early = [];
   openIncomplete = notice.value?.failure?.location ? () => take(purpose, source, siblings) : undefined;

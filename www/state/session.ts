@@ -3,7 +3,7 @@ import { computed, signal } from "@preact/signals";
 import type { ModelSource, TensorKey } from "../protocol";
 import { closeAllBut, load, opened, opening, type OpenModel } from "./models";
 import { notice } from "./notice";
-import { nameBeside, pathOf } from "./sources";
+import { nameBeside, pathOf, sourcesAmong } from "./sources";
 
 const SIBLINGS_OFFERED = 12;
 
@@ -84,7 +84,8 @@ export async function goTo(next: Screen) {
   for (const side of ["first", "second"] as const) {
     const source = next[side];
     if (!source || opened.has(source)) continue;
-    const others = next.siblings.filter((other) => other !== next.first && other !== next.second);
+    const beside = side === "second" && "main" in source ? sourcesAmong(source.others) : next.siblings;
+    const others = beside.filter((other) => pathOf(other) !== pathOf(source));
     const actions = others.slice(0, SIBLINGS_OFFERED).map((other) => ({
       text: `Open ${pathOf(other)}`,
       run: () => goTo({ ...next, [side]: other }),
