@@ -26,7 +26,7 @@ export function SearchBox({ label, value, isAnswered, onInput, onEnter }: Props)
       class="search"
       type="search"
       aria-label={label}
-      placeholder="Search, such as: layer 3 query"
+      placeholder="Search: layer 3 query"
       value={value}
       onInput={({ currentTarget }) => onInput(currentTarget.value)}
       onKeyDown={(event) => {
