@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 
 import numpy as np
 import numpy.typing as npt
@@ -25,6 +26,16 @@ gemm_weights = {node.input[1] for node in float_graph.node if node.op_type == "G
 def stats() -> dict[str, float]:
     figures = {name: (a.min(), a.max(), a.mean(), a.std()) for name, a in reference.items() if a.size}
     return {name: float(four[3]) for name, four in figures.items()}
+
+
+def stats_by_axis(axis: int) -> dict[str, float]:
+    """The first channel's standard deviation stands for each tensor's figures."""
+    found = {}
+    for name, a in reference.items():
+        if a.ndim > 1 and a.size:
+            others = tuple(i for i in range(a.ndim) if i != axis % a.ndim)
+            found[name] = float((a.min(others), a.max(others), a.mean(others), a.std(others))[3][0])
+    return found
 
 
 def zero_points() -> dict[str, str]:
@@ -71,5 +82,11 @@ def compare() -> dict[str, float]:
 
 # A few constants are near the largest float32, and their squares overflow.
 np.seterr(over="ignore", invalid="ignore")
+JOBS: dict[str, Callable[[], dict[str, float]]] = {
+    "stats": stats,
+    "axis0": lambda: stats_by_axis(0),
+    "axis1": lambda: stats_by_axis(1),
+    "compare": compare,
+}
 for line in sys.stdin:
-    print(json.dumps({"stats": stats, "compare": compare}[line.strip()]()), flush=True)
+    print(json.dumps(JOBS[line.strip()]()), flush=True)

@@ -44,12 +44,13 @@ async function bundle(withScalar) {
 
 export const kokoroFiles = async () => [await ensureModel("kokoro"), await ensureModel("kokoro-quantized")];
 
+/** Settings that work around old builds of OpenBLAS would slow this one. */
+export const NUMPY_ENV = { ...process.env, OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
+
 async function startNumpy() {
-  // Settings that work around old builds of OpenBLAS would slow this one.
-  const env = { ...process.env, OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
   const script = path.join(root, "bench", "numpy_peer.py");
   const child = spawn(await ensurePython(), [script, ...(await kokoroFiles())], {
-    env,
+    env: NUMPY_ENV,
     stdio: ["pipe", "pipe", "inherit"],
   });
   return { child, lines: createInterface({ input: child.stdout })[Symbol.asyncIterator]() };

@@ -48,6 +48,12 @@ export async function jobs(only: RegExp, rounds: number): Promise<Row[]> {
     for (const info of initializers) all.push([info.name, (await reference.stats(info)).std]);
     return Object.fromEntries(all);
   };
+  const byAxis = (axis: number) => async (): Promise<unknown> => {
+    const all: [string, number][] = [];
+    for (const info of initializers.filter(({ shape }) => shape.length > 1))
+      all.push([info.name, (await reference.statsByAxis(info, axis)).std[0]]);
+    return Object.fromEntries(all);
+  };
   const sqnrs = ({ pairs }: Comparison): unknown =>
     Object.fromEntries(pairs.map((pair) => [pair.candidate.name, pair.sqnrDb]));
   const againstNumpy = async (job: string, ours: () => Promise<unknown>): Promise<Row["times"]> => {
@@ -60,6 +66,8 @@ export async function jobs(only: RegExp, rounds: number): Promise<Row[]> {
     "Opening from a File, against onnx-proto": () =>
       race(opening, rounds, (who, count) => ensure(count === initializers.length, `${who} lists ${count}`), true),
     "Statistics of every initializer, against NumPy": () => againstNumpy("stats", statistics),
+    "`statsByAxis` of each on axis 0, against NumPy": () => againstNumpy("axis0", byAxis(0)),
+    "`statsByAxis` of each on axis 1, against NumPy": () => againstNumpy("axis1", byAxis(1)),
     "`compareModels` with the quantized model, against NumPy": () =>
       againstNumpy("compare", () => compareModels(reference, candidate).then(sqnrs)),
   };

@@ -81,6 +81,25 @@ test("a packed side is held while the other is streamed in strips and bands", as
   }
 });
 
+test("two sides that are too large to hold still take few reads", async () => {
+  const [rows, columns] = [8300, 8200];
+  const [left, right] = [new Uint8Array(rows * columns), new Uint8Array(rows * columns)];
+  for (let row = 0; row < rows; row++) left.fill(row % 251, row * columns, (row + 1) * columns);
+  const line = Uint8Array.from({ length: rows }, (_, row) => row % 251);
+  for (let column = 0; column < columns; column++) right.set(line, column * rows);
+  const expected = new Float64Array(columns);
+  for (const column of [0, 4099, 4100, columns - 1]) right[column * rows + column] += expected[column] = 3;
+  const sources = [
+    recordingSource(model({ tensors: [tensor("w", "uint8", [rows, columns], left)] })),
+    recordingSource(model({ tensors: [tensor("w", "uint8", [columns, rows], right)] })),
+  ];
+  const models = await Promise.all(sources.map((source) => openModel(source)));
+  sameValues((await errorByAxis(...models, { ...PAIR, transposed: true }, 1)).maxAbsError, expected);
+  for (const { reads, fetched, size } of sources) {
+    assert.ok(reads.length < 100 && fetched < 2.1 * size, `${reads.length} reads of ${fetched} bytes`);
+  }
+});
+
 /** A dtype, the two sides, and the largest error and the SQNR. */
 const UNEQUAL = [
   ["float64", [1e308, 1], [1e308, 1.5], 0.5, 20 * (308 + Math.log10(2))],
