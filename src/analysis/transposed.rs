@@ -16,7 +16,7 @@ use crate::decode::grid::pieces;
 use crate::decode::reader::{Reader, Window};
 use crate::decode::samples::Samples;
 use crate::decode::selection::{Stride, offset_of};
-use crate::decode::tiles::{STEP_ELEMENTS, Tiles};
+use crate::decode::tiles::{GAP_COST, STEP_ELEMENTS, Tiles};
 use crate::decode::weight::Weight;
 use crate::kernels;
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -86,8 +86,8 @@ pub async fn sweep(
         Region { matrix: index / strips / bands, first, size }
     };
     let is_held = strips > 1 && sides[held].is_worth_holding();
-    let per_step =
-        if strips > 1 { 1 } else { (STEP_ELEMENTS / (size[0] * size[1])).clamp(1, MOST_MATRICES_PER_STEP) };
+    let cost = (size[0] * sides[0].row_cost(size[1])).max(size[1] * sides[1].row_cost(size[0]));
+    let per_step = if strips > 1 { 1 } else { (STEP_ELEMENTS / cost).clamp(1, MOST_MATRICES_PER_STEP) };
     let (mut sweep, mut host, mut done) =
         (Sweep { sides, block: Vec::new(), turned: Vec::new(), sink }, Held::new(task), 0);
     while done < total {
@@ -139,6 +139,16 @@ impl Side {
         self.rows.stride <= WIDEST_STRIP.min(SPARSEST * columns)
     }
 
+    /// The elements that are fetched for this many of a row. Short gaps are fetched too.
+    fn row_cost(&self, columns: u64) -> u64 {
+        let wanted = columns.saturating_mul(self.columns.stride.min(GAP_COST));
+        if self.fetches_whole_rows(columns) {
+            self.rows.stride
+        } else {
+            self.rows.stride.min(wanted.saturating_add(GAP_COST))
+        }
+    }
+
     /// The size of a strip of the streamed side, within one band of this one.
     fn strip_size(&self, streamed: &Side) -> [u64; 2] {
         let mut band = self.rows.count.min(WIDEST_STRIP * FEWEST_ROWS / streamed.rows.count.min(FEWEST_ROWS));
@@ -147,10 +157,12 @@ impl Side {
             let ranges = self.band_needs(Region { matrix: 0, first: [0; 2], size: [band; 2] }).ranges();
             band = band
                 .div_ceil(ranges.iter().fold(1, |sum, range| sum + range.length()).div_ceil(2 * HELD_BYTES));
+        } else {
+            band = band.min((4 * STEP_ELEMENTS).div_ceil(self.row_cost(FEWEST_ROWS.min(self.columns.count))));
         }
         let band = self.rows.count.div_ceil(self.rows.count.div_ceil(band));
-        let fetched = if streamed.fetches_whole_rows(band) { streamed.rows.stride } else { band };
-        let mut size = [(STEP_ELEMENTS / fetched).max(FEWEST_ROWS).min(streamed.rows.count); 2];
+        let mut size =
+            [(STEP_ELEMENTS / streamed.row_cost(band)).max(FEWEST_ROWS).min(streamed.rows.count); 2];
         size[self.index] = band;
         size
     }

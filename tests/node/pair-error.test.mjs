@@ -5,8 +5,10 @@ import { compareModels, errorByAxis, errorOverview, openModel } from "onnx-tenso
 import { near, rejectsCode, sameValues } from "../support/assertions.mjs";
 import { sizeOf } from "../support/dtypes.mjs";
 import { floats, model, tensor } from "../support/onnx.mjs";
+import { join } from "../support/protobuf.mjs";
 import { Random } from "../support/random.mjs";
 import { checkErrorByAxis, checkOverview, sliceOf, transpose } from "../support/reference.mjs";
+import { framed } from "../support/safetensors.mjs";
 import { recordingSource } from "../support/sources.mjs";
 import { linear, nbits } from "../support/weights.mjs";
 
@@ -98,6 +100,24 @@ test("two sides that are too large to hold still take few reads", async () => {
   for (const { reads, fetched, size } of sources) {
     assert.ok(reads.length < 100 && fetched < 2.1 * size, `${reads.length} reads of ${fetched} bytes`);
   }
+});
+
+test("a thin slice of a huge transposed pair is fetched in steps", async () => {
+  const [rows, columns, zeros] = [4096, 20_000, new Uint8Array(4 << 20)];
+  let [pending, most] = [0, 0];
+  const sourceOf = (shape) => {
+    const head = framed({ w: { dtype: "F32", shape, data_offsets: [0, 4 * rows * columns] } });
+    const read = async (offset, length) =>
+      offset < head.length ? join(head, zeros).subarray(offset, offset + length) : zeros.subarray(0, length);
+    return {
+      size: head.length + 4 * rows * columns,
+      read: (offset, length) => ((most = Math.max(most, (pending += length))), read(offset, length)),
+    };
+  };
+  const models = [await openModel(sourceOf([rows, columns])), await openModel(sourceOf([columns, rows]))];
+  const options = { rows: 1, columns: 1, slice: [[0, 2]], onProgress: () => (pending = 0) };
+  sameValues((await errorOverview(...models, { ...PAIR, transposed: true }, options)).max, [0]);
+  assert.ok(most < 128 << 20, `${most} bytes in one step`);
 });
 
 /** A dtype, the two sides, and the largest error and the SQNR. */

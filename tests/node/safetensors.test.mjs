@@ -176,7 +176,7 @@ test("an unusable shard is named", async () => {
     await rejectsCode(openModel(files[INDEX], { externalData }), "EXTERNAL_DATA", { location, message });
   }
   await rejectsCode(openModel(join('{"weight_map":{"a":"../x"}}')), "EXTERNAL_DATA", /out of the folder/);
-  await rejectsCode(openModel(join('{"weight_map":[]}')), "MALFORMED", /weight_map/);
+  await rejectsCode(openModel(join('{"weight_map":[]}')), "WRONG_FORMAT", /weight_map/);
 });
 
 test("the index decides between shards, and what it names must be there", async () => {

@@ -33,7 +33,11 @@ impl Index {
         checkpoint.add_properties(json.get("metadata"));
         let (mut index, mut locations, map) =
             (Self::default(), Interner::default(), json.get("weight_map").members());
-        ensure!(!map.is_empty(), Malformed, "The safetensors index has no weight_map that names a tensor.");
+        ensure!(
+            !map.is_empty(),
+            WrongFormat,
+            "This JSON file is no safetensors index: it has no weight_map that names a tensor."
+        );
         check_tensor_count(map.len())?;
         for (name, shard) in map {
             let location =
