@@ -10,8 +10,9 @@ export class Refusal extends Error {
   constructor(
     message: string,
     readonly hint?: string,
+    cause?: unknown,
   ) {
-    super(message);
+    super(message, { cause });
   }
 }
 

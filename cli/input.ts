@@ -52,7 +52,7 @@ export async function openInput(given: string, flags: { header?: string[] }): Pr
     openModel(place instanceof URL ? place : given, { ...task, ...options }),
   ).catch((error: unknown) => {
     const message = messageOf(error);
-    throw new Refusal(message.includes(name) ? message : `${name}: ${message}`);
+    throw new Refusal(message.includes(name) ? message : `${name}: ${message}`, undefined, error);
   });
   return { model, name, place, headers };
 }

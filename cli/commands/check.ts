@@ -1,3 +1,4 @@
+import { TensorError } from "onnx-tensors";
 import { formatCount } from "../../report/format";
 import { LEAST_COVERAGE } from "../../report/verdict";
 import { numberParser, parseSize, subcommand } from "../arguments";
@@ -16,6 +17,31 @@ async function openReference(given: string, flags: { header?: string[] }): Promi
   for (const { problem } of await reference.model.sideFiles())
     if (problem) throw new Refusal(`${reference.name}: ${reworded(problem.message)}`);
   return reference;
+}
+
+/** A checkpoint does not open without one of its shards, but that is a missing side file like any other. */
+function asMissingShard(error: unknown): Finding {
+  if (!(error instanceof Refusal && error.cause instanceof TensorError && error.cause.code === "EXTERNAL_DATA"))
+    throw error;
+  return { check: "sideFiles", result: "fail", message: "A side file cannot be read.", details: [error.message] };
+}
+
+interface Flags {
+  header?: string[];
+  against?: string;
+  minSqnr?: number;
+  minCoverage?: number;
+  maxSize?: number;
+}
+
+async function findingsOf(input: Input, flags: Flags): Promise<Finding[]> {
+  const { against, minSqnr, minCoverage = LEAST_COVERAGE, maxSize } = flags;
+  const reference = against === undefined ? undefined : await openReference(against, flags);
+  const findings: Finding[] = [];
+  for await (const found of checkContents(input)) findings.push(found);
+  if (maxSize !== undefined) findings.push(await checkSize(input, maxSize));
+  if (reference) for await (const found of checkAgainst(reference, input, minCoverage, minSqnr)) findings.push(found);
+  return findings;
 }
 
 async function printFindings(findings: Finding[], passed: boolean, name: string): Promise<void> {
@@ -52,21 +78,17 @@ export const check = subcommand(
   .option("--max-size <size>", "fail if the model and its side files are larger, such as 25MB", parseSize)
   .option("--json", "print { passed, findings }")
   .action(async (given, flags) => {
-    const { against, minSqnr, minCoverage, maxSize } = flags;
+    const { against, minSqnr, minCoverage } = flags;
     if (against === undefined && (minSqnr ?? minCoverage) !== undefined)
       throw new Refusal(
         `${minSqnr === undefined ? "--min-coverage" : "--min-sqnr"} needs --against, to name the reference.`,
       );
-    const input = await openInput(given, flags);
-    const reference = against === undefined ? undefined : await openReference(against, flags);
-    const findings: Finding[] = [];
-    for await (const found of checkContents(input)) findings.push(found);
-    if (maxSize !== undefined) findings.push(await checkSize(input, maxSize));
-    if (reference)
-      for await (const found of checkAgainst(reference, input, minCoverage ?? LEAST_COVERAGE, minSqnr))
-        findings.push(found);
+    const input = await openInput(given, flags).catch(asMissingShard);
+    const findings = "model" in input ? await findingsOf(input, flags) : [input];
     const passed = findings.every(({ result }) => result !== "fail");
     // Set before printing, so that it holds even if the reader of a pipe leaves.
     if (!passed) process.exitCode = CHECK_FAILED;
-    await (flags.json ? printJson({ passed, findings }) : printFindings(findings, passed, input.name));
+    await (flags.json
+      ? printJson({ passed, findings })
+      : printFindings(findings, passed, "model" in input ? input.name : "The model"));
   });

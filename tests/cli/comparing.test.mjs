@@ -72,6 +72,14 @@ test("check fails on a broken tensor, a missing side file, NaN and infinity", as
   );
 });
 
+test("check fails on a checkpoint that lacks a shard", async () => {
+  project.write(
+    "model.safetensors.index.json",
+    JSON.stringify({ metadata: {}, weight_map: { w: "lost.safetensors" } }),
+  );
+  assert.deepEqual(await failures("model.safetensors.index.json"), ["sideFiles"]);
+});
+
 test("check holds each weight to the SQNR, and not only the total", async () => {
   await results("check quantized.onnx --against model.onnx --min-sqnr 25");
   assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 27", 1), /dense.weight: 25.9 dB/);
