@@ -12,7 +12,9 @@ use onnx_tensors_fuzz::{choices, host::StrictHost, mutate::mutate};
 async fn bytes_of(task: Task<'_>, model: File, chunks: &[Chunk]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for chunk in chunks {
-        bytes.extend(task.host().bytes(chunk.produce(task, model).await?.at(0).range(chunk.byte_length))?);
+        let out = task.host().create(chunk.byte_length)?;
+        chunk.produce(task, model, out).await?;
+        bytes.extend(task.host().bytes(out.at(0).range(chunk.byte_length))?);
     }
     Ok(bytes)
 }

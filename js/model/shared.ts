@@ -1,18 +1,17 @@
 // What `onnx-tensors/write` uses of this bundle. A copy of its own would have another TensorError, scheduler and pool.
 import { integer, oneOf, optional, optionsOf, refuse } from "../base/arguments.js";
-import { concat } from "../base/bytes.js";
+import { allocateBytes, concat } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import { taskStream } from "../base/streams.js";
 import { Task } from "../base/task.js";
 import { Loader } from "../engine/engine.js";
-import { arrayOf } from "../engine/files.js";
 import { run } from "../engine/jobs.js";
 import { protoPieces } from "../tensor/encode.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /** @internal */
 export const shared = {
-  arrayOf,
+  allocateBytes,
   concat,
   fail,
   integer,

@@ -5,8 +5,11 @@ import type { Task as TaskType, TaskOptions } from "../base/task.js";
 import type { ModelHandle } from "../model/handle.js";
 import * as core from "./generated.js";
 import { recordOf } from "./options.js";
-import { arrayOf, concat, fail, Loader, Model, optionsOf, refuse, run, Task, taskStream } from "./shared.js";
+import { allocateBytes, concat, fail, Loader, Model, optionsOf, refuse, run, Task, taskStream } from "./shared.js";
 import type { Draft, RewriteOptions } from "./types.js";
+
+/** A stream gives short copies of one buffer. An array that outlived a job would wait for a full garbage collection. */
+const COPY_BYTES = 1 << 20;
 
 const writing = /* @__PURE__ */ new Loader("onnx_tensors_write.wasm", wasmBytes, instantiate);
 
@@ -36,8 +39,12 @@ async function* produce(
   chunks: readonly core.Chunk[],
   whole: TaskType,
 ): AsyncGenerator<Uint8Array> {
-  for (const [chunk, task] of whole.split(chunks, ({ byteLength }) => byteLength))
-    yield arrayOf(await serve(core.produce(model.record.file, chunk), model, task));
+  const buffer = allocateBytes(chunks.reduce((most, { byteLength }) => Math.max(most, byteLength), 0));
+  for (const [chunk, task] of whole.split(chunks, ({ byteLength }) => byteLength)) {
+    await serve(core.produce(model.record.file, chunk, buffer), model, task);
+    for (let start = 0; start < chunk.byteLength; start += COPY_BYTES)
+      yield buffer.slice(start, Math.min(start + COPY_BYTES, chunk.byteLength));
+  }
 }
 
 /**

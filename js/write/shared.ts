@@ -5,7 +5,7 @@ export { Model };
 
 /** @internal */
 export const {
-  arrayOf,
+  allocateBytes,
   concat,
   fail,
   integer,

@@ -8,5 +8,5 @@ use crate::write::{self, Chunk, Draft, Options};
 requests! { task, _host;
     rewrite(model: OpenModel, options: Options) -> Draft = write::rewrite(task, model, &options).await?;
     index(model: OpenModel, location: String) -> Vec<Chunk> = write::index(task, model.file, &location).await?;
-    produce(model: File, chunk: Chunk) -> FileId = chunk.produce(task, model).await?;
+    produce(model: File, chunk: Chunk, out: FileId) -> () = chunk.produce(task, model, out).await?;
 }

@@ -1,10 +1,10 @@
 //! Rounds a matrix to 4 bits, in blocks of 32.
 
-use super::values::{Floats, STEP};
+use super::values::{Floats, STEP, split};
 use crate::base::dtype::DType;
 use crate::base::encoding::encoded;
 use crate::base::error::Result;
-use crate::base::host::Host;
+use crate::base::host::{Address, Host};
 use crate::base::job::{Needs, at_least};
 use crate::base::task::Task;
 use crate::kernels::quantize::{self, BLOCK, Packed};
@@ -15,6 +15,11 @@ use std::ops::Range;
 /// Blocks that are rounded together. Not a power of two, with which a tile's rows would compete for
 /// the same few lines of the cache.
 const TILE_WIDTH: u64 = 1008;
+/// Blocks that are collected from the columns of a matrix, so that each line gets several in one write.
+const STAGED_BLOCKS: u64 = 1 << 18;
+/// The columns that are read together, and the rows, if each is a request of its own.
+const MAX_COLUMNS: u64 = 1 << 16;
+const MAX_ROWS: u64 = 1 << 7;
 const BLOCK_LENGTH: u64 = BLOCK as u64;
 
 /// The result is `lines` rows of `length` values, each in whole blocks: `[N, K]` for a MatMul.
@@ -46,185 +51,183 @@ impl Matrix {
     }
 }
 
-/// Some lines of a matrix, rounded.
-#[derive(Default)]
-pub struct Rounded {
-    /// Leaves out the codes and scales.
-    only_measures: bool,
+/// Rounds some lines of a matrix. Without a place for the codes or the scales, it only measures.
+pub struct Rounding<'a> {
+    host: &'a dyn Host,
+    floats: &'a mut Floats,
+    matrix: Matrix,
+    lines: Range<u64>,
+    pub codes_to: Option<Address>,
+    pub scales_to: Option<Address>,
+    error: f64,
+    tile: Tile,
+    /// Blocks that have yet to be written.
     codes: Vec<Packed>,
     scales: Vec<f32>,
-    /// The sum of squared errors.
-    pub error: f64,
-    tile: Vec<f32>,
-    tile_scales: Vec<f32>,
-    tile_errors: Vec<f32>,
-    tile_codes: Vec<Packed>,
     halves: Vec<u16>,
 }
 
-impl Rounded {
-    /// The sum of squared errors of a whole matrix.
-    pub async fn measure(task: Task<'_>, floats: &mut Floats, matrix: Matrix) -> Result<f64> {
-        let mut rounded = Self { only_measures: true, ..Self::default() };
-        rounded.fill(task, floats, matrix, 0..matrix.lines).await.map(|()| rounded.error)
+#[derive(Default)]
+struct Tile {
+    values: Vec<f32>,
+    scales: Vec<f32>,
+    errors: Vec<f32>,
+    codes: Vec<Packed>,
+}
+
+impl<'a> Rounding<'a> {
+    pub fn new(host: &'a dyn Host, floats: &'a mut Floats, matrix: Matrix, lines: Range<u64>) -> Self {
+        let (codes_to, scales_to, error, tile, codes, scales, halves) = Default::default();
+        Self { host, floats, matrix, lines, codes_to, scales_to, error, tile, codes, scales, halves }
     }
 
-    pub async fn fill(
-        &mut self,
-        task: Task<'_>,
-        floats: &mut Floats,
-        matrix: Matrix,
-        lines: Range<u64>,
-    ) -> Result<()> {
-        if !self.only_measures {
-            let blocks = ((lines.end - lines.start) * matrix.blocks_per_line()) as usize;
-            self.codes.reserve_exact(blocks.saturating_sub(self.codes.len()));
-            self.codes.resize(blocks, Packed::default());
-            self.scales.resize(blocks, 0.0);
-        }
-        if matrix.is_transposed {
-            self.fill_from_columns(task, floats, matrix, lines).await
+    /// Gives the sum of squared errors.
+    pub async fn run(mut self, task: Task<'_>) -> Result<f64> {
+        if self.matrix.is_transposed {
+            self.run_on_columns(task).await?
         } else {
-            self.fill_from_rows(task, floats, matrix, lines).await
+            self.run_on_rows(task).await?
         }
+        Ok(self.error)
     }
 
-    pub fn code_bytes(&mut self, matrix: Matrix) -> &[u8] {
-        let (padded, kept) = (16 * matrix.blocks_per_line() as usize, matrix.code_bytes_per_line() as usize);
-        let bytes: &mut [u8] = cast_slice_mut(&mut self.codes);
-        let lines = bytes.len() / padded;
-        if kept < padded {
-            (1..lines).for_each(|line| bytes.copy_within(line * padded..line * padded + kept, line * kept));
-        }
-        &bytes[..lines * kept]
-    }
-
-    pub fn scale_bytes(&mut self, matrix: Matrix) -> &[u8] {
-        if matrix.dtype == DType::Float32 {
-            return cast_slice(&self.scales);
-        }
-        let halves = at_least(&mut self.halves, self.scales.len());
-        quantize::to_float16(&self.scales, halves);
-        cast_slice(halves)
-    }
-
-    /// Rounds the first `count` blocks of the tile, which go to the places `first`, `first + stride` and so on.
-    fn round_tile(&mut self, dtype: DType, count: usize, first: u64, stride: u64) {
+    /// Rounds the first `count` blocks of the tile, and stages them at `first`, `first + stride` and so on.
+    fn round_tile(&mut self, count: usize, first: usize, stride: usize) {
         let width = count.next_multiple_of(4);
-        let (tile, scales) = (&self.tile[..BLOCK * width], at_least(&mut self.tile_scales, width));
-        quantize::search_scales(tile, scales, at_least(&mut self.tile_errors, width));
-        if self.only_measures {
-            self.error += self.tile_errors[..count].iter().map(|&error| f64::from(error)).sum::<f64>();
-            return;
-        }
+        let (tile, scales) = (&self.tile.values[..BLOCK * width], at_least(&mut self.tile.scales, width));
+        quantize::search_scales(tile, scales, at_least(&mut self.tile.errors, width));
+        self.error += self.tile.errors[..count].iter().map(|&error| f64::from(error)).sum::<f64>();
         // The codes must suit the scales as they are stored.
-        if dtype == DType::Float16 {
+        if self.matrix.dtype == DType::Float16 {
             let halves = at_least(&mut self.halves, width);
             quantize::to_float16(scales, halves);
-            kernels::decode(Format::Plain(dtype), cast_slice(halves), 0, scales);
+            kernels::decode(Format::Plain(DType::Float16), cast_slice(halves), 0, scales);
         }
-        let codes = at_least(&mut self.tile_codes, width);
-        quantize::to_int4(tile, scales, codes);
+        let (codes, end) = (at_least(&mut self.tile.codes, width), first + (count - 1) * stride + 1);
+        if self.codes_to.is_some() {
+            quantize::to_int4(tile, scales, codes);
+        }
+        let (staged_codes, staged_scales) = (at_least(&mut self.codes, end), at_least(&mut self.scales, end));
         for i in 0..count {
-            let place = first as usize + i * stride as usize;
-            (self.codes[place], self.scales[place]) = (codes[i], scales[i]);
+            (staged_codes[first + i * stride], staged_scales[first + i * stride]) = (codes[i], scales[i]);
         }
+    }
+
+    /// Writes staged blocks that follow each other in the result, from its block `first` on.
+    fn write(&mut self, staged: Range<usize>, first: u64) -> Result<()> {
+        let (per_line, line_bytes) = (self.matrix.blocks_per_line(), self.matrix.code_bytes_per_line());
+        if let Some(to) = self.scales_to {
+            let (to, scales) = (to.plus(self.matrix.dtype.byte_length(first)), &self.scales[staged.clone()]);
+            if self.matrix.dtype == DType::Float32 {
+                self.host.write(to, cast_slice(scales))?;
+            } else {
+                let halves = at_least(&mut self.halves, scales.len());
+                quantize::to_float16(scales, halves);
+                self.host.write(to, cast_slice(halves))?;
+            }
+        }
+        let Some(to) = self.codes_to else { return Ok(()) };
+        let offset_of = |block: u64| block / per_line * line_bytes + block % per_line * 16;
+        let (mut block, last) = (first, first + staged.len() as u64);
+        while block < last {
+            // One write takes the blocks up to the next padding that is left out.
+            let end = if line_bytes == 16 * per_line {
+                last
+            } else {
+                last.min((block + 1).next_multiple_of(per_line))
+            };
+            let codes: &[u8] = cast_slice(&self.codes[staged.start + (block - first) as usize..]);
+            self.host
+                .write(to.plus(offset_of(block)), &codes[..(offset_of(end) - offset_of(block)) as usize])?;
+            block = end;
+        }
+        Ok(())
     }
 
     /// A band of 32 stored rows holds one block of every line, and is a tile as it stands.
-    async fn fill_from_columns(
-        &mut self,
-        task: Task<'_>,
-        floats: &mut Floats,
-        matrix: Matrix,
-        lines: Range<u64>,
-    ) -> Result<()> {
-        let (bands, mut done) = (matrix.blocks_per_line(), 0);
-        let rows_of =
-            |bands: Range<u64>| bands.start * BLOCK_LENGTH..matrix.length.min(bands.end * BLOCK_LENGTH);
-        for left in lines.clone().step_by(2 * STEP as usize / BLOCK) {
-            let right = lines.end.min(left + 2 * STEP / BLOCK_LENGTH);
-            let bands_per_step = (STEP / BLOCK_LENGTH / (right - left)).clamp(1, 256);
-            for first in (0..bands).step_by(bands_per_step as usize) {
-                let (step, mut needs) = (first..bands.min(first + bands_per_step), Needs::default());
-                for row in rows_of(step.clone()) {
-                    let range = floats.range(row * matrix.lines + left..row * matrix.lines + right);
-                    needs.add(range.address(), range.length());
-                }
-                let size = (step.end - step.start) * (right - left);
-                task.next_part(&mut done, size, bands * (lines.end - lines.start)).fetch(needs).await?;
-                for band in step {
-                    for column in (left..right).step_by(TILE_WIDTH as usize) {
-                        let count = TILE_WIDTH.min(right - column) as usize;
-                        self.read_band(task.host(), floats, matrix, rows_of(band..band + 1), column, count)?;
-                        self.round_tile(matrix.dtype, count, (column - lines.start) * bands + band, bands);
-                    }
+    async fn run_on_columns(&mut self, task: Task<'_>) -> Result<()> {
+        let (bands, lines, mut done) = (self.matrix.blocks_per_line(), self.lines.clone(), 0);
+        for columns in split(lines.clone(), MAX_COLUMNS) {
+            let (width, first_line) = (columns.end - columns.start, columns.start - lines.start);
+            for group in split(0..bands, STAGED_BLOCKS / width) {
+                let height = group.end - group.start;
+                let task = task.next_part(&mut done, height * width, bands * (lines.end - lines.start));
+                self.stage_bands(task, group.clone(), columns.clone()).await?;
+                let (runs, length) = if height == bands { (1, width * height) } else { (width, height) };
+                for run in 0..runs {
+                    let staged = (run * length) as usize..((run + 1) * length) as usize;
+                    self.write(staged, (first_line + run) * bands + group.start)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn read_band(
-        &mut self,
-        host: &dyn Host,
-        floats: &mut Floats,
-        matrix: Matrix,
-        mut rows: Range<u64>,
-        column: u64,
-        count: usize,
-    ) -> Result<()> {
-        let width = count.next_multiple_of(4);
-        for out in at_least(&mut self.tile, BLOCK * width).chunks_exact_mut(width) {
-            match rows.next() {
-                Some(row) => floats.read(host, row * matrix.lines + column, &mut out[..count])?,
-                None => out.fill(0.0),
+    async fn stage_bands(&mut self, task: Task<'_>, bands: Range<u64>, columns: Range<u64>) -> Result<()> {
+        let Matrix { lines: row_length, length: row_count, .. } = self.matrix;
+        let rows_of = |bands: Range<u64>| bands.start * BLOCK_LENGTH..row_count.min(bands.end * BLOCK_LENGTH);
+        let (width, height, mut done) = (columns.end - columns.start, bands.end - bands.start, 0);
+        let most_rows = if width == row_length { STEP / BLOCK_LENGTH } else { MAX_ROWS };
+        for step in split(bands.clone(), (most_rows.min(STEP / width) / BLOCK_LENGTH).max(1)) {
+            let mut needs = Needs::default();
+            for start in rows_of(step.clone()).map(|row| row * row_length + columns.start) {
+                let range = self.floats.range(start..start + width);
+                needs.add(range.address(), range.length());
+            }
+            task.next_part(&mut done, step.end - step.start, height).fetch(needs).await?;
+            for band in step {
+                for tile in split(columns.clone(), TILE_WIDTH) {
+                    let (count, mut rows) = ((tile.end - tile.start) as usize, rows_of(band..band + 1));
+                    let stride = count.next_multiple_of(4);
+                    for out in at_least(&mut self.tile.values, BLOCK * stride).chunks_exact_mut(stride) {
+                        match rows.next() {
+                            Some(row) => self.floats.read(
+                                self.host,
+                                row * row_length + tile.start,
+                                &mut out[..count],
+                            )?,
+                            None => out.fill(0.0),
+                        }
+                    }
+                    let first = (tile.start - columns.start) * height + band - bands.start;
+                    self.round_tile(count, first as usize, height as usize);
+                }
             }
         }
         Ok(())
     }
 
     /// Blocks follow each other here, and are transposed into tiles.
-    async fn fill_from_rows(
-        &mut self,
-        task: Task<'_>,
-        floats: &mut Floats,
-        matrix: Matrix,
-        lines: Range<u64>,
-    ) -> Result<()> {
-        let (per_line, mut blocks) = (matrix.blocks_per_line(), Vec::new());
-        let start_of = |block: u64| block / per_line * matrix.length + block % per_line * BLOCK_LENGTH;
-        let (first, last, mut done) = (lines.start * per_line, lines.end * per_line, 0);
-        while first + done < last {
-            let mut block = first + done;
-            let step_end = last.min(block + STEP / BLOCK_LENGTH);
-            let needs = Needs::of(floats.range(start_of(block)..start_of(step_end)));
-            task.next_part(&mut done, step_end - block, last - first).fetch(needs).await?;
-            while block < step_end {
-                let (start, count) = (block, TILE_WIDTH.min(step_end - block));
-                let width = count.next_multiple_of(4) as usize;
-                let blocks = at_least(&mut blocks, BLOCK * width);
-                while block < start + count {
+    async fn run_on_rows(&mut self, task: Task<'_>) -> Result<()> {
+        let (length, per_line, mut values) = (self.matrix.length, self.matrix.blocks_per_line(), Vec::new());
+        let start_of = |block: u64| block / per_line * length + block % per_line * BLOCK_LENGTH;
+        let (first, last, mut done) = (self.lines.start * per_line, self.lines.end * per_line, 0);
+        for step in split(first..last, STEP / BLOCK_LENGTH) {
+            let needs = Needs::of(self.floats.range(start_of(step.start)..start_of(step.end)));
+            task.next_part(&mut done, step.end - step.start, last - first).fetch(needs).await?;
+            for tile in split(step, TILE_WIDTH) {
+                let (count, mut block) = ((tile.end - tile.start) as usize, tile.start);
+                let width = count.next_multiple_of(4);
+                let values = at_least(&mut values, BLOCK * width);
+                while block < tile.end {
                     // One read takes the blocks up to the next padding.
-                    let is_whole = matrix.length.is_multiple_of(BLOCK_LENGTH);
-                    let end = (start + count).min(if is_whole {
-                        last
+                    let is_whole = length.is_multiple_of(BLOCK_LENGTH);
+                    let end = if is_whole {
+                        tile.end
                     } else {
-                        (block + 1).next_multiple_of(per_line)
-                    });
-                    let out = &mut blocks[BLOCK * (block - start) as usize..BLOCK * (end - start) as usize];
-                    let (values, padding) = out.split_at_mut((start_of(end) - start_of(block)) as usize);
-                    floats.read(task.host(), start_of(block), values)?;
+                        tile.end.min((block + 1).next_multiple_of(per_line))
+                    };
+                    let out = &mut values
+                        [BLOCK * (block - tile.start) as usize..BLOCK * (end - tile.start) as usize];
+                    let (stored, padding) = out.split_at_mut((start_of(end) - start_of(block)) as usize);
+                    self.floats.read(self.host, start_of(block), stored)?;
                     padding.fill(0.0);
                     block = end;
                 }
-                kernels::transpose(
-                    cast_slice(blocks),
-                    width,
-                    BLOCK,
-                    cast_slice_mut(at_least(&mut self.tile, BLOCK * width)),
-                );
-                self.round_tile(matrix.dtype, count as usize, start - first, 1);
+                let transposed = at_least(&mut self.tile.values, BLOCK * width);
+                kernels::transpose(cast_slice(values), width, BLOCK, cast_slice_mut(transposed));
+                self.round_tile(count, 0, 1);
+                self.write(0..count, tile.start - first)?;
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Which formats a weight can have, by the graph and by its values, and what each saves and loses.
 
-use super::blocks::Rounded;
+use super::blocks::Rounding;
 use super::consumers::Reason;
 use super::layout::Layout;
 use super::source::Source;
@@ -139,8 +139,8 @@ pub async fn check_values(
                 *error = squares / 12.0 * (count / channels.count) as f64;
             }
             Form::Int4(matrix) if measures => {
-                *error =
-                    Rounded::measure(task.part(share, 1.0), &mut floats, *matrix).await?.min(survey.energy);
+                let rounding = Rounding::new(task.host(), &mut floats, *matrix, 0..matrix.lines);
+                *error = rounding.run(task.part(share, 1.0)).await?.min(survey.energy);
             }
             Form::Int4(_) => {}
         }

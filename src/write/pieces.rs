@@ -1,7 +1,7 @@
 //! A new file is a list of pieces, each of a known length. They are made chunk by chunk, as the file is read.
 
-use super::blocks::{Matrix, Rounded};
-use super::values::{Channels, Floats};
+use super::blocks::{Matrix, Rounding};
+use super::values::{Channels, Floats, split};
 use crate::base::dtype::DType;
 use crate::base::encoding::{Encoded, encoded};
 use crate::base::error::Result;
@@ -13,10 +13,13 @@ use crate::load::files::Files;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 const CHUNK_BYTES: u64 = 4 << 20;
-/// Each chunk of a transposed matrix takes a part of every stored row, so fewer chunks are worth more memory.
-const TRANSPOSED_CHUNK_BYTES: u64 = 16 << 20;
+/// A matrix that is split is rounded twice, for its codes and for its scales. If it is transposed, each
+/// chunk also takes a part of every stored row.
+const MATRIX_CHUNK_BYTES: u64 = 32 << 20;
 /// A longer copy goes straight to its chunk, and gains nothing from being read ahead.
 const SHORT_COPY_BYTES: u64 = 1 << 20;
+/// How far a matrix's scales follow its codes: behind some framing, or padding.
+const MAX_PIECES_TO_SCALES: usize = 3;
 
 /// A tensor's data.
 #[derive(Clone, PartialEq)]
@@ -37,7 +40,7 @@ pub enum Recipe {
     Int4Scales { from: DType, matrix: Matrix },
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Piece {
     Bytes(Vec<u8>),
     Zeros(u64),
@@ -90,14 +93,9 @@ impl Recipe {
         }
     }
 
-    /// The same for a matrix's codes and its scales, so that one that is not split is rounded only once.
     fn units_per_chunk(self) -> u64 {
-        match self {
-            Self::Int4Codes { matrix, .. } | Self::Int4Scales { matrix, .. } => {
-                (TRANSPOSED_CHUNK_BYTES / (16 * matrix.blocks_per_line())).max(1)
-            }
-            _ => CHUNK_BYTES / self.unit_bytes(),
-        }
+        let is_matrix = matches!(self, Self::Int4Codes { .. } | Self::Int4Scales { .. });
+        (if is_matrix { MATRIX_CHUNK_BYTES } else { CHUNK_BYTES } / self.unit_bytes()).max(1)
     }
 }
 
@@ -116,6 +114,14 @@ impl Piece {
             Self::Zeros(length) => *length,
             Self::Made { recipe, count, .. } => recipe.unit_bytes() * count,
         }
+    }
+
+    /// Whether one rounding can give both.
+    fn is_scales_of(&self, codes: &Self) -> bool {
+        let &Self::Made { ref data, recipe: Recipe::Int4Codes { from, matrix }, first, count } = codes else {
+            return false;
+        };
+        *self == Self::Made { data: data.clone(), recipe: Recipe::Int4Scales { from, matrix }, first, count }
     }
 
     /// The stored bytes that it reads from start to end, if they are worth fetching ahead.
@@ -177,9 +183,12 @@ impl Pieces {
 
     /// Groups short pieces and splits long ones.
     pub fn into_chunks(self) -> Vec<Chunk> {
-        let mut chunks = Vec::<Chunk>::new();
-        let mut add = |piece: Piece, may_start_chunk: bool| {
-            if chunks.last().is_none_or(|last| may_start_chunk && last.byte_length >= CHUNK_BYTES) {
+        let mut chunks = vec![Chunk::default()];
+        let mut add = |piece: Piece| {
+            let last = &chunks[chunks.len() - 1];
+            let has_codes =
+                || last.pieces.iter().rev().take(MAX_PIECES_TO_SCALES).any(|codes| piece.is_scales_of(codes));
+            if last.byte_length >= CHUNK_BYTES && matches!(piece, Piece::Made { .. }) && !has_codes() {
                 chunks.push(Chunk::default());
             }
             let last = chunks.len() - 1;
@@ -187,24 +196,24 @@ impl Pieces {
             chunks[last].pieces.push(piece);
         };
         for piece in self.list {
-            let Piece::Made { data, recipe, count, .. } = piece else {
-                add(piece, false);
+            let Piece::Made { data: data @ Data::Range(_), recipe, count, .. } = &piece else {
+                add(piece);
                 continue;
             };
-            let size = if matches!(data, Data::Fields(_)) { count } else { recipe.units_per_chunk() };
-            let follows_codes = matches!(recipe, Recipe::Int4Scales { .. }) && count <= size;
-            for first in (0..count.div_ceil(size)).map(|index| index * size) {
-                add(
-                    Piece::Made { data: data.clone(), recipe, first, count: size.min(count - first) },
-                    !follows_codes,
-                );
+            for units in split(0..*count, recipe.units_per_chunk()) {
+                add(Piece::Made {
+                    data: data.clone(),
+                    recipe: *recipe,
+                    first: units.start,
+                    count: units.end - units.start,
+                });
             }
         }
         chunks
     }
 }
 
-/// What one read of a stream gives.
+/// What one job makes.
 #[derive(Default)]
 pub struct Chunk {
     pub byte_length: u64,
@@ -214,47 +223,54 @@ pub struct Chunk {
 encoded!(struct Chunk { byte_length, pieces });
 
 impl Chunk {
-    /// Gives its bytes as a new array. `model` is the source's own file.
-    pub async fn produce(&self, task: Task<'_>, model: File) -> Result<FileId> {
-        let (host, mut done) = (task.host(), 0);
-        let (out, mut rounded, mut last_rounded) = (host.create(self.byte_length)?, Rounded::default(), None);
+    /// Writes its bytes to the start of the array `out`. `model` is the source's own file.
+    pub async fn produce(&self, task: Task<'_>, model: File, out: FileId) -> Result<()> {
+        let (host, mut done, mut written_early) = (task.host(), 0, None);
         self.pieces.iter().filter_map(Piece::forecast).for_each(|range| task.expect(range));
-        for piece in &self.pieces {
+        for (index, piece) in self.pieces.iter().enumerate() {
             let (to, task) = (out.at(done), task.next_part(&mut done, piece.length(), self.byte_length));
             let (data, recipe, units) = match *piece {
+                _ if written_early == Some(to) => continue,
                 Piece::Bytes(ref bytes) => {
                     host.write(to, bytes)?;
                     continue;
                 }
-                Piece::Zeros(_) => continue,
+                Piece::Zeros(length) => {
+                    host.write(to, &vec![0; length as usize])?;
+                    continue;
+                }
                 Piece::Made { ref data, recipe, first, count } => (data, recipe, first..first + count),
             };
-            let floats =
-                async |from| data.locate(task, model).await.map(|range| Floats::new(range.address(), from));
+            let address = data.locate(task, model).await?.address();
             match recipe {
-                Recipe::Copy => {
-                    let range =
-                        data.locate(task, model).await?.address().plus(units.start).range(piece.length());
-                    task.copy(range, to).await?;
-                }
-                Recipe::Float16 { from } => floats(from).await?.write_float16(task, units, to).await?,
+                Recipe::Copy => task.copy(address.plus(units.start).range(piece.length()), to).await?,
+                Recipe::Float16 { from } => Floats::new(address, from).write_float16(task, units, to).await?,
                 Recipe::Int8 { from, channels, scales } => {
-                    floats(from).await?.write_int8(task, units, (channels, scales), to).await?;
+                    Floats::new(address, from).write_int8(task, units, (channels, scales), to).await?;
                 }
                 Recipe::Int4Codes { from, matrix } | Recipe::Int4Scales { from, matrix } => {
-                    let (wanted, is_codes) =
-                        (Some((data, matrix, units.clone())), matches!(recipe, Recipe::Int4Codes { .. }));
-                    if is_codes || last_rounded != wanted {
-                        rounded.fill(task, &mut floats(from).await?, matrix, units).await?;
+                    let mut floats = Floats::new(address, from);
+                    let mut rounding = Rounding::new(host, &mut floats, matrix, units);
+                    if matches!(recipe, Recipe::Int4Codes { .. }) {
+                        written_early = self.distance_to_scales(index).map(|distance| to.plus(distance));
+                        (rounding.codes_to, rounding.scales_to) = (Some(to), written_early);
+                    } else {
+                        rounding.scales_to = Some(to);
                     }
-                    last_rounded = wanted;
-                    host.write(
-                        to,
-                        if is_codes { rounded.code_bytes(matrix) } else { rounded.scale_bytes(matrix) },
-                    )?;
+                    rounding.run(task).await?;
                 }
             }
         }
-        Ok(out)
+        Ok(())
+    }
+
+    /// The bytes from the start of some codes to that of their scales, if those are in this chunk.
+    fn distance_to_scales(&self, codes: usize) -> Option<u64> {
+        let following = &self.pieces[codes..];
+        let place = following
+            .iter()
+            .take(MAX_PIECES_TO_SCALES + 1)
+            .position(|piece| piece.is_scales_of(&following[0]))?;
+        Some(following[..place].iter().map(Piece::length).sum())
     }
 }

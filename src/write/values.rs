@@ -14,6 +14,13 @@ use std::ops::Range;
 pub const STEP: u64 = 1 << 20;
 const WINDOW: u64 = 1 << 14;
 
+/// In parts of `length`, of which the last may be shorter.
+pub fn split(range: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>> {
+    let starts =
+        (0..(range.end - range.start).div_ceil(length)).map(move |index| range.start + index * length);
+    starts.map(move |start| start..range.end.min(start + length))
+}
+
 /// A dense float tensor in the raw layout.
 pub struct Floats {
     pub address: Address,
@@ -83,16 +90,14 @@ impl Floats {
         elements: Range<u64>,
         visit: &mut dyn FnMut(u64, &[f32]) -> Result<()>,
     ) -> Result<()> {
-        let (mut window, mut start, mut done) = (Vec::new(), elements.start, 0);
-        while start < elements.end {
-            let end = elements.end.min(start + STEP);
-            let step = task.next_part(&mut done, end - start, elements.end - elements.start);
-            step.fetch(Needs::of(self.range(start..end))).await?;
-            while start < end {
-                let window = at_least(&mut window, WINDOW.min(end - start) as usize);
-                self.read(task.host(), start, window)?;
-                visit(start, window)?;
-                start += window.len() as u64;
+        let (mut values, total, mut done) = (Vec::new(), elements.end - elements.start, 0);
+        for step in split(elements, STEP) {
+            let needs = Needs::of(self.range(step.clone()));
+            task.next_part(&mut done, step.end - step.start, total).fetch(needs).await?;
+            for window in split(step, WINDOW) {
+                let values = at_least(&mut values, (window.end - window.start) as usize);
+                self.read(task.host(), window.start, values)?;
+                visit(window.start, values)?;
             }
         }
         Ok(())

@@ -165,7 +165,7 @@ test("no int4 block is worse than onnxruntime's rounding, and all together are b
 });
 
 test("a matrix of more than one chunk is the same in int4 from rows and from columns", async () => {
-  const [k, n] = [33, 540_000];
+  const [k, n] = [33, 1_100_000];
   const rows = new Float32Array(k * n).map((_, i) => ((i * 7919) % 1009) - 500);
   const columns = rows.map((_, i) => rows[(i % n) * k + Math.floor(i / n)]);
   const gemm = node("Gemm", ["x", "w"], ["y"], { transB: 1 });
@@ -176,6 +176,20 @@ test("a matrix of more than one chunk is the same in int4 from rows and from col
   const real = await read([n, k], rows, gemm);
   assert.ok(sqnrDb(rows.subarray(-9999), real.subarray(-9999)) > 20);
   assert.ok(Buffer.from(real.buffer).equals(Buffer.from((await read([k, n], columns, matMul("w"))).buffer)));
+});
+
+test("so is a wide and deep one, with rows of a table that end inside a block", async () => {
+  const [k, n] = [1074, 9000];
+  const rows = random.floats(k * n);
+  const columns = rows.map((_, i) => rows[(i % n) * k + Math.floor(i / n)]);
+  const read = async (shape, values, ...nodes) => {
+    const source = model({ tensors: [tensor("w", "float32", shape, values)], nodes });
+    return (await reopened(source, { weights: "int4", externalData: "w.bin" })).readFloat32("w_Q4");
+  };
+  const real = await read([n, k], rows, node("Gather", ["w", "x"], ["y"]));
+  assert.ok(sqnrDb(rows, real) > 22);
+  sameValues(await read([k, n], columns, node("Transpose", ["w"], ["t"]), node("Gather", ["t", "x"], ["y"])), real);
+  sameValues(await read([k, n], columns, matMul("w")), real);
 });
 
 test("a float16 result can be quantized further", async () => {
