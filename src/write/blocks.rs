@@ -19,7 +19,7 @@ const TILE_WIDTH: u64 = 1008;
 const STAGED_BLOCKS: u64 = 1 << 18;
 /// The columns that are read together, and the rows, if each is a request of its own.
 const MAX_COLUMNS: u64 = 1 << 16;
-const MAX_ROWS: u64 = 1 << 7;
+const MAX_ROWS: u64 = 1 << 5;
 const BLOCK_LENGTH: u64 = BLOCK as u64;
 
 /// The result is `lines` rows of `length` values, each in whole blocks: `[N, K]` for a MatMul.

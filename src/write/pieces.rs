@@ -15,7 +15,7 @@ use prost::encoding::{WireType, encode_key, encode_varint};
 const CHUNK_BYTES: u64 = 4 << 20;
 /// A matrix that is split is rounded twice, for its codes and for its scales. If it is transposed, each
 /// chunk also takes a part of every stored row.
-const MATRIX_CHUNK_BYTES: u64 = 32 << 20;
+const MATRIX_CHUNK_BYTES: u64 = 24 << 20;
 /// A longer copy goes straight to its chunk, and gains nothing from being read ahead.
 const SHORT_COPY_BYTES: u64 = 1 << 20;
 /// How far a matrix's scales follow its codes: behind some framing, or padding.
