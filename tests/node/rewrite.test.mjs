@@ -6,6 +6,7 @@ import { compareModels, openModel, Tensor } from "onnx-tensors";
 import { rewrite, writeIndex } from "onnx-tensors/write";
 import { collect, rejectsCode, sameValues } from "../support/assertions.mjs";
 import { openWritten, sqnrDb, written } from "../support/drafts.mjs";
+import { writeHugeModel } from "../support/huge.mjs";
 import {
   attribute,
   entry,
@@ -82,6 +83,17 @@ test("a side file has each tensor on a page, and a large one on 64 KiB", async (
   const { sideFiles } = await rewritten(model({ tensors }), { externalData: "w.bin" });
   const offsets = values.map((each) => Buffer.from(sideFiles["w.bin"]).indexOf(join(each)));
   assert.deepEqual(offsets, [0, 4096, 65536, 4096 * Math.ceil((65536 + 1_200_000) / 4096)]);
+});
+
+test("a model of 2 GiB or more gets a side file, or is refused", async (t) => {
+  const opened = await openModel(writeHugeModel(t));
+  const { files } = await rewrite(opened, { name: "big.onnx" });
+  assert.deepEqual(
+    [files[0].byteLength < 200, files[1].name, files[1].byteLength],
+    [true, "big.onnx_data", 3 * 2 ** 30],
+  );
+  await rejectsCode(rewrite(opened, { externalData: false }), "TOO_LARGE", /need a side file/);
+  await opened.close();
 });
 
 test("data in typed fields moves to a side file, and strings and lists of sizes stay", async () => {
