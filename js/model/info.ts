@@ -70,6 +70,8 @@ export function valueInfoOf({ name, type }: core.Port): ValueInfo {
   return { name, type: type ? TensorType.ofRecord(type) : null };
 }
 
+const NO_CONSUMERS = Object.freeze([]);
+
 function infoOf(
   id: number,
   record: core.TensorInfo,
@@ -89,10 +91,13 @@ function infoOf(
     byteLength: record.byteLength,
     origin: record.origin,
     scope,
-    consumers: record.consumers.map(([index, input]) => {
-      const [node, opType] = nodes[index] as readonly [string, string];
-      return { node, opType, input };
-    }),
+    consumers:
+      record.consumers.length === 0
+        ? NO_CONSUMERS
+        : record.consumers.map(([index, input]) => {
+            const [node, opType] = nodes[index] as readonly [string, string];
+            return { node, opType, input };
+          }),
     sparse: nnz === null ? null : { nnz },
     external: location === null ? null : { location },
     quantization: record.quantization,

@@ -105,5 +105,8 @@ export function carriedWidth(kind: Kind): number {
 
 /** @internal */
 export function countOf(shape: readonly number[]): number {
-  return shape.reduce((count, size) => (size === 0 ? 0 : count * size), 1);
+  let count = 1;
+  // A loop, since the methods of a frozen array are slow.
+  for (let axis = 0; axis < shape.length; axis++) count = shape[axis] === 0 ? 0 : count * (shape[axis] as number);
+  return count;
 }

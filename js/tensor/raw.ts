@@ -97,3 +97,14 @@ export function valuesIn(raw: Raw, buffer: ArrayBuffer): Values<ArrayBuffer> {
   // Copied, since browsers refuse to decode shared memory.
   return mapStrings(raw, buffer, (text) => decoder.decode(text.slice()));
 }
+
+/** Engines make an array of up to 64 bytes several times faster if it is never asked for its buffer. */
+const smallFloats = new Float32Array(16);
+const smallBytes = new Uint8Array(smallFloats.buffer);
+
+/** A copy of float32 data. */
+export function copyFloats(raw: Raw): Float32Array<ArrayBuffer> {
+  if (raw.size > smallFloats.length) return new Float32Array(carried(raw));
+  smallBytes.set(dataOf(raw));
+  return smallFloats.slice(0, raw.size);
+}

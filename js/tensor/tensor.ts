@@ -12,7 +12,19 @@ import { npyPieces, protoPieces } from "./encode.js";
 import { channelsLastRank, type MemoryFormat, moveChannels } from "./memory-format.js";
 import { fromOrt, type OrtTensorData, type OrtTensorLike, toOrt } from "./ort.js";
 import { givenOf, type LinearQuantization } from "./quantization.js";
-import { canonical, carried, dataOf, mapStrings, type Raw, rawOf, readAll, sliced, targetOf, valuesIn } from "./raw.js";
+import {
+  canonical,
+  carried,
+  copyFloats,
+  dataOf,
+  mapStrings,
+  type Raw,
+  rawOf,
+  readAll,
+  sliced,
+  targetOf,
+  valuesIn,
+} from "./raw.js";
 import { select, type Slice } from "./slice.js";
 import {
   checkedParts,
@@ -123,7 +135,7 @@ export class Tensor {
     options?: Partial<LinearQuantization> & { out?: Float32Array<Memory> },
   ): Float32Array<Memory>;
   toFloat32(options?: Partial<LinearQuantization> & { out?: Float32Array }): Float32Array {
-    if (options === undefined && this.dtype === "float32") return new Float32Array(carried(this.#raw));
+    if (options === undefined && this.dtype === "float32") return copyFloats(this.#raw);
     const given = optionsOf(options);
     const [raw, target] = [this.#raw, targetOf(this.#raw, givenOf(given))];
     const out =

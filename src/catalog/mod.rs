@@ -52,7 +52,10 @@ encoded!(struct Opened { header, catalog, infos, locations });
 #[derive(Default)]
 pub struct CatalogWriter {
     ends: Vec<u32>,
-    entries: Vec<u8>,
+    /// In pieces of [`TENSORS_PER_STEP`], since one buffer that doubles would take three times the memory.
+    entries: Vec<Vec<u8>>,
+    last_entries: Vec<u8>,
+    full_bytes: usize,
     infos: Vec<FileId>,
     last_infos: Vec<u8>,
     known_locations: Interner,
@@ -62,9 +65,9 @@ pub struct CatalogWriter {
 impl CatalogWriter {
     /// Returns whether it is time for a pause.
     pub fn push(&mut self, host: &dyn Host, entry: &Entry) -> Result<bool> {
-        entry.encode(&mut self.entries);
+        entry.encode(&mut self.last_entries);
         entry.info.encode(&mut self.last_infos);
-        self.ends.push(self.entries.len() as u32);
+        self.ends.push((self.full_bytes + self.last_entries.len()) as u32);
         for location in entry.parts().filter_map(|part| part.location()) {
             if self.known_locations.insert(location.as_bytes()) {
                 self.locations.push(location.into());
@@ -72,17 +75,29 @@ impl CatalogWriter {
         }
         let is_full = self.ends.len().is_multiple_of(TENSORS_PER_STEP);
         if is_full {
-            self.infos.push(host.store(&std::mem::take(&mut self.last_infos))?);
+            self.end_piece(host)?;
         }
         Ok(is_full)
     }
 
-    pub fn finish(mut self, host: &dyn Host, header: Header) -> Result<Opened> {
+    fn end_piece(&mut self, host: &dyn Host) -> Result<()> {
         self.infos.push(host.store(&self.last_infos)?);
-        let (count, first) = (self.ends.len(), 4 * (self.ends.len() as u64 + 1));
-        let array = host.create(first + self.entries.len() as u64)?;
+        self.entries.push(self.last_entries.clone());
+        self.full_bytes += self.last_entries.len();
+        self.last_infos.clear();
+        self.last_entries.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self, host: &dyn Host, header: Header) -> Result<Opened> {
+        self.end_piece(host)?;
+        let (count, mut next) = (self.ends.len(), 4 * (self.ends.len() as u64 + 1));
+        let array = host.create(next + self.full_bytes as u64)?;
         host.write(array.at(4), bytemuck::cast_slice(&self.ends))?;
-        host.write(array.at(first), &self.entries)?;
+        for piece in &self.entries {
+            host.write(array.at(next), piece)?;
+            next += piece.len() as u64;
+        }
         Ok(Opened { header, catalog: Catalog { array, count }, infos: self.infos, locations: self.locations })
     }
 }

@@ -46,7 +46,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let sizes = StatedSizes::of(&header.metadata.properties);
     let mut paths: Vec<u64> = Vec::new();
     for scope in &graph.scopes {
-        paths.push(hash(paths.get(scope.parent).copied().unwrap_or(0), scope.label.as_bytes()));
+        paths.push(paths.get(scope.parent).map_or(0, |&parent| hash(parent, scope.label.as_bytes())));
     }
     let (mut writer, mut node_places) = (CatalogWriter::default(), vec![None; graph.nodes.len()]);
     for (id, (tensor, finding)) in graph.tensors.iter().zip(findings).enumerate() {

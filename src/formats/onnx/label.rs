@@ -6,20 +6,21 @@ use crate::base::text::{hash, shortened};
 use crate::catalog::entry::Clues;
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
-const FILLER_WORDS: &str = "t v n p o q g val var arg tmp tensor const constant init initializer param parameter \
-    node helper fold folded opt token ortshared output inlfunc quantized fp dq bnb scale scales zero point points zp \
-    transposed transpose permute view cast to copy reshape unsqueeze concat slice mul add matmul gemm conv linear fused";
+#[rustfmt::skip]
+const FILLER_WORDS: &[&str] = &[
+    "t", "v", "n", "p", "o", "q", "g", "val", "var", "arg", "tmp", "tensor", "const", "constant", "init",
+    "initializer", "param", "parameter", "node", "helper", "fold", "folded", "opt", "token", "ortshared",
+    "output", "inlfunc", "quantized", "fp", "dq", "bnb", "scale", "scales", "zero", "point", "points", "zp",
+    "transposed", "transpose", "permute", "view", "cast", "to", "copy", "reshape", "unsqueeze", "concat",
+    "slice", "mul", "add", "matmul", "gemm", "conv", "linear", "fused",
+];
 
 /// Whether a name says more than a counter does. `onnx::MatMul_849`, `val_12` and `123` do not: another
 /// export gives them to another layer.
 pub fn is_meaningful(name: &str) -> bool {
     let name = name.as_bytes();
     let is_filler = |word: &[u8]| {
-        word.is_empty()
-            || FILLER_WORDS
-                .as_bytes()
-                .split(|&byte| byte == b' ')
-                .any(|filler| filler.eq_ignore_ascii_case(word))
+        word.is_empty() || FILLER_WORDS.iter().any(|filler| filler.as_bytes().eq_ignore_ascii_case(word))
     };
     let is_counter = name.iter().any(u8::is_ascii_digit)
         && name.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic()).all(is_filler);

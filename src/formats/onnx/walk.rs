@@ -106,8 +106,15 @@ impl<'a> Graph<'a> {
         let mut order: Vec<_> =
             (0..).zip(&self.tensors).map(|(index, tensor)| [tensor.offset, index, 0]).collect();
         order.sort_unstable();
-        let mut found: Vec<_> = self.tensors.into_iter().map(Some).collect();
-        self.tensors = order.iter().filter_map(|&[_, index, _]| found[index as usize].take()).collect();
+        // In place, since a copy of a million tensors is a fifth of all that opening them takes.
+        for id in 0..order.len() {
+            let mut index = order[id][1] as usize;
+            while index < id {
+                index = order[index][1] as usize;
+            }
+            order[id][1] = index as u64;
+            self.tensors.swap(id, index);
+        }
         for (id, tensor) in self.tensors.iter().enumerate() {
             if let Some(value) = tensor.value {
                 self.values[value].source = Source::Tensor(id);
@@ -195,6 +202,7 @@ impl<'a> Walker<'a> {
     }
 
     fn graph_body(&mut self, graph: &'a GraphProto) -> Result<()> {
+        self.graph.tensors.reserve(graph.initializer.len());
         for proto in &graph.initializer {
             let value = self.define(proto.name(), Source::Input);
             self.list(self.dense(proto), TensorOrigin::Initializer, Some(value), b"")?;
