@@ -215,8 +215,8 @@ impl Pairing {
         }
         // A ruined part resembles nothing. It is known by being the only one to fit the only gap.
         let mut keyed = Vec::new();
-        for side in 0..2 {
-            for (index, Probe { id, cut, print }) in (0..).zip(&probes[side]) {
+        for (side, probes) in probes.iter().enumerate() {
+            for (index, Probe { id, cut, print }) in (0..).zip(probes) {
                 let is_gap = |cut: Cut| {
                     let filled: u64 =
                         taken[*id].iter().filter_map(|pair| Some(pair.cuts[fused]?.length)).sum();

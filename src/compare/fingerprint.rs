@@ -5,6 +5,7 @@
 
 use super::groups::mix;
 use super::member::{fits, squeezed};
+use crate::base::dims;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::decode::read::{Form, read};
@@ -14,6 +15,8 @@ use crate::load::values::Values;
 
 const SIDE: u64 = 16;
 const AREA: u64 = SIDE * SIDE;
+/// The most values to decode for one.
+const MOST_READ: u64 = SIDE << 12;
 /// The most that two fingerprints may differ if anything else speaks for their pair. It is 3 dB.
 pub const LOOSE: f64 = 0.5;
 
@@ -79,10 +82,25 @@ impl Fingerprint {
                     step,
                 }
             };
-            let selection = Selection::new(&values.shape, &(0..shape.len()).map(part).collect::<Vec<_>>())?;
-            let array = read(task, &values.weight, &selection, 0..AREA, Form::Float32, None).await?;
-            let mut sample = vec![0f32; selection.count() as usize];
-            task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut sample))?;
+            let mut slice: Vec<_> = (0..shape.len()).map(part).collect();
+            let mut sample = vec![0f32; dims::count(&counts) as usize];
+            // Short rows are read whole, which is one request instead of one for each.
+            let (width, mut skipped, mut stride) = (counts.last().map_or(1, |&count| count.max(1)), 0, 0);
+            if let (Some(&length), Some(&SlicePart::Range { start, step: 1, .. })) =
+                (values.shape.last(), slice.last())
+                && (sample.len() as u64 / width).saturating_mul(length) <= MOST_READ
+            {
+                (skipped, stride) = (start as u64, length);
+                slice.pop();
+            }
+            let selection = Selection::new(&values.shape, &slice)?;
+            let array = read(task, &values.weight, &selection, 0..MOST_READ, Form::Float32, None).await?;
+            for (row, into) in (0..).zip(sample.chunks_mut(width as usize)) {
+                task.host().read(
+                    array.at(4 * (row * stride.max(width) + skipped)),
+                    bytemuck::cast_slice_mut(into),
+                )?;
+            }
             let print = Self::new(shape.clone(), &squeezed(&counts), sample);
             // A pruned block says nothing. Values from all over may.
             if !print.is_flat || is_spread || counts == shape {

@@ -49,6 +49,10 @@ pub struct Pairing {
 /// A tensor's key, from its side, its id and itself.
 type Key<'a> = &'a dyn Fn(usize, usize, &Member) -> Option<u64>;
 
+fn is_column_and_row(first: &[u64], second: &[u64]) -> bool {
+    matches!((first, second), ([a, b], [c, d]) if a != b && a == d && b == c)
+}
+
 impl Pairing {
     pub fn new(members: [Vec<Member>; 2]) -> Self {
         let partners = members.each_ref().map(|side| vec![None; side.len()]);
@@ -74,7 +78,10 @@ impl Pairing {
                 ((false, false), ..) => return None,
                 ((true, true), Some(mine), Some(theirs)) => (mine != theirs, Doubt::Orientation),
                 ((true, true), mine, theirs) => (mine.or(theirs) == Some(true), Doubt::Unoriented),
-                ((straight, _), ..) => (!straight, Doubt::None),
+                // A column against a row reads the same either way, and is called what it is.
+                ((straight, _), ..) => {
+                    (!straight || is_column_and_row(&mine.shape, &theirs.shape), Doubt::None)
+                }
             };
         Some(Match { ids, cuts: [None; 2], transposed, by, doubt })
     }

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { LAYERS, randomModel } from "../support/layers.mjs";
 import { Random } from "../support/random.mjs";
+import { SAFETENSORS_SEEDS } from "../support/safetensors.mjs";
 import { DENSE, MODELS, QUANTIZED, SHAPE_MESSAGES, SPARSE } from "./seeds.mjs";
 
 /** Small enough to mutate, with weights just large enough to gain. */
@@ -14,7 +15,7 @@ const SEEDS = {
   scanner: [...MODELS, ...QUANTIZED, ...DENSE, ...SPARSE],
   tensor: [...DENSE, ...SPARSE],
   shape: SHAPE_MESSAGES,
-  model: [...MODELS, ...QUANTIZED],
+  model: [...MODELS, ...QUANTIZED, ...SAFETENSORS_SEEDS],
   write: [...MODELS, ...LAYER_SEEDS],
 };
 
