@@ -1,7 +1,8 @@
-// Compares the forms of SmolLM2-135M as whole processes, from start to exit, with the files in the page cache.
+// Times whole processes, from start to exit, with the files in the page cache.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import protobuf from "onnx-proto";
 import { ensurePython } from "../scripts/python.mjs";
 import { root } from "../scripts/tools.mjs";
 import { NUMPY_ENV } from "./stage.mjs";
@@ -18,7 +19,7 @@ const MISSING = `Skipped. It needs HuggingFaceTB/SmolLM2-135M-Instruct in ${path
  * @param {string} program
  * @param {string} script
  * @param {string[]} files
- * @returns {{ milliseconds: number, kibibytes: number, sqnrs: Record<string, number> }}
+ * @returns {{ milliseconds: number, kibibytes: number, sqnrs: Record<string, number>, tensors?: number }}
  */
 function timed(program, script, files) {
   const start = performance.now();
@@ -34,15 +35,44 @@ const median = (/** @type {number[]} */ samples) => samples.sort((a, b) => a - b
  * @returns {Promise<import("./page/timing.js").Row[]>}
  */
 export async function measureProcesses(only, rounds) {
+  return [...(await comparisons(only, rounds)), ...(only.test(MILLION) ? [million()] : [])];
+}
+
+const MILLION = "Opening a million tensors";
+
+function million() {
+  const [file, count] = [path.join(root, "build", "bench", "million.onnx"), 1e6];
+  const rawData = new Uint8Array(16);
+  const initializer = Array.from({ length: count }, (_, i) => ({
+    name: `layer.${i}.bias`,
+    dataType: 1,
+    dims: [4],
+    rawData,
+  }));
+  fs.writeFileSync(file, protobuf.onnx.ModelProto.encode({ irVersion: 10, graph: { initializer } }).finish());
+  const runs = Array.from({ length: 3 }, () => timed(process.execPath, "open-process.mjs", [file]));
+  if (runs.some(({ tensors }) => tensors !== count)) throw new Error(`Wrong result: ${runs[0].tensors} tensors`);
+  const [times, facts] = [runs.map((run) => run.milliseconds), runs.map((run) => run.kibibytes)].map((all) => ({
+    ours: median(all),
+  }));
+  return { name: MILLION, times, facts };
+}
+
+/**
+ * Of the forms of SmolLM2-135M.
+ * @param {RegExp} only
+ * @param {number} rounds
+ */
+async function comparisons(only, rounds) {
   if (![checkpoint, fp32, int4].every((file) => fs.existsSync(file))) {
     console.error(MISSING);
     return [];
   }
   const python = await ensurePython();
   const jobs = [
-    { name: "float32 against int4", files: [fp32, int4], hasPeer: true },
-    { name: "The checkpoint against float32", files: [checkpoint, fp32] },
-    { name: "The checkpoint against int4", files: [checkpoint, int4] },
+    { name: "SmolLM2: float32 against int4", files: [fp32, int4], hasPeer: true },
+    { name: "SmolLM2: the checkpoint against float32", files: [checkpoint, fp32] },
+    { name: "SmolLM2: the checkpoint against int4", files: [checkpoint, int4] },
   ];
   return jobs
     .filter(({ name }) => only.test(name))

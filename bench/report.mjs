@@ -81,14 +81,10 @@ export function tables(results) {
     cliffs: againstLoop("cliffs"),
     tensors: againstLoop("tensors"),
     jobs: againstPeer("jobs"),
-    processes: table(
-      ["Comparison", "Ours, ms", "MiB", "Python, ms", "MiB", "Python ÷ ours"],
-      results.processes,
-      (row) => [
-        ...["ours", "peer"].flatMap((who) => [ms(row.times[who]), row.facts?.[who] ? `${row.facts[who] >> 10}` : "–"]),
-        ratio(row, "peer", "ours"),
-      ],
-    ),
+    processes: table(["Job", "Ours, ms", "MiB", "Python, ms", "MiB", "Python ÷ ours"], results.processes, (row) => [
+      ...["ours", "peer"].flatMap((who) => [ms(row.times[who]), row.facts?.[who] ? `${row.facts[who] >> 10}` : "–"]),
+      ratio(row, "peer", "ours"),
+    ]),
     small: againstPeer("small"),
     start: table(["Job", "ms"], results.start, (row) => [ms(row.times.ours)]),
   };

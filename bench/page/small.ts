@@ -1,6 +1,6 @@
 // The fixed costs: of a tiny tensor, and of each of very many tensors or nodes.
 import { onnx } from "onnx-proto";
-import { openModel, parseTensor } from "onnx-tensors";
+import { compareModels, openModel, parseTensor } from "onnx-tensors";
 import { modelFile, node, randomBytes, randomWeights, rawTensor } from "./files.js";
 import { ensure, ensureSameBits, race, type Row } from "./timing.js";
 
@@ -63,6 +63,41 @@ function manyNodes(count: number): () => Promise<number> {
   return async () => 5 * (await openModel(file)).tensors.filter((info) => info.quantization).length;
 }
 
+/** Compares `count` weights of one shape with their noisy copies, which come in reverse and may have no names. */
+async function pairing(count: number, side: number, isNamed: boolean): Promise<() => Promise<number>> {
+  const [size, name] = [
+    side * side,
+    (i: number, other: string): string => (isNamed ? `layer.${i}.weight` : `${other}${i}`),
+  ];
+  const values = randomWeights(count * size);
+  const noisy = values.map((value, i) => value + (values[values.length - 1 - i] ?? 0) / 10);
+  const tensors = (from: Float32Array, prefix: string): onnx.ITensorProto[] =>
+    Array.from({ length: count }, (_, i) =>
+      rawTensor(name(i, prefix), "float32", [side, side], from.slice(i * size, (i + 1) * size)),
+    );
+  const models = [
+    await openModel(modelFile(tensors(values, "t"))),
+    await openModel(modelFile(tensors(noisy, "v").reverse())),
+  ] as const;
+  return async () => (await compareModels(...models)).pairs.filter(({ sqnrDb }) => sqnrDb > 15).length / count;
+}
+
+/** For each row, the weights, their side and whether they have names: of ours, and of the other. */
+const PAIRINGS = {
+  "Comparing 100 weights of 512 × 512 without names, against with them": [
+    [100, 512, false],
+    [100, 512, true],
+  ],
+  "Comparing 10,000 weights of 32 × 32 without names, against with them": [
+    [10_000, 32, false],
+    [10_000, 32, true],
+  ],
+  "Comparing 10,000 weights of 32 × 32 without names, against 1,000": [
+    [10_000, 32, false],
+    [1000, 32, false],
+  ],
+} satisfies Record<string, Parameters<typeof pairing>[]>;
+
 export async function small(only: RegExp, rounds: number): Promise<Row[]> {
   const rows = only.test("16-element") ? [await oneTensor(rounds)] : [];
   const growing = {
@@ -71,5 +106,11 @@ export async function small(only: RegExp, rounds: number): Promise<Row[]> {
   };
   for (const [name, make] of Object.entries(growing))
     if (only.test(name)) rows.push(await growth(name, make, Math.min(rounds, 5)));
+  for (const [name, [mine, theirs]] of Object.entries(PAIRINGS)) {
+    if (!only.test(name) || !mine || !theirs) continue;
+    const contenders = { ours: await pairing(...mine), peer: await pairing(...theirs) };
+    const check = (_: string, share: number): void => ensure(share === 1, `${name}: ${share} were paired`);
+    rows.push({ name, times: await race(contenders, Math.min(rounds, 5), check) });
+  }
   return rows;
 }

@@ -181,3 +181,28 @@ test("a source that fails is not blamed on a tensor", async () => {
   source.read = () => Promise.reject(new Error("unplugged"));
   await rejectsCode(opened.validate({ values: true }), "IO", /unplugged/);
 });
+
+test("minIndex and maxIndex are the first of their values, exactly, in every dtype", async () => {
+  const indices = ({ minIndex, maxIndex }) => [minIndex, maxIndex];
+  const long = new Float32Array(100_000).fill(1).fill(-1, 40_001, 90_000).fill(2, 99_998);
+  for (const [values, expected] of [
+    [Int32Array.of(16777216, 16777217), [0, 1]],
+    [Uint32Array.of(2 ** 32 - 1, 2 ** 32 - 2, 2 ** 32 - 1), [1, 0]],
+    [BigInt64Array.of(2n ** 63n - 2n, 2n ** 63n - 1n, 2n ** 63n - 3n), [2, 1]],
+    [BigInt64Array.of(1n - 2n ** 62n, -(2n ** 62n), 2n - 2n ** 62n), [1, 2]],
+    [BigUint64Array.of(2n ** 64n - 2n, 2n ** 64n - 1n, 2n ** 64n - 2n), [0, 1]],
+    [Float64Array.of(1, 1 + 2 ** -52, 1 - 2 ** -53, Infinity), [2, 1]],
+    [long, [40_001, 99_998]],
+    [Float32Array.of(NaN, -Infinity), [null, null]],
+  ]) {
+    assert.deepEqual(indices(statsOf(values)), expected, String(values.subarray(0, 3)));
+  }
+  const opened = await openModel(
+    model({
+      tensors: [floats("w", [2, 3], [9, 0, 5, 1, 7, 2])],
+      sparse: [sparse(floats("s", [2], [3, 0]), tensor("", "int64", [2], [0, 2]), [4])],
+    }),
+  );
+  assert.deepEqual(indices(await opened.stats("w", { slice: [1] })), [0, 1]);
+  assert.deepEqual(indices(await opened.stats("s")), [1, 0]);
+});

@@ -284,3 +284,28 @@ test(
     assert.equal(Number(printed), 2000);
   },
 );
+
+test("sideFiles names each side file once, with what is wrong with it, and reads no weights", async () => {
+  const at = (location, offset) => external("", "uint8", [2000], { location, offset });
+  const tensors = [at("good", 0), at("short", 0), at("short", 2000), at("gone", 0), at("pointer", 0), at("good", 2000)];
+  const good = recordingSource(new Uint8Array(4000));
+  const pointer = new TextEncoder().encode("version https://git-lfs.github.com/spec/v1\n");
+  const opened = await openModel(model({ tensors }), { externalData: { good, short: new Uint8Array(3000), pointer } });
+  const files = await opened.sideFiles();
+  assert.deepEqual(
+    files.map(({ location, problem }) => [location, problem?.code]),
+    [
+      ["good", undefined],
+      ["short", "EXTERNAL_DATA"],
+      ["gone", "EXTERNAL_DATA"],
+      ["pointer", "EXTERNAL_DATA"],
+    ],
+  );
+  assert.match(files[3].problem.detail, /^It is a Git LFS pointer/);
+  assert.equal(good.fetched, 0);
+
+  const { location, expected, found, message, detail } = (await opened.validate()).find(
+    ({ tensorId }) => tensorId === 2,
+  );
+  assert.deepEqual([location, expected, found, message], ["short", 4000, 3000, `Side file "short": ${detail}`]);
+});
