@@ -33,5 +33,4 @@ const { metafile } = await build({
 writeLicences(metafile, site);
 
 fs.mkdirSync(path.join(site, "samples"));
-for (const [name, bytes] of Object.entries(sampleModels()))
-  fs.writeFileSync(path.join(site, "samples", name), bytes);
+for (const [name, bytes] of Object.entries(sampleModels())) fs.writeFileSync(path.join(site, "samples", name), bytes);

@@ -83,7 +83,7 @@ async function pairing(count: number, side: number, isNamed: boolean): Promise<(
 }
 
 /** For each row, the weights, their side and whether they have names: of ours, and of the other. */
-const PAIRINGS = {
+const PAIRINGS: Record<string, Parameters<typeof pairing>[]> = {
   "Comparing 100 weights of 512 × 512 without names, against with them": [
     [100, 512, false],
     [100, 512, true],
@@ -96,7 +96,7 @@ const PAIRINGS = {
     [10_000, 32, false],
     [1000, 32, false],
   ],
-} satisfies Record<string, Parameters<typeof pairing>[]>;
+};
 
 export async function small(only: RegExp, rounds: number): Promise<Row[]> {
   const rows = only.test("16-element") ? [await oneTensor(rounds)] : [];
@@ -109,7 +109,7 @@ export async function small(only: RegExp, rounds: number): Promise<Row[]> {
   for (const [name, [mine, theirs]] of Object.entries(PAIRINGS)) {
     if (!only.test(name) || !mine || !theirs) continue;
     const contenders = { ours: await pairing(...mine), peer: await pairing(...theirs) };
-    const check = (_: string, share: number): void => ensure(share === 1, `${name}: ${share} were paired`);
+    const check = (_: string, share: unknown): void => ensure(share === 1, `${name}: ${String(share)} were paired`);
     rows.push({ name, times: await race(contenders, Math.min(rounds, 5), check) });
   }
   return rows;

@@ -13,4 +13,5 @@ pub mod shape;
 pub mod task;
 pub mod text;
 #[cfg(test)]
+#[cfg_attr(target_arch = "wasm32", allow(dead_code, reason = "only a native test can write the file"))]
 pub mod typescript;

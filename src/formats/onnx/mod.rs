@@ -14,6 +14,7 @@ mod walk;
 pub mod wire;
 
 /// The messages of `proto/`.
+#[allow(clippy::enum_variant_names, reason = "the names are ONNX's")]
 pub mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 
