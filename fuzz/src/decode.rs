@@ -1,6 +1,7 @@
 //! Sends one weight through every sink.
 
 use fastrand::Rng;
+use onnx_tensors::internals::analysis::alignment::Alignment;
 use onnx_tensors::internals::analysis::{distance::distance, histogram::Histogram, overview::Overview};
 use onnx_tensors::internals::analysis::{stats::stats, sweep::sweep};
 use onnx_tensors::internals::base::{dims, error::Result, task::Task};
@@ -70,7 +71,7 @@ pub async fn exercise(task: Task<'_>, weight: &Weight, shape: &[u64], random: &m
         _ = analyse(task, weight, selection, random).await;
     }
     if whole.count() <= MAX_ELEMENTS
-        && let Ok(figures) = distance(task, [weight, weight], shape, false).await
+        && let Ok(figures) = distance(task, [weight, weight], Alignment::flat(whole.count())).await
     {
         assert_eq!(figures.max_abs_error, 0.0, "a weight differs from itself");
     }
