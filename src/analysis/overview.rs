@@ -27,7 +27,7 @@ impl Cell {
     const EMPTY: Self =
         Self { min: f32::INFINITY, max: f32::NEG_INFINITY, sum: 0.0, finite: 0, non_finite: 0, nans: 0 };
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, value: f32, count: u64) {
         if value.is_finite() {
             (self.min, self.max) = (lanes::lesser(self.min, value), lanes::greater(self.max, value));
@@ -125,11 +125,19 @@ impl Overview {
         let (columns, width) = (self.columns.cells(), self.columns.edges[self.columns.cells()]);
         let (mut row, mut column) = (position / width, position % width);
         let (mut cell_row, mut cell_column) = (self.rows.cell_of(row), self.columns.cell_of(column));
+        // With a cell for each column, a stretch is the rest of a row instead of one value.
+        let is_unreduced = columns as u64 == width;
         while !values.is_empty() {
-            let length = (self.columns.edges[cell_column + 1] - column).min(values.len() as u64);
+            let end = if is_unreduced { width } else { self.columns.edges[cell_column + 1] };
+            let length = (end - column).min(values.len() as u64);
             let stretch;
             (stretch, values) = values.split_at(length as usize);
-            self.cells[cell_row * columns + cell_column].add_all(stretch);
+            let cells = &mut self.cells[cell_row * columns + cell_column..];
+            if is_unreduced {
+                cells.iter_mut().zip(stretch).for_each(|(cell, &value)| cell.add(value, 1));
+            } else {
+                cells[0].add_all(stretch);
+            }
             (column, cell_column) = (column + length, cell_column + 1);
             if column == width {
                 (row, column, cell_column) = (row + 1, 0, 0);

@@ -16,32 +16,41 @@ const TIE_STRICTNESS: f64 = 0.1;
 /// Different shapes of one model that are tried as fused tensors, and as their parts.
 const MOST_SHAPES: usize = 64;
 
-/// A probe for each of the cuts of a tensor, where `None` is all of it. None if it cannot be read as numbers.
-async fn probe(
-    task: Task<'_>,
-    loader: &mut Loader,
-    id: usize,
-    cuts: &[Option<Cut>],
-    probes: &mut Vec<Probe>,
-) -> Result<()> {
-    let entry = loader.catalog.entry(task.host(), id)?;
-    if entry.info.unresolved.is_none()
-        && let Ok(values) = survivable(loader.values(task, id, &entry, false, Access::Slice).await)?
-    {
-        for &cut in cuts {
-            let print = survivable(Fingerprint::take(task, &values, cut).await)?;
-            probes.extend(print.ok().map(|print| Probe { id, cut, print }));
+/// A tensor's id, and its cuts, where `None` is all of it.
+type Wanted<'a> = (usize, &'a [Option<Cut>]);
+const WHOLE: &[Option<Cut>] = &[None];
+
+/// A probe for each cut of each tensor that can be read as numbers. All are announced first, so that their
+/// requests do not wait for each other.
+async fn probe(task: Task<'_>, loader: &mut Loader, wanted: &[Wanted<'_>]) -> Result<Vec<Probe>> {
+    let mut probes = Vec::new();
+    for is_announcing in [true, false] {
+        let is_needed = !is_announcing || wanted.len() > 1 && !task.host().is_all_resident();
+        for &(id, cuts) in wanted.iter().filter(|_| is_needed) {
+            let entry = loader.catalog.entry(task.host(), id)?;
+            if entry.info.unresolved.is_none()
+                && !(is_announcing && Loader::share(&entry) > 0.0)
+                && let Ok(values) = survivable(loader.values(task, id, &entry, false, Access::Slice).await)?
+            {
+                for &cut in cuts {
+                    if is_announcing {
+                        Fingerprint::expect(task, &values, cut)?;
+                    } else if let Ok(print) = survivable(Fingerprint::take(task, &values, cut).await)? {
+                        probes.push(Probe { id, cut, print });
+                    }
+                }
+            }
+            task.host().free_arrays();
         }
     }
-    task.host().free_arrays();
-    Ok(())
+    Ok(probes)
 }
 
 /// Has the values say which way round a square pair is. Returns whether that turned it.
 pub async fn orient(task: Task<'_>, loaders: &mut [Loader; 2], pair: &mut Match) -> Result<bool> {
     let (mut probes, before) = (Vec::new(), pair.transposed);
     for (loader, id) in loaders.iter_mut().zip(pair.ids) {
-        probe(task, loader, id, &[None], &mut probes).await?;
+        probes.extend(probe(task, loader, &[(id, WHOLE)]).await?);
     }
     if let [mine, theirs] = &probes[..] {
         pair.transposed = mine.print.distance(&theirs.print, before).1;
@@ -95,9 +104,8 @@ impl Pairing {
                 .map(|&id: &usize| [!self.is_free(side, id) as u64, id as u64, 0])
                 .collect();
             order.sort_unstable();
-            for [_, id, _] in order {
-                probe(task, &mut loaders[side], id as usize, &[None], &mut probes[side]).await?;
-            }
+            let whole: Vec<Wanted> = order.iter().map(|key| (key[1] as usize, WHOLE)).collect();
+            probes[side] = probe(task, &mut loaders[side], &whole).await?;
         }
         let found = close_pairs(task, &probes).await?;
         let (mut pairs, mut edges) = self.hinted(task, loaders, &probes).await?;
@@ -139,7 +147,7 @@ impl Pairing {
         for hint in &self.hints {
             let (mut pair, mut fresh) = (hint.pair, [Vec::new(), Vec::new()]);
             for side in (0..2).filter(|&side| known[side][pair.ids[side]].is_none()) {
-                probe(task, &mut loaders[side], pair.ids[side], &[None], &mut fresh[side]).await?;
+                fresh[side] = probe(task, &mut loaders[side], &[(pair.ids[side], WHOLE)]).await?;
             }
             let mut distance = LOOSE;
             if let [Some(mine), Some(theirs)] =
@@ -174,19 +182,18 @@ impl Pairing {
                 .iter()
                 .map(|shape| fused::cuts(shape, &parts).into_iter().map(Some).collect())
                 .collect();
-            let mut probes = [Vec::new(), Vec::new()];
-            for id in self.free_weights(fused) {
-                let index = shapes.iter().position(|&shape| shape == self.members[fused][id].shape);
-                if let Some(cuts) = index.map(|index| &cuts[index]).filter(|cuts| !cuts.is_empty()) {
-                    probe(task, &mut loaders[fused], id, cuts, &mut probes[fused]).await?;
-                }
-            }
-            if probes[fused].is_empty() {
+            let cuts_of = |id: usize| {
+                let index = shapes.iter().position(|&shape| shape == self.members[fused][id].shape)?;
+                Some((id, &cuts[index][..])).filter(|(_, cuts)| !cuts.is_empty())
+            };
+            let wanted: Vec<Wanted> = self.free_weights(fused).filter_map(cuts_of).collect();
+            if wanted.is_empty() {
                 continue;
             }
-            for id in self.free_weights(1 - fused) {
-                probe(task, &mut loaders[1 - fused], id, &[None], &mut probes[1 - fused]).await?;
-            }
+            let mut probes = [Vec::new(), Vec::new()];
+            probes[fused] = probe(task, &mut loaders[fused], &wanted).await?;
+            let wanted: Vec<Wanted> = self.free_weights(1 - fused).map(|id| (id, WHOLE)).collect();
+            probes[1 - fused] = probe(task, &mut loaders[1 - fused], &wanted).await?;
             let edges = close_pairs(task, &probes).await?;
             self.assign_parts(fused, &probes, &edges);
         }

@@ -7,9 +7,12 @@ use super::groups::mix;
 use super::member::{fits, squeezed};
 use crate::base::dims;
 use crate::base::error::Result;
+use crate::base::job::Needs;
 use crate::base::task::Task;
 use crate::decode::read::{Form, read};
+use crate::decode::reader::Reader;
 use crate::decode::selection::{Selection, SlicePart};
+use crate::decode::tiles::Tiles;
 use crate::kernels::{self, lanes};
 use crate::load::values::Values;
 
@@ -65,45 +68,68 @@ fn transposed(values: &[f32], rows: usize, columns: usize) -> Vec<f32> {
     turned
 }
 
-impl Fingerprint {
-    pub async fn take(task: Task<'_>, values: &Values, cut: Option<Cut>) -> Result<Self> {
-        let (mut shape, mut starts) = (values.shape.clone(), vec![0; values.shape.len()]);
+/// Where a fingerprint's values lie.
+struct Site {
+    /// Of the tensor, or of its cut.
+    shape: Vec<u64>,
+    counts: Vec<u64>,
+    selection: Selection,
+    /// The wanted values of a row start at `skipped`, in rows of `stride`.
+    skipped: u64,
+    stride: u64,
+}
+
+impl Site {
+    fn new(whole: &[u64], cut: Option<Cut>, is_spread: bool) -> Result<Self> {
+        let (mut shape, mut starts) = (whole.to_vec(), vec![0; whole.len()]);
         if let Some(cut) = cut {
             (shape[cut.axis], starts[cut.axis]) = (cut.length, cut.start);
         }
-        let (counts, mut is_spread) = (window(&shape), false);
+        let counts = window(&shape);
+        let part = |axis: usize| {
+            let step = if is_spread { shape[axis] / counts[axis].max(1) } else { 1 }.max(1);
+            let start = starts[axis] + shape[axis].saturating_sub(counts[axis] * step).div_ceil(2);
+            let stop = start + counts[axis].saturating_sub(1) * step + 1;
+            SlicePart::Range { start: start as i64, stop: stop as i64, step }
+        };
+        let mut slice: Vec<_> = (0..shape.len()).map(part).collect();
+        let (mut skipped, mut stride) = (0, counts.last().map_or(1, |&count| count.max(1)));
+        // Short rows are read whole, which is one request instead of one for each.
+        if let (Some(&length), Some(&SlicePart::Range { start, step: 1, .. })) = (whole.last(), slice.last())
+            && (dims::count(&counts) / stride).saturating_mul(length) <= MOST_READ
+        {
+            (skipped, stride) = (start as u64, length);
+            slice.pop();
+        }
+        Ok(Self { selection: Selection::new(whole, &slice)?, shape, counts, skipped, stride })
+    }
+}
+
+impl Fingerprint {
+    /// Says what `take` will read.
+    pub fn expect(task: Task, values: &Values, cut: Option<Cut>) -> Result<()> {
+        let (tiles, reader) =
+            (Tiles::of(&Site::new(&values.shape, cut, false)?.selection), Reader::new(&values.weight));
+        let mut needs = Needs::default();
+        tiles.step(0, tiles.total).for_each(|tile| reader.needs(tile.start, tile.span, &mut needs));
+        needs.ranges().into_iter().for_each(|range| task.expect(range));
+        Ok(())
+    }
+
+    pub async fn take(task: Task<'_>, values: &Values, cut: Option<Cut>) -> Result<Self> {
+        let mut is_spread = false;
         loop {
-            let part = |axis: usize| {
-                let step = if is_spread { shape[axis] / counts[axis].max(1) } else { 1 }.max(1);
-                let start = starts[axis] + shape[axis].saturating_sub(counts[axis] * step).div_ceil(2);
-                SlicePart::Range {
-                    start: start as i64,
-                    stop: (start + counts[axis].saturating_sub(1) * step + 1) as i64,
-                    step,
-                }
-            };
-            let mut slice: Vec<_> = (0..shape.len()).map(part).collect();
-            let mut sample = vec![0f32; dims::count(&counts) as usize];
-            // Short rows are read whole, which is one request instead of one for each.
-            let (width, mut skipped, mut stride) = (counts.last().map_or(1, |&count| count.max(1)), 0, 0);
-            if let (Some(&length), Some(&SlicePart::Range { start, step: 1, .. })) =
-                (values.shape.last(), slice.last())
-                && (sample.len() as u64 / width).saturating_mul(length) <= MOST_READ
-            {
-                (skipped, stride) = (start as u64, length);
-                slice.pop();
-            }
-            let selection = Selection::new(&values.shape, &slice)?;
+            let Site { shape, counts, selection, skipped, stride } =
+                Site::new(&values.shape, cut, is_spread)?;
             let array = read(task, &values.weight, &selection, 0..MOST_READ, Form::Float32, None).await?;
+            let (mut sample, width) =
+                (vec![0f32; dims::count(&counts) as usize], counts.last().map_or(1, |&count| count.max(1)));
             for (row, into) in (0..).zip(sample.chunks_mut(width as usize)) {
-                task.host().read(
-                    array.at(4 * (row * stride.max(width) + skipped)),
-                    bytemuck::cast_slice_mut(into),
-                )?;
+                task.host().read(array.at(4 * (row * stride + skipped)), bytemuck::cast_slice_mut(into))?;
             }
-            let print = Self::new(shape.clone(), &squeezed(&counts), sample);
+            let print = Self::new(shape, &squeezed(&counts), sample);
             // A pruned block says nothing. Values from all over may.
-            if !print.is_flat || is_spread || counts == shape {
+            if !print.is_flat || is_spread || counts == print.shape {
                 return Ok(print);
             }
             is_spread = true;
