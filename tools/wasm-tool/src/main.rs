@@ -14,9 +14,13 @@ fn main() -> Outcome {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(input).out_name("bound").remove_producers_section(true);
     match command.as_str() {
-        "bind" => bindgen.no_modules(true)?.typescript(true).omit_default_module_path(true).generate(output)?,
+        "bind" => {
+            bindgen.no_modules(true)?.typescript(true).omit_default_module_path(true).generate(output)?
+        }
         // Tests are plain exports of their module, whose `main` must not run.
-        "bind-tests" => bindgen.nodejs(true)?.debug(true).export_wasm(true).emit_start(false).generate(output)?,
+        "bind-tests" => {
+            bindgen.nodejs(true)?.debug(true).export_wasm(true).emit_start(false).generate(output)?
+        }
         "compress" => compress(input, output)?,
         _ => return Err(format!("Unknown command: {command}").into()),
     }
