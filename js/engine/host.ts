@@ -17,9 +17,9 @@ const DETACHED: Facts = {
 const UNPLANNED: Facts = { code: "INTERNAL", message: "A step read bytes that it had not asked for." };
 
 /** `| 0` keeps the engine in 32-bit integers, which the numbers from WebAssembly do not start as. */
-function gatherWords(source: DataView, stride: number, target: Int32Array, count: number): void {
+function gatherWords(source: DataView, stride: number, target: Int32Array, start: number, count: number): void {
   const step = stride | 0;
-  for (let at = 0, end = count | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
+  for (let at = start | 0, end = (start + count) | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
     target[at] = source.getInt32(from, true);
   }
 }
@@ -45,6 +45,8 @@ export class Host extends FileTable {
   #failure = DETACHED;
   /** Where the array that `#source` last gave starts in its file. */
   #start = 0;
+  /** The last target of `copyWords`, and a view of it. */
+  #words: [Uint8Array, Int32Array] | undefined;
 
   read(file: number, offset: number, into: Uint8Array): boolean {
     return this.#transfer(file, offset, into.length, into, 0);
@@ -70,11 +72,14 @@ export class Host extends FileTable {
       let taken = Math.min(count, Math.floor((source.length - from - 4) / stride) + 1);
       if (taken > 0) {
         // A caller's `out` and our own arrays are aligned. The source may not be.
-        const words = new Int32Array(target.buffer, target.byteOffset + at, taken);
-        gatherWords(new DataView(source.buffer, source.byteOffset + from), stride, words, taken);
+        if (this.#words?.[0] !== target)
+          this.#words = [target, new Int32Array(target.buffer, target.byteOffset, target.length >>> 2)];
+        gatherWords(new DataView(source.buffer, source.byteOffset + from), stride, this.#words[1], at / 4, taken);
       } else if (this.#transfer(file, offset, 4, target, at)) taken = 1;
       else return false;
-      [offset, at, count] = [offset + taken * stride, at + 4 * taken, count - taken];
+      offset += taken * stride;
+      at += 4 * taken;
+      count -= taken;
     }
     return true;
   }

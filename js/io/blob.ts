@@ -6,6 +6,8 @@ import { failChanged, failRead, type OpenFile } from "./file.js";
 const REUSED_BYTES = 512 << 10;
 const MOST_SPARE = 8;
 const spare: ArrayBuffer[] = [];
+/** Chromium collects a reader that only its own pending read refers to, and that read then never ends. */
+const inUse = new Set<ReadableStreamBYOBReader>();
 
 function reusingReader(part: Blob): ReadableStreamBYOBReader | undefined {
   try {
@@ -27,6 +29,7 @@ async function readInto(part: Blob, into: Uint8Array, signal?: AbortSignal): Pro
   const reader = reusingReader(part);
   if (!reader) add(new Uint8Array(await part.arrayBuffer()));
   else {
+    inUse.add(reader);
     try {
       let buffer = spare.pop() ?? new ArrayBuffer(REUSED_BYTES);
       for (let bytes; filled < into.length && (bytes = (await reader.read(new Uint8Array(buffer))).value)?.length;) {
@@ -35,6 +38,7 @@ async function readInto(part: Blob, into: Uint8Array, signal?: AbortSignal): Pro
       }
       if (buffer.byteLength > 0 && spare.length < MOST_SPARE) spare.push(buffer);
     } finally {
+      inUse.delete(reader);
       reader.cancel().catch(() => undefined);
     }
   }

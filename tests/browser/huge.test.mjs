@@ -25,3 +25,19 @@ test("a File with a 3 GiB tensor is opened, sliced and counted in under 256 MiB 
   t.diagnostic(`peak memory of the renderer: ${Math.round(peak)} MiB, from ${Math.round(before)} MiB`);
   assert.ok(peak - before < 256, `${peak - before} MiB`);
 });
+
+test("a long read of a File outlasts garbage collections", async (t) => {
+  const { page, close } = await openPage();
+  t.after(close);
+  await page.setInputFiles("#files", writeHugeModel(t));
+  const session = await page.context().newCDPSession(page);
+  let count;
+  const reading = page.evaluate(async () => {
+    const opened = await lib.openModel(document.querySelector("#files").files[0]);
+    return (await opened.stats("huge", { slice: [[0, 2000]], signal: AbortSignal.timeout(60_000) })).count;
+  });
+  const settle = (outcome) => (count = outcome);
+  reading.then(settle, settle);
+  while (count === undefined) await session.send("HeapProfiler.collectGarbage");
+  assert.equal(count, 2000 * 16384);
+});
