@@ -24,7 +24,6 @@ struct Running {
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 thread_local! {
-    static LAST_REPLY: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
     static JOBS: RefCell<Vec<Option<Running>>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -37,19 +36,15 @@ fn report_panics() {
     }));
 }
 
-/// Gives a view of the reply, which lasts until the next call. A copy would cost as much as a small request.
-fn advance(mut running: Running) -> js_sys::Uint8Array {
-    let reply = if let Poll::Ready(reply) = poll(running.work.as_mut()) {
-        reply
-    } else {
-        let (reply, job) = (running.host.waiting.take(), running.host.job.unwrap_or_default());
-        JOBS.with_borrow_mut(|jobs| jobs[job] = Some(running));
-        reply
-    };
-    // SAFETY: the bytes stay where they are until the next call, and nothing is allocated before this one returns.
-    let view = unsafe { js_sys::Uint8Array::view(&reply) };
-    LAST_REPLY.set(reply);
-    view
+/// The reply is copied out. Returning a view would be quicker, but Node 20 can crash when optimized code calls
+/// an export that returns an object.
+fn advance(mut running: Running) -> Vec<u8> {
+    if let Poll::Ready(reply) = poll(running.work.as_mut()) {
+        return reply;
+    }
+    let (reply, job) = (running.host.waiting.take(), running.host.job.unwrap_or_default());
+    JOBS.with_borrow_mut(|jobs| jobs[job] = Some(running));
+    reply
 }
 
 fn take(job: usize) -> Option<Running> {
@@ -58,7 +53,7 @@ fn take(job: usize) -> Option<Running> {
 
 /// Serves an encoded request until it is done or has to wait. Gives an encoded [`Reply`].
 #[wasm_bindgen]
-pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) -> js_sys::Uint8Array {
+pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) -> Vec<u8> {
     let free_place = |jobs: &mut Vec<Option<Running>>| {
         jobs.iter().position(Option::is_none).unwrap_or_else(|| {
             jobs.push(None);
@@ -79,7 +74,7 @@ pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) -> js_sys::Uint8A
 
 /// Goes on with a job, given an encoded [`Answer`] to what it waits for.
 #[wasm_bindgen]
-pub fn resume(job: usize, answer: &[u8]) -> js_sys::Uint8Array {
+pub fn resume(job: usize, answer: &[u8]) -> Vec<u8> {
     let running = take(job).expect("only a job that waits is resumed");
     running.host.answer.set(Some(Answer::from_bytes(answer)));
     advance(running)
