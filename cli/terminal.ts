@@ -15,7 +15,9 @@ export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY 
 
 function render(stream: NodeJS.WriteStream, lines: Lines, style?: Style): string {
   const text = [lines].flat().map(printable).join("\n");
-  return style && isTerminal(stream) && !process.env.NO_COLOR ? styleText(style, text, { stream }) : text;
+  if (!style || !isTerminal(stream) || process.env.NO_COLOR) return text;
+  // Node's own check differs between its versions, and turns colour off wherever CI is set.
+  return styleText(style, text, { validateStream: false });
 }
 
 /** Writes results to standard output. Waiting for it keeps a slow reader from filling memory. */

@@ -37,7 +37,7 @@ test("wrong usage is refused", async () => {
 
 test("there is colour on a terminal alone, and not with NO_COLOR", async () => {
   const shown = async (env) => (await inTerminal("check nan.onnx", env).ended).stdout;
-  assert.ok((await shown()).includes(`${ESCAPE}[31mFAIL`));
+  for (const CI of [undefined, "true"]) assert.ok((await shown({ CI })).includes(`${ESCAPE}[31mFAIL`));
   assert.doesNotMatch(await shown({ NO_COLOR: "1" }), /\[\d+m/);
   assert.ok(!(await run("check nan.onnx", { CI: "true" })).stdout.includes(ESCAPE));
 });
