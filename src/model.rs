@@ -1,7 +1,6 @@
 //! The Rust API.
 
 use crate::analysis::stats::{Stats, stats};
-use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::{Task, block_on};
 use crate::catalog::Catalog;
@@ -22,7 +21,8 @@ use std::{fs, io};
 pub struct Model<'a> {
     source: Box<dyn ReadAt + 'a>,
     side_files: Option<Box<SideFiles<'a>>>,
-    catalog: Vec<u8>,
+    /// Its entries and their starts.
+    catalog: [Vec<u8>; 2],
     tensors: Vec<TensorInfo>,
 }
 
@@ -61,18 +61,19 @@ impl<'a> Model<'a> {
     fn open_boxed(source: Box<dyn ReadAt + 'a>, side_files: Option<Box<SideFiles<'a>>>) -> Result<Self> {
         let host = NativeHost::default();
         let file = host.add(Box::new(&*source), side_files.as_deref()).map_err(unreadable)?;
-        let opened = block_on(&host, async |task| load::open(task, file).await)?;
-        let infos: Vec<u8> = opened.infos.iter().flat_map(|&piece| host.take(piece)).collect();
-        let (catalog, mut infos) = (host.take(opened.catalog.array), &infos[..]);
+        let catalog = block_on(&host, async |task| load::open(task, file).await)?.catalog;
+        let tensors =
+            (0..catalog.count).map(|id| Ok(catalog.entry(&host, id)?.info)).collect::<Result<_>>()?;
+        let catalog = [catalog.entries, catalog.starts].map(|array| host.take(array));
         drop(host);
-        let tensors = (0..opened.catalog.count).map(|_| TensorInfo::decode(&mut infos)).collect();
         Ok(Self { source, side_files, catalog, tensors })
     }
 
     fn add_to<'call>(&'call self, host: &NativeHost<'call, 'a>) -> Result<OpenModel> {
         let file = host.add(Box::new(&*self.source), self.side_files.as_deref()).map_err(unreadable)?;
-        let array = host.add(Box::new(&self.catalog), None).map_err(unreadable)?.id;
-        Ok(OpenModel { file, catalog: Catalog { array, count: self.tensors.len() } })
+        let add = |array| host.add(Box::new(array), None).map_err(unreadable).map(|file| file.id);
+        let (entries, starts) = (add(&self.catalog[0])?, add(&self.catalog[1])?);
+        Ok(OpenModel { file, catalog: Catalog { entries, starts, count: self.tensors.len() } })
     }
 
     /// Does some work on the real values of a tensor.

@@ -4,6 +4,7 @@ use crate::base::error::{Error, Result, error, too_large};
 use crate::base::host::{Address, File, FileId, Host, Wait};
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Mutex;
 use std::task::Poll;
 
 /// Anything that reads at an offset.
@@ -40,7 +41,9 @@ impl ReadAt for std::fs::File {
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
-        let mut file = self;
+        // Threads that share a file share its position too.
+        static SEEKING: Mutex<()> = Mutex::new(());
+        let (_guard, mut file) = (SEEKING.lock(), self);
         file.seek(SeekFrom::Start(offset))?;
         file.read_exact(into)
     }

@@ -10,6 +10,9 @@ import { encode } from "./write.js";
 /** Up to this length a loop beats making a view. */
 const SHORT_COPY = 16;
 
+/** Nearly every reply fits, and is decoded before the next comes. A new array would cost more than a short call. */
+const reusedReply = new Uint8Array(1 << 10);
+
 const DETACHED: Facts = {
   code: "INVALID_ARGUMENT",
   message: "The bytes or the out array were detached or shrunk while in use.",
@@ -41,6 +44,7 @@ export function recordOf({ code, message, tensor, byteOffset, expected, found, l
 export class Host extends FileTable {
   /** What was fetched for the next step. */
   fetched: ReadonlyMap<OpenFile, readonly Piece[]> | undefined;
+  reply: Uint8Array = reusedReply;
   #created: number[] | undefined;
   #failure = DETACHED;
   /** Where the array that `#source` last gave starts in its file. */
@@ -101,6 +105,11 @@ export class Host extends FileTable {
 
   isResident(file: number): boolean {
     return this.resident[file] !== undefined;
+  }
+
+  takeReply(bytes: Uint8Array): void {
+    this.reply = bytes.length > reusedReply.length ? new Uint8Array(bytes.length) : reusedReply;
+    this.reply.set(bytes);
   }
 
   failure(): Uint8Array {

@@ -21,9 +21,10 @@ export function fileRecord(id: OpenFile): File {
 }
 
 /** `action` must do nothing but call the core. */
-function enter(engine: Engine, files: Host, action: () => Uint8Array): Reader {
+function enter(engine: Engine, files: Host, action: () => void): Reader {
   try {
-    return { bytes: action(), files, at: 0 };
+    action();
+    return { bytes: files.reply, files, at: 0 };
   } catch (thrown) {
     throw abandon(engine, thrown);
   }

@@ -8,7 +8,7 @@ import { call } from "../engine/jobs.js";
 import { countOf } from "../tensor/dtypes.js";
 import type { ModelHandle } from "./handle.js";
 import type { TensorInfo } from "./info.js";
-import { checkTensor, load } from "./reads.js";
+import { checkTensor, load, runOnTensor } from "./reads.js";
 
 /** One entry for each index of an axis, over its finite real values, and NaN without any. `std` is the population's. */
 export interface AxisStats {
@@ -34,11 +34,8 @@ export async function readStatsByAxis(
   axis: number,
   options?: TaskOptions,
 ): Promise<AxisStats> {
-  const started = Task.start(options, info.byteLength);
-  checkTensor(model, info, false, true);
-  integer("axis", axis);
-  const { target, host, task } = await load(model, info, false, true, started);
-  return namedArrays(await model.run(core.statsByAxis(target, axis), task, host), "min", "max", "mean", "std");
+  const arrays = await runOnTensor(model, info, options, (target) => core.statsByAxis(target, integer("axis", axis)));
+  return namedArrays(arrays, "min", "max", "mean", "std");
 }
 
 /** @internal */

@@ -2,7 +2,6 @@ import { optional, optionsOf, refuse } from "../base/arguments.js";
 import { type Problem, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
-import { run } from "../engine/jobs.js";
 import type { Slice } from "../tensor/slice.js";
 import type { TensorInfo, TensorRef } from "./info.js";
 import { Model } from "./model.js";
@@ -92,8 +91,7 @@ export async function compareModels(reference: Model, candidate: Model, options?
   const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
   const task = Task.start(options, left.byteLength + right.byteLength);
   const request = core.compare(left.record, right.record, optionsRecord(reference, candidate, optionsOf(options)));
-  const found = await run(request, [left.files, right.files], task);
-  task.report(1);
+  const found = await left.run(request, task, undefined, right);
   const sidesOf = (pair: core.Pair): Pick<Pair, "reference" | "candidate"> => ({
     reference: reference.tensor(pair.reference),
     candidate: candidate.tensor(pair.candidate),

@@ -34,9 +34,9 @@ export class ModelHandle {
     try {
       await abortable(compiling, task.signal);
       const file = fileRecord(files.main);
-      const { header, catalog, infos, locations } = await run(core.open(file), [files], task);
+      const { header, catalog, locations } = await run(core.open(file), [files], task);
       files.locations = () => locations;
-      const [tensors, { metadata, inputs, outputs }] = [await infosOf(header, infos, task), header];
+      const [tensors, { metadata, inputs, outputs }] = [await infosOf(header, catalog, task), header];
       task.report(1);
       return new ModelHandle(files, { file, catalog }, { metadata, inputs, outputs }, tensors);
     } catch (error) {
@@ -66,9 +66,9 @@ export class ModelHandle {
     }
   }
 
-  /** Serves a request to the end of the task. */
-  async run<T>(request: core.Request<T>, task: Task, host?: Host): Promise<T> {
-    const result = await run(request, [this.files], task, host);
+  /** Serves a request to the end of the task. It may also name the files of an `other` model. */
+  async run<T>(request: core.Request<T>, task: Task, host?: Host, other: ModelHandle = this): Promise<T> {
+    const result = await run(request, [this.files, other.files], task, host);
     task.report(1);
     return result;
   }

@@ -1,7 +1,7 @@
 // The public, plain-data account of a model's tensors.
 import { type Problem, problemOf } from "../base/errors.js";
 import type { Task } from "../base/task.js";
-import { arrayOf, type HostFile } from "../engine/files.js";
+import { arrayOf } from "../engine/files.js";
 import * as core from "../engine/generated.js";
 import { TensorType } from "../shape/tensor-type.js";
 import type { DType } from "../tensor/dtypes.js";
@@ -70,6 +70,7 @@ export function valueInfoOf({ name, type }: core.Port): ValueInfo {
   return { name, type: type ? TensorType.ofRecord(type) : null };
 }
 
+const INFOS_PER_STEP = 1024;
 const NO_CONSUMERS = Object.freeze([]);
 
 function infoOf(
@@ -106,23 +107,21 @@ function infoOf(
   };
 }
 
-/** @internal Pauses between the pieces, since making the objects of a large model takes seconds. */
+/** @internal Pauses now and then, since making the objects of a large model takes seconds. */
 export async function infosOf(
   { scopes, nodes }: core.Header,
-  pieces: readonly HostFile[],
+  { entries, starts, count }: core.Catalog,
   task: Task,
 ): Promise<readonly TensorInfo[]> {
   // The tensors of one scope share its path.
   const paths: (readonly string[])[] = [];
   for (const { parent, label } of scopes)
     paths.push(Object.freeze(paths.length === 0 ? [] : [...(paths[parent] ?? []), label]));
-  const infos: TensorInfo[] = [];
-  for (const piece of pieces) {
-    await task.pause();
-    for (const from = { bytes: arrayOf(piece), at: 0 }; from.at < from.bytes.length;) {
-      const record = core.readTensorInfo(from);
-      infos.push(infoOf(infos.length, record, nodes, paths[record.scope] ?? []));
-    }
+  const [infos, offsets] = [new Array<TensorInfo>(count), new Uint32Array(arrayOf(starts).buffer)];
+  for (let id = 0; id < count; id++) {
+    if (id % INFOS_PER_STEP === 0) await task.pause();
+    const record = core.readTensorInfo({ bytes: arrayOf(entries), at: offsets[id] as number });
+    infos[id] = infoOf(id, record, nodes, paths[record.scope] ?? []);
   }
   return Object.freeze(infos);
 }

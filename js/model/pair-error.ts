@@ -2,7 +2,6 @@
 import { integer, optional, optionsOf } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
-import { run } from "../engine/jobs.js";
 import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
 import { encodeSlice, type Slice } from "../tensor/slice.js";
 import { namedArrays } from "./by-axis.js";
@@ -24,7 +23,7 @@ export interface PairRef {
   readonly candidateSlice?: Slice;
 }
 
-async function runOnPair<T>(
+function runOnPair<T>(
   reference: Model,
   candidate: Model,
   pair: PairRef,
@@ -41,9 +40,7 @@ async function runOnPair<T>(
     slices: [encodeSlice(referenceSlice, "pair.referenceSlice"), encodeSlice(candidateSlice, "pair.candidateSlice")],
   };
   const task = Task.start(options, first.byteLength + second.byteLength);
-  const result = await run(request(left.record, right.record, record), [left.files, right.files], task);
-  task.report(1);
-  return result;
+  return left.run(request(left.record, right.record, record), task, undefined, right);
 }
 
 /**

@@ -18,7 +18,7 @@ import {
 } from "../tensor/analysis.js";
 import { kindOf } from "../tensor/dtypes.js";
 import { type Raw, rawOf } from "../tensor/raw.js";
-import { select, type Selection, type Slice } from "../tensor/slice.js";
+import { encodeSlice, select, type Selection, type Slice } from "../tensor/slice.js";
 import { partsOfStored, type SparseParts } from "../tensor/sparse.js";
 import type { ModelHandle } from "./handle.js";
 import type { TensorInfo } from "./info.js";
@@ -65,6 +65,18 @@ export async function load(
   return { target: { kind: "loaded", values }, host, text: text ? bytesOf(text) : undefined, task: task.part(done, 1) };
 }
 
+/** @internal Serves a request that loads the tensor itself, as numbers. That is quickest where nothing need be checked in between. */
+export function runOnTensor<T>(
+  model: ModelHandle,
+  info: TensorInfo,
+  options: TaskOptions | undefined,
+  request: (target: core.Target) => core.Request<T>,
+  stored = false,
+): Promise<T> {
+  const task = Task.start(options, info.byteLength);
+  return model.run(request({ kind: "tensor", model: model.record, id: info.id, stored }), task);
+}
+
 /** Checks all that can be checked before anything is allocated or fetched. */
 function begin(
   model: ModelHandle,
@@ -107,11 +119,17 @@ export async function readFloats(
   info: TensorInfo,
   options?: ReadOptions & { out?: Float32Array },
 ): Promise<Float32Array> {
+  if (options?.out === undefined) {
+    const filled = await runOnTensor(model, info, options, (target) =>
+      core.readValues(target, encodeSlice(options?.slice), 0, Infinity, "float32", null),
+    );
+    return new Float32Array(arrayOf(filled).buffer);
+  }
   const [{ slice, size }, loading] = begin(model, info, options);
   const { target, host, task } = await loading();
-  const out = options?.out === undefined ? null : filledPart(options.out, size, host.inputs);
-  const filled = await model.run(core.readValues(target, slice, 0, size, "float32", out && viewOf(out)), task, host);
-  return out ?? new Float32Array(arrayOf(filled).buffer);
+  const out = filledPart(options.out, size, host.inputs);
+  await model.run(core.readValues(target, slice, 0, size, "float32", viewOf(out)), task, host);
+  return out;
 }
 
 /**
@@ -161,10 +179,10 @@ export async function readStats(
   info: TensorInfo,
   options?: ReadOptions & StatsOptions & { stored?: boolean },
 ): Promise<Stats> {
-  const bins = binsOf(options);
-  const [{ slice }, loading] = begin(model, info, options, optional("stored", options?.stored, "boolean"));
-  const { target, host, task } = await loading();
-  return statsOf(await model.run(core.stats(target, slice, bins), task, host));
+  const [bins, stored] = [binsOf(options), optional("stored", options?.stored, "boolean")];
+  return statsOf(
+    await runOnTensor(model, info, options, (target) => core.stats(target, encodeSlice(options?.slice), bins), stored),
+  );
 }
 
 /** @internal */

@@ -7,9 +7,9 @@ type Writer = write.Writer;
 
 export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];
 
-export interface Catalog { readonly array: HostFile; readonly count: number; }
-export function readCatalog(from: Reader): Catalog { return { array: read.file(from), count: read.unsigned(from), }; }
-export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.array); write.unsigned(to, value.count);  }
+export interface Catalog { readonly entries: HostFile; readonly starts: HostFile; readonly count: number; }
+export function readCatalog(from: Reader): Catalog { return { entries: read.file(from), starts: read.file(from), count: read.unsigned(from), }; }
+export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.entries); write.file(to, value.starts); write.unsigned(to, value.count);  }
 
 export interface Changed { readonly id: number; readonly format: WeightFormat; readonly byteLength: number; }
 export function readChanged(from: Reader): Changed { return { id: read.unsigned(from), format: readWeightFormat(from), byteLength: read.unsigned(from), }; }

@@ -44,7 +44,7 @@ impl Alignment {
         ensure!(
             fits && others.next().is_none(),
             InvalidArgument,
-            "pair has the shapes {} and {}, which do not fit.",
+            "A pair has the shapes {} and {}, which do not fit.",
             list(&shape),
             list(&candidate.shape())
         );

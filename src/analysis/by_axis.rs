@@ -101,7 +101,8 @@ impl Channels {
 
 /// The values, if the column kernels can take them.
 fn finite_floats(values: Samples<'_>) -> Option<&[f32]> {
-    if let Samples::Narrow(floats) = values { kernels::are_finite(floats).then_some(floats) } else { None }
+    let Samples::Narrow(floats) = values else { return None };
+    kernels::largest_magnitude(floats).is_finite().then_some(floats)
 }
 
 pub struct StatsByAxis {

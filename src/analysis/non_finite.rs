@@ -7,7 +7,7 @@ use crate::base::task::Task;
 use crate::decode::samples::Samples;
 use crate::decode::selection::Selection;
 use crate::decode::weight::Weight;
-use crate::kernels::{self, lanes};
+use crate::kernels;
 
 /// The least magnitude that rounds to infinity in float16.
 const FLOAT16_OVERFLOW: f64 = 65520.0;
@@ -49,14 +49,9 @@ pub async fn scan(task: Task<'_>, weight: &Weight, count: u64) -> Result<NonFini
 
 impl Sink for NonFiniteScan {
     fn take(&mut self, position: u64, values: Samples) {
-        if let Samples::Narrow(values) = values {
-            let summary = kernels::summarize(values, 0.0);
-            let (min, max) = summary.extremes();
-            if lanes::total(summary.sum).is_finite()
-                && f64::from(lanes::greater(-min, max)) < FLOAT16_OVERFLOW
-            {
-                return;
-            }
+        if matches!(values, Samples::Narrow(values) if f64::from(kernels::largest_magnitude(values)) < FLOAT16_OVERFLOW)
+        {
+            return;
         }
         (position..).zip(values.iter()).for_each(|(position, value)| self.fill(position, value, 1));
     }

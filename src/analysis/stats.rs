@@ -1,6 +1,6 @@
 //! Counts, extremes, mean and standard deviation.
 //!
-//! Each window is measured against one of its own values, so that values far from zero lose nothing
+//! Each window is measured against a pivot within its own range, so that values far from zero lose nothing
 //! to cancellation, and the windows are then merged by their means and deviations.
 
 use super::sweep::{Sink, sweep};
@@ -165,7 +165,10 @@ impl Counter {
 impl Sink for Counter {
     fn take(&mut self, position: u64, values: Samples) {
         if let Samples::Narrow(floats) = values {
-            let summary = kernels::summarize(floats, floats[0]);
+            // Zero is the quickest pivot, and as good as any if there are values on both sides of it.
+            let spans_zero = floats.iter().take(16).any(|&value| (value < 0.0) != (floats[0] < 0.0));
+            let pivot = if spans_zero { 0.0 } else { floats[0] };
+            let summary = kernels::summarize(floats, pivot);
             let sums = (lanes::total(summary.sum), lanes::total(summary.squares));
             if sums.1.is_finite() {
                 // Few windows hold a new extreme, and only those are searched.
@@ -177,12 +180,7 @@ impl Sink for Counter {
                     }
                 }
                 self.zeros += u64::from(summary.zeros.iter().sum::<u32>());
-                return self.finite.merge(Moments::from_sums(
-                    floats.len() as u64,
-                    floats[0].into(),
-                    1.0,
-                    sums,
-                ));
+                return self.finite.merge(Moments::from_sums(floats.len() as u64, pivot.into(), 1.0, sums));
             }
         }
         let mut kept = Vec::with_capacity(values.count());

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hasher};
+use std::ops::Range;
 
 const MAX_SHOWN_BYTES: usize = 200;
 
@@ -26,11 +27,16 @@ pub fn list<T: Display>(items: &[T]) -> String {
     text + "]"
 }
 
-/// The same for the same bytes and seed, in any model that one process opens.
-pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
+/// The same for the same bytes, in any model that one process opens.
+pub fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
-    hasher.finish() ^ seed.rotate_left(17).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    hasher.finish()
+}
+
+/// One hash from two.
+pub fn mix(first: u64, second: u64) -> u64 {
+    (first.rotate_left(29) ^ second).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32).wrapping_add(first)
 }
 
 /// Numbers names from 0, in the order in which they are first seen. A model can have millions, so they are
@@ -38,10 +44,10 @@ pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
 #[derive(Default)]
 pub struct Interner {
     text: Vec<u8>,
-    /// Where each name ends, and its hash.
-    names: Vec<(usize, u32)>,
-    /// One more than an id, or 0. At most half are taken, and their number is a power of two.
-    table: Vec<u32>,
+    /// Where each name lies in the text.
+    names: Vec<Range<usize>>,
+    /// A hash and one more than an id, or zeros. At most half are taken, and their number is a power of two.
+    table: Vec<(u32, u32)>,
 }
 
 impl Interner {
@@ -50,11 +56,8 @@ impl Interner {
         let mut place = hash as usize;
         loop {
             place &= self.table.len() - 1;
-            let Some(id) = (self.table[place] as usize).checked_sub(1) else { return place };
-            let start = || id.checked_sub(1).map_or(0, |before| self.names[before].0);
-            if name
-                .is_some_and(|name| self.names[id].1 == hash && self.text[start()..self.names[id].0] == *name)
-            {
+            let (known, next) = self.table[place];
+            if next == 0 || known == hash && name == Some(&self.text[self.names[next as usize - 1].clone()]) {
                 return place;
             }
             place += 1;
@@ -63,25 +66,27 @@ impl Interner {
 
     pub fn id(&mut self, name: &[u8]) -> usize {
         if 2 * self.names.len() >= self.table.len() {
-            self.table = vec![0; (2 * self.table.len()).max(8)];
-            for id in 0..self.names.len() {
-                let place = self.place(None, self.names[id].1);
-                self.table[place] = id as u32 + 1;
+            let larger = vec![(0, 0); (2 * self.table.len()).max(8)];
+            for slot in std::mem::replace(&mut self.table, larger) {
+                if slot.1 > 0 {
+                    let place = self.place(None, slot.0);
+                    self.table[place] = slot;
+                }
             }
         }
-        let hash = hash(0, name) as u32;
+        let hash = hash(name) as u32;
         let place = self.place(Some(name), hash);
-        if self.table[place] == 0 {
+        if self.table[place].1 == 0 {
+            self.names.push(self.text.len()..self.text.len() + name.len());
             self.text.extend_from_slice(name);
-            self.names.push((self.text.len(), hash));
-            self.table[place] = self.names.len() as u32;
+            self.table[place] = (hash, self.names.len() as u32);
         }
-        self.table[place] as usize - 1
+        self.table[place].1 as usize - 1
     }
 
     pub fn get(&self, name: &[u8]) -> Option<usize> {
         self.table.first()?;
-        (self.table[self.place(Some(name), hash(0, name) as u32)] as usize).checked_sub(1)
+        (self.table[self.place(Some(name), hash(name) as u32)].1 as usize).checked_sub(1)
     }
 
     /// Returns whether the name was new.

@@ -41,14 +41,15 @@ extern "C" {
     fn has_files(this: &Arrays) -> bool;
     #[wasm_bindgen(method)]
     fn failure(this: &Arrays) -> Vec<u8>;
+    /// Takes an encoded [`Reply`].
+    #[wasm_bindgen(method, js_name = takeReply)]
+    pub fn take_reply(this: &Arrays, reply: &[u8]);
 }
 
 pub struct JsHost {
     pub arrays: Arrays,
     /// `None` if the caller cannot wait.
     pub job: Option<usize>,
-    /// The encoded [`Reply`] of a job that has just been suspended.
-    pub waiting: Cell<Vec<u8>>,
     pub answer: Cell<Option<Answer>>,
 }
 
@@ -112,7 +113,7 @@ impl Host for JsHost {
     fn poll(&self, wait: &mut Option<Wait>) -> Poll<Result<File>> {
         Poll::Ready(match (wait.take(), self.job, self.answer.take()) {
             (Some(wait), Some(job), _) => {
-                self.waiting.set(Reply::Waiting { job, wait }.to_bytes());
+                self.arrays.take_reply(&Reply::Waiting { job, wait }.to_bytes());
                 return Poll::Pending;
             }
             (_, _, Some(Answer::Ready)) => Ok(File::default()),

@@ -11,17 +11,12 @@ use crate::base::task::{Call, poll};
 use std::cell::{Cell, RefCell};
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::Poll;
 use wasm_bindgen::prelude::*;
 
 struct Running {
     host: Rc<JsHost>,
-    work: Pin<Box<dyn Future<Output = Vec<u8>>>>,
+    work: Pin<Box<dyn Future<Output = ()>>>,
 }
-
-/// Faster and smaller than the standard one.
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 thread_local! {
     static JOBS: RefCell<Vec<Option<Running>>> = const { RefCell::new(Vec::new()) };
@@ -36,24 +31,21 @@ fn report_panics() {
     }));
 }
 
-/// The reply is copied out. Returning a view would be quicker, but Node 20 can crash when optimized code calls
-/// an export that returns an object.
-fn advance(mut running: Running) -> Vec<u8> {
-    if let Poll::Ready(reply) = poll(running.work.as_mut()) {
-        return reply;
+fn advance(mut running: Running) {
+    if poll(running.work.as_mut()).is_pending() {
+        let job = running.host.job.unwrap_or_default();
+        JOBS.with_borrow_mut(|jobs| jobs[job] = Some(running));
     }
-    let (reply, job) = (running.host.waiting.take(), running.host.job.unwrap_or_default());
-    JOBS.with_borrow_mut(|jobs| jobs[job] = Some(running));
-    reply
 }
 
 fn take(job: usize) -> Option<Running> {
     JOBS.with_borrow_mut(|jobs| jobs.get_mut(job)?.take())
 }
 
-/// Serves an encoded request until it is done or has to wait. Gives an encoded [`Reply`].
+/// Serves an encoded request until it is done or has to wait. Either way the host gets a [`Reply`]. No export
+/// returns one, since Node 20 can crash when optimized code calls an export that returns an object.
 #[wasm_bindgen]
-pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) -> Vec<u8> {
+pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) {
     let free_place = |jobs: &mut Vec<Option<Running>>| {
         jobs.iter().position(Option::is_none).unwrap_or_else(|| {
             jobs.push(None);
@@ -61,20 +53,21 @@ pub fn start(arrays: Arrays, request: Vec<u8>, can_wait: bool) -> Vec<u8> {
         })
     };
     let job = can_wait.then(|| JOBS.with_borrow_mut(free_place));
-    let host = Rc::new(JsHost { arrays, job, waiting: Cell::default(), answer: Cell::default() });
+    let host = Rc::new(JsHost { arrays, job, answer: Cell::default() });
     let shared = host.clone();
     let work = Box::pin(async move {
         let (call, mut reply) = (Call::new(&*shared), Reply::Done.to_bytes());
-        serve(call.task(), &request, &mut reply)
-            .await
-            .map_or_else(|error| Reply::Failed(error).to_bytes(), |()| reply)
+        if let Err(error) = serve(call.task(), &request, &mut reply).await {
+            reply = Reply::Failed(error).to_bytes();
+        }
+        shared.arrays.take_reply(&reply);
     });
     advance(Running { host, work })
 }
 
 /// Goes on with a job, given an encoded [`Answer`] to what it waits for.
 #[wasm_bindgen]
-pub fn resume(job: usize, answer: &[u8]) -> Vec<u8> {
+pub fn resume(job: usize, answer: &[u8]) {
     let running = take(job).expect("only a job that waits is resumed");
     running.host.answer.set(Some(Answer::from_bytes(answer)));
     advance(running)

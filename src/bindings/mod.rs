@@ -1,6 +1,8 @@
 //! The boundary to JavaScript: three calls, which carry the requests of one table. No rule lives here.
 
 #[cfg(target_arch = "wasm32")]
+mod allocator;
+#[cfg(target_arch = "wasm32")]
 mod host;
 #[cfg(target_arch = "wasm32")]
 mod jobs;

@@ -28,6 +28,12 @@ pub enum Target {
         sparse: Option<(FileId, u64)>,
         quantization: Option<Given>,
     },
+    /// A tensor of a model, as numbers, for a request that is its only reader.
+    Tensor {
+        model: OpenModel,
+        id: usize,
+        stored: bool,
+    },
     Loaded(Opaque<Values>),
 }
 
@@ -38,13 +44,26 @@ pub struct Loaded {
     done: f32,
 }
 
-encoded!(enum Target { Array { dtype, shape, data, sparse, quantization }, Loaded(values) });
+encoded!(enum Target { Array { dtype, shape, data, sparse, quantization }, Tensor { model, id, stored }, Loaded(values) });
 encoded!(struct Loaded { values, text, done });
 
 impl Target {
-    pub fn values(self) -> Result<Values> {
-        match self {
-            Self::Loaded(values) => Ok(values.get()),
+    /// Also gives what is left of the task. What the metadata shows to be wrong fails before anything is fetched.
+    pub async fn select<'a>(
+        self,
+        task: Task<'a>,
+        slice: &[SlicePart],
+    ) -> Result<(Values, Selection, Task<'a>)> {
+        let values = match self {
+            Self::Loaded(values) => values.get(),
+            Self::Tensor { model, id, stored } => {
+                let entry = model.catalog.entry(task.host(), id)?;
+                entry.weight(id, stored)?.codes.format.storage().require_real()?;
+                let selection = Selection::new(&entry.info.shape_of(stored), slice)?;
+                let access = if slice.is_empty() { Access::Whole } else { Access::Slice };
+                let values = Loader::new(model).values(task, id, &entry, stored, access).await?;
+                return Ok((values, selection, task.part(Loader::share(&entry), 1.0)));
+            }
             Self::Array { dtype, shape, data, sparse, quantization } => {
                 let entries = sparse.map(|(positions, nnz)| Entries {
                     values: data.at(0),
@@ -56,14 +75,10 @@ impl Target {
                     .map(|given| given.weight(stored.codes, &shape))
                     .transpose()?
                     .unwrap_or(stored);
-                Ok(Values { weight, shape, ranges: Vec::new(), text: None })
+                Values { weight, shape, ranges: Vec::new(), text: None }
             }
-        }
-    }
-
-    fn select(self, slice: &[SlicePart]) -> Result<(Values, Selection)> {
-        let values = self.values()?;
-        Selection::new(&values.shape, slice).map(|selection| (values, selection))
+        };
+        Selection::new(&values.shape, slice).map(|selection| (values, selection, task))
     }
 }
 
@@ -110,9 +125,13 @@ pub async fn read(
     form: Form,
     out: Option<FileId>,
 ) -> Result<FileId> {
-    let (values, selection) = target.select(slice)?;
+    let (values, selection, task) = target.select(task, slice).await?;
     // What is copied as it is goes straight to the result, and gains nothing from being read ahead.
-    if selection.is_whole() && range == (0..selection.count()) && !read::is_verbatim(&values.weight, form) {
+    if selection.is_whole()
+        && range.start == 0
+        && range.end >= selection.count()
+        && !read::is_verbatim(&values.weight, form)
+    {
         values.expect(task);
     }
     read::read(task, &values.weight, &selection, range, form, out).await
@@ -125,7 +144,7 @@ pub async fn stats(
     slice: &[SlicePart],
     bins: Option<u64>,
 ) -> Result<(Stats, Option<FileId>)> {
-    let (values, selection) = target.select(slice)?;
+    let (values, selection, task) = target.select(task, slice).await?;
     let pass = |from, to| {
         if selection.is_whole() {
             values.expect(task);
@@ -146,7 +165,7 @@ pub async fn overview(
     slice: &[SlicePart],
     (rows, columns): (u64, u64),
 ) -> Result<Cells> {
-    let (values, selection) = target.select(slice)?;
+    let (values, selection, task) = target.select(task, slice).await?;
     let mut overview = Overview::new(&selection.shape(), rows, columns)?;
     if selection.is_whole() {
         values.expect(task);
@@ -156,7 +175,7 @@ pub async fn overview(
 }
 
 pub async fn stats_by_axis(task: Task<'_>, target: Target, axis: i64) -> Result<Vec<FileId>> {
-    let (values, selection) = target.select(&[])?;
+    let (values, selection, task) = target.select(task, &[]).await?;
     let mut sink = StatsByAxis::new(&values.shape, axis)?;
     values.expect(task);
     sweep(task, &values.weight, &selection, &mut sink).await?;
@@ -170,6 +189,6 @@ pub async fn gather(
     indices: &[i64],
     out: Option<FileId>,
 ) -> Result<FileId> {
-    let values = target.values()?;
+    let (values, _, task) = target.select(task, &[]).await?;
     gather::gather(task, &values.weight, &values.shape, (axis, indices), out).await
 }

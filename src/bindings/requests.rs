@@ -40,7 +40,7 @@ requests! { task, host;
     gather(target: Target, axis: i64, indices: Vec<i64>, out: Option<FileId>) -> FileId =
         reads::gather(task, target, axis, &indices, out).await?;
     gather_shape(shape: Sizes, axis: i64, count: u64) -> (Sizes, usize) = gather::result_shape(&shape, axis, count)?;
-    check_target(target: Target) -> () = target.values()?.weight.codes.format.storage().require_real()?;
+    check_target(target: Target) -> () = target.select(task, &[]).await?.0.weight.codes.format.storage().require_real()?;
     check_bins(bins: u64) -> () = Histogram::check(bins)?;
     check_overview(shape: Sizes, size: (u64, u64)) -> (u64, u64) = Overview::size(&shape, size.0, size.1)?;
     slice_shape(shape: Sizes, slice: Slice) -> Sizes = Selection::new(&shape, &slice)?.shape();

@@ -122,6 +122,10 @@ impl TensorInfo {
         self.shape.iter().map(|&size| size as u64).collect()
     }
 
+    pub(crate) fn shape_of(&self, stored: bool) -> Vec<u64> {
+        if stored { self.stored_shape() } else { self.real_shape() }
+    }
+
     /// The shape of the real values.
     pub fn real_shape(&self) -> Vec<u64> {
         self.logical_shape.clone().unwrap_or_else(|| self.stored_shape())

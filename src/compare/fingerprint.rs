@@ -3,12 +3,12 @@
 //! They are a 16 by 16 block from the middle, which one short read gives, and which lies in the same place
 //! when the tensor is transposed. The edges would do less well: that is where padding is.
 
-use super::groups::mix;
 use super::member::{fits, squeezed};
 use crate::base::dims;
 use crate::base::error::Result;
 use crate::base::job::Needs;
 use crate::base::task::Task;
+use crate::base::text::mix;
 use crate::decode::read::{Form, read};
 use crate::decode::reader::Reader;
 use crate::decode::selection::{Selection, SlicePart};

@@ -17,8 +17,3 @@ pub fn for_each_group(mut keyed: Vec<Keyed>, visit: &mut dyn FnMut(&[usize], &[u
         }
     }
 }
-
-/// One key from two.
-pub fn mix(first: u64, second: u64) -> u64 {
-    (first.rotate_left(29) ^ second).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32).wrapping_add(first)
-}

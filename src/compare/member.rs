@@ -39,7 +39,7 @@ pub fn class_of(shape: &[u64]) -> u64 {
     if let [.., rows, columns] = &mut shape[..] {
         (*rows, *columns) = (*rows.min(columns), *rows.max(columns));
     }
-    hash(0, bytemuck::cast_slice(&shape))
+    hash(bytemuck::cast_slice(&shape))
 }
 
 /// Whether two shapes fit as they are, and whether they do with the last two axes of one swapped.
@@ -84,7 +84,7 @@ pub async fn members(task: Task<'_>, catalog: Catalog) -> Result<Vec<Member>> {
             }
             parameters.retain(|&other| other != id);
         }
-        let (info, key) = (&entry.info, |text: &str| hash(0, text.as_bytes()));
+        let (info, key) = (&entry.info, |text: &str| hash(text.as_bytes()));
         let (shape, stem) = (info.real_shape(), names::stem(&info.name));
         let label = info.label.as_deref().unwrap_or(stem);
         members.push(Member {
@@ -98,7 +98,7 @@ pub async fn members(task: Task<'_>, catalog: Catalog) -> Result<Vec<Member>> {
             stem: key(stem),
             root: names::root(&info.name).map(key),
             label: key(label),
-            outline: hash(0, &names::outline(label)),
+            outline: hash(&names::outline(label)),
             clues: entry.clues,
         });
     }

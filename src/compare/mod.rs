@@ -11,19 +11,19 @@ pub mod pair;
 mod pairing;
 pub mod summary;
 
+use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::Figures;
 use crate::base::encoding::encoded;
-use crate::base::error::{Error, Result, error, survivable};
+use crate::base::error::{Error, Result, survivable};
 use crate::base::task::Task;
-use crate::base::text::list;
 use crate::catalog::TENSORS_PER_STEP;
-use crate::decode::selection::SlicePart;
+use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
 use crate::load::values::Loader;
 use by_values::orient;
 use fingerprint::Cut;
 use groups::Keyed;
-use member::{fits, members};
+use member::members;
 use pair::Pair;
 use pairing::{Doubt, Match, Pairing};
 use summary::{Summary, Totals};
@@ -97,22 +97,18 @@ async fn find_pairs(task: Task<'_>, loaders: &mut [Loader; 2], given: &[GivenPai
     let mut pairing =
         Pairing::new([members(task, loaders[0].catalog).await?, members(task, loaders[1].catalog).await?]);
     for &GivenPair { reference, candidate, transposed } in given {
-        let (mine, theirs) = (&pairing.members[0][reference].shape, &pairing.members[1][candidate].shape);
-        let (straight, swapped) = fits(mine, theirs);
-        let pair = pairing.whole([reference, candidate], MatchedBy::Caller).filter(|_| match transposed {
-            Some(true) => swapped,
-            Some(false) => straight,
-            None => true,
-        });
-        let pair = pair.ok_or_else(|| {
-            error!(
-                InvalidArgument,
-                "A pair has the shapes {} and {}, which do not fit.",
-                list(mine),
-                list(theirs)
-            )
-        })?;
-        pairing.add(transposed.map_or(pair, |transposed| Match { transposed, doubt: Doubt::None, ..pair }));
+        let (ids, by) = ([reference, candidate], MatchedBy::Caller);
+        let pair = match (transposed, pairing.whole(ids, by)) {
+            (None, Some(pair)) => pair,
+            _ => {
+                let [mine, theirs] =
+                    [0, 1].map(|side| Selection::whole(&pairing.members[side][ids[side]].shape));
+                let transposed = transposed.unwrap_or(false);
+                Alignment::new([&mine, &theirs], transposed)?;
+                Match { ids, cuts: [None; 2], transposed, by, doubt: Doubt::None }
+            }
+        };
+        pairing.add(pair);
     }
     pairing.match_names();
     pairing.match_values(task, loaders).await?;
@@ -152,11 +148,11 @@ pub async fn compare(task: Task<'_>, models: [OpenModel; 2], options: Options) -
         [vec![true; pairing.members[0].len()], pairing.partners[1].iter().map(Option::is_none).collect()];
     options.excluded.iter().for_each(|&id| included[0][id] = false);
     let mut order: Vec<Keyed> = Vec::new();
-    for (index, pair) in
-        (0..).zip(&pairing.matches).filter(|(_, pair)| included[0][pair.ids[0]]).collect::<Vec<_>>()
-    {
-        included[1][pair.ids[1]] = true;
-        order.push([pair.ids[0] as u64, index, pair.count(&pairing)]);
+    for (index, pair) in (0..).zip(&pairing.matches) {
+        if included[0][pair.ids[0]] {
+            included[1][pair.ids[1]] = true;
+            order.push([pair.ids[0] as u64, index, pair.count(&pairing)]);
+        }
     }
     order.sort_unstable();
 

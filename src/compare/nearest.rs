@@ -1,10 +1,11 @@
 //! Finds the fingerprints of one model that are close to the other's, in about linear time.
 
 use super::fingerprint::{Cut, Fingerprint};
-use super::groups::{for_each_group, mix};
+use super::groups::for_each_group;
 use super::member::class_of;
 use crate::base::error::Result;
 use crate::base::task::Task;
+use crate::base::text::mix;
 
 /// A group is compared each against each if that takes at most this many distances for each of its members.
 const MOST_DISTANCES: usize = 32;

@@ -6,8 +6,9 @@
 
 use super::MatchedBy;
 use super::fingerprint::Cut;
-use super::groups::{Keyed, for_each_group, mix};
+use super::groups::{Keyed, for_each_group};
 use super::member::{Member, fits};
+use crate::base::text::mix;
 
 #[derive(Clone, Copy)]
 pub struct Match {

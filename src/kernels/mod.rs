@@ -17,9 +17,9 @@ use scalar as chosen;
 use simd as chosen;
 
 pub use chosen::{
-    accumulate, accumulate_columns, are_finite, combine, decode, every_nth, find_nonzero, first_equal,
-    first_misplaced, fuses, scale_rows, scale_runs, summarize, summarize_columns, transpose_columns, varints,
-    widen_to_bytes,
+    accumulate, accumulate_columns, combine, decode, every_nth, find_nonzero, first_equal, first_misplaced,
+    fuses, largest_magnitude, scale_rows, scale_runs, summarize, summarize_columns, transpose_columns,
+    varints, widen_to_bytes,
 };
 
 use crate::base::dtype::DType;

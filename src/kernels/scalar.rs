@@ -252,8 +252,14 @@ pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     Products::default().add(reference, candidate)
 }
 
-pub fn are_finite(values: &[f32]) -> bool {
-    values.iter().all(|value| value.is_finite())
+/// The bits of a magnitude. They sort as the magnitudes do, with NaN above infinity.
+pub fn magnitude(value: f32) -> u32 {
+    value.abs().to_bits()
+}
+
+/// NaN if any value is.
+pub fn largest_magnitude(values: &[f32]) -> f32 {
+    f32::from_bits(values.iter().fold(0, |largest, &value| largest.max(magnitude(value))))
 }
 
 /// Adds one row of finite values.

@@ -200,10 +200,12 @@ fn sums_in_the_same_order() {
             first[count / 2] = [f32::NAN, f32::INFINITY][count % 2];
         }
         // Debug text tells every two floats apart, and no two NaNs.
-        assert_eq!(
-            format!("{:?}", simd::summarize(&first, 0.3)),
-            format!("{:?}", scalar::summarize(&first, 0.3))
-        );
+        for pivot in [0.0, 0.3] {
+            assert_eq!(
+                format!("{:?}", simd::summarize(&first, pivot)),
+                format!("{:?}", scalar::summarize(&first, pivot))
+            );
+        }
         assert_eq!(
             format!("{:?}", simd::accumulate(&first, &second)),
             format!("{:?}", scalar::accumulate(&first, &second))
@@ -233,13 +235,13 @@ fn sums_columns_alike() {
 }
 
 #[wasm_bindgen_test]
-fn finds_a_non_finite_value_anywhere() {
-    for count in 0..20 {
-        assert!(simd::are_finite(&vec![f32::MIN; count]));
-        for (at, odd) in (0..count).zip([f32::NAN, f32::INFINITY, f32::NEG_INFINITY].into_iter().cycle()) {
-            let mut values = vec![-0.0; count];
+fn finds_the_largest_magnitude_anywhere() {
+    for count in 0..40 {
+        for (at, odd) in (0..count).zip([f32::NAN, f32::INFINITY, f32::MIN, -2.0].into_iter().cycle()) {
+            let mut values = vec![-1.0; count];
             values[at] = odd;
-            assert!(!simd::are_finite(&values) && !scalar::are_finite(&values));
+            let found = [simd::largest_magnitude(&values), scalar::largest_magnitude(&values)];
+            assert_eq!(found.map(f32::to_bits), [odd.abs().to_bits(); 2]);
         }
     }
 }

@@ -91,10 +91,7 @@ impl Loader {
             }
         }
         let values = self.bind(task.part(0.0, Self::share(entry)), weight, Some((id, entry)), access).await?;
-        Ok(Values {
-            shape: if stored { entry.info.stored_shape() } else { entry.info.real_shape() },
-            ..values
-        })
+        Ok(Values { shape: entry.info.shape_of(stored), ..values })
     }
 
     /// Replaces each tensor in a weight by the address of its bytes. All but `own` are its parameters.

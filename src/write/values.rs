@@ -114,7 +114,7 @@ impl Floats {
         let mut visit = |start, values: &[f32]| {
             channels.parts(start, values.len(), &mut |part, channel| match channels.run {
                 1 => quantize::raise_magnitudes(&values[part.clone()], &mut peaks[channel..][..part.len()]),
-                _ => peaks[channel] = quantize::largest_magnitude(&values[part]).max(peaks[channel]),
+                _ => peaks[channel] = kernels::largest_magnitude(&values[part]).to_bits().max(peaks[channel]),
             });
             if wants_energy {
                 energy += total(kernels::summarize(values, 0.0).squares);

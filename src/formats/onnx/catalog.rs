@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::host::File;
 use crate::base::shape::TensorType;
 use crate::base::task::Task;
-use crate::base::text::{Interner, hash, lossy};
+use crate::base::text::{Interner, hash, lossy, mix};
 use crate::catalog::entry::{Entry, Quantized};
 use crate::catalog::header::{Header, Metadata, Opset, Port, Property};
 use crate::catalog::info::{TensorInfo, TensorOrigin};
@@ -46,7 +46,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let sizes = StatedSizes::of(&header.metadata.properties);
     let mut paths: Vec<u64> = Vec::new();
     for scope in &graph.scopes {
-        paths.push(paths.get(scope.parent).map_or(0, |&parent| hash(parent, scope.label.as_bytes())));
+        paths.push(paths.get(scope.parent).map_or(0, |&parent| mix(parent, hash(scope.label.as_bytes()))));
     }
     let (mut writer, mut node_places) = (CatalogWriter::default(), vec![None; graph.nodes.len()]);
     for (id, (tensor, finding)) in graph.tensors.iter().zip(findings).enumerate() {
@@ -63,7 +63,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
         (entry.info.label, entry.clues) = identify(&graph, id, roles[id]);
         entry.clues.scope = paths[entry.info.scope];
         entry.storage.iter_mut().for_each(|storage| sizes.apply(&mut storage.values));
-        if writer.push(task.host(), &entry)? {
+        if writer.push(&entry) {
             task.pause().await?;
         }
     }

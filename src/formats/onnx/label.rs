@@ -41,7 +41,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
     let module = names.iter().find_map(|name| module_path(name, role == Role::Constant));
     let place = module.as_ref().map_or(names[0], String::as_bytes);
-    let place = (!place.is_empty()).then(|| hash(0, place));
+    let place = (!place.is_empty()).then(|| hash(place));
     let clues = Clues { place, order: Some((position, input)), is_transposed: Some(is_transposed), ..clues };
     if has_name {
         return (None, clues);

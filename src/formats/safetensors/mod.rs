@@ -36,7 +36,7 @@ impl Checkpoint {
         let mut writer = CatalogWriter::default();
         for mut entry in self.entries {
             (entry.clues.has_name, entry.clues.has_label) = (true, true);
-            if writer.push(task.host(), &entry)? {
+            if writer.push(&entry) {
                 task.pause().await?;
             }
         }

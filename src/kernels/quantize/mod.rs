@@ -15,7 +15,7 @@ use scalar as chosen;
 #[cfg(target_feature = "simd128")]
 use simd as chosen;
 
-pub use chosen::{largest_magnitude, raise_magnitudes, search_scales, to_float16, to_int4, to_int8};
+pub use chosen::{raise_magnitudes, search_scales, to_float16, to_int4, to_int8};
 
 /// The values that share a 4-bit scale.
 pub const BLOCK: usize = 32;

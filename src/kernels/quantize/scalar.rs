@@ -3,16 +3,7 @@
 use super::{BLOCK, PEAK_CODES, Packed, SMALLEST};
 use crate::base::dtype::DType;
 use crate::kernels::lanes::{greater, lesser};
-
-/// The bits of a magnitude. They sort as the magnitudes do, with NaN above infinity.
-fn magnitude(value: f32) -> u32 {
-    value.abs().to_bits()
-}
-
-/// As bits.
-pub fn largest_magnitude(values: &[f32]) -> u32 {
-    values.iter().fold(0, |largest, &value| largest.max(magnitude(value)))
-}
+use crate::kernels::scalar::magnitude;
 
 /// Raises each of `largest` to the magnitude of its value, as bits.
 pub fn raise_magnitudes(values: &[f32], largest: &mut [u32]) {

@@ -5,15 +5,6 @@ use bytemuck::cast;
 use core::arch::wasm32::*;
 use std::hint::black_box;
 
-pub fn largest_magnitude(values: &[f32]) -> u32 {
-    let ((chunks, rest), mut largest) = (values.as_chunks::<8>(), u32x4_splat(0));
-    for &chunk in chunks {
-        let [a, b] = cast(chunk);
-        largest = u32x4_max(largest, u32x4_max(f32x4_abs(a), f32x4_abs(b)));
-    }
-    cast::<_, [u32; 4]>(largest).into_iter().fold(scalar::largest_magnitude(rest), u32::max)
-}
-
 pub fn raise_magnitudes(values: &[f32], largest: &mut [u32]) {
     let ((chunks, rest), (out, out_rest)) = (values.as_chunks::<4>(), largest.as_chunks_mut::<4>());
     for (largest, &chunk) in out.iter_mut().zip(chunks) {

@@ -21,7 +21,6 @@ fn finds_magnitudes_and_any_nan() {
             let mut values = floats(&mut rng, length + 1, 3.0);
             values[rng.usize(..=length)] = odd;
             let values = &values[1..];
-            assert_eq!(simd::largest_magnitude(values), scalar::largest_magnitude(values));
             let (mut expected, mut found) = (vec![2f32.to_bits(); length], vec![2f32.to_bits(); length]);
             scalar::raise_magnitudes(values, &mut expected);
             simd::raise_magnitudes(values, &mut found);

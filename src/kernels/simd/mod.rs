@@ -14,7 +14,7 @@ mod widen;
 
 pub use combine::combine;
 pub use packed::widen_to_bytes;
-pub use reduce::{accumulate, accumulate_columns, are_finite, summarize, summarize_columns};
+pub use reduce::{accumulate, accumulate_columns, largest_magnitude, summarize, summarize_columns};
 pub use scale::{fuses, scale_rows, scale_runs};
 pub use search::{find_nonzero, first_equal, first_misplaced, varints};
 pub use shuffle::{every_nth, transpose_columns};

@@ -2,8 +2,9 @@
 
 use crate::kernels::lanes::{ColumnErrors, ColumnSummary, Products, Summary};
 use crate::kernels::scalar;
-use bytemuck::cast;
+use bytemuck::{cast, cast_ref};
 use core::arch::wasm32::*;
+use std::hint::black_box;
 
 /// Four lanes of float64.
 type Wide = [v128; 2];
@@ -26,7 +27,7 @@ fn load_wide(values: &[f32; 4]) -> Wide {
 }
 
 #[inline(always)]
-fn largest_magnitude(kept: Wide, other: Wide) -> Wide {
+fn raised_to(kept: Wide, other: Wide) -> Wide {
     [f64x2_pmax(kept[0], f64x2_abs(other[0])), f64x2_pmax(kept[1], f64x2_abs(other[1]))]
 }
 
@@ -41,17 +42,27 @@ fn add_product(sum: Wide, a: Wide, b: Wide) -> Wide {
 }
 
 pub fn summarize(values: &[f32], pivot: f32) -> Summary {
-    let (vectors, rest) = values.as_chunks::<4>();
-    let (zero, pivots) = (u8x16_splat(0), [f64x2_splat(pivot.into()); 2]);
+    let pivots = [f64x2_splat(pivot.into()); 2];
+    // Additions are what the loop waits for, and a pivot of 0 spares a quarter of them.
+    if pivot.to_bits() == 0 {
+        summarize_with(values, pivot, |values| values)
+    } else {
+        summarize_with(values, pivot, |values| subtract(values, pivots))
+    }
+}
+
+#[inline(always)]
+fn summarize_with(values: &[f32], pivot: f32, distance: impl Fn(Wide) -> Wide) -> Summary {
+    let ((chunks, rest), zero) = (values.as_chunks::<8>(), black_box(u8x16_splat(0)));
     let (mut min, mut max) = (f32x4_splat(f32::INFINITY), f32x4_splat(f32::NEG_INFINITY));
     let (mut zeros, mut sum, mut squares) = (zero, [zero; 2], [zero; 2]);
-    for four in vectors {
-        let vector: v128 = cast(*four);
-        (min, max) = (f32x4_pmin(min, vector), f32x4_pmax(max, vector));
-        zeros = i32x4_sub(zeros, f32x4_eq(vector, zero));
-        let distance = subtract(load_wide(four), pivots);
-        sum = add(sum, distance);
-        squares = add_product(squares, distance, distance);
+    for chunk in chunks {
+        let ([a, b], [first, second]) = (cast(*chunk), cast_ref(chunk));
+        (min, max) = (f32x4_pmin(f32x4_pmin(min, a), b), f32x4_pmax(f32x4_pmax(max, a), b));
+        zeros = i32x4_sub(zeros, i32x4_add(f32x4_eq(a, zero), f32x4_eq(b, zero)));
+        let (first, second) = (distance(load_wide(first)), distance(load_wide(second)));
+        sum = add(add(sum, first), second);
+        squares = add_product(add_product(squares, first, first), second, second);
     }
     Summary { min: cast(min), max: cast(max), zeros: cast(zeros), sum: cast(sum), squares: cast(squares) }
         .add(rest, pivot)
@@ -81,11 +92,15 @@ pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     Products { reference, candidate, mixed, error, largest_error }.add(reference_rest, candidate_rest)
 }
 
-pub fn are_finite(values: &[f32]) -> bool {
-    let (vectors, rest) = values.as_chunks::<4>();
-    // A finite number minus itself has no bit set.
-    let or = |bits, &four| v128_or(bits, f32x4_sub(cast(four), cast(four)));
-    !v128_any_true(vectors.iter().fold(u8x16_splat(0), or)) && scalar::are_finite(rest)
+pub fn largest_magnitude(values: &[f32]) -> f32 {
+    let ((chunks, rest), mut largest) = (values.as_chunks::<16>(), u32x4_splat(0));
+    for &chunk in chunks {
+        let [a, b, c, d] = cast(chunk);
+        let larger = |a, b| u32x4_max(f32x4_abs(a), f32x4_abs(b));
+        largest = u32x4_max(largest, u32x4_max(larger(a, b), larger(c, d)));
+    }
+    let rest = scalar::largest_magnitude(rest).to_bits();
+    f32::from_bits(cast::<_, [u32; 4]>(largest).into_iter().fold(rest, u32::max))
 }
 
 pub fn summarize_columns(row: &[[f32; 4]], groups: &mut [ColumnSummary]) {
@@ -106,6 +121,6 @@ pub fn accumulate_columns(reference: &[[f32; 4]], candidate: &[[f32; 4]], groups
         let error = subtract(values, load_wide(candidate));
         group.reference = cast(add_product(cast(group.reference), values, values));
         group.error = cast(add_product(cast(group.error), error, error));
-        group.largest_error = cast(largest_magnitude(cast(group.largest_error), error));
+        group.largest_error = cast(raised_to(cast(group.largest_error), error));
     }
 }

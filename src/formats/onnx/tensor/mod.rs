@@ -3,6 +3,7 @@
 pub mod encode;
 pub mod external;
 pub mod header;
+pub mod plain;
 pub mod sparse;
 pub mod standalone;
 mod storage;
