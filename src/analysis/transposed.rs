@@ -18,7 +18,7 @@ use crate::decode::samples::Samples;
 use crate::decode::selection::{Stride, offset_of};
 use crate::decode::tiles::{GAP_COST, STEP_ELEMENTS, Tiles};
 use crate::decode::weight::Weight;
-use crate::kernels;
+use crate::kernels::{self, SLACK};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 /// The most bytes of codes in a band, and again of their parameters.
@@ -60,7 +60,7 @@ struct Side {
 struct Sweep<'a> {
     sides: [Side; 2],
     /// A block of the candidate's values.
-    block: Vec<u8>,
+    block: Vec<f32>,
     /// A part of that, transposed.
     turned: Vec<u64>,
     sink: &'a mut dyn PairSink,
@@ -220,12 +220,11 @@ impl Sweep<'_> {
     fn feed_block(&mut self, host: &dyn Host, region: Region) -> Result<()> {
         let Self { sides: [reference, candidate], block, turned, sink } = self;
         let ([height, width], mut kind) = (region.size, Samples::Narrow(&[]));
-        block.clear();
-        block.reserve(4 * (height * width) as usize);
+        let words = candidate.reader.sample_words();
+        let block = at_least(block, words * (height * width) as usize + SLACK);
         for tile in candidate.tiles(region).all() {
-            let values = candidate.reader.samples(host, tile, &mut candidate.window)?;
-            block.extend_from_slice(values.bytes());
-            kind = values.like(cast_slice::<u64, u8>(&[]));
+            let out = &mut block[words * tile.position as usize..];
+            kind = candidate.reader.copy_samples(host, tile, &mut candidate.window, out)?;
         }
         let (columns, tiles) = (reference.columns.count, reference.tiles(region));
         let corner = (region.matrix * reference.rows.count + region.first[0]) * columns + region.first[1];
@@ -233,7 +232,7 @@ impl Sweep<'_> {
             let (first, count, size) = (row * width, rows * width as usize, kind.width());
             let turned = &mut cast_slice_mut(at_least(turned, (count * size).div_ceil(8)))[..count * size];
             kernels::transpose_columns(
-                &block[row as usize * size..],
+                cast_slice(&block[row as usize * words..]),
                 height as usize,
                 (width as usize, rows),
                 turned,

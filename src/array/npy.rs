@@ -1,7 +1,7 @@
 //! The header of a NumPy `.npy` file.
 
 use crate::base::dtype::DType;
-use crate::base::text::list;
+use crate::base::text::joined;
 
 const ALIGNMENT: usize = 64;
 const MAGIC_AND_VERSION: &[u8] = b"\x93NUMPY\x01\x00";
@@ -23,8 +23,7 @@ pub fn header(dtype: DType, shape: &[u64], characters: u32) -> Vec<u8> {
         _ => (if dtype.is_signed_integer() { 'i' } else { 'u' }, dtype.bits() / 8),
     };
     let order = if dtype.bits() == 8 { '|' } else { '<' };
-    let sizes = list(shape);
-    let (sizes, comma) = (&sizes[1..sizes.len() - 1], if shape.len() == 1 { "," } else { "" });
+    let (sizes, comma) = (joined(shape), if shape.len() == 1 { "," } else { "" });
     let text =
         format!("{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': ({sizes}{comma}), }}");
 

@@ -2,6 +2,7 @@
 
 use super::error::Result;
 use super::host::{Address, FileId, FileRange, Host};
+use bytemuck::Zeroable;
 
 /// A gap of this many bytes costs about as much to fetch as another request does.
 pub const CHEAP_GAP_BYTES: u64 = 32 << 10;
@@ -64,9 +65,14 @@ pub trait Job {
 
 /// The first `length` items of a reused buffer, which grows if it must and never shrinks.
 #[inline]
-pub fn at_least<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    if buffer.len() < length {
-        buffer.resize(length, T::default());
+pub fn at_least<T: Zeroable>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    if let Some(more @ 1..) = length.checked_sub(buffer.len()) {
+        buffer.reserve(more);
+        // SAFETY: there is room, and zeros are valid items. In a build for size, `resize` writes one at a time.
+        unsafe {
+            buffer.as_mut_ptr().add(buffer.len()).write_bytes(0, more);
+            buffer.set_len(length);
+        }
     }
     &mut buffer[..length]
 }

@@ -18,13 +18,18 @@ pub fn shortened(bytes: &[u8]) -> String {
     }
 }
 
-/// Such as `[2, 3]`.
-pub fn list<T: Display>(items: &[T]) -> String {
-    let mut text = String::from("[");
+/// Such as `2, 3`.
+pub fn joined<T: Display>(items: &[T]) -> String {
+    let mut text = String::new();
     for (i, item) in items.iter().enumerate() {
         text += &format!("{}{item}", if i > 0 { ", " } else { "" });
     }
-    text + "]"
+    text
+}
+
+/// Such as `[2, 3]`.
+pub fn list<T: Display>(items: &[T]) -> String {
+    format!("[{}]", joined(items))
 }
 
 /// The same for the same bytes, in any model that one process opens.

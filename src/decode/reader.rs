@@ -128,14 +128,22 @@ impl Reader {
         self.codes.next_stored(host, start)
     }
 
+    /// Decodes and scales in one pass, if it can. `out` has [`SLACK`] behind the values.
+    fn read_fused(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut [f32]) -> Result<bool> {
+        let format = self.codes.codes.format;
+        if !(self.is_fused && (start.is_multiple_of(2) || format.storage().bits() == 8)) {
+            return Ok(false);
+        }
+        let first = self.codes.fetch(host, start, count)?.1;
+        let codes = Unscaled::Stored(format, self.codes.fetched_with_slack()).skip(first);
+        self.stages[0].apply(host, start, count, codes, out).map(|()| true)
+    }
+
     /// Leaves `count` values at the start of `out`, and at least [`SLACK`] elements behind them.
     pub fn read(&mut self, host: &dyn Host, start: u64, count: usize, out: &mut Vec<f32>) -> Result<()> {
         let padded = at_least(out, count + SLACK);
-        let format = self.codes.codes.format;
-        if self.is_fused && (start.is_multiple_of(2) || format.storage().bits() == 8) {
-            let first = self.codes.fetch(host, start, count)?.1;
-            let codes = Unscaled::Stored(format, self.codes.fetched_with_slack()).skip(first);
-            return self.stages[0].apply(host, start, count, codes, padded);
+        if self.read_fused(host, start, count, padded)? {
+            return Ok(());
         }
         let codes = &mut padded[..count];
         match &mut self.exact_zero {
@@ -173,6 +181,28 @@ impl Reader {
             DType::Uint64 => Samples::Unsigned(bits),
             _ => Samples::Wide(bytemuck::cast_slice(bits)),
         })
+    }
+
+    /// Puts the bytes of a tile's samples at the start of `out`, which has [`SLACK`] elements behind them.
+    /// Gives no samples, but of their type.
+    pub fn copy_samples(
+        &mut self,
+        host: &dyn Host,
+        tile: Tile,
+        window: &mut Window,
+        out: &mut [f32],
+    ) -> Result<Samples<'static>> {
+        if tile.span == tile.count && self.read_fused(host, tile.start, tile.count, out)? {
+            return Ok(Samples::Narrow(&[]));
+        }
+        let values = self.samples(host, tile, window)?;
+        bytemuck::cast_slice_mut(out)[..values.bytes().len()].copy_from_slice(values.bytes());
+        Ok(values.like(bytemuck::cast_slice::<u64, u8>(&[])))
+    }
+
+    /// How many words of four bytes each of its samples takes.
+    pub fn sample_words(&self) -> usize {
+        1 + usize::from(self.is_wide)
     }
 
     /// The values of a tile, rounded to float32 if they are wider.

@@ -21,7 +21,9 @@ const WHY: &str = "It holds a quantizer's codes, and a checkpoint does not say h
 
 /// A name as its module, with the last dot, and the rest.
 fn split(name: &str) -> (&str, &str) {
-    name.split_at(name.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1))
+    // `split_at` would bring 3 KB of Unicode tables along, for a panic that cannot happen.
+    name.split_at_checked(name.bytes().rposition(|byte| byte == b'.').map_or(0, |dot| dot + 1))
+        .unwrap_or_default()
 }
 
 fn has_word(leaf: &str, words: &str) -> bool {

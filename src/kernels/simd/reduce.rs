@@ -70,19 +70,26 @@ fn summarize_with(values: &[f32], pivot: f32, distance: impl Fn(Wide) -> Wide) -
 
 pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     let ((references, reference_rest), (candidates, candidate_rest)) =
-        (reference.as_chunks(), candidate.as_chunks());
+        (reference.as_chunks::<8>(), candidate.as_chunks::<8>());
     // Two lanes at a time, since the sums of all four do not fit the registers.
     let mut halves = [[u8x16_splat(0); 5]; 2];
     for (half, sums) in halves.iter_mut().enumerate() {
         let [mut reference, mut candidate, mut mixed, mut error, mut largest] = *sums;
         for (r, c) in references.iter().zip(candidates) {
-            let (r, c) = (load_half(r, half), load_half(c, half));
-            let difference = f64x2_sub(r, c);
-            let square = f64x2_mul(difference, difference);
-            reference = f64x2_add(reference, f64x2_mul(r, r));
-            candidate = f64x2_add(candidate, f64x2_mul(c, c));
-            mixed = f64x2_add(mixed, f64x2_mul(r, c));
-            (error, largest) = (f64x2_add(error, square), f64x2_pmax(largest, square));
+            let ([r0, r1], [c0, c1]) = (cast_ref(r), cast_ref(c));
+            // Spelled out twice, since a build for size unrolls no loop.
+            macro_rules! add {
+                ($($r:ident $c:ident),*) => {$(
+                    let (r, c) = (load_half($r, half), load_half($c, half));
+                    let difference = f64x2_sub(r, c);
+                    let square = f64x2_mul(difference, difference);
+                    reference = f64x2_add(reference, f64x2_mul(r, r));
+                    candidate = f64x2_add(candidate, f64x2_mul(c, c));
+                    mixed = f64x2_add(mixed, f64x2_mul(r, c));
+                    (error, largest) = (f64x2_add(error, square), f64x2_pmax(largest, square));
+                )*};
+            }
+            add!(r0 c0, r1 c1);
         }
         // The root of a rounded square is exactly the magnitude.
         *sums = [reference, candidate, mixed, error, f64x2_sqrt(largest)];

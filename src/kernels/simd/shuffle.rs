@@ -95,8 +95,16 @@ pub fn transpose_columns(source: &[u8], stride: usize, (rows, columns): (usize, 
 }
 
 pub fn every_nth(values: &[f32], stride: usize, out: &mut [f32]) {
-    let (mut rest, mut done) = (values, 0);
-    for vector in out.as_chunks_mut::<4>().0 {
+    let mut done = 0;
+    if stride == 2 {
+        let even = |a, b| i32x4_shuffle::<0, 2, 4, 6>(a, b);
+        done = map_chunks::<64, 8, _, _>(bytemuck::cast_slice(values), out, |bytes| {
+            let [a, b, c, d] = cast(bytes);
+            [even(a, b), even(c, d)]
+        });
+    }
+    let mut rest = &values[done * stride..];
+    for vector in out[done..].as_chunks_mut::<4>().0 {
         let Some((group, later)) = rest.split_at_checked(stride.saturating_mul(4)).filter(|_| stride > 0)
         else {
             break;
