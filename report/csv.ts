@@ -50,7 +50,12 @@ export async function* tensorCsv(model: Model, info: TensorInfo, options: ValueO
   let done = 0;
   for (const batch of batches(box)) {
     const texts = cells(await readValues(model, info, { stored, signal, box: batch }));
-    yield texts.map((text) => text + (++done % lineLength === 0 ? NEWLINE : ",")).join("");
+    // A batch is whole lines, or a part of one.
+    const lines = [];
+    for (let start = 0; start < texts.length; start += lineLength)
+      lines.push(texts.slice(start, start + lineLength).join(","));
+    done += texts.length;
+    if (texts.length > 0) yield lines.join(NEWLINE) + (done % lineLength === 0 ? NEWLINE : ",");
     onProgress?.({ done, total: product(shape) });
     // A read from memory would never let a cancellation in.
     await new Promise((resolve) => setTimeout(resolve));
