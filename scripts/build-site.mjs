@@ -9,28 +9,27 @@ import { root } from "./tools.mjs";
 const site = path.join(root, "site");
 
 fs.rmSync(site, { recursive: true, force: true });
-const { metafile } = await build({
+/** @satisfies {import("esbuild").BuildOptions} */
+const options = {
   absWorkingDir: root,
-  entryPoints: {
-    page: "www/page.tsx",
-    worker: "www/worker/main.ts",
-    style: "www/styles/style.css",
-    index: "www/index.html",
-    icon: "www/icon.svg",
-  },
   loader: { ".html": "copy", ".svg": "copy" },
   outdir: site,
   bundle: true,
-  // The writer is loaded when it is first used.
-  splitting: true,
   minify: true,
   format: "esm",
   // The oldest releases that have WebAssembly SIMD, module workers and the CSS in use.
   target: ["chrome108", "firefox121", "safari16.4"],
   metafile: true,
   logLevel: "warning",
+};
+// Built together, they would share a chunk, and the page would load the whole package before it starts the worker.
+const page = await build({
+  ...options,
+  entryPoints: { page: "www/page.tsx", style: "www/styles/style.css", index: "www/index.html", icon: "www/icon.svg" },
 });
-writeLicences(metafile, site);
+// The writer is loaded when it is first used.
+const worker = await build({ ...options, entryPoints: { worker: "www/worker/main.ts" }, splitting: true });
+writeLicences({ inputs: { ...page.metafile.inputs, ...worker.metafile.inputs }, outputs: {} }, site);
 
 fs.mkdirSync(path.join(site, "samples"));
 for (const [name, bytes] of Object.entries(sampleModels())) fs.writeFileSync(path.join(site, "samples", name), bytes);

@@ -54,16 +54,16 @@ test("a size is kept to, and one that is too small is answered with the least", 
   assert.ok((await viewer.download("Save")).bytes.length <= 40_000);
 });
 
-test("the writer's code is fetched only for its tab", async (viewer) => {
+test("the page is one script without the package, and the writer is fetched only for its tab", async (viewer) => {
   const scripts = [];
   viewer.site.intercept = ({ url }) => void (url.endsWith(".js") && scripts.push(url.split("/").at(-1)));
   const text = (name) => fs.readFileSync(new URL(`../../site/${name}`, import.meta.url), "utf8");
-  const fetched = () =>
-    ["onnx_tensors_write.wasm", "Save and compare"].map((mark) => scripts.some((name) => text(name).includes(mark)));
+  const hasWriter = () => scripts.some((name) => text(name).includes("onnx_tensors_write.wasm"));
+  assert.doesNotMatch(text("page.js"), /SIMD128|"\.\/chunk-/);
   await viewer.visit();
   await viewer.open("layers.onnx");
-  assert.deepEqual([scripts.includes("page.js"), fetched()], [true, [false, false]]);
+  assert.deepEqual([scripts.includes("page.js"), hasWriter()], [true, false]);
   await viewer.tab("Shrink");
   await eventually(() => outcome(viewer), /int8/);
-  assert.deepEqual(fetched(), [true, true]);
+  assert.ok(hasWriter());
 });

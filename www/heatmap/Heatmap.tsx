@@ -45,9 +45,8 @@ export function Heatmap(props: Props) {
   const automatic = useMemo((): Limits => (cells ? fullLimits(cells, scale) : [0, 1]), [cells]);
   const colours = useMemo(() => {
     const limits = parseLimits(typed.value, automatic) ?? automatic;
-    return scale === "magnitudes" ? magnitudeColouring(limits) : colouring(limits, cells ? meanOf(cells) : 0);
+    return scale === "magnitudes" ? magnitudeColouring(limits) : colouring(limits, () => (cells ? meanOf(cells) : 0));
   }, [automatic, typed.value]);
-  const hasNonFinite = useMemo(() => cells?.nonFinite.some(Boolean), [cells]);
   const boxAt = (pixel: Both<number>) => finest && boxOf(plane, cursor.index, spansAt(finest, viewport, pixel));
 
   useLayoutEffect(() => {
@@ -144,7 +143,7 @@ export function Heatmap(props: Props) {
             centre={colours.centre}
           />
         )}
-        {hasNonFinite && (
+        {tiles[0]?.hasNonFinite && (
           <div class="legend">
             <span class="swatch nan">NaN</span>
             <span class="swatch infinity">Infinity</span>

@@ -47,10 +47,10 @@ export function magnitudeColouring(limits: Limits): Colouring {
 }
 
 /** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
-export function colouring(limits: Limits, mean: number): Colouring {
+export function colouring(limits: Limits, mean: () => number): Colouring {
   const [low, high] = limits;
   if (low >= 0 || high <= 0)
-    return { limits, centre: mean, colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
+    return { limits, centre: mean(), colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
   return { limits, centre: 0, colourOf: (value) => colourAt(DIVERGING, 0.5 + value / (value < 0 ? -low : high) / 2) };
 }
 

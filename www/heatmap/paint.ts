@@ -82,7 +82,7 @@ export function paintMatrix(scene: Scene, tiles: Tile[]) {
   }
   const finest = tiles.at(-1);
   if (!finest) return;
-  ringNonFinite(scene, finest);
+  if (finest.hasNonFinite) ringNonFinite(scene, finest);
   const { width, middleOf } = layout(finest, viewport);
   finest.texts?.forEach((text, cell) => {
     context.fillStyle = isBright(cellColour(finest.cells, cell, colours)) ? "#000" : "#fff";

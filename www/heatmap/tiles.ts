@@ -20,6 +20,7 @@ export interface Tile {
   source: string;
   spans: Both<Span>;
   cells: Overview;
+  hasNonFinite: boolean;
   /** Each cell's value, where there is room to write it. */
   texts?: string[];
 }
@@ -42,7 +43,8 @@ export function useTiles(subject: Subject, boxOf: (spans: Both<Span>) => Box, vi
     const fetchTile = async (task: TaskOptions): Promise<Tile> => {
       const box = boxOf(spans);
       const cells = await ask("overview", { subject, box, rows, columns }, task);
-      return { source, spans, cells, texts: isLabelled ? await ask("texts", { subject, box }, task) : undefined };
+      const texts = isLabelled ? await ask("texts", { subject, box }, task) : undefined;
+      return { source, spans, cells, texts, hasNonFinite: cells.nonFinite.some(Boolean) };
     };
     return useTask(
       "Drawing the values",

@@ -1,11 +1,11 @@
-// Loads the screen for shrinking when its tab is first shown.
+import { useRef } from "preact/hooks";
 import type { OpenModel } from "../state/models";
 import { tab } from "../state/session";
-import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/Note";
+import { Shrink } from "./Shrink";
 
+/** Planning loads the writer and reads the weights, so it waits until its tab is first shown. */
 export function ShrinkPanel({ model }: { model: OpenModel }) {
-  const task = useTask("Loading the writer", tab.value === "shrink" ? () => import("./Shrink") : undefined, null);
-  if (task.latest) return <task.latest.Shrink model={model} />;
-  return tab.value === "shrink" ? <Unfinished task={task} what="the writer" /> : null;
+  const wasShown = useRef(false);
+  wasShown.current ||= tab.value === "shrink";
+  return wasShown.current ? <Shrink model={model} /> : null;
 }
