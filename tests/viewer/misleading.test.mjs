@@ -22,6 +22,10 @@ const test = viewerTests({
     initializer: [tensor("codes", "int8", [3, 20, 30], codes(1800)), floats("scale", [], () => 0.5)],
     node: [node("DequantizeLinear", "/unpack", ["codes", "scale"])],
   }),
+  "nan-scale.onnx": encodeModel({
+    initializer: [tensor("codes", "int8", [2, 3], codes(6)), floats("scales", [3], (i) => (i === 1 ? NaN : 0.5))],
+    node: [node("DequantizeLinear", "/unpack", ["codes", "scales"])],
+  }),
   "unresolved.onnx": encodeModel({
     initializer: [tensor("codes", "int8", [20, 30], codes(600))],
     node: [node("DequantizeLinear", "/unpack", ["codes", "scale"]), node("MatMul", "/m", ["x", "/unpack_output"])],
@@ -105,6 +109,11 @@ test("the statistics say what they leave out", async (viewer) => {
   await viewer.show("edges.onnx", "unbounded");
   await viewer.details.getByText("Min, Max, Mean, Std and the histogram leave out NaN and infinity.").waitFor();
   assert.equal((await viewer.figures()).Max, "3");
+});
+
+test("a scale that is NaN is not passed over", async (viewer) => {
+  await viewer.show("nan-scale.onnx", "codes");
+  await viewer.button("2 values from 0.5 to 0.5, and 1 NaN or infinite").waitFor();
 });
 
 test(

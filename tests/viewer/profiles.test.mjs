@@ -11,6 +11,7 @@ const weight = (valueAt) => modelOf(floats("weight", [ROWS, COLUMNS], valueAt));
 const test = viewerTests({
   "loud.onnx": weight((i) => LOUD[i] ?? sign(i)),
   "even.onnx": weight(sign),
+  "spoilt.onnx": weight((i) => (i === 7 ? NaN : sign(i))),
   "skewed.onnx": weight((i) => sign(i) * (i % COLUMNS === 10 ? 1.5 : 1.01)),
 });
 
@@ -52,4 +53,9 @@ test("a pair has the SQNR of each row and column, and its worst are one click aw
   await viewer.button(text).click();
   await eventually(viewer.readout, /^\[\d+, 10\] = -?0\.5 /);
   assert.deepEqual(await viewer.alerts(), []);
+});
+
+test("a channel that differs by a NaN alone is among the worst", async (viewer) => {
+  await viewer.visit({ url: "/models/even.onnx", compare: "/models/spoilt.onnx", pair: "weight" });
+  await eventually(() => worst(viewer), [["7 (NaN or ∞ on one side only)"], ["0 (NaN or ∞ on one side only)"]]);
 });

@@ -21,7 +21,7 @@ export interface Channel {
 
 function figureOf({ sides, isOfError }: Profiles, { side, index }: Channel): string {
   const [low = NaN, high = NaN] = [sides[side].low[index], sides[side].high[index]];
-  if (Number.isNaN(low)) return "no finite value";
+  if (Number.isNaN(high)) return isOfError ? "NaN or ∞ on one side only" : "no finite value";
   return isOfError ? formatSqnr({ sqnrDb: low, nonFiniteMismatches: 0 }) : limitTexts([low, high]).join(" to ");
 }
 

@@ -1,6 +1,6 @@
 // A tensor's facts, and what its scales and zero points hold.
 import type { TaskOptions } from "onnx-tensors";
-import { formatFigure, plural } from "../../report/format";
+import { formatCount, formatFigure, plural } from "../../report/format";
 import type { TensorKey } from "../protocol";
 import { product } from "../../report/shapes";
 import { modelOf } from "./models";
@@ -10,9 +10,12 @@ export const tensorInfo = ({ model, id }: TensorKey) => modelOf(model).tensor(id
 
 async function parameterText(key: TensorKey, task: TaskOptions): Promise<string> {
   try {
-    const { count, least, greatest } = await statistics({ ...key, stored: false }, task);
+    const { count, least, greatest, nans, infinities } = await statistics({ ...key, stored: false }, task);
     if (!least || !greatest) return count === 0 ? "empty" : "not finite";
-    if (least.text !== greatest.text) return `${plural(count, "value")} from ${least.text} to ${greatest.text}`;
+    const nonFinite = nans + infinities;
+    const range = `${plural(count - nonFinite, "value")} from ${least.text} to ${greatest.text}`;
+    if (nonFinite > 0) return `${range}, and ${formatCount(nonFinite)} NaN or infinite`;
+    if (least.text !== greatest.text) return range;
     return count === 1 ? least.text : `${least.text} throughout`;
   } catch {
     // The stored values can still be shown, and reading the real ones says what is wrong.

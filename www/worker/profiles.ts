@@ -7,7 +7,7 @@ import { overviewsEnded, pairOf } from "./values";
 const WORST_NAMED = 3;
 
 export interface Profile {
-  /** For a pair, both are the SQNR. */
+  /** For a pair, both are the SQNR. Where only NaN or infinity differ, `high` is NaN and `low` the worst there is. */
   low: Float64Array;
   high: Float64Array;
   /** The widest channels, or those with the lowest SQNR. */
@@ -35,5 +35,6 @@ export async function profile(
     return { low: min, high: max, worst: worstOf(min.length, (at) => (max[at] ?? NaN) - (min[at] ?? NaN) || NaN) };
   }
   const { sqnrDb } = await errorByAxis(...pairOf(subject), axis, task);
-  return { low: sqnrDb, high: sqnrDb, worst: worstOf(sqnrDb.length, (at) => -(sqnrDb[at] ?? NaN)) };
+  const low = sqnrDb.map((db) => (Number.isNaN(db) ? -Infinity : db));
+  return { low, high: sqnrDb, worst: worstOf(low.length, (at) => -(low[at] ?? NaN)) };
 }
