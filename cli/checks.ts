@@ -1,9 +1,10 @@
 // What `check` looks at.
 import { compareModels, type Model } from "onnx-tensors";
-import { formatBytes, formatCount, formatPercent, plural } from "../report/format";
+import { digitsToTellApart, formatBytes, formatCount, formatFigure, formatPercent, plural } from "../report/format";
+import { sideLocations } from "../report/tensor-facts";
 import { formatDb, formatSqnr, pairLabel, rankedPairs, verdictOf } from "../report/verdict";
 import { reworded } from "./failure";
-import { sideLocations, totalSize, type Input } from "./input";
+import { totalSize, type Input } from "./input";
 import { withProgress } from "./progress";
 import { titleOf } from "./tensors";
 
@@ -97,10 +98,14 @@ export async function* checkAgainst(
   const comparison = await withProgress("Comparing", (task) => compareModels(reference.model, candidate.model, task));
   const { coverage, warnings, headline } = verdictOf(comparison);
   const isCovered = coverage >= leastCoverage;
+  const percent =
+    isCovered || formatPercent(coverage) !== formatPercent(leastCoverage)
+      ? formatPercent
+      : (share: number) => `${formatFigure(100 * share, digitsToTellApart(coverage, leastCoverage))}%`;
   yield {
     check: "coverage",
     result: isCovered ? "pass" : "fail",
-    message: `Coverage of the reference's weight values is ${formatPercent(coverage)}, ${isCovered ? "and" : "but"} ${formatPercent(leastCoverage)} is required.`,
+    message: `Coverage of the reference's weight values is ${percent(coverage)}, ${isCovered ? "and" : "but"} ${percent(leastCoverage)} is required.`,
     details: warnings,
   };
   const pairs = rankedPairs(comparison);
@@ -115,7 +120,8 @@ export async function* checkAgainst(
       (pair) =>
         `${pairLabel(pair)}: ${pair.nonFiniteMismatches > 0 ? "NaN or infinity on one side only" : formatSqnr(pair)}`,
     );
-  const least = formatDb(leastSqnr);
+  // Rounded, it would vouch for a limit that was not checked.
+  const least = Number(leastSqnr.toFixed(1)) === leastSqnr ? formatDb(leastSqnr) : `${leastSqnr} dB`;
   yield finding(
     "sqnr",
     faults,

@@ -1,6 +1,7 @@
 // A model that is named on the command line, and the files that it is made of.
 import fs from "node:fs/promises";
 import path from "node:path";
+import { unescape as unescapePath } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { openModel, type Model } from "onnx-tensors";
 import { messageOf, Refusal } from "./failure";
@@ -57,8 +58,11 @@ export async function openInput(given: string, flags: { header?: string[] }): Pr
   return { model, name, place, headers };
 }
 
-export const sideLocations = ({ tensors }: Model): Set<string> =>
-  new Set(tensors.flatMap(({ external }) => external?.location ?? []));
+/** A URL's need not be well encoded. */
+export function fileNameOf(place: Place): string {
+  if (!(place instanceof URL)) return path.basename(place);
+  return path.posix.basename(unescapePath(place.pathname)) || "model";
+}
 
 export const sidePlace = ({ place }: Input, location: string): Place =>
   place instanceof URL
@@ -80,7 +84,7 @@ export async function request(input: Input, url: URL, range?: string, signal?: A
   throw new Refusal(`${input.name} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-export async function sizeOf(input: Input, place: Place): Promise<number> {
+async function sizeOf(input: Input, place: Place): Promise<number> {
   if (!(place instanceof URL)) return (await fs.stat(place)).size;
   const { status, headers, body } = await request(input, place, "bytes=0-0");
   await body?.cancel();

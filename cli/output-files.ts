@@ -4,8 +4,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import { getSystemErrorMap } from "node:util";
+import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
-import { sideLocations, sidePlace, type Input } from "./input";
+import { sidePlace, type Input } from "./input";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

@@ -9,8 +9,9 @@ import path from "node:path";
 import { unescape as unescapePath } from "node:querystring";
 import { pipeline } from "node:stream/promises";
 import send from "send";
+import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
-import { request, sideLocations, sidePlace, type Input, type Place } from "./input";
+import { fileNameOf, request, sidePlace, type Input, type Place } from "./input";
 
 const LOOPBACK = "127.0.0.1";
 const VIEWER = path.join(createRequire(import.meta.url).resolve("onnx-tensors/package.json"), "..", "site");
@@ -70,18 +71,13 @@ function viewerRoutes(): [path: string, Route][] {
     .map((name) => [`/${name.replaceAll(path.sep, "/")}`, fileRoute(path.join(VIEWER, name))]);
 }
 
-function fileName(place: Place): string {
-  if (!(place instanceof URL)) return path.basename(place);
-  return path.posix.basename(unescapePath(place.pathname)) || "model";
-}
-
 /** @returns the address that opens the first model, and compares it with the second */
 export async function serveViewer(inputs: readonly Input[], port: number): Promise<string> {
   const routes = new Map([...viewerRoutes(), ["/", fileRoute(path.join(VIEWER, "index.html"))]]);
   const query = new URLSearchParams();
   for (const [position, input] of inputs.entries()) {
     // Other users of this machine can reach the port, but cannot guess the folder.
-    const [folder, name] = [`/models/${randomUUID()}/`, fileName(input.place)];
+    const [folder, name] = [`/models/${randomUUID()}/`, fileNameOf(input.place)];
     for (const [location, route] of sideRoutes(input)) routes.set(folder + location, route);
     routes.set(folder + name, modelRoute(input, input.place));
     query.set(position === 0 ? "url" : "compare", folder + encodeURIComponent(name));

@@ -1,7 +1,6 @@
 // Finds the tensors that the command line names.
 import { distance } from "fastest-levenshtein";
 import type { TensorInfo } from "onnx-tensors";
-import { formatOf } from "../report/bytes-by-module";
 import { displayName } from "../report/format";
 import { searchable, searchFor } from "../report/search";
 import { Refusal } from "./failure";
@@ -16,7 +15,7 @@ export const titleOf = ({ label, name }: TensorInfo): string =>
 
 function rating(words: string): (info: TensorInfo) => number {
   const rate = searchFor(words);
-  return (info) => rate(searchable(info, formatOf(info)));
+  return (info) => rate(searchable(info));
 }
 
 /** What `--filter` keeps. */
@@ -57,7 +56,3 @@ export function findTensor({ model, name }: Input, wanted: string): TensorInfo {
   const nearest = nearestNames(model.tensors, wanted);
   throw new Refusal(`${name} has no tensor "${wanted}".`, nearest[0] && `Nearest: ${nearest.join(", ")}`);
 }
-
-/** Why only its stored numbers can be given, if so. */
-export const whyNoRealValues = ({ unresolved, problem }: TensorInfo): string | undefined =>
-  unresolved ?? problem?.detail;

@@ -1,19 +1,14 @@
 // A model's totals, and where its bytes go: by format, and by the modules that its labels name.
 import type { TensorInfo } from "onnx-tensors";
 import { displayName, formatBytes, formatPercent } from "./format";
+import { grouped, sum } from "./lists";
 import { product } from "./shapes";
+import { formatOf } from "./tensor-facts";
 
 /** The format, and the module, of all that is no weight and belongs to none. */
-export const CONSTANTS = "constants";
+const CONSTANTS = "constants";
 /** What follows this many parts of a label counts as one part. */
 const DEEPEST_MODULE = 12;
-
-/** How a tensor is stored: "float32", "4-bit", "nf4", or "int8 codes" where its real values are unknown. */
-export function formatOf({ dtype, quantization, unresolved }: TensorInfo): string {
-  if (unresolved !== null) return `${dtype} codes`;
-  if (!quantization || dtype?.includes("float")) return dtype ?? "unknown";
-  return quantization.scheme === "linear" ? `${quantization.bits}-bit` : quantization.scheme;
-}
 
 /** A tensor, and the bytes that it answers for. */
 interface Share {
@@ -44,7 +39,7 @@ function sharesOf(tensors: readonly TensorInfo[]): Share[] {
 const parametersOf = (info: TensorInfo): number =>
   info.role === "weight" && info.byteLength > 0 ? (info.sparse?.nnz ?? product(info.logicalShape)) : 0;
 
-export interface FormatTotal {
+interface FormatTotal {
   format: string;
   tensors: number;
   parameters: number;
@@ -63,24 +58,25 @@ export interface Totals {
   readonly formats: readonly FormatTotal[];
 }
 
+const bytesOf = (parts: readonly { bytes: number }[]): number => sum(parts, ({ bytes }) => bytes);
+
 const largestFirst = (a: { bytes: number }, b: { bytes: number }): number => b.bytes - a.bytes;
 
 /** `tensors` is all of `Model.tensors`. */
 export function totalsOf(tensors: readonly TensorInfo[]): Totals {
-  const byFormat = new Map<string, FormatTotal>();
-  for (const { info, format, bytes } of sharesOf(tensors)) {
-    const total = byFormat.get(format) ?? { format, tensors: 0, parameters: 0, bytes: 0 };
-    total.tensors += 1;
-    total.parameters += parametersOf(info);
-    total.bytes += bytes;
-    byFormat.set(format, total);
-  }
-  const formats = [...byFormat.values()].sort(largestFirst);
+  const formats = grouped(sharesOf(tensors), ({ format }) => format)
+    .map(([format, shares]) => ({
+      format,
+      tensors: shares.length,
+      parameters: sum(shares, ({ info }) => parametersOf(info)),
+      bytes: bytesOf(shares),
+    }))
+    .sort(largestFirst);
   const ofWeights = (field: "tensors" | "parameters" | "bytes") =>
-    formats.reduce((sum, total) => sum + (total.format === CONSTANTS ? 0 : total[field]), 0);
+    sum(formats, (total) => (total.format === CONSTANTS ? 0 : total[field]));
   const parameters = ofWeights("parameters");
   return {
-    bytes: formats.reduce((sum, { bytes }) => sum + bytes, 0),
+    bytes: bytesOf(formats),
     weights: ofWeights("tensors"),
     parameters,
     bitsPerWeight: parameters > 0 ? (8 * ofWeights("bytes")) / parameters : 0,
@@ -113,15 +109,15 @@ export function labelParts(label: string): string[] {
 
 /** Several modules or tensors taken as one. */
 export function joinModules(path: string, name: string, children: Module[]): Module {
-  const bytesOf = new Map<string, number>();
-  for (const { format, bytes } of children.flatMap(({ formats }) => formats))
-    bytesOf.set(format, (bytesOf.get(format) ?? 0) + bytes);
+  const formats = children.flatMap((child) => child.formats);
   return {
     path,
     name,
-    bytes: children.reduce((sum, { bytes }) => sum + bytes, 0),
-    tensors: children.reduce((sum, { tensors }) => sum + tensors, 0),
-    formats: Array.from(bytesOf, ([format, bytes]) => ({ format, bytes })).sort(largestFirst),
+    bytes: bytesOf(children),
+    tensors: sum(children, ({ tensors }) => tensors),
+    formats: grouped(formats, ({ format }) => format)
+      .map(([format, parts]) => ({ format, bytes: bytesOf(parts) }))
+      .sort(largestFirst),
     children: children.sort(largestFirst),
   };
 }

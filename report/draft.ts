@@ -1,29 +1,35 @@
 // What a rewrite changes and leaves, in a few lines.
+import { TensorError, type TensorInfo } from "onnx-tensors";
 import type { Draft } from "onnx-tensors/write";
 import { formatBytes, plural } from "./format";
+import { grouped, sum } from "./lists";
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
+const bytesOf = (parts: readonly { byteLength: number }[]): number => sum(parts, ({ byteLength }) => byteLength);
 
-export const draftBytes = ({ files }: Draft): number => sum(files.map(({ byteLength }) => byteLength));
+const bytesBefore = (weights: readonly { tensor: TensorInfo }[]): number =>
+  bytesOf(weights.map(({ tensor }) => tensor));
 
-function grouped<T>(items: readonly T[], keyOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return [...groups];
-}
+export const draftBytes = ({ files }: Draft): number => bytesOf(files);
 
 /** One line for each format. */
 export const changeLines = ({ changed }: Draft): string[] =>
-  grouped(changed, ({ format }) => format).map(([format, weights]) => {
-    const [before, after] = [weights.map(({ tensor }) => tensor), weights].map((side) =>
-      formatBytes(sum(side.map(({ byteLength }) => byteLength))),
-    );
-    return `${plural(weights.length, "weight")} to ${format}: ${before} → ${after}`;
-  });
+  grouped(changed, ({ format }) => format).map(
+    ([format, weights]) =>
+      `${plural(weights.length, "weight")} to ${format}: ${formatBytes(bytesBefore(weights))} → ${formatBytes(bytesOf(weights))}`,
+  );
 
 /** One line for each reason, those that keep most bytes first. */
 export const skipLines = ({ skipped }: Draft): string[] =>
   grouped(skipped, ({ reason }) => reason)
-    .map(([reason, weights]) => ({ reason, weights, bytes: sum(weights.map(({ tensor }) => tensor.byteLength)) }))
-    .sort((a, b) => b.bytes - a.bytes)
-    .map(({ reason, weights, bytes }) => `${plural(weights.length, "weight")} left (${formatBytes(bytes)}): ${reason}`);
+    .sort(([, a], [, b]) => bytesBefore(b) - bytesBefore(a))
+    .map(
+      ([reason, weights]) =>
+        `${plural(weights.length, "weight")} left (${formatBytes(bytesBefore(weights))}): ${reason}`,
+    );
+
+/** The least size, if the rewrite failed because `maxBytes` is below it. Any other error is thrown again. */
+export function leastBytesOf(error: unknown, maxBytes?: number): number {
+  if (error instanceof TensorError && error.code === "TOO_LARGE" && error.expected && error.found === maxBytes)
+    return error.expected;
+  throw error;
+}

@@ -1,5 +1,6 @@
 // Finds tensors as people name them: "layer 3 query", a path with dots or slashes, "int8" or "384x384".
 import type { TensorInfo } from "onnx-tensors";
+import { formatOf, tagOf } from "./tensor-facts";
 
 /** What a search looks through, prepared once for each tensor. */
 export interface Searchable {
@@ -17,12 +18,11 @@ const plain = (text: string): string =>
     .replace(/[^\p{L}\p{N}]+/gu, " ")
     .trim();
 
-/** `facts` are further words that describe it, such as its format. */
-export const searchable = (info: TensorInfo, facts = ""): Searchable => ({
+export const searchable = (info: TensorInfo): Searchable => ({
   label: plain(info.label),
   name: plain(info.name),
   nodes: plain(info.consumers.map(({ node, opType }) => `${node} ${opType}`).join(" ")),
-  facts: plain(`${info.dtype} ${facts}`),
+  facts: plain(`${info.dtype} ${formatOf(info)} ${tagOf(info)}`),
   shapes: `${info.shape.join("x")} ${info.logicalShape.join("x")}`,
 });
 

@@ -1,5 +1,23 @@
-// What uses a tensor and how it is quantized, in words.
+// How a tensor is stored and what uses it, in words.
 import type { QuantizationInfo, TensorInfo } from "onnx-tensors";
+import { hasStoredValues, whyNoRealValues } from "./values";
+
+/** Such as "float32", "4-bit", "nf4", or "int8 codes" where its real values are unknown. */
+export function formatOf({ dtype, quantization, unresolved }: TensorInfo): string {
+  if (unresolved !== null) return `${dtype} codes`;
+  if (!quantization || dtype?.includes("float")) return dtype ?? "unknown";
+  return quantization.scheme === "linear" ? `${quantization.bits}-bit` : quantization.scheme;
+}
+
+/** What a list marks it as. */
+export function tagOf(info: TensorInfo): "broken" | "stored codes" | "sparse" | "" {
+  if (!hasStoredValues(info)) return "broken";
+  if (whyNoRealValues(info) !== undefined) return "stored codes";
+  return info.sparse ? "sparse" : "";
+}
+
+export const sideLocations = ({ tensors }: { tensors: readonly TensorInfo[] }): Set<string> =>
+  new Set(tensors.flatMap(({ external }) => external?.location ?? []));
 
 export const consumerText = ({ node, opType }: TensorInfo["consumers"][number]): string =>
   node.includes(opType) ? node : node ? `${node} (${opType})` : opType;

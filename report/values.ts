@@ -14,6 +14,13 @@ const isDequantized = (info: TensorInfo, stored = false): boolean => !stored && 
 /** A fault in its quantization leaves a tensor its stored values. A broken one has no bytes. */
 export const hasStoredValues = (info: TensorInfo): boolean => info.problem === null || info.byteLength > 0;
 
+/** Why only its stored numbers can be given, if so. */
+export const whyNoRealValues = ({ unresolved, problem }: TensorInfo): string | undefined =>
+  unresolved ?? problem?.detail;
+
+/** Only such values have statistics and colours. */
+export const hasMagnitude = (dtype: DType): boolean => dtype !== "string" && !dtype.startsWith("complex");
+
 export const shapeOfValues = (info: TensorInfo, stored = false): readonly number[] =>
   isDequantized(info, stored) ? info.logicalShape : info.shape;
 

@@ -30,6 +30,8 @@ export interface PickedFile {
   file: File;
 }
 
+export const folderOf = (path: string) => path.replace(/[^/]*$/, "");
+
 /** `others` are the files that came with it, of which some may be its side files. */
 export type ModelSource = { url: string } | { main: PickedFile; others: PickedFile[] };
 

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { Option } from "@commander-js/extra-typings";
-import { compareModels, openModel, TensorError, type TensorInfo } from "onnx-tensors";
-import { changeLines, draftBytes, skipLines } from "../../report/draft";
+import { compareModels, openModel, type TensorInfo } from "onnx-tensors";
+import { changeLines, draftBytes, leastBytesOf, skipLines } from "../../report/draft";
 import { formatBytes, formatCount } from "../../report/format";
 import { formatDb, verdictOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
@@ -22,9 +22,8 @@ function keeping({ model, name }: Input, patterns: readonly string[]): (weight: 
   return (weight) => tests.some((matches) => matches(weight));
 }
 
-function explainSize(error: unknown): never {
-  if (!(error instanceof TensorError && error.code === "TOO_LARGE" && error.expected)) throw error;
-  const least = `${formatBytes(error.expected)} (${formatCount(error.expected)} bytes)`;
+function refuseSize(leastBytes: number): never {
+  const least = `${formatBytes(leastBytes)} (${formatCount(leastBytes)} bytes)`;
   throw new Refusal(`The model does not fit --max-size. The least size is ${least}.`);
 }
 
@@ -69,7 +68,7 @@ export const convert = subcommand(
       externalData: inline ? (false as const) : externalData === true ? `${name}_data` : externalData,
     };
     const draft = await withProgress("Planning", (task) => rewrite(input.model, { ...task, ...options })).catch(
-      explainSize,
+      (error: unknown) => refuseSize(leastBytesOf(error, maxSize)),
     );
     const before = await totalSize(input);
     const largest = Math.max(...draft.files.map(({ byteLength }) => byteLength));

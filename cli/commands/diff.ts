@@ -1,5 +1,4 @@
 import { compareModels, type Comparison } from "onnx-tensors";
-import { formatOf } from "../../report/bytes-by-module";
 import {
   displayName,
   formatBytes,
@@ -9,6 +8,7 @@ import {
   formatShape,
   plural,
 } from "../../report/format";
+import { formatOf } from "../../report/tensor-facts";
 import {
   formatSqnr,
   isIdentical,
@@ -61,9 +61,10 @@ async function printFirst<Row>(heading: string, rows: Row[], columns: Column<Row
   if (rows.length > limit) await print(`${formatCount(rows.length - limit)} more. --all lists them.`, "dim");
 }
 
-async function printComparison(comparison: Comparison, limit: number): Promise<void> {
+async function printComparison(comparison: Comparison, limit: number, isFiltered: boolean): Promise<void> {
   const verdict = verdictOf(comparison);
   await print(verdict.headline, "bold");
+  if (isFiltered) await print("All of this is only of the tensors that match --filter.", "yellow");
   await print(verdict.warnings, "yellow");
   await print("");
   await printFacts({
@@ -108,5 +109,7 @@ export const diff = subcommand(
     const comparison = await withProgress("Comparing", (task) =>
       compareModels(reference.model, candidate.model, { ...task, filter }),
     );
-    await (flags.json ? printJson(comparison) : printComparison(comparison, flags.all ? Infinity : flags.limit));
+    await (flags.json
+      ? printJson(comparison)
+      : printComparison(comparison, flags.all ? Infinity : flags.limit, filter !== undefined));
   });

@@ -2,14 +2,14 @@ import path from "node:path";
 import type { TaskOptions, TensorInfo } from "onnx-tensors";
 import { formatCount, plural } from "../../report/format";
 import { product } from "../../report/shapes";
-import { hasStoredValues } from "../../report/values";
+import { hasStoredValues, whyNoRealValues } from "../../report/values";
 import { filterOption, subcommand } from "../arguments";
 import { Refusal, STORED_HINT } from "../failure";
 import { openInput, type Input } from "../input";
 import { tensorNpy } from "../npy";
 import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
-import { findTensor, matching, titleOf, whyNoRealValues } from "../tensors";
+import { findTensor, matching, titleOf } from "../tensors";
 import { warn } from "../terminal";
 
 const EXTENSIONS = [".npy", ".npz", ".csv"];

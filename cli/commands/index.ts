@@ -2,14 +2,13 @@ import path from "node:path";
 import { Readable } from "node:stream";
 import { formatBytes } from "../../report/format";
 import { subcommand } from "../arguments";
-import { openInput, type Place } from "../input";
+import { fileNameOf, openInput, type Place } from "../input";
 import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { print } from "../terminal";
 
 /** The model's path, or for a URL where it would lie if it were downloaded. */
-const pathOf = (place: Place): string =>
-  place instanceof URL ? path.resolve(path.basename(decodeURIComponent(place.pathname))) : place;
+const pathOf = (place: Place): string => (place instanceof URL ? path.resolve(fileNameOf(place)) : place);
 
 function locationFrom(index: string, model: string): string {
   const way = path.relative(path.dirname(index), model);

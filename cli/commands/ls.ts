@@ -1,6 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import type { TensorInfo } from "onnx-tensors";
-import { bytesByModule, dominantWeight, formatOf, largestModules, totalsOf } from "../../report/bytes-by-module";
+import { bytesByModule, dominantWeight, largestModules, totalsOf } from "../../report/bytes-by-module";
 import {
   displayName,
   formatBytes,
@@ -11,12 +11,12 @@ import {
   plural,
 } from "../../report/format";
 import { product } from "../../report/shapes";
-import { hasStoredValues } from "../../report/values";
+import { formatOf, sideLocations, tagOf } from "../../report/tensor-facts";
 import { filterOption, parseCount, subcommand } from "../arguments";
-import { openInput, sideLocations, type Input } from "../input";
+import { openInput, type Input } from "../input";
 import { printJson } from "../json";
 import { printFacts, printTable, type Column } from "../table";
-import { matching, titleOf, whyNoRealValues } from "../tensors";
+import { matching, titleOf } from "../tensors";
 import { print, printHeading } from "../terminal";
 
 const LISTED_MODULES = 8;
@@ -36,9 +36,10 @@ const ORDERS = {
 };
 
 function kindOf(info: TensorInfo): string {
-  if (!hasStoredValues(info)) return `broken ${info.role}`;
-  if (whyNoRealValues(info) !== undefined) return "stored codes";
-  return [info.sparse && "sparse", info.quantization && formatOf(info), info.role].filter(Boolean).join(" ");
+  const tag = tagOf(info);
+  if (tag === "broken") return `broken ${info.role}`;
+  if (tag === "stored codes") return tag;
+  return [tag, info.quantization && formatOf(info), info.role].filter(Boolean).join(" ");
 }
 
 const COLUMNS: Column<TensorInfo>[] = [

@@ -1,4 +1,4 @@
-import type { Stats, TensorInfo } from "onnx-tensors";
+import type { Stats } from "onnx-tensors";
 import {
   digitsToTellApart,
   displayName,
@@ -12,7 +12,7 @@ import {
 } from "../../report/format";
 import { product } from "../../report/shapes";
 import { consumerText, schemeSentence } from "../../report/tensor-facts";
-import { dtypeOfValues, shapeOfValues } from "../../report/values";
+import { dtypeOfValues, hasMagnitude, shapeOfValues, whyNoRealValues } from "../../report/values";
 import { subcommand } from "../arguments";
 import { reworded } from "../failure";
 import { openInput } from "../input";
@@ -20,7 +20,7 @@ import { printJson } from "../json";
 import { withProgress } from "../progress";
 import { indexAt, parseSlice, rising, runShape, sliceOf, type Run } from "../slice";
 import { aligned, printFacts } from "../table";
-import { findTensor, whyNoRealValues } from "../tensors";
+import { findTensor } from "../tensors";
 import { print, printHeading } from "../terminal";
 import { MOST_VALUES, textsAt, valueLines, type Subject } from "../value-lines";
 
@@ -60,12 +60,14 @@ async function printStatistics(subject: Subject, runs: readonly Run[], stats: St
     Count: formatCount(stats.count),
     Min: await extreme(stats.minIndex),
     Max: await extreme(stats.maxIndex),
-    Mean: stats.mean !== null && formatFigure(stats.mean),
+    Mean: stats.mean !== null && formatFigure(stats.mean, digitsToTellApart(stats.min ?? 0, stats.max ?? 0)),
     Std: stats.std !== null && formatFigure(stats.std),
     Zeros: stats.count > 0 && `${formatCount(stats.zeros)} (${formatPercent(stats.zeros / stats.count)})`,
     NaN: formatCount(stats.nans),
     Infinite: formatCount(stats.infinities),
   });
+  if (stats.nans + stats.infinities > 0)
+    await print("Min, Max, Mean, Std and the histogram leave out NaN and infinity.", "dim");
 }
 
 function histogramLines(counts: Float64Array, min: number, max: number): string[] {
@@ -76,9 +78,6 @@ function histogramLines(counts: Float64Array, min: number, max: number): string[
   const rows = Array.from(counts, (count, bin) => [text(bin), "to", text(bin + 1), formatCount(count), bar(count)]);
   return aligned(rows, (column) => column < 4);
 }
-
-const hasStatistics = (info: TensorInfo, stored: boolean): boolean =>
-  !/^(string|complex)/.test(dtypeOfValues(info, stored));
 
 export const show = subcommand(
   "show",
@@ -101,7 +100,7 @@ export const show = subcommand(
     // The facts come first, since even a broken tensor has them.
     if (!flags.json) await printTensor(subject);
     const slice = flags.slice === undefined ? undefined : sliceOf(runs);
-    const stats = hasStatistics(info, stored)
+    const stats = hasMagnitude(dtypeOfValues(info, stored))
       ? await withProgress("Reading", (task) => model.stats(info, { ...task, stored, slice, bins: BINS }))
       : null;
     if (flags.json) return printJson({ tensor: info, stored, stats });

@@ -43,6 +43,7 @@ test("diff --filter measures only what matches", async () => {
     pairs.map(({ reference }) => reference.name),
     ["dense.bias"],
   );
+  assert.match(await results("diff model.onnx quantized.onnx --filter bias"), /identical\.\n.*only .* --filter\.\n/);
   await refused("diff model.onnx quantized.onnx --filter nothing", /matches --filter/);
 });
 
@@ -83,6 +84,14 @@ test("check fails on a checkpoint that lacks a shard", async () => {
 test("check holds each weight to the SQNR, and not only the total", async () => {
   await results("check quantized.onnx --against model.onnx --min-sqnr 25");
   assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 27", 1), /dense.weight: 25.9 dB/);
+});
+
+test("check does not round a limit into another", async () => {
+  assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 25.86"), /under 25\.86 dB/);
+  assert.match(
+    await results("check unresolved.onnx --against model.onnx --min-coverage 0.3334", 1),
+    /is 33\.333\d*%, but 33\.34% is required/,
+  );
 });
 
 test("check fails what it could not measure", async () => {

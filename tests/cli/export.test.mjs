@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { openModel } from "onnx-tensors";
-import { external, model, sparseFloats } from "../support/onnx.mjs";
+import { external, floats, model, sparseFloats } from "../support/onnx.mjs";
+import { Random } from "../support/random.mjs";
 import { unzip } from "../support/zip.mjs";
 import { preloading, project, refused, run, WEIGHT } from "./support.mjs";
 
@@ -43,6 +44,28 @@ test(".npz keeps names as they are", async () => {
 test("CSV has the last axis along a line, and no formula", async () => {
   assert.equal(String(await exported("model.onnx dense.weight", "out.CSV")), "0.5,-1,1.5\r\n2,-2.5,3.25\r\n");
   assert.match(String(await exported("kinds.onnx words", "out.csv")), /^"'=1\+1"\r\n/);
+});
+
+test("CSV has the fewest digits that read back, also in lines that are longer than one read", async () => {
+  const [random, columns] = [new Random("csv"), 70_000];
+  const values = Float32Array.from(random.floats(2 * columns), (value, i) => value * 10 ** ((i % 16) - 8));
+  values.set([1e-4, 0.001, 0.1, 1, 100, 999999.94, 1e6, 2 ** -13, 0.5 + 2 ** -9]);
+  project.write("digits.onnx", model({ tensors: [floats("digits", [2, columns], values)] }));
+  const lines = String(await exported("digits.onnx digits", "out.csv")).split("\r\n");
+  const rows = lines.map((line) => line.split(","));
+  assert.deepEqual(
+    rows.map(({ length }) => length),
+    [columns, columns, 1],
+  );
+  assert.equal(rows[0].slice(0, 7).join(), "0.0001,0.001,0.1,1,100,999999.94,1000000");
+  rows
+    .slice(0, 2)
+    .flat()
+    .forEach((text, i) => {
+      const digits = [1, 2, 3, 4, 5, 6, 7, 8, 9].find((n) => Math.fround(values[i].toPrecision(n)) === values[i]);
+      assert.equal(Math.fround(text), values[i]);
+      if (Math.abs(values[i]) < 2 ** 24) assert.equal(Number(text), Number(values[i].toPrecision(digits)));
+    });
 });
 
 test("codes are written only when they are asked for", async () => {

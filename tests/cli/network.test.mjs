@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { launchChromium } from "../../scripts/chromium.mjs";
 import { external } from "../support/onnx.mjs";
 import { redirect, sendBytes, startServer } from "../support/server.mjs";
-import { BIN, dense, preloading, project, refused, results, run, start, wordsOf } from "./support.mjs";
+import { BIN, dense, preloading, project, refused, results, run, start, WEIGHT, wordsOf } from "./support.mjs";
 
 const SIDE_FILE = "data/weights%20%231.npy";
 
@@ -39,6 +39,11 @@ async function view(t, args, env) {
   const model = address.searchParams.get("url");
   return { address, ask, printed, model, folder: path.posix.dirname(model) };
 }
+
+test("an index is named after a URL that is not well encoded", async (t) => {
+  const { url } = await startServer(t, (request, response) => sendBytes(request, response, dense(WEIGHT)));
+  assert.match(await results(`index ${url}50%.onnx`), /^Wrote 50%\.index\.onnx/);
+});
 
 test("--header goes to the model's origin, and not along a redirect", async (t) => {
   const { url, keysAtStore } = await privateServer(t);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { openModel } from "onnx-tensors";
-import { json, project, refused, results, run } from "./support.mjs";
+import { dense, json, project, refused, results, run } from "./support.mjs";
 
 const names = async (flags) => (await json(`ls kinds.onnx ${flags}`)).tensors.map(({ name }) => name);
 
@@ -38,6 +38,14 @@ test("ls filters and sorts", async () => {
   assert.deepEqual(await names("--role scale"), []);
 });
 
+test("--filter finds what the viewer marks", async () => {
+  const { tensors } = await json("ls broken.onnx --filter broken");
+  assert.deepEqual(
+    tensors.map(({ name }) => name),
+    ["dense.weight"],
+  );
+});
+
 test("a safetensors file is listed and shown", async () => {
   const header = JSON.stringify({ w: { dtype: "F32", shape: [2], data_offsets: [0, 8] } });
   const parts = [BigUint64Array.of(BigInt(header.length)).buffer, header, Float32Array.of(1.5, -2).buffer];
@@ -54,6 +62,12 @@ test("show gives facts, statistics, a histogram and real values", async () => {
   assert.deepEqual(counts, [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 0, 1, 0, 1]);
   assert.match(text, /Values\n\[0, 0\] +0.5 +-1 +1.5\n\[1, 0\] +2 +-2.5 +3\n$/);
   assert.match(await results("show quantized.onnx #0 --stored"), /Stored codes\n\[0, 0\] +1 +-2 +3\n/);
+});
+
+test("the mean has the digits of a narrow range, and says what it leaves out", async () => {
+  project.write("narrow.onnx", dense([1, 1, 1, 1 + 2 ** -16, 1 + 2 ** -16, 1 + 2 ** -16]));
+  assert.match(await results("show narrow.onnx dense.weight"), /Mean +1\.000008\n/);
+  assert.match(await results("show nan.onnx dense.weight"), /Mean, Std and the histogram leave out NaN/);
 });
 
 test("codes without real values are never called values", async () => {

@@ -2,15 +2,13 @@
 import { ask } from "../state/client";
 import { receiveFiles, receiveUrl } from "../state/intake";
 import type { OpenModel } from "../state/models";
-import { compareWith, screen, stopComparing, swapSides, titleOf } from "../state/session";
+import { compareWith, screen, SIBLINGS_OFFERED, stopComparing, swapSides, titleOf } from "../state/session";
 import { pathOf } from "../state/sources";
 import { CsvButton } from "../widgets/CsvButton";
 import { ModelPicker } from "../widgets/ModelPicker";
 import { Name } from "../widgets/Name";
 import { PairList } from "./PairList";
 import type { ComparisonState } from "./use-comparison";
-
-const SIBLINGS_OFFERED = 12;
 
 function Invitation({ model }: { model: OpenModel }) {
   const others = screen.value.siblings.filter((source) => source !== model.source).slice(0, SIBLINGS_OFFERED);

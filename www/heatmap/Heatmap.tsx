@@ -6,7 +6,7 @@ import { replaced, wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
 import { runTask } from "../state/tasks";
 import type { Task } from "../state/use-task";
-import { boxOf, lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/plane";
+import { lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/plane";
 import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { ColourBar } from "./ColourBar";
@@ -39,7 +39,7 @@ export function Heatmap(props: Props) {
     void (zoom.value = change(new Viewport(lengths, size, zoom.peek())));
   const selected = cursor.isShown ? place : undefined;
 
-  const { tiles, task, source } = useTiles(subject, (spans) => boxOf(plane, cursor.index, spans), viewport);
+  const { tiles, task, source } = useTiles(subject, (spans) => movedTo(plane, cursor.index, spans), viewport);
   const [cells, finest] = [tiles[0]?.cells, tiles.at(-1)];
   const scale = isVector ? "bars" : "reference" in subject ? "magnitudes" : "values";
   const automatic = useMemo((): Limits => (cells ? fullLimits(cells, scale) : [0, 1]), [cells]);
@@ -47,14 +47,14 @@ export function Heatmap(props: Props) {
     const limits = parseLimits(typed.value, automatic) ?? automatic;
     return scale === "magnitudes" ? magnitudeColouring(limits) : colouring(limits, () => (cells ? meanOf(cells) : 0));
   }, [automatic, typed.value]);
-  const boxAt = (pixel: Both<number>) => finest && boxOf(plane, cursor.index, spansAt(finest, viewport, pixel));
+  const boxAt = (pixel: Both<number>) => finest && movedTo(plane, cursor.index, spansAt(finest, viewport, pixel));
 
   useLayoutEffect(() => {
     if (!focus || size.width === 0) return;
     const at = placeOf(plane, focus.index);
     changeZoom((now) => (focus.isCloseUp ? now.closeUp(at) : now.centredIfHidden(at)));
   }, [focus, size.width > 0]);
-  useEffect(() => onShow(boxOf(plane, cursor.index, viewport.spans)));
+  useEffect(() => onShow(movedTo(plane, cursor.index, viewport.spans)));
 
   /** Goes to the most extreme value in a box. */
   async function goInto(box: Box | undefined, go: ViewProps["onMove"]) {

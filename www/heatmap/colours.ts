@@ -7,8 +7,8 @@ export type Rgb = readonly [number, number, number];
 export type Limits = readonly [number, number];
 
 // No colour map comes near these. styles/heatmap.css repeats them for the legend.
-export const NAN_COLOUR: Rgb = [255, 0, 255];
-export const INFINITY_COLOUR: Rgb = [0, 220, 100];
+const NAN_COLOUR: Rgb = [255, 0, 255];
+const INFINITY_COLOUR: Rgb = [0, 220, 100];
 
 /** Odd, so that zero has the middle colour. */
 const STEPS = 255;

@@ -10,7 +10,7 @@ const RING_RADIUS = 9;
 const BAR_COLOUR = "#3f87c5";
 const FAINT_BAR_COLOUR = "#3f87c540";
 
-export interface Scene {
+interface Scene {
   context: CanvasRenderingContext2D;
   viewport: Viewport;
   colours: Colouring;

@@ -26,7 +26,7 @@ function cellsOf({ name, label, tag, format, bytes, shape }: Row) {
   return (
     <>
       <Cell class="name">
-        {tag && <span class={`tag ${{ broken: "broken", sparse: "" }[tag] ?? "warning"}`}>{tag}</span>}
+        {tag && <span class={`tag ${{ broken: "broken", sparse: "", "stored codes": "warning" }[tag]}`}>{tag}</span>}
         <Name text={label} />
       </Cell>
       <Cell>{formatBytes(bytes)}</Cell>

@@ -1,8 +1,9 @@
 import type { TaskOptions } from "onnx-tensors";
 import { useEffect } from "preact/hooks";
 import { plural } from "../../report/format";
+import { grouped } from "../../report/lists";
 import type { Failure } from "../protocol";
-import { adviceOn, isAbsent } from "../state/advice";
+import { adviceOn, reasonOf } from "../state/advice";
 import { ask } from "../state/client";
 import type { OpenModel } from "../state/models";
 import { titleOf } from "../state/session";
@@ -25,14 +26,10 @@ function strays({ source, locations }: OpenModel): string[] {
 }
 
 /** One line for each cause, however many files have it. */
-function linesOf(problems: Failure[]): string[] {
-  const byAdvice = new Map<string, string[]>();
-  for (const problem of problems) {
-    const advice = Object.values(adviceOn(problem)).join(" ");
-    if (!byAdvice.get(advice)?.push(problem.location ?? "")) byAdvice.set(advice, [problem.location ?? ""]);
-  }
-  return Array.from(byAdvice, ([advice, locations]) => `${some(locations)}: ${advice}`).slice(0, MOST_NAMED);
-}
+const linesOf = (problems: Failure[]): string[] =>
+  grouped(problems, (problem) => Object.values(adviceOn(problem)).join(" "))
+    .slice(0, MOST_NAMED)
+    .map(([advice, alike]) => `${some(alike.map(({ location = "" }) => location))}: ${advice}`);
 
 /** Says once why a model's side files cannot be used. */
 export function SideFileNote({ model }: { model: OpenModel }) {
@@ -46,7 +43,7 @@ export function SideFileNote({ model }: { model: OpenModel }) {
     return () => tell([]);
   }, [problems]);
   if (!problems?.length) return null;
-  const misnamed = problems.some(isAbsent) ? strays(model) : [];
+  const misnamed = problems.some((problem) => reasonOf(problem) === "absent") ? strays(model) : [];
   const hint = `You gave ${some(misnamed)}, but the name must be the one that the model asks for. Rename it if it is that file.`;
   return (
     <Note

@@ -39,7 +39,7 @@ async function save(shrinking: Shrinking): Promise<File[]> {
 export function Shrink({ model }: { model: OpenModel }) {
   const [format, setFormat] = useState<WeightFormat | "size">("int8");
   const [megabytes, setMegabytes] = useState(() => {
-    const bytes = model.rows.reduce((sum, row) => sum + row.bytes, 0);
+    const bytes = model.summary.totals.bytes;
     return String(Number((bytes / 3 / MEGABYTE).toPrecision(2)));
   });
   const [kept, setKept] = useState<ReadonlySet<number>>(new Set());

@@ -21,6 +21,7 @@ const REMEDIES: Partial<Record<string, string>> = {
   INVALID_DATA: EXPORT_AGAIN,
   INVALID_SPARSE: EXPORT_AGAIN,
   INVALID_QUANTIZATION: "The stored values can still be shown.",
+  TOO_LARGE: "For a tensor, zoom in and work on the visible slice.",
   INTERNAL: "This is a fault of the viewer, not of the model. Reload the page, and please report it.",
   NO_ROOM: "Free some disk space, leave private browsing, or save less at a time.",
   UNEXPECTED: "Check what you entered, or reload the page and try again.",
@@ -30,12 +31,26 @@ const withoutCodeAdvice = (message: string) => message.replace(/ [A-Z][^.]*\b(ex
 
 const isAboutFile = ({ code }: Failure) => code === "IO" || code === "EXTERNAL_DATA";
 
-const statusOf = (failure: Failure) => Number(isAboutFile(failure) && /\bHTTP (\d{3})\b/.exec(failure.message)?.[1]);
+/** The package has no field that tells these apart, so they go by its wording. */
+const WORDING = {
+  pointer: /\bGit LFS pointer\b/,
+  refused: /\bHTTP (\d{3})\b/,
+  unanswered: /\bNo answer\b/,
+  absent: /\bIt is missing\b/,
+  short: / Get the whole file\./,
+  ambiguous: /\bshare its name\b/,
+};
+
+/** Why a file cannot be used, where its code does not say. */
+export function reasonOf(failure: Failure) {
+  const reasons = Object.keys(WORDING) as (keyof typeof WORDING)[];
+  const reason = reasons.find((name) => WORDING[name].test(failure.message));
+  return isAboutFile(failure) || (failure.code === "WRONG_FORMAT" && reason === "pointer") ? reason : undefined;
+}
+
+const statusOf = (failure: Failure) => Number(isAboutFile(failure) && WORDING.refused.exec(failure.message)?.[1]);
 
 export const wantsToken = (failure: Failure) => [401, 403].includes(statusOf(failure));
-
-export const isAbsent = (failure: Failure) =>
-  failure.code === "EXTERNAL_DATA" && /\bis missing\b/.test(failure.message);
 
 function serverAdvice(failure: Failure, status: number): Advice {
   if (wantsToken(failure)) {
@@ -52,39 +67,37 @@ function serverAdvice(failure: Failure, status: number): Advice {
   };
 }
 
-function fileAdvice(failure: Failure): Advice {
-  const { message } = failure;
-  if (statusOf(failure)) return serverAdvice(failure, statusOf(failure));
-  if (isAbsent(failure))
-    return { cause: "It did not come with the model.", remedy: "Drop it, or its folder, on this page." };
-  if (/\bNo answer\b/.test(message)) {
-    // A browser does not tell a page which of these it was.
-    const cors = message.includes("CORS") ? ", or it does not let other sites read its files (CORS)" : "";
-    return {
-      cause: `The server does not answer: it is down, the address is wrong${cors}.`,
-      remedy: "Try again, or download the file and drop it here.",
-    };
-  }
-  if (/\bGet the whole file\b/.test(message))
-    return {
-      cause: `It is cut off, or belongs to another model. ${message.replace(/ Get the whole file.*/, "")}`,
-      remedy: COPY_AGAIN,
-    };
-  if (message.includes("share its name"))
-    return { cause: "Several files have its name.", remedy: "Drop the model's whole folder on this page." };
-  return { cause: withoutCodeAdvice(message) };
-}
-
 export function adviceOn(failure: Failure): Advice {
   const { code, message } = failure;
-  if (message.includes("Git LFS pointer")) {
-    return {
-      cause: "It is a Git LFS pointer, not the file that it stands for.",
-      remedy: "Run git lfs pull in its repository, or download the real file.",
-    };
+  switch (reasonOf(failure)) {
+    case "pointer":
+      return {
+        cause: "It is a Git LFS pointer, not the file that it stands for.",
+        remedy: "Run git lfs pull in its repository, or download the real file.",
+      };
+    case "refused":
+      return serverAdvice(failure, statusOf(failure));
+    case "unanswered": {
+      // A browser does not tell a page which of these it was.
+      const cors = message.includes("CORS") ? ", or it does not let other sites read its files (CORS)" : "";
+      return {
+        cause: `The server does not answer: it is down, the address is wrong${cors}.`,
+        remedy: "Try again, or download the file and drop it here.",
+      };
+    }
+    case "absent":
+      return { cause: "It did not come with the model.", remedy: "Drop it, or its folder, on this page." };
+    case "short":
+      return {
+        cause: `It is cut off, or belongs to another model. ${message.replace(WORDING.short, "")}`,
+        remedy: COPY_AGAIN,
+      };
+    case "ambiguous":
+      return { cause: "Several files have its name.", remedy: "Drop the model's whole folder on this page." };
+    default:
+      return {
+        cause: isAboutFile(failure) || code === "TOO_LARGE" ? withoutCodeAdvice(message) : message,
+        remedy: REMEDIES[code],
+      };
   }
-  if (isAboutFile(failure)) return fileAdvice(failure);
-  if (code === "TOO_LARGE")
-    return { cause: withoutCodeAdvice(message), remedy: "For a tensor, zoom in and work on the visible slice." };
-  return { cause: message, remedy: REMEDIES[code] };
 }

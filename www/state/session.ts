@@ -5,7 +5,7 @@ import { closeAllBut, load, opened, opening, type OpenModel } from "./models";
 import { notice } from "./notice";
 import { nameBeside, pathOf, sourcesAmong } from "./sources";
 
-const SIBLINGS_OFFERED = 12;
+export const SIBLINGS_OFFERED = 12;
 
 export const TABS = ["tensors", "problems", "compare", "shrink"] as const;
 export type Tab = (typeof TABS)[number];

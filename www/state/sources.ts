@@ -1,12 +1,10 @@
 // Where models come from: which files are models, what a typed address means, and what to call each.
-import type { ModelSource, PickedFile } from "../protocol";
+import { folderOf, type ModelSource, type PickedFile } from "../protocol";
 
 /** In the order in which a folder's models are offered. */
 const MODEL_NAMES = [/\.onnx$/i, /\.safetensors\.index\.json$/i, /\.safetensors$/i, /\.pb$/i];
 const HOST_FIRST = /^(localhost|(\d+\.){3}\d+|([a-z\d-]+\.)+[a-z]{2,})(:\d+)?\//i;
 const HUB_PAGE = /^(https?:\/\/(?:www\.)?(?:huggingface|hf)\.co\/(?:(?!resolve\/)[^/]+\/){1,3}?)blob\//i;
-
-export const folderOf = (path: string) => path.replace(/[^/]*$/, "");
 
 export const isShard = ({ path }: PickedFile) => /-\d+-of-\d+\.safetensors$/i.test(path);
 

@@ -8,6 +8,7 @@ import { useProfiles } from "../heatmap/use-profiles";
 import { WHOLE } from "../heatmap/viewport";
 import type { Subject } from "../protocol";
 import type { Box } from "../../report/shapes";
+import { hasMagnitude } from "../../report/values";
 import { Choice } from "../widgets/Choice";
 import { Axes } from "./Axes";
 import { Entries } from "./Entries";
@@ -28,8 +29,6 @@ const CHARACTERS: Partial<Record<DType, number>> = {
   complex128: 48,
   string: 22,
 };
-
-export const hasMagnitude = (dtype: DType) => dtype !== "string" && !dtype.startsWith("complex");
 
 const middleOf = (box: Box) =>
   box.map((part) => (typeof part === "number" ? part : Math.floor((part[0] + part[1]) / 2)));

@@ -9,7 +9,7 @@ import { useTask } from "../state/use-task";
 import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { useVirtualAxis } from "../widgets/use-virtual-axis";
-import { boxOf, lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
+import { lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
 
 const ROW_HEIGHT = 28;
 const CHARACTER_WIDTH = 7.4;
@@ -53,7 +53,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   const read = async (task: TaskOptions) => ({
     source,
     spans,
-    texts: await ask("texts", { subject, box: boxOf(plane, cursor.index, spans) }, task),
+    texts: await ask("texts", { subject, box: movedTo(plane, cursor.index, spans) }, task),
   });
   const task = useTask("Reading values", width > 0 ? read : undefined, [source, spans], 10);
 
@@ -73,7 +73,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   );
   useEffect(() =>
     onShow(
-      boxOf(
+      movedTo(
         plane,
         cursor.index,
         both((side) => axes[side].around(0)),

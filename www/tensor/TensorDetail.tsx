@@ -5,7 +5,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { formatBytes, formatPercent, formatShape, plural } from "../../report/format";
 import type { TensorKey } from "../protocol";
 import { product, type Box } from "../../report/shapes";
-import { dtypeOfValues, hasStoredValues, shapeOfValues } from "../../report/values";
+import { dtypeOfValues, hasStoredValues, shapeOfValues, whyNoRealValues } from "../../report/values";
 import { ask } from "../state/client";
 import { modelByHandle, secondModel, titleOf } from "../state/session";
 import { useTask } from "../state/use-task";
@@ -55,8 +55,8 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
   const [wantsStored, setStored] = useState(false);
   const visible = useSignal<Box>();
   useLayoutEffect(() => setStored(false), [place]);
-  const { problem, unresolved } = info;
-  const hasOnlyCodes = hasStoredValues(info) && (problem !== null || unresolved !== null);
+  const [{ problem }, reason] = [info, whyNoRealValues(info)];
+  const hasOnlyCodes = hasStoredValues(info) && reason !== undefined;
   const stored = wantsStored || hasOnlyCodes;
   const [subject, shape] = [{ ...tensor, stored }, shapeOfValues(info, stored)];
   const onShow = (box: Box) => void (box.join(";") !== visible.peek()?.join(";") && (visible.value = box));
@@ -72,7 +72,7 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
       {problem && !hasOnlyCodes && (
         <Note title="This tensor cannot be read" failure={{ code: problem.code, message: problem.detail }} />
       )}
-      {hasOnlyCodes && <Note title="These are stored codes, not real values" lines={[unresolved ?? problem?.detail]} />}
+      {hasOnlyCodes && <Note title="These are stored codes, not real values" lines={[reason]} />}
       {info.quantization && !hasOnlyCodes && (
         <Quantization tensor={tensor} quantization={info.quantization} stored={stored} onChange={setStored} />
       )}

@@ -1,7 +1,7 @@
 // The one or two axes of a tensor that a view lays out. The others are held at the cursor's index.
 import { both, type Both } from "../heatmap/viewport";
 import type { Subject } from "../protocol";
-import type { Box, Span } from "../../report/shapes";
+import type { Box } from "../../report/shapes";
 
 /** The axes of the rows and of the columns, ascending. A vector has only one of them. */
 export type Plane = Both<number | undefined>;
@@ -41,7 +41,6 @@ export const lengthsOf = (plane: Plane, shape: readonly number[]) => both((side)
 
 export const placeOf = (plane: Plane, index: readonly number[]) => both((side) => index[plane[side] ?? -1] ?? 0);
 
+/** Indices give an index, and spans a box. */
 export const movedTo = <T>(plane: Plane, index: readonly number[], to: Both<T>) =>
   index.map((held, axis) => (axis === plane[0] ? to[0] : axis === plane[1] ? to[1] : held));
-
-export const boxOf = (plane: Plane, index: readonly number[], spans: Both<Span>): Box => movedTo(plane, index, spans);

@@ -1,10 +1,11 @@
 // The models that are open, each under a handle.
 import { openModel, type Model, type TaskOptions } from "onnx-tensors";
-import { toFailure, type Failure, type ModelSource, type PickedFile } from "../protocol";
-import { toRow, type Row } from "./rows";
+import { sideLocations } from "../../report/tensor-facts";
+import { folderOf, toFailure, type Failure, type ModelSource, type PickedFile } from "../protocol";
+import { toRow } from "./rows";
 import { summarize } from "./summary";
 
-const opened = new Map<number, { model: Model; rows: Row[]; folder: string }>();
+const opened = new Map<number, { model: Model; folder: string }>();
 let lastHandle = 0;
 
 function entryOf(handle: number) {
@@ -14,7 +15,6 @@ function entryOf(handle: number) {
 }
 
 export const modelOf = (handle: number) => entryOf(handle).model;
-export const rowsOf = (handle: number) => entryOf(handle).rows;
 
 /** The files of a dropped folder do not know their own paths, so those are given as locations. */
 const byLocation = (files: PickedFile[], folder: string) =>
@@ -30,7 +30,7 @@ interface Opening {
 }
 
 export async function open({ source, added, token }: Opening, task: TaskOptions) {
-  const folder = "main" in source ? source.main.path.replace(/[^/]*$/, "") : "";
+  const folder = "main" in source ? folderOf(source.main.path) : "";
   const others = "main" in source ? source.others : [];
   // A file of the same name in another folder belongs to another model.
   const near = others.filter(({ path }) => path.startsWith(folder) || !path.includes("/"));
@@ -38,12 +38,10 @@ export async function open({ source, added, token }: Opening, task: TaskOptions)
     ? openModel(source.main.file, { ...task, externalData: { ...byLocation(added, ""), ...byLocation(near, folder) } })
     : openModel(source.url, { ...task, headers: token ? { authorization: `Bearer ${token}` } : undefined }));
   const handle = ++lastHandle;
-  const rows = model.tensors.map(toRow);
-  opened.set(handle, { model, rows, folder });
+  opened.set(handle, { model, folder });
   addSideFiles({ model: handle, files: near });
   addSideFiles({ model: handle, files: added });
-  const locations = [...new Set(model.tensors.flatMap(({ external }) => external?.location ?? []))];
-  return { handle, rows, locations, summary: summarize(model) };
+  return { handle, rows: model.tensors.map(toRow), locations: [...sideLocations(model)], summary: summarize(model) };
 }
 
 export async function close(handle: number) {

@@ -1,7 +1,7 @@
 // Plans and writes a smaller copy of a model. The writer is loaded on first use.
-import { TensorError, type TaskOptions } from "onnx-tensors";
+import type { TaskOptions } from "onnx-tensors";
 import type { Draft, WeightFormat } from "onnx-tensors/write";
-import { changeLines, draftBytes } from "../../report/draft";
+import { changeLines, draftBytes, leastBytesOf } from "../../report/draft";
 import { blobOf } from "./exports";
 import { modelOf } from "./models";
 
@@ -38,9 +38,7 @@ export async function planShrinking(shrinking: Shrinking, task: TaskOptions) {
       skipped: new Map(draft.skipped.map(({ tensor, reason }) => [tensor.id, reason])),
     };
   } catch (error) {
-    if (error instanceof TensorError && error.code === "TOO_LARGE" && error.found === shrinking.goal)
-      return { leastBytes: error.expected ?? 0 };
-    throw error;
+    return { leastBytes: leastBytesOf(error, Number(shrinking.goal)) };
   }
 }
 

@@ -1,13 +1,11 @@
 // Sorts and searches the table of tensors, which at 50,000 rows would stall the page.
 import type { Model, QuantizationInfo, TensorInfo } from "onnx-tensors";
-import { formatOf } from "../../report/bytes-by-module";
 import { formatShape } from "../../report/format";
 import { searchable, searchFor, type Searchable } from "../../report/search";
 import { product } from "../../report/shapes";
-import { consumerText } from "../../report/tensor-facts";
+import { consumerText, formatOf } from "../../report/tensor-facts";
 import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
-import { toRow } from "./rows";
 
 const SORT_VALUES = {
   label: (info) => info.label,
@@ -36,16 +34,11 @@ export interface Arrangement extends Search {
 const collator = new Intl.Collator("en", { numeric: true });
 const searchables = new WeakMap<Model, Searchable[]>();
 
-function prepared(info: TensorInfo): Searchable {
-  const { format, tag } = toRow(info);
-  return searchable(info, `${format} ${tag}`);
-}
-
 /** How well each tensor answers a search, by id. 0 is not at all. */
 export function matches({ model: handle, search }: Search): Uint8Array {
   const model = modelOf(handle);
   if (search.trim() === "") return new Uint8Array(model.tensors.length).fill(1);
-  const texts = searchables.get(model) ?? model.tensors.map(prepared);
+  const texts = searchables.get(model) ?? model.tensors.map(searchable);
   searchables.set(model, texts);
   return Uint8Array.from(texts, searchFor(search));
 }
