@@ -173,7 +173,12 @@ test("the header's Open takes a folder, and an address without its scheme", asyn
 
 test("the address of a page on the Hub is taken for that of its file", async () => {
   // The rule alone, since a test contacts no other host.
-  const { outputFiles } = await build({ entryPoints: ["www/state/sources.ts"], format: "esm", write: false });
+  const { outputFiles } = await build({
+    entryPoints: ["www/state/sources.ts"],
+    bundle: true,
+    format: "esm",
+    write: false,
+  });
   const { fileAddress } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
   for (const [typed, meant] of Object.entries({
     "huggingface.co/a/b/blob/main/onnx/model.onnx": "https://huggingface.co/a/b/resolve/main/onnx/model.onnx",

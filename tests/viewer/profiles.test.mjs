@@ -58,4 +58,5 @@ test("a pair has the SQNR of each row and column, and its worst are one click aw
 test("a channel that differs by a NaN alone is among the worst", async (viewer) => {
   await viewer.visit({ url: "/models/even.onnx", compare: "/models/spoilt.onnx", pair: "weight" });
   await eventually(() => worst(viewer), [["7 (NaN or ∞ on one side only)"], ["0 (NaN or ∞ on one side only)"]]);
+  assert.doesNotMatch(await viewer.page.locator(".profile-scale").innerText(), /dB/);
 });

@@ -58,7 +58,7 @@ export function ProfileStrip({ profiles, viewport, side, onHover, onPick }: Prop
   );
   const [start, stop] = [viewport.toPixel(side, span[0]), viewport.toPixel(side, span[1])];
   const step = (stop - start) / count;
-  const share = scaleLinear(profiles.limits, [0, 1 - THINNEST]).clamp(true);
+  const share = scaleLinear(profiles.limits ?? [1, 0], [0, 1 - THINNEST]).clamp(true);
   const outlines = bars.map(({ low, high }, bar) => {
     if (low === Infinity) return "";
     const [near, far] = profiles.isOfError ? [0, share(low)] : [share(low), share(high)];
@@ -91,13 +91,13 @@ export function ProfileStrip({ profiles, viewport, side, onHover, onPick }: Prop
 
 /** Names the strips and their one scale, in the corner between them. */
 export function ProfileScale({ profiles: { limits, isOfError } }: { profiles: Profiles }) {
-  const [near, far] = limits.map((end) => formatFigure(end, digitsToTellApart(...limits) - 2));
+  // Decibels are whole numbers.
+  const ends = limits?.map((end) => (isOfError ? end : formatFigure(end, digitsToTellApart(...limits) - 2)));
   return (
     <p class="profile-scale" title="From the heatmap's edge outwards">
       {isOfError ? "SQNR by channel" : "Range by channel"}
       <br />
-      {near} to {far}
-      {isOfError && " dB"}
+      {ends && `${ends.join(" to ")}${isOfError ? " dB" : ""}`}
     </p>
   );
 }

@@ -19,16 +19,16 @@ const LEAST_SPREAD_DB = 10;
 export interface Profiles {
   sides: Both<Profile>;
   isOfError: boolean;
-  /** The figure at the heatmap's edge, and the one farthest from it. Worse is farther out. */
-  limits: Limits;
+  /** The figure at the heatmap's edge, and the one farthest from it. Worse is farther out. Absent if none is finite. */
+  limits?: Limits;
 }
 
-function limitsOf(sides: Both<Profile>, isOfError: boolean): Limits {
+function limitsOf(sides: Both<Profile>, isOfError: boolean): Limits | undefined {
   let [least, most] = [Infinity, -Infinity];
   for (const figures of sides.flatMap(({ low, high }) => [low, high]))
     for (const figure of figures)
       if (Number.isFinite(figure)) [least, most] = [Math.min(least, figure), Math.max(most, figure)];
-  if (least > most) [least, most] = [0, 0];
+  if (least > most) return undefined;
   return isOfError ? [Math.ceil(most) + 1, Math.floor(Math.min(least, most - LEAST_SPREAD_DB))] : [least, most];
 }
 
