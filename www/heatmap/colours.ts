@@ -7,8 +7,8 @@ export type Rgb = readonly [number, number, number];
 export type Limits = readonly [number, number];
 
 // No colour map comes near these. styles/heatmap.css repeats them for the legend.
-export const NAN_COLOUR: Rgb = [255, 0, 255];
-export const INFINITY_COLOUR: Rgb = [0, 220, 100];
+const NAN_COLOUR: Rgb = [255, 0, 255];
+const INFINITY_COLOUR: Rgb = [0, 220, 100];
 
 /** Odd, so that zero has the middle colour. */
 const STEPS = 255;
@@ -47,10 +47,10 @@ export function magnitudeColouring(limits: Limits): Colouring {
 }
 
 /** Blue to red through zero where the limits have both signs, and dark to bright otherwise. */
-export function colouring(limits: Limits, mean: number): Colouring {
+export function colouring(limits: Limits, mean: () => number): Colouring {
   const [low, high] = limits;
   if (low >= 0 || high <= 0)
-    return { limits, centre: mean, colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
+    return { limits, centre: mean(), colourOf: (value) => colourAt(SEQUENTIAL, shareOf(value, low, high)) };
   return { limits, centre: 0, colourOf: (value) => colourAt(DIVERGING, 0.5 + value / (value < 0 ? -low : high) / 2) };
 }
 
