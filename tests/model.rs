@@ -49,6 +49,18 @@ fn gives_real_values_and_their_statistics() {
 }
 
 #[test]
+fn threads_can_share_a_file() {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("shared.onnx");
+    std::fs::write(&path, quantized()).unwrap();
+    let file = std::fs::File::open(path).unwrap();
+    let read = || (0..2000).all(|_| Model::open(&file).unwrap().read_f32(0).unwrap() == [1.0, -2.0, 3.0]);
+    std::thread::scope(|scope| {
+        let other = scope.spawn(read);
+        assert!(read() && other.join().unwrap());
+    });
+}
+
+#[test]
 fn validates_and_compares() {
     let bytes = model(&[&tensor("w", &[8, 3, 16, 1], &floats(&[1.0, -2.5, f32::NAN]))]);
     let reference = Model::open(&bytes[..]).unwrap();

@@ -29,8 +29,9 @@ const LONGEST_BAR = 40;
 
 async function printTensor({ model, info }: Subject): Promise<void> {
   const { id, name, label, dtype, shape, logicalShape, quantization } = info;
-  const named = (ids: readonly (number | null)[] = []): string =>
-    ids.flatMap((id) => (id === null ? [] : `#${id} ${model.tensor(id).name}`)).join(" × ");
+  const named = (id: number): string => `#${id} ${model.tensor(id).name}`;
+  const { scaleIds = [], scaleFactor = 1, zeroPointId = null, defaultZeroPoint, scheme } = quantization ?? {};
+  const factors = [...scaleIds.map(named), ...(scaleFactor === 1 ? [] : [formatFigure(scaleFactor, 7)])];
   const [real, stored] = [formatShape(logicalShape), formatShape(shape)];
   await print(displayName(label), "bold");
   await printFacts({
@@ -42,8 +43,8 @@ async function printTensor({ model, info }: Subject): Promise<void> {
     Size: formatBytes(info.byteLength),
     Sparse: info.sparse && plural(info.sparse.nnz, "entry", "entries"),
     Quantization: quantization && schemeSentence(quantization),
-    Scale: named(quantization?.scaleIds),
-    "Zero point": quantization && named([quantization.zeroPointId]),
+    Scale: factors.join(" × "),
+    "Zero point": zeroPointId === null ? scheme === "linear" && String(defaultZeroPoint) : named(zeroPointId),
     "Used by": info.consumers.map(consumerText).join(", "),
     Scope: info.scope.join(" > "),
     "Side file": info.external?.location,

@@ -73,22 +73,30 @@ export function valueInfoOf({ name, type }: core.Port): ValueInfo {
 const INFOS_PER_STEP = 1024;
 const NO_CONSUMERS = Object.freeze([]);
 
+/** Frozen, since reads rely on it. So one array can serve all the tensors of a shape. */
+function sharedShape(shape: readonly number[], shapes: Map<string, readonly number[]>): readonly number[] {
+  const key = shape.join();
+  if (!shapes.has(key)) shapes.set(key, Object.freeze(shape));
+  return shapes.get(key) ?? shape;
+}
+
 function infoOf(
   id: number,
   record: core.TensorInfo,
   nodes: core.Header["nodes"],
   scope: readonly string[],
+  shapes: Map<string, readonly number[]>,
 ): TensorInfo {
-  const { name, shape, logicalShape, nnz, location, problem } = record;
+  const { name, logicalShape, nnz, location, problem } = record;
+  const shape = sharedShape(record.shape, shapes);
   return {
     id,
     name,
     label: record.label ?? name,
     role: record.role,
     dtype: record.dtype,
-    // Frozen, since reads rely on them.
-    shape: Object.freeze(shape),
-    logicalShape: logicalShape ? Object.freeze(logicalShape) : shape,
+    shape,
+    logicalShape: logicalShape ? sharedShape(logicalShape, shapes) : shape,
     byteLength: record.byteLength,
     origin: record.origin,
     scope,
@@ -118,10 +126,11 @@ export async function infosOf(
   for (const { parent, label } of scopes)
     paths.push(Object.freeze(paths.length === 0 ? [] : [...(paths[parent] ?? []), label]));
   const [infos, offsets] = [new Array<TensorInfo>(count), new Uint32Array(arrayOf(starts).buffer)];
+  const shapes = new Map<string, readonly number[]>();
   for (let id = 0; id < count; id++) {
     if (id % INFOS_PER_STEP === 0) await task.pause();
     const record = core.readTensorInfo({ bytes: arrayOf(entries), at: offsets[id] as number });
-    infos[id] = infoOf(id, record, nodes, paths[record.scope] ?? []);
+    infos[id] = infoOf(id, record, nodes, paths[record.scope] ?? [], shapes);
   }
   return Object.freeze(infos);
 }

@@ -7,11 +7,15 @@ use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
 use crate::base::limits::MAX_OVERVIEW_CELLS;
 use crate::decode::WINDOW;
+use crate::decode::grid::pieces;
 use crate::decode::samples::Samples;
+use crate::kernels::lanes::ColumnSummary;
 use crate::kernels::{self, lanes};
 
 /// Shorter stretches are not worth a call to the kernel.
 const SHORTEST_VECTORIZED: usize = 32;
+/// Narrower cells are summed by column instead, if they have this many rows.
+const FEWEST_SUMMED_ROWS: u64 = 4;
 
 #[derive(Clone, Copy)]
 struct Cell {
@@ -39,16 +43,20 @@ impl Cell {
         }
     }
 
+    /// Of `count` finite values.
+    fn merge(&mut self, (min, max): (f32, f32), sum: f64, count: u64) {
+        (self.min, self.max) = (lanes::lesser(self.min, min), lanes::greater(self.max, max));
+        self.sum += sum;
+        self.finite += count;
+    }
+
     #[inline]
     fn add_all(&mut self, values: &[f32]) {
         if values.len() >= SHORTEST_VECTORIZED {
             let summary = kernels::summarize(values, 0.0);
-            let (sum, (min, max)) = (lanes::total(summary.sum), summary.extremes());
+            let sum = lanes::total(summary.sum);
             if sum.is_finite() {
-                (self.min, self.max) = (lanes::lesser(self.min, min), lanes::greater(self.max, max));
-                self.sum += sum;
-                self.finite += values.len() as u64;
-                return;
+                return self.merge(summary.extremes(), sum, values.len() as u64);
             }
         }
         let mut cell = *self;
@@ -86,6 +94,9 @@ pub struct Overview {
     rows: Side,
     columns: Side,
     cells: Vec<Cell>,
+    /// The columns of one row of cells, until they are merged into those. Empty where that would not pay.
+    groups: Vec<ColumnSummary>,
+    summed_row: Option<usize>,
 }
 
 /// The matrix that a shape makes: its last axis, under all the others.
@@ -118,10 +129,63 @@ impl Overview {
     pub fn new(shape: &[u64], most_rows: u64, most_columns: u64) -> Result<Self> {
         let ((rows, columns), (height, width)) = (Self::size(shape, most_rows, most_columns)?, matrix(shape));
         let cells = vec![Cell::EMPTY; (rows * columns) as usize];
-        Ok(Self { rows: Side::new(height, rows), columns: Side::new(width, columns), cells })
+        let is_narrow = width <= WINDOW.min(columns * SHORTEST_VECTORIZED as u64);
+        let pays = is_narrow && width >= SHORTEST_VECTORIZED as u64 && height / FEWEST_SUMMED_ROWS >= rows;
+        let groups = vec![ColumnSummary::default(); if pays { width as usize / 4 } else { 0 }];
+        Ok(Self {
+            rows: Side::new(height, rows),
+            columns: Side::new(width, columns),
+            cells,
+            groups,
+            summed_row: None,
+        })
     }
 
-    pub fn add(&mut self, position: u64, mut values: &[f32]) {
+    pub fn add(&mut self, position: u64, values: &[f32]) {
+        if self.groups.is_empty()
+            || values.len() < SHORTEST_VECTORIZED
+            || !kernels::largest_magnitude(values).is_finite()
+        {
+            return self.add_to_cells(position, values);
+        }
+        let width = self.columns.edges[self.columns.cells()];
+        for (start, count) in pieces(position, values.len(), width) {
+            let (row, column) = (self.rows.cell_of(start / width), (start % width) as usize);
+            if self.summed_row != Some(row) {
+                self.merge_columns();
+                self.summed_row = Some(row);
+            }
+            let values = &values[(start - position) as usize..][..count];
+            let (before, rest) = values.split_at(count.min(column.wrapping_neg() % 4));
+            let (fours, after) = rest.as_chunks();
+            kernels::summarize_columns(fours, self.groups.get_mut(column.div_ceil(4)..).unwrap_or_default());
+            for (start, edge) in [(start, before), (start + (count - after.len()) as u64, after)] {
+                if !edge.is_empty() {
+                    self.add_to_cells(start, edge);
+                }
+            }
+        }
+    }
+
+    fn merge_columns(&mut self) {
+        let Some(row) = self.summed_row.take() else { return };
+        let mut cell = 0;
+        for column in 0..4 * self.groups.len() {
+            cell += usize::from(column as u64 == self.columns.edges[cell + 1]);
+            let (group, lane) = (&self.groups[column / 4], column % 4);
+            if group.rows > 0 {
+                let sum = f64::from(group.pivot[lane]) * group.rows as f64 + group.sum[lane];
+                self.cells[row * self.columns.cells() + cell].merge(
+                    (group.min[lane], group.max[lane]),
+                    sum,
+                    group.rows,
+                );
+            }
+        }
+        self.groups.fill(ColumnSummary::default());
+    }
+
+    fn add_to_cells(&mut self, position: u64, mut values: &[f32]) {
         let (columns, width) = (self.columns.cells(), self.columns.edges[self.columns.cells()]);
         let (mut row, mut column) = (position / width, position % width);
         let (mut cell_row, mut cell_column) = (self.rows.cell_of(row), self.columns.cell_of(column));
@@ -156,6 +220,7 @@ impl Sink for Overview {
     }
 
     fn fill(&mut self, _: u64, value: f64, _: u64) {
+        self.merge_columns();
         let columns = self.columns.cells();
         for (i, cell) in self.cells.iter_mut().enumerate() {
             let unseen = self.rows.width(i / columns) * self.columns.width(i % columns)
@@ -178,7 +243,8 @@ pub struct Cells {
 encoded!(struct Cells { rows, columns, arrays });
 
 impl Overview {
-    pub fn finish(self, host: &dyn Host) -> Result<Cells> {
+    pub fn finish(mut self, host: &dyn Host) -> Result<Cells> {
+        self.merge_columns();
         let mut arrays = Vec::new();
         for figure in 0..5 {
             let array = host.create(4 * self.cells.len() as u64)?;

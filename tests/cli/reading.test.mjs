@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { openModel } from "onnx-tensors";
+import { attribute, floats, model, node, tensor } from "../support/onnx.mjs";
 import { dense, json, project, refused, results, run } from "./support.mjs";
 
 const names = async (flags) => (await json(`ls kinds.onnx ${flags}`)).tensors.map(({ name }) => name);
@@ -62,6 +63,14 @@ test("show gives facts, statistics, a histogram and real values", async () => {
   assert.deepEqual(counts, [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 0, 1, 0, 1]);
   assert.match(text, /Values\n\[0, 0\] +0.5 +-1 +1.5\n\[1, 0\] +2 +-2.5 +3\n$/);
   assert.match(await results("show quantized.onnx #0 --stored"), /Stored codes\n\[0, 0\] +1 +-2 +3\n/);
+});
+
+test("show gives the part of a scale or zero point that no tensor holds", async () => {
+  const tensors = [tensor("bias", "int32", [2], [1, 2]), floats("a", [], [2]), floats("b", [], [3])];
+  const inputs = ["x", "a", "", "y", "b", "", "bias"];
+  const nodes = [node("com.microsoft:QGemm", inputs, ["z"], { alpha: attribute.float(0.25) })];
+  project.write("gemm.onnx", model({ tensors, nodes }));
+  assert.match(await results("show gemm.onnx bias"), /Scale +#1 a × #2 b × 0.25\nZero point +0\n/);
 });
 
 test("the mean has the digits of a narrow range, and says what it leaves out", async () => {

@@ -99,6 +99,24 @@ test("scalars, vectors and small matrices have an overview of their own size", a
   }
 });
 
+test("an overview of narrow cells counts every value, wherever rows, windows and NaNs fall", async () => {
+  const random = new Random("narrow cells");
+  for (const width of [32, 33, 35, 384, 1001]) {
+    const shape = [Math.ceil(70_000 / width), width];
+    const values = random.floats(shape[0] * width, 5, 6).with(random.int(0, 60_000), NaN);
+    const opened = await open(floats("w", shape, values));
+    for (const columns of [Math.ceil(width / 7), width - 3, width]) {
+      const most = { rows: 11, columns };
+      checkOverview(await opened.overview("w", most), values, shape, most, `${columns} cells for ${width}`);
+    }
+  }
+});
+
+test("values far from zero keep their spread, with or without one of the other sign", () => {
+  const values = new Random("far").floats(40_000, 1e6, 1e6 + 1);
+  for (const each of [values, values.with(3, -1), values.map((value) => -value)]) checkStats(statsOf(each), each);
+});
+
 test("an empty tensor or slice has no cells, chunks or values", async () => {
   const opened = await open(floats("none", [0, 3], []), floats("some", [2, 2], [1, 2, 3, 4]));
   for (const [name, slice] of [["none"], ["some", [null, [1, 1]]]]) {

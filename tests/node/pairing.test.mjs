@@ -225,6 +225,14 @@ test("a caller's pairs come first, and must fit", async () => {
     await rejectsCode(compare(reference, candidate, options), "INVALID_ARGUMENT");
 });
 
+test("the pairs of a comparison can be given back to it", async () => {
+  const weights = { column: weight(9, 1), matrix: weight(4, 6) };
+  const models = [loose(weights), loose({ column: turned(weights.column), matrix: turned(weights.matrix) })];
+  const { pairs } = await compare(...models, { pairs: (await compare(...models)).pairs });
+  assert.deepEqual(lines(pairs), ["column column caller T", "matrix matrix caller T"]);
+  assert.ok(pairs.every(({ sqnrDb }) => sqnrDb === Infinity));
+});
+
 test("a filter leaves tensors unread and unlisted, with their partners", async () => {
   const weights = { wanted: weight(8, 9), large: weight(900, 800) };
   const bytes = loose({ ...weights, gone: weight(7) });

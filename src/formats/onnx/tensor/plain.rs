@@ -52,3 +52,34 @@ impl Plain {
         }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn the_scanner_agrees_with_whatever_the_shortcut_accepts() {
+    use super::header::{Dense, Place};
+    use crate::formats::onnx::proto::TensorProto;
+    use crate::formats::onnx::testing::{field, int, tensor};
+    use crate::formats::onnx::wire::{scanner::Scanner, schema::Message};
+
+    let (mut rng, mut accepted) = (fastrand::Rng::with_seed(5), 0);
+    let packed = [field(1, [2, 1, 3]), int(2, 3), field(9, [7; 6])].concat();
+    let seeds =
+        [tensor("w", DType::Int4, &[3, 1], &[1, 2]), tensor("", DType::Float16, &[], &[1, 2]), packed];
+    for round in 0..30_000 {
+        let mut bytes = seeds[round % 3].clone();
+        for _ in 0..rng.usize(..3) {
+            let (at, byte) = (rng.usize(..bytes.len()), rng.u8(..) >> rng.u8(..8));
+            if rng.bool() { bytes[at] = byte } else { bytes.insert(at, byte) }
+        }
+        let Some(plain) = Plain::parse(&bytes, bytes.len() as u64) else { continue };
+        let mut skeleton = Scanner::scan_all(Message::Tensor, &bytes).unwrap();
+        let proto: TensorProto = skeleton.decode().unwrap();
+        let dense = Dense::from_proto(&proto, &skeleton.fragments).unwrap();
+        assert_eq!((plain.name, plain.dtype, plain.shape), (lossy(proto.name()), dense.dtype, dense.shape));
+        assert!(
+            matches!(dense.place, Place::Inline(offset) if offset == plain.offset) && dense.kept.is_empty()
+        );
+        accepted += 1;
+    }
+    assert!(accepted > 10_000, "{accepted}");
+}
