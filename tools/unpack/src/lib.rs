@@ -36,8 +36,10 @@ impl RangeDecoder<'_> {
     #[inline(always)]
     fn split(&mut self, bound: u32, rest: u32) -> usize {
         let bit = self.code >= bound;
-        self.code -= if bit { bound } else { 0 };
-        self.range = if bit { rest } else { bound };
+        // No branch: the processor could not predict it.
+        let mask = u32::from(bit).wrapping_neg();
+        self.code -= bound & mask;
+        self.range = (rest & mask) | (bound & !mask);
         if self.range < 1 << 24 {
             self.range <<= 8;
             self.shift_in();
@@ -51,16 +53,16 @@ impl RangeDecoder<'_> {
         let probability = self.probabilities[index];
         let bound = (self.range >> 11) * u32::from(probability);
         let bit = self.split(bound, self.range - bound);
-        self.probabilities[index] = if bit == 1 {
-            probability - (probability >> 5)
-        } else {
-            probability + ((2048 - probability) >> 5)
-        };
+        // A 32nd of the way to 2048 after a 0, and to 0 after a 1, where the 31 makes the shift round toward zero.
+        let target = 2048 - (2048 - 31) * bit as i32;
+        self.probabilities[index] =
+            (i32::from(probability) + ((target - i32::from(probability)) >> 5)) as u16;
         bit
     }
 
+    #[inline(always)]
     fn flag(&mut self, index: usize) -> bool {
-        self.tree(index.wrapping_sub(1), 1) == 1
+        self.bit(index) == 1
     }
 
     /// Bits that are as likely 0 as 1.
@@ -119,49 +121,64 @@ impl RangeDecoder<'_> {
     }
 }
 
+/// What carries over from one literal or match to the next.
+struct History {
+    /// The last four distances, newest first. A "rep" is a match at one of them.
+    recent: [usize; 4],
+    /// Stands for the kinds of the last few items. It is below 7 after a literal.
+    state: usize,
+}
+
+/// Decodes the literal or match at `end`, and gives its length. An engine optimizes a function that is called
+/// often, but not a loop that is under way.
+#[inline(never)]
+fn item(
+    decoder: &mut RangeDecoder,
+    History { recent, state }: &mut History,
+    output: &mut [u8],
+    end: usize,
+) -> usize {
+    if !decoder.flag(IS_MATCH + *state) {
+        let offset = LITERALS + if end == 0 { 0 } else { usize::from(output[end - 1] >> 5) * 768 };
+        let byte = if *state < 7 {
+            decoder.tree(offset, 8)
+        } else {
+            decoder.matched_literal(offset, output[end - recent[0] - 1])
+        };
+        output[end] = byte as u8;
+        *state = state.saturating_sub(if *state < 10 { 3 } else { 6 });
+        return 1;
+    }
+    let (length, distance, age);
+    if decoder.flag(IS_REP + *state) {
+        age = (0..3).take_while(|age| decoder.flag(WHICH_REP + 12 * age + *state)).count();
+        let is_one_byte = age == 0 && !decoder.flag(IS_REP0_LONG + *state);
+        length = if is_one_byte { 1 } else { decoder.length(REP_LENGTHS) };
+        distance = recent[age];
+        *state = if *state >= 7 { 11 } else { 8 + usize::from(is_one_byte) };
+    } else {
+        age = 3;
+        length = decoder.length(LENGTHS);
+        distance = decoder.distance(length);
+        *state = if *state >= 7 { 10 } else { 7 };
+    }
+    for older in (0..age).rev() {
+        recent[older + 1] = recent[older];
+    }
+    recent[0] = distance;
+    for position in end..end + length {
+        output[position] = output[position - distance - 1];
+    }
+    length
+}
+
 fn decompress(input: &[u8], output: &mut [u8]) {
     let mut decoder =
         RangeDecoder { input: input.iter(), range: u32::MAX, code: 0, probabilities: [1024; _] };
     (0..5).for_each(|_| decoder.shift_in());
-    // The last four distances, newest first. A "rep" is a match at one of them.
-    let mut recent = [0; 4];
-    // Stands for the kinds of the last few items. It is below 7 after a literal.
-    let mut state = 0;
-    let mut end = 0;
+    let (mut history, mut end) = (History { recent: [0; 4], state: 0 }, 0);
     while end < output.len() {
-        if !decoder.flag(IS_MATCH + state) {
-            let offset = LITERALS + if end == 0 { 0 } else { usize::from(output[end - 1] >> 5) * 768 };
-            let byte = if state < 7 {
-                decoder.tree(offset, 8)
-            } else {
-                decoder.matched_literal(offset, output[end - recent[0] - 1])
-            };
-            output[end] = byte as u8;
-            end += 1;
-            state = state.saturating_sub(if state < 10 { 3 } else { 6 });
-            continue;
-        }
-        let (length, distance, age);
-        if decoder.flag(IS_REP + state) {
-            age = (0..3).take_while(|age| decoder.flag(WHICH_REP + 12 * age + state)).count();
-            let is_one_byte = age == 0 && !decoder.flag(IS_REP0_LONG + state);
-            length = if is_one_byte { 1 } else { decoder.length(REP_LENGTHS) };
-            distance = recent[age];
-            state = if state >= 7 { 11 } else { 8 + usize::from(is_one_byte) };
-        } else {
-            age = 3;
-            length = decoder.length(LENGTHS);
-            distance = decoder.distance(length);
-            state = if state >= 7 { 10 } else { 7 };
-        }
-        for older in (0..age).rev() {
-            recent[older + 1] = recent[older];
-        }
-        recent[0] = distance;
-        for position in end..end + length {
-            output[position] = output[position - distance - 1];
-        }
-        end += length;
+        end += item(&mut decoder, &mut history, output, end);
     }
 }
 
