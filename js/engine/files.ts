@@ -1,4 +1,5 @@
 // The core names each file and array of a call by a number.
+import { fail } from "../base/errors.js";
 import type { OpenFile } from "../io/file.js";
 
 export type HostFile = Uint8Array | OpenFile;
@@ -39,8 +40,12 @@ export class FileTable {
   }
 }
 
-/** An array that the core has made. */
+/**
+ * An array that the core has made. This must be more than a cast: webpack 5.114 minifies a function that only
+ * returns its argument wrongly, and makes `await x.buffer` of `arrayOf(await x).buffer`.
+ */
 export function arrayOf(file: HostFile): Uint8Array<ArrayBuffer> {
+  if (!(file instanceof Uint8Array)) fail("INTERNAL", "A reply names a file where an array belongs.");
   return file as Uint8Array<ArrayBuffer>;
 }
 
