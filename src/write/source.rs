@@ -46,8 +46,13 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(file: File, model: &'a ModelProto, messages: &'a [Fragment]) -> Result<Self> {
         let (tensors, nodes) = (vec![None; messages.len()], vec![None; messages.len()]);
-        let mut source =
-            Self { file, graph: Graph::of_model(model, messages)?, tensors, nodes, ..Self::default() };
+        let mut source = Self {
+            file,
+            graph: Graph::of_model(model, Vec::new(), messages)?,
+            tensors,
+            nodes,
+            ..Self::default()
+        };
         let training = model.training_info.iter().flat_map(|info| [&info.initialization, &info.algorithm]);
         training.chain([&model.graph]).flatten().for_each(|graph| source.add_graph(graph));
         for function in &model.functions {

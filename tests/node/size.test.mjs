@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { root } from "../../scripts/tools.mjs";
 
 /** Just above what it is, so that growth is a decision. */
-const MAX_GZIPPED_BYTES = 230_000;
+const MAX_GZIPPED_BYTES = 226_000;
 
 test("all of the library, bundled for a page with its wasm and gzipped, is within its budget", async (t) => {
   const stdin = { contents: 'export * from "onnx-tensors";', resolveDir: root };

@@ -26,11 +26,12 @@ const SCAN_SHARE: f32 = 0.99;
 pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let mut scanned = scan(task.part(0.0, SCAN_SHARE), Message::Model, file).await?;
     let task = task.part(SCAN_SHARE, 1.0);
-    let model: ModelProto;
+    let mut model: ModelProto;
     let (graph, mut header) = if scanned.kind == Message::Model {
         model = scanned.skeleton.decode()?;
         task.pause().await?;
-        let graph = Graph::of_model(&model, &scanned.skeleton.fragments);
+        let initializers = model.graph.as_mut().map(|main| std::mem::take(&mut main.initializer));
+        let graph = Graph::of_model(&model, initializers.unwrap_or_default(), &scanned.skeleton.fragments);
         let graph = graph.map_err(|error| {
             mistaken_format(&scanned.head).filter(|_| model.graph.is_none()).unwrap_or(error)
         })?;

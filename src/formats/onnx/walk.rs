@@ -35,17 +35,20 @@ struct Walker<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn of_model(model: &'a ModelProto, fragments: &'a [Fragment]) -> Result<Self> {
+    /// A caller that needs the main graph's initializers no more can take them out of it, as `detached`.
+    /// The memory of each then serves the next.
+    pub fn of_model(
+        model: &'a ModelProto,
+        detached: Vec<TensorProto>,
+        fragments: &'a [Fragment],
+    ) -> Result<Self> {
         let main = model
             .graph
             .as_ref()
             .ok_or_else(|| error!(Malformed, "The file holds no graph. {DAMAGED}").at(0))?;
-        let mut walker = Walker {
-            graph: Self::blank(fragments),
-            visible: vec![Names::default()],
-            scope: 0,
-            links: Vec::new(),
-        };
+        let mut walker = Walker::new(fragments);
+        walker.graph.tensors.reserve(detached.len());
+        detached.into_iter().try_for_each(|proto| walker.initializer(&proto))?;
         walker.graph_body(main)?;
         for (i, training) in model.training_info.iter().enumerate() {
             for (part, graph) in
@@ -201,12 +204,13 @@ impl<'a> Walker<'a> {
         (Declared::sparse(proto, self.graph.fragments), self.offset(&proto.fragment))
     }
 
+    fn initializer(&mut self, proto: &TensorProto) -> Result<()> {
+        let value = self.define(proto.name(), Source::Input);
+        self.list(self.dense(proto), TensorOrigin::Initializer, Some(value), b"")
+    }
+
     fn graph_body(&mut self, graph: &'a GraphProto) -> Result<()> {
-        self.graph.tensors.reserve(graph.initializer.len());
-        for proto in &graph.initializer {
-            let value = self.define(proto.name(), Source::Input);
-            self.list(self.dense(proto), TensorOrigin::Initializer, Some(value), b"")?;
-        }
+        graph.initializer.iter().try_for_each(|proto| self.initializer(proto))?;
         for proto in &graph.sparse_initializer {
             let value = self.define(proto.values.as_ref().map_or(b"", TensorProto::name), Source::Input);
             self.list(self.sparse(proto), TensorOrigin::Initializer, Some(value), b"")?;

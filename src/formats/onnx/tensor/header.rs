@@ -77,7 +77,7 @@ impl Dense {
         dense.kept = notes.kept().collect();
 
         let data_fields = notes.data_fields();
-        for DataField { field, .. } in &data_fields {
+        for DataField { field, .. } in data_fields.iter() {
             let (name, proper) = (field_name(*field), field_name(typed_field(dtype)));
             let fits = *field == typed_field(dtype) || *field == data::RAW && dtype != DType::String;
             ensure!(

@@ -2,6 +2,7 @@
 
 use super::schema::Encoding;
 pub use crate::catalog::entry::Span;
+use std::borrow::Cow;
 
 /// Data up to this size is kept, because finding quantization needs the values of shape tensors.
 /// It also saves a request for each scalar scale and zero point.
@@ -155,16 +156,22 @@ impl<'a> Notes<'a> {
     }
 
     /// The data fields that hold something.
-    pub fn data_fields(self) -> Vec<DataField> {
+    pub fn data_fields(self) -> Cow<'a, [DataField]> {
+        if let &[index] = self.indices
+            && let fields = &self.all[index as usize].data_fields
+            && !fields.iter().any(DataField::is_empty)
+        {
+            return fields.into();
+        }
         let mut merged = Vec::new();
         for later in self.fragments().flat_map(|fragment| &fragment.data_fields) {
             data_field_of(&mut merged, later.field, later.encoding).append(later);
         }
         merged.retain(|stored| !stored.is_empty());
-        merged
+        merged.into()
     }
 
     pub fn data_field(self, field: u32) -> Option<DataField> {
-        self.data_fields().into_iter().find(|stored| stored.field == field)
+        self.data_fields().iter().find(|stored| stored.field == field).cloned()
     }
 }
