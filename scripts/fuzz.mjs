@@ -11,7 +11,8 @@ if (!/^[1-9]\d*$/.test(seconds) || named.some((target) => !TARGETS.includes(targ
 
 const home = path.join(root, ".cache", "tools", "cargo-fuzz");
 const env = { ...process.env, PATH: path.join(home, "bin") + path.delimiter + process.env.PATH };
-if (!output("cargo", ["fuzz", "--version"], { env })) run("cargo", ["install", "cargo-fuzz", "--root", home]);
+if (!output("cargo", ["fuzz", "--version"], { env }))
+  run("cargo", ["install", "--locked", "cargo-fuzz", "--root", home]);
 
 const robustness = path.join(root, "tests", "robustness");
 const corpus = path.join(root, "fuzz", "corpus");

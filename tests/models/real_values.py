@@ -66,6 +66,13 @@ def linear(name, node):
     return (codes.astype(np.int32) - along(stored[zero])).astype(np.float32) * along(stored[scale])
 
 
+def rounded(values, quantizer):
+    scale, zero = (stored[name] for name in quantizer.input[1:])
+    limits = np.iinfo(zero.dtype)
+    codes = np.clip(np.rint(values / scale) + zero, limits.min, limits.max)
+    return (codes.astype(np.int32) - zero).astype(np.float32) * scale
+
+
 def sqnr(original, real):
     original = original.astype(np.float64)
     return 10 * np.log10(np.sum(original**2) / np.sum((original - real) ** 2))
@@ -85,4 +92,10 @@ for name in stored:
         layouts = [real, real.swapaxes(-1, -2)] if real.ndim > 1 else [real]
         figures = [sqnr(originals[stem], layout) for layout in layouts if layout.shape == originals[stem].shape]
         weights[name] |= {"original": stem, "sqnrDb": max(figures)}
+# The static quantizer leaves a float Constant as it is, and rounds it at run time.
+for node in graph.node:
+    users = consumers.get(node.output[0], [])
+    if node.op_type == "Constant" and {user.op_type for user in users} == {"QuantizeLinear"}:
+        real = rounded(numpy_helper.to_array(node.attribute[0].t), users[0])
+        weights[node.output[0]] = {"digest": hashlib.sha256(real.tobytes()).hexdigest()}
 print(json.dumps(weights))
