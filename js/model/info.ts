@@ -126,10 +126,10 @@ export async function infosOf(
   for (const { parent, label } of scopes)
     paths.push(Object.freeze(paths.length === 0 ? [] : [...(paths[parent] ?? []), label]));
   const [infos, offsets] = [new Array<TensorInfo>(count), new Uint32Array(arrayOf(starts).buffer)];
-  const shapes = new Map<string, readonly number[]>();
+  const [bytes, shapes] = [arrayOf(entries), new Map<string, readonly number[]>()];
   for (let id = 0; id < count; id++) {
     if (id % INFOS_PER_STEP === 0) await task.pause();
-    const record = core.readTensorInfo({ bytes: arrayOf(entries), at: offsets[id] as number });
+    const record = core.readTensorInfo({ bytes, at: offsets[id] as number });
     infos[id] = infoOf(id, record, nodes, paths[record.scope] ?? [], shapes);
   }
   return Object.freeze(infos);

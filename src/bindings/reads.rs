@@ -8,8 +8,9 @@ use crate::analysis::sweep::sweep;
 use crate::base::dtype::DType;
 use crate::base::encoding::{Opaque, encoded};
 use crate::base::error::Result;
-use crate::base::host::{FileId, FileRange, Host};
+use crate::base::host::{FileId, FileRange};
 use crate::base::task::Task;
+use crate::catalog::entry::Entry;
 use crate::decode::gather;
 use crate::decode::read::{self, Form};
 use crate::decode::selection::{Selection, SlicePart};
@@ -58,7 +59,7 @@ impl Target {
             Self::Loaded(values) => values.get(),
             Self::Tensor { model, id, stored } => {
                 let entry = model.catalog.entry(task.host(), id)?;
-                entry.weight(id, stored)?.codes.format.storage().require_real()?;
+                check_tensor(&entry, id, stored, true)?;
                 let selection = Selection::new(&entry.info.shape_of(stored), slice)?;
                 let access = if slice.is_empty() { Access::Whole } else { Access::Slice };
                 let values = Loader::new(model).values(task, id, &entry, stored, access).await?;
@@ -93,14 +94,8 @@ pub async fn expect(task: Task<'_>, model: OpenModel, ids: &[usize], stored: boo
 }
 
 /// Fails as loading would for what the metadata shows, before anything is allocated or fetched.
-pub fn check_tensor(
-    host: &dyn Host,
-    model: OpenModel,
-    id: usize,
-    stored: bool,
-    as_numbers: bool,
-) -> Result<()> {
-    let dtype = model.catalog.entry(host, id)?.weight(id, stored)?.codes.format.storage();
+pub fn check_tensor(entry: &Entry, id: usize, stored: bool, as_numbers: bool) -> Result<()> {
+    let dtype = entry.weight(id, stored)?.codes.format.storage();
     if as_numbers { dtype.require_real() } else { Ok(()) }
 }
 

@@ -48,7 +48,7 @@ requests! { task, host;
     // Models.
     open(file: File) -> Opened = load::open(task, file).await?;
     check_tensor(model: OpenModel, id: usize, stored: bool, as_numbers: bool) -> () =
-        reads::check_tensor(host, model, id, stored, as_numbers)?;
+        reads::check_tensor(&model.catalog.entry(host, id)?, id, stored, as_numbers)?;
     load(model: OpenModel, id: usize, stored: bool, is_whole: bool) -> Loaded =
         reads::load(task, model, id, stored, is_whole).await?;
     stored_tensor(model: OpenModel, id: usize) -> StoredTensor =
