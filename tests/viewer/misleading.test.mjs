@@ -22,6 +22,10 @@ const test = viewerTests({
     initializer: [tensor("codes", "int8", [3, 20, 30], codes(1800)), floats("scale", [], () => 0.5)],
     node: [node("DequantizeLinear", "/unpack", ["codes", "scale"])],
   }),
+  "matrices.onnx": encodeModel({
+    initializer: ["left", "right"].map((name) => floats(name, [20, 30], (i) => i + name.length)),
+    node: ["left", "right"].map((name) => node("MatMul", name, ["x", name])),
+  }),
   "nan-scale.onnx": encodeModel({
     initializer: [tensor("codes", "int8", [2, 3], codes(6)), floats("scales", [3], (i) => (i === 1 ? NaN : 0.5))],
     node: [node("DequantizeLinear", "/unpack", ["codes", "scales"])],
@@ -45,21 +49,6 @@ const stretches = (viewer, down, isPainted) =>
     },
     [down, isPainted, COLOURS.bar],
   );
-
-/** Keeps the page's calls from the worker until the result is called. */
-async function slowReplies({ page }) {
-  await page.evaluate(() => {
-    const [post, held] = [Worker.prototype.postMessage, []];
-    Worker.prototype.postMessage = function (message) {
-      held.push(() => post.call(this, message));
-    };
-    globalThis.release = () => {
-      Worker.prototype.postMessage = post;
-      held.forEach((send) => send());
-    };
-  });
-  return () => page.evaluate(() => globalThis.release());
-}
 
 const isBlank = (viewer) =>
   viewer.canvas.evaluate((canvas) => {
@@ -139,13 +128,31 @@ for (const [what, act, readout] of [
     await viewer.button("Show all").click();
     await viewer.drawn();
     assert.equal(await isBlank(viewer), false);
-    const release = await slowReplies(viewer);
+    const release = await viewer.holdCalls();
     await act(viewer);
     await eventually(() => isBlank(viewer), true);
     assert.doesNotMatch(await viewer.readout(), /-34/);
     assert.equal(await viewer.page.getByRole("img", { name: /^Colours/ }).count(), 0);
     await release();
     await eventually(viewer.readout, readout);
+  });
+}
+
+for (const [name, tab] of [
+  ["Tensors", "Tensors"],
+  ["Weights to shrink", "Shrink"],
+  ["Pairs", "Compare"],
+]) {
+  test(`a slow search marks the old rows of "${name}" as busy`, async (viewer) => {
+    await viewer.visit({ url: "/models/matrices.onnx", compare: "/models/matrices.onnx" });
+    await viewer.tab(tab);
+    await eventually(async () => (await viewer.names(name)).sort(), ["left", "right"]);
+    const release = await viewer.holdCalls();
+    await viewer.search("right");
+    await viewer.page.getByRole("grid", { name }).and(viewer.page.locator("[aria-busy=true]")).waitFor();
+    if (tab === "Shrink") assert.ok(await viewer.button(/^Keep these/).isDisabled());
+    await release();
+    assert.deepEqual(await viewer.names(name), ["right"]);
   });
 }
 

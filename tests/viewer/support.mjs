@@ -10,6 +10,7 @@ import { serve } from "../../scripts/serve.mjs";
 import { root } from "../../scripts/tools.mjs";
 
 const PATIENCE_MS = 20_000;
+const LAG_MS = Number(process.env.VIEWER_LAG_MS ?? 0);
 const POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 
 export const PHONE = { width: 390, height: 844 };
@@ -26,6 +27,19 @@ export async function eventually(read, expected) {
   }
 }
 
+/** Runs in the page. Replies keep their order, and each waits for up to `most` milliseconds. */
+function delayReplies(most) {
+  let queue = Promise.resolve();
+  Object.defineProperty(Worker.prototype, "onmessage", {
+    set(listener) {
+      this.addEventListener("message", (event) => {
+        const due = new Promise((resolve) => setTimeout(resolve, Math.random() * most));
+        queue = queue.then(() => due).then(() => listener(event));
+      });
+    },
+  });
+}
+
 class Viewer {
   constructor(page, site) {
     Object.assign(this, {
@@ -37,7 +51,8 @@ class Viewer {
   }
 
   button = (name) => this.page.getByRole("button", { name, exact: typeof name === "string" });
-  list = (name) => this.page.getByRole("grid", { name, exact: true });
+  /** Not while its rows are stale: they would change between being found and being clicked. */
+  list = (name) => this.page.getByRole("grid", { name, exact: true }).and(this.page.locator(":not([aria-busy=true])"));
   alert = () => this.page.getByRole("alert").first().innerText();
   readout = () => this.page.locator(".readout").innerText();
   tab = (name) => this.page.getByRole("tab", { name }).click();
@@ -72,6 +87,21 @@ class Viewer {
     return release;
   }
 
+  /** Keeps the page's calls from the worker until the result is called. */
+  async holdCalls() {
+    await this.page.evaluate(() => {
+      const [post, held] = [Worker.prototype.postMessage, []];
+      Worker.prototype.postMessage = function (message) {
+        held.push(() => post.call(this, message));
+      };
+      globalThis.release = () => {
+        Worker.prototype.postMessage = post;
+        held.forEach((send) => send());
+      };
+    });
+    return () => this.page.evaluate(() => globalThis.release());
+  }
+
   async select(name, list = "Tensors") {
     if (list === "Tensors") await this.choose(/^All/);
     await this.list(list).getByTitle(name, { exact: true }).first().click();
@@ -79,7 +109,8 @@ class Viewer {
   }
 
   /** The text of each cell of each row that is drawn. */
-  rows(list) {
+  async rows(list) {
+    await this.list(list).waitFor({ state: "attached" });
     return this.list(list)
       .locator("[role=row]:has([role=gridcell])")
       .evaluateAll((rows) =>
@@ -180,6 +211,7 @@ export function viewerTests(files = {}) {
       const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options });
       const faults = [];
       context.setDefaultTimeout(PATIENCE_MS);
+      if (LAG_MS > 0) await context.addInitScript(delayReplies, LAG_MS);
       context.on("weberror", (error) => faults.push(error.error().stack));
       context.on(
         "console",

@@ -18,8 +18,12 @@ import type { Compared, PairRow } from "../worker/comparison";
 const CLEAN_DB = 60;
 
 type Sides = Record<Side, OpenModel>;
-type OnSelect = (position: number) => void;
 type Listed = "weights" | "constants" | "notMeasured";
+
+interface ListProps {
+  isStale: boolean;
+  onSelect: (position: number) => void;
+}
 
 function pairCells(pair: PairRow) {
   const { nonFiniteMismatches: mismatches } = pair;
@@ -44,7 +48,7 @@ function pairCells(pair: PairRow) {
   );
 }
 
-function Pairs({ pairs, onSelect }: { pairs: PairRow[]; onSelect: OnSelect }) {
+function Pairs({ pairs, ...list }: ListProps & { pairs: PairRow[] }) {
   const chosen = selection.value;
   return (
     <List
@@ -60,20 +64,12 @@ function Pairs({ pairs, onSelect }: { pairs: PairRow[]; onSelect: OnSelect }) {
       ))}
       cells={(position) => pairs[position] && pairCells(pairs[position])}
       selected={chosen && "pair" in chosen ? pairs.findIndex((pair) => isPair(pair, chosen.pair)) : -1}
-      onSelect={onSelect}
+      {...list}
     />
   );
 }
 
-function NotMeasured({
-  entries,
-  sides,
-  onSelect,
-}: {
-  entries: Compared["notMeasured"];
-  sides: Sides;
-  onSelect: OnSelect;
-}) {
+function NotMeasured({ entries, sides, ...list }: ListProps & { entries: Compared["notMeasured"]; sides: Sides }) {
   const chosen = selectedTensor.value;
   return (
     <List
@@ -96,7 +92,7 @@ function NotMeasured({
         );
       }}
       selected={entries.findIndex(({ side, id }) => sides[side].handle === chosen?.model && id === chosen.id)}
-      onSelect={onSelect}
+      {...list}
     />
   );
 }
@@ -130,6 +126,7 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
   };
   const task = useTask("Searching", look, search);
   const matches = search ? task.latest : undefined;
+  const isStale = search !== "" && !task.value;
   const shown = useMemo(() => narrowed(compared, matches), [compared, matches]);
   function choose(position: number) {
     const entry = shown[listed][position];
@@ -160,9 +157,9 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
         <p class="empty">{search ? "Nothing here matches this search." : "No tensors."}</p>
       )}
       {listed === "notMeasured" ? (
-        <NotMeasured entries={shown.notMeasured} sides={sides} onSelect={choose} />
+        <NotMeasured entries={shown.notMeasured} sides={sides} isStale={isStale} onSelect={choose} />
       ) : (
-        <Pairs pairs={shown[listed]} onSelect={choose} />
+        <Pairs pairs={shown[listed]} isStale={isStale} onSelect={choose} />
       )}
     </>
   );

@@ -100,6 +100,7 @@ export function TensorTable({ model }: { model: OpenModel }) {
         count={ids?.length ?? 0}
         rowHeight={50}
         order={ids}
+        isStale={!task.value}
         header={COLUMNS.map(([column, text]) => (
           <div
             key={column}

@@ -63,7 +63,7 @@ export function WeightList({ model: { handle, rows }, plan, kept, onKeep }: Prop
           onInput={setSearch}
           onEnter={() => undefined}
         />
-        <button class="button" disabled={ids.length === 0} onClick={() => toggle(ids)}>
+        <button class="button" disabled={!task.value || ids.length === 0} onClick={() => toggle(ids)}>
           {areKept(ids) ? "Shrink" : "Keep"} {search ? "these" : "all"} {formatCount(ids.length)}
         </button>
         <p class="muted hint">Select a weight to keep it as it is.</p>
@@ -74,6 +74,7 @@ export function WeightList({ model: { handle, rows }, plan, kept, onKeep }: Prop
         count={ids.length}
         rowHeight={50}
         order={task.latest}
+        isStale={!task.value}
         cells={cellsOf}
         selected={-1}
         onSelect={(position) => toggle(ids.subarray(position, position + 1))}

@@ -20,6 +20,8 @@ interface Props {
   onShow?: (rows: Span) => void;
   /** The list goes back to its top when this changes. */
   order?: unknown;
+  /** True while the rows are those of an earlier search or order. */
+  isStale?: boolean;
 }
 
 export function List({
@@ -33,6 +35,7 @@ export function List({
   onSelect,
   onShow,
   order,
+  isStale,
 }: Props) {
   const [id, scroller, heading] = [useId(), useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const height = Math.max(0, useSize(scroller).height - useSize(heading).height);
@@ -68,6 +71,7 @@ export function List({
       ref={scroller}
       role="grid"
       aria-label={label}
+      aria-busy={isStale}
       aria-rowcount={count + firstRowIndex - 1}
       aria-activedescendant={active >= shown[0] && active < shown[1] ? `${id}-${active}` : undefined}
       tabIndex={0}
