@@ -3,8 +3,7 @@
 use crate::base::error::{Error, Result, error, too_large};
 use crate::base::host::{Address, File, FileId, Host, Wait};
 use std::cell::RefCell;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::Mutex;
+use std::io::{self, Read};
 use std::task::Poll;
 
 /// Anything that reads at an offset.
@@ -40,9 +39,16 @@ impl ReadAt for std::fs::File {
         Ok(self.metadata()?.len())
     }
 
+    #[cfg(unix)]
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
+        std::os::unix::fs::FileExt::read_exact_at(self, into, offset)
+    }
+
+    #[cfg(not(unix))]
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
+        use std::io::{Seek, SeekFrom};
         // Threads that share a file share its position too.
-        static SEEKING: Mutex<()> = Mutex::new(());
+        static SEEKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let (_guard, mut file) = (SEEKING.lock(), self);
         file.seek(SeekFrom::Start(offset))?;
         file.read_exact(into)
