@@ -1,5 +1,5 @@
 // Plans and writes a smaller copy of a model. The writer is loaded on first use.
-import type { TaskOptions } from "onnx-tensors";
+import type { Model, TaskOptions } from "onnx-tensors";
 import type { Draft, WeightFormat } from "onnx-tensors/write";
 import { changeLines, draftBytes, leastBytesOf } from "../../report/draft";
 import { blobOf } from "./exports";
@@ -15,15 +15,17 @@ export interface Shrinking {
 }
 
 /** Saving takes the draft whose size is on screen. */
-let latest: { key: string; draft: Draft } | undefined;
+const latestDrafts = new WeakMap<Model, { key: string; draft: Draft }>();
 
 async function draftOf(shrinking: Shrinking, task: TaskOptions): Promise<Draft> {
-  const [{ model, goal, kept, name }, key] = [shrinking, JSON.stringify(shrinking)];
+  const { goal, kept, name } = shrinking;
+  const [model, key] = [modelOf(shrinking.model), JSON.stringify(shrinking)];
+  const latest = latestDrafts.get(model);
   if (latest?.key === key) return latest.draft;
   const [{ rewrite }, ids] = [await import("onnx-tensors/write"), new Set(kept)];
   const options = typeof goal === "number" ? { maxBytes: goal } : { weights: goal };
-  const draft = await rewrite(modelOf(model), { ...task, ...options, name, keep: ({ id }) => ids.has(id) });
-  latest = { key, draft };
+  const draft = await rewrite(model, { ...task, ...options, name, keep: ({ id }) => ids.has(id) });
+  latestDrafts.set(model, { key, draft });
   return draft;
 }
 
