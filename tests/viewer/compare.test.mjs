@@ -151,7 +151,7 @@ test("the chart goes through the layers in order and leads to a pair, and the li
 test("a missing side file is the comparison's one complaint, until it comes", async (viewer) => {
   await compare(viewer, "whole.onnx", "split.onnx");
   await viewer.details.getByText("waiting for the side files").waitFor();
-  assert.equal((await viewer.alerts()).length, 1);
+  await eventually(async () => (await viewer.alerts()).length, 1);
   assert.doesNotMatch(await viewer.page.locator("main").innerText(), /could be paired/);
   await viewer.drop("split.data");
   await eventually(viewer.heading, "Every weight is identical.");

@@ -17,7 +17,9 @@ const test = viewerTests({
   "pair/bb/model.data": side(...count(60).map((n) => -n)),
 });
 
+/** A note moves the page as it comes or goes, so these tests wait for that before they click. */
 async function assertAttached(viewer) {
+  await eventually(viewer.alerts, []);
   await viewer.select("w1");
   await eventually(async () => (await viewer.figures()).Mean, "2.5");
   await eventually(viewer.alerts, []);
@@ -36,6 +38,7 @@ for (const [how, give] of Object.entries({
 })) {
   test(`a missing side file is named once, and can be ${how} later`, async (viewer) => {
     await viewer.open("model.onnx");
+    await eventually(viewer.alert, /needs 1 side file/);
     await viewer.select("w1");
     await viewer.details.getByText("Waiting for model.data").waitFor();
     await assertSaidOnce(viewer, /needs 1 side file\s+model\.data: It did not come with the model\. Drop it/);
@@ -95,6 +98,7 @@ test("a model never takes the side file of another folder's model", async (viewe
 
 test("where both models lack a side file of one name, the page asks whose it is", async (viewer) => {
   await viewer.open("model.onnx");
+  await eventually(viewer.alert, /needs 1 side file/);
   await viewer.tab("Compare");
   await viewer.drop("alone/model.onnx");
   await eventually(async () => (await viewer.alerts()).filter((text) => /needs 1 side/.test(text)).length, 2);

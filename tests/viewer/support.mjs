@@ -139,7 +139,8 @@ class Viewer {
     await this.drawn();
   }
 
-  drawn = () => this.page.locator("canvas[aria-busy=false]").waitFor();
+  /** The statistics too, since a line about NaN moves the canvas when they come. */
+  drawn = () => this.page.locator(".detail:has(canvas):not(:has([aria-busy=true]))").waitFor();
 
   /** The colour at shares of the heatmap's height and width. */
   pixel = (down, across) =>
