@@ -18,7 +18,7 @@ for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "cli
 const cargo = (/** @type {string} */ args) => run("cargo", args.split(" "), options);
 const tool = (/** @type {string} */ args) => run("npm", ["exec", "--no", "--", ...args.split(" ")], options);
 
-for (const crate of [".", "fuzz", "tools/wasm-tool", "tools/unpack"])
+for (const crate of [".", "fuzz", "tools/derive", "tools/wasm-tool", "tools/unpack"])
   cargo(`fmt --check --manifest-path ${crate}/Cargo.toml`);
 run("npm", ["run", "build"], options);
 tool("prettier --check .");

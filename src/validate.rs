@@ -3,7 +3,7 @@
 use crate::analysis::non_finite;
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Code, Error, Result, error, survivable};
 use crate::base::task::Task;
 use crate::catalog::TENSORS_PER_STEP;
@@ -14,7 +14,7 @@ use crate::load::OpenModel;
 use crate::load::values::{Access, Loader};
 
 /// A problem with one tensor.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The tensor's id.
@@ -30,8 +30,9 @@ pub struct Diagnostic {
 }
 
 /// What is only ever a warning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
+#[encoded(uppercase)]
 pub enum Warning {
     /// It holds NaN or infinity.
     NonFinite,
@@ -42,14 +43,6 @@ pub enum Warning {
     /// It holds codes whose real values the file does not fix.
     UnresolvedQuantization,
 }
-
-encoded!(struct Diagnostic { tensor, is_error, warning, index, error });
-encoded!(names Warning {
-    NonFinite = "NON_FINITE",
-    Float16Overflow = "FLOAT16_OVERFLOW",
-    NarrowIndices = "NARROW_INDICES",
-    UnresolvedQuantization = "UNRESOLVED_QUANTIZATION",
-});
 
 /// The file is sound in that case. It is we who cannot dequantize it, so the stored values are checked.
 fn is_unsupported(entry: &Entry) -> bool {

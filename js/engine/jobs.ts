@@ -40,7 +40,7 @@ export function call<T>(request: Request<T>): T {
   const from = start(engine, request, new Host(), false);
   dropIfLarge(engine);
   const reply = readReply(from);
-  if (reply.kind === "failed") throw new TensorError(reply.error);
+  if (reply.kind === "failed") throw new TensorError(reply.value);
   return request[1](from);
 }
 
@@ -80,14 +80,14 @@ class Fetcher {
       } else {
         const model = this.models.find(({ main }) => main === wait.model) as ModelFiles;
         if (wait.kind === "open")
-          return { kind: "opened", file: fileRecord(await model.sideFile(wait.location, task)) };
+          return { kind: "opened", value: fileRecord(await model.sideFile(wait.location, task)) };
         this.#rejected.set(model, (this.#rejected.get(model) ?? new Set<string>()).add(wait.location));
       }
       return READY;
     } catch (error) {
       task.check();
       if (isOutage(error)) throw error;
-      return { kind: "failed", error: recordOf(TensorError.factsOf((this.failure = error as TensorError))) };
+      return { kind: "failed", value: recordOf(TensorError.factsOf((this.failure = error as TensorError))) };
     }
   }
 
@@ -137,8 +137,8 @@ export async function run<T>(
       if (reply.kind === "done") return request[1](from);
       const { failure } = fetcher;
       throw new TensorError({
-        ...reply.error,
-        cause: failure && reply.error.message.endsWith(failure.detail) ? failure.cause : undefined,
+        ...reply.value,
+        cause: failure && reply.value.message.endsWith(failure.detail) ? failure.cause : undefined,
       });
     }
   } finally {

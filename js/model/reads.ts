@@ -62,7 +62,12 @@ export async function load(
     task,
     host,
   );
-  return { target: { kind: "loaded", values }, host, text: text ? bytesOf(text) : undefined, task: task.part(done, 1) };
+  return {
+    target: { kind: "loaded", value: values },
+    host,
+    text: text ? bytesOf(text) : undefined,
+    task: task.part(done, 1),
+  };
 }
 
 /** @internal Serves a request that loads the tensor itself, as numbers. That is quickest where nothing need be checked in between. */

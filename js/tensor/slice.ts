@@ -25,7 +25,7 @@ function refuseForm(argument: string, wanted: string, value: unknown): never {
 
 function encodePart(part: unknown, argument: string): SlicePart {
   if (part === null) return { kind: "range", start: 0, stop: Infinity, step: 1 };
-  if (typeof part === "number") return { kind: "index", index: integer(argument, part) };
+  if (typeof part === "number") return { kind: "index", value: integer(argument, part) };
   if (!Array.isArray(part) || part.length < 2 || part.length > 3 || part.some((bound) => typeof bound === "bigint"))
     refuseForm(argument, "an index, null or [start, stop, step]", part);
   const [start, stop, step = 1] = part as unknown[];

@@ -28,9 +28,9 @@ export type DType = (typeof dTypeNames)[number];
 export function readDType(from: Reader): DType { return dTypeNames[read.unsigned(from)] as DType; }
 export function writeDType(to: Writer, value: DType): void { write.unsigned(to, dTypeNames.indexOf(value)); }
 
-export type Data = | { readonly kind: "range"; readonly range: FileRange; } | { readonly kind: "fields"; readonly part: Uint8Array; } ;
-export function readData(from: Reader): Data { switch (read.unsigned(from)) { case 0: return { kind: "range", range: readFileRange(from), }; default: return { kind: "fields", part: read.bytes(from), }; } }
-export function writeData(to: Writer, value: Data): void { switch (value.kind) { case "range": write.unsigned(to, 0); writeFileRange(to, value.range); break; case "fields": write.unsigned(to, 1); write.bytes(to, value.part); break; } }
+export type Data = | { readonly kind: "range"; readonly value: FileRange; } | { readonly kind: "fields"; readonly value: Uint8Array; } ;
+export function readData(from: Reader): Data { switch (read.unsigned(from)) { case 0: return { kind: "range", value: readFileRange(from), }; default: return { kind: "fields", value: read.bytes(from), }; } }
+export function writeData(to: Writer, value: Data): void { switch (value.kind) { case "range": write.unsigned(to, 0); writeFileRange(to, value.value); break; case "fields": write.unsigned(to, 1); write.bytes(to, value.value); break; } }
 
 export interface Draft { readonly files: ReadonlyArray<readonly [string, ReadonlyArray<Chunk>]>; readonly changed: ReadonlyArray<Changed>; readonly skipped: ReadonlyArray<readonly [number, string]>; }
 export function readDraft(from: Reader): Draft { return { files: read.list(from, (from) => read.pair(from, read.text, (from) => read.list(from, readChunk))), changed: read.list(from, readChanged), skipped: read.list(from, (from) => read.pair(from, read.unsigned, read.text)), }; }
@@ -56,9 +56,9 @@ export interface Options { readonly weights: ReadonlyArray<readonly [number, Wei
 export function readOptions(from: Reader): Options { return { weights: read.list(from, (from) => read.pair(from, read.unsigned, (from) => read.optional(from, readWeightFormat))), maxBytes: read.optional(from, read.unsigned), replacements: read.list(from, readReplacement), sideFile: readSideFile(from), name: read.text(from), }; }
 export function writeOptions(to: Writer, value: Options): void { write.list(to, value.weights, (to, item) => write.pair(to, item, write.unsigned, (to, item) => write.optional(to, item, writeWeightFormat))); write.optional(to, value.maxBytes, write.unsigned); write.list(to, value.replacements, writeReplacement); writeSideFile(to, value.sideFile); write.text(to, value.name);  }
 
-export type Piece = | { readonly kind: "bytes"; readonly bytes: Uint8Array; } | { readonly kind: "zeros"; readonly length: number; } | { readonly kind: "made"; readonly data: Data; readonly recipe: Recipe; readonly first: number; readonly count: number; } ;
-export function readPiece(from: Reader): Piece { switch (read.unsigned(from)) { case 0: return { kind: "bytes", bytes: read.bytes(from), }; case 1: return { kind: "zeros", length: read.unsigned(from), }; default: return { kind: "made", data: readData(from), recipe: readRecipe(from), first: read.unsigned(from), count: read.unsigned(from), }; } }
-export function writePiece(to: Writer, value: Piece): void { switch (value.kind) { case "bytes": write.unsigned(to, 0); write.bytes(to, value.bytes); break; case "zeros": write.unsigned(to, 1); write.unsigned(to, value.length); break; case "made": write.unsigned(to, 2); writeData(to, value.data); writeRecipe(to, value.recipe); write.unsigned(to, value.first); write.unsigned(to, value.count); break; } }
+export type Piece = | { readonly kind: "bytes"; readonly value: Uint8Array; } | { readonly kind: "zeros"; readonly value: number; } | { readonly kind: "made"; readonly data: Data; readonly recipe: Recipe; readonly first: number; readonly count: number; } ;
+export function readPiece(from: Reader): Piece { switch (read.unsigned(from)) { case 0: return { kind: "bytes", value: read.bytes(from), }; case 1: return { kind: "zeros", value: read.unsigned(from), }; default: return { kind: "made", data: readData(from), recipe: readRecipe(from), first: read.unsigned(from), count: read.unsigned(from), }; } }
+export function writePiece(to: Writer, value: Piece): void { switch (value.kind) { case "bytes": write.unsigned(to, 0); write.bytes(to, value.value); break; case "zeros": write.unsigned(to, 1); write.unsigned(to, value.value); break; case "made": write.unsigned(to, 2); writeData(to, value.data); writeRecipe(to, value.recipe); write.unsigned(to, value.first); write.unsigned(to, value.count); break; } }
 
 export type Recipe = | { readonly kind: "copy"; } | { readonly kind: "float16"; readonly from: DType; } | { readonly kind: "int8"; readonly from: DType; readonly channels: Channels; readonly scales: HostFile; } | { readonly kind: "int4Codes"; readonly from: DType; readonly matrix: Matrix; } | { readonly kind: "int4Scales"; readonly from: DType; readonly matrix: Matrix; } ;
 export function readRecipe(from: Reader): Recipe { switch (read.unsigned(from)) { case 0: return { kind: "copy", }; case 1: return { kind: "float16", from: readDType(from), }; case 2: return { kind: "int8", from: readDType(from), channels: readChannels(from), scales: read.file(from), }; case 3: return { kind: "int4Codes", from: readDType(from), matrix: readMatrix(from), }; default: return { kind: "int4Scales", from: readDType(from), matrix: readMatrix(from), }; } }
@@ -68,9 +68,9 @@ export interface Replacement { readonly id: number; readonly dtype: DType; reado
 export function readReplacement(from: Reader): Replacement { return { id: read.unsigned(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: readFileRange(from), }; }
 export function writeReplacement(to: Writer, value: Replacement): void { write.unsigned(to, value.id); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); writeFileRange(to, value.data);  }
 
-export type SideFile = | { readonly kind: "automatic"; } | { readonly kind: "never"; } | { readonly kind: "at"; readonly location: string; } ;
-export function readSideFile(from: Reader): SideFile { switch (read.unsigned(from)) { case 0: return { kind: "automatic", }; case 1: return { kind: "never", }; default: return { kind: "at", location: read.text(from), }; } }
-export function writeSideFile(to: Writer, value: SideFile): void { switch (value.kind) { case "automatic": write.unsigned(to, 0); break; case "never": write.unsigned(to, 1); break; case "at": write.unsigned(to, 2); write.text(to, value.location); break; } }
+export type SideFile = | { readonly kind: "automatic"; } | { readonly kind: "never"; } | { readonly kind: "at"; readonly value: string; } ;
+export function readSideFile(from: Reader): SideFile { switch (read.unsigned(from)) { case 0: return { kind: "automatic", }; case 1: return { kind: "never", }; default: return { kind: "at", value: read.text(from), }; } }
+export function writeSideFile(to: Writer, value: SideFile): void { switch (value.kind) { case "automatic": write.unsigned(to, 0); break; case "never": write.unsigned(to, 1); break; case "at": write.unsigned(to, 2); write.text(to, value.value); break; } }
 
 const weightFormatNames = ["float16", "int8", "int4"] as const;
 export type WeightFormat = (typeof weightFormatNames)[number];

@@ -33,7 +33,7 @@ function sideFileOf(location: RewriteOptions["externalData"]): core.SideFile {
   if (location === undefined) return { kind: "automatic" };
   if (location === false) return { kind: "never" };
   return typeof location === "string"
-    ? { kind: "at", location }
+    ? { kind: "at", value: location }
     : refuse("externalData", "a string or false", location);
 }
 

@@ -17,6 +17,7 @@ const SOURCES = [
   "proto",
   "src",
   "scripts/wasm",
+  "tools/derive",
   "tools/unpack/Cargo.toml",
   "tools/unpack/src",
   ...TOOL_SOURCES,

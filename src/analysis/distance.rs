@@ -6,7 +6,7 @@ use super::pair::{PairSink, sweep_pair};
 use super::product_sum::ProductSum;
 use super::sweep::Sink;
 use crate::base::dims;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::decode::samples::{Exact, Samples};
@@ -46,7 +46,7 @@ pub(super) struct Distance {
 }
 
 /// How far a candidate is from its reference, over the positions where both are finite.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Figures {
     /// The largest difference.
@@ -59,10 +59,9 @@ pub struct Figures {
     pub cosine: f64,
     /// The positions that differ where either side is NaN or infinite.
     pub non_finite_mismatches: u64,
+    #[encoded(skip)]
     pub(crate) sums: Sums,
 }
-
-encoded!(struct Figures { max_abs_error, rmse, sqnr_db, cosine, non_finite_mismatches } without sums);
 
 /// `candidate - reference`, which is 0 only for equal numbers and for two NaNs.
 #[inline]

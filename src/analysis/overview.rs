@@ -2,7 +2,7 @@
 
 use super::sweep::Sink;
 use crate::base::dims;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
 use crate::base::limits::MAX_OVERVIEW_CELLS;
@@ -234,13 +234,12 @@ impl Sink for Overview {
 }
 
 /// An overview's results: min, max and mean as float32, and the non-finite and NaN counts as uint32.
+#[derive(Encoded)]
 pub struct Cells {
     rows: usize,
     columns: usize,
     arrays: Vec<FileId>,
 }
-
-encoded!(struct Cells { rows, columns, arrays });
 
 impl Overview {
     pub fn finish(mut self, host: &dyn Host) -> Result<Cells> {

@@ -4,7 +4,7 @@
 //! to cancellation, and the windows are then merged by their means and deviations.
 
 use super::sweep::{Sink, sweep};
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::decode::samples::{Exact, Samples};
@@ -67,7 +67,7 @@ impl Moments {
 }
 
 /// Counts of all values, and figures of the finite ones, which are `None` without any.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Stats {
     /// How many values there are.
@@ -91,8 +91,6 @@ pub struct Stats {
     /// The same for the greatest.
     pub max_index: Option<u64>,
 }
-
-encoded!(struct Stats { count, zeros, nans, infinities, min, max, mean, std, min_index, max_index });
 
 pub async fn stats(task: Task<'_>, weight: &Weight, selection: &Selection) -> Result<Stats> {
     let mut sink = Counter::EMPTY;

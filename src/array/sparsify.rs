@@ -1,7 +1,7 @@
 //! Finds the elements of a dense tensor whose bits are not all zero.
 
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::{FileId, Host};
 use crate::base::job::at_least;
@@ -11,14 +11,12 @@ use crate::kernels;
 const WINDOW_BYTES: u64 = 32 << 10;
 
 /// The elements and their positions, each in pieces, since their number is not known beforehand.
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct NonZeros {
     values: Vec<FileId>,
     positions: Vec<FileId>,
     nnz: u64,
 }
-
-encoded!(struct NonZeros { values, positions, nnz });
 
 pub fn sparsify(host: &dyn Host, dense: FileId, dtype: DType, count: u64) -> Result<NonZeros> {
     let bits = dtype.bits();

@@ -1,6 +1,6 @@
 //! The 28 element types, and the facts about each.
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error};
 use crate::base::minifloat::{Minifloat, Specials};
 
@@ -8,11 +8,10 @@ use crate::base::minifloat::{Minifloat, Specials};
 macro_rules! dtypes {
     ($($variant:ident $name:literal $bits:literal,)*) => {
         /// An element type of ONNX.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
+        #[encoded(lowercase)]
         #[non_exhaustive]
         pub enum DType { $(#[doc = $name] $variant,)* }
-
-        encoded!(names DType { $($variant = $name),* });
 
         impl DType {
             pub(crate) const ALL: [DType; 28] = [$(DType::$variant,)*];

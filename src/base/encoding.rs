@@ -8,6 +8,8 @@
 use super::typescript::{Declarations, Type};
 use std::marker::PhantomData;
 
+pub use onnx_tensors_derive::Encoded;
+
 pub trait Encoded: Sized {
     fn encode(&self, out: &mut Vec<u8>);
     fn decode(input: &mut &[u8]) -> Self;
@@ -184,28 +186,6 @@ impl<T: Encoded, E: Encoded> Encoded for Result<T, E> {
     }
 }
 
-/// Implements [`Encoded`] for a type that wraps one value.
-macro_rules! wrapper {
-    ($name:ident($inner:ty)) => {
-        impl $crate::base::encoding::Encoded for $name {
-            fn encode(&self, out: &mut Vec<u8>) {
-                $crate::base::encoding::Encoded::encode(&self.0, out);
-            }
-
-            fn decode(input: &mut &[u8]) -> Self {
-                Self($crate::base::encoding::Encoded::decode(input))
-            }
-
-            #[cfg(test)]
-            fn typescript(
-                declarations: &mut $crate::base::typescript::Declarations,
-            ) -> $crate::base::typescript::Type {
-                <$inner as $crate::base::encoding::Encoded>::typescript(declarations)
-            }
-        }
-    };
-}
-
 /// A value that is held, and handed back, by someone who does not look inside.
 #[derive(Clone)]
 pub struct Opaque<T>(Vec<u8>, PhantomData<T>);
@@ -235,100 +215,4 @@ impl<T> Encoded for Opaque<T> {
     }
 }
 
-/// Implements [`Encoded`] for a type, from a list of its fields or variants. The compiler checks the list.
-///
-/// ```text
-/// encoded!(struct Span { file, offset, length });
-/// encoded!(names Role { Weight = "weight", Scale = "scale" });
-/// encoded!(enum Origin { Constant(value), Sparse { values, nnz }, Nothing });
-/// ```
-macro_rules! encoded {
-    (struct $name:ident { $($field:ident),* $(,)? } $(without $skipped:ident)?) => {
-        impl $crate::base::encoding::Encoded for $name {
-            fn encode(&self, out: &mut Vec<u8>) {
-                $($crate::base::encoding::Encoded::encode(&self.$field, out);)*
-            }
-
-            fn decode(input: &mut &[u8]) -> Self {
-                Self { $($field: $crate::base::encoding::Encoded::decode(input),)* $($skipped: Default::default())? }
-            }
-
-            #[cfg(test)]
-            fn typescript(declarations: &mut $crate::base::typescript::Declarations) -> $crate::base::typescript::Type {
-                let fields = $crate::base::typescript::fields!(declarations, $($field),* => Self { $($field,)* $($skipped: Default::default())? });
-                declarations.record(stringify!($name), fields)
-            }
-        }
-    };
-    (names $name:ident { $($variant:ident = $text:literal),* $(,)? }) => {
-        impl $name {
-            /// Its name in JavaScript.
-            #[allow(dead_code, reason = "not every enum needs it")]
-            pub fn name(self) -> &'static str {
-                const NAMES: &[&str] = &[$($text),*];
-                NAMES[self as usize]
-            }
-        }
-
-        impl $crate::base::encoding::Encoded for $name {
-            fn encode(&self, out: &mut Vec<u8>) {
-                const _: () = {
-                    let mut index = 0;
-                    $(assert!($name::$variant as usize == index); index += 1;)*
-                    let _ = (index, |value: $name| match value { $($name::$variant => ()),* });
-                };
-                $crate::base::encoding::Encoded::encode(&(*self as usize), out);
-            }
-
-            fn decode(input: &mut &[u8]) -> Self {
-                const ALL: &[$name] = &[$($name::$variant),*];
-                ALL[<usize as $crate::base::encoding::Encoded>::decode(input)]
-            }
-
-            #[cfg(test)]
-            fn typescript(declarations: &mut $crate::base::typescript::Declarations) -> $crate::base::typescript::Type {
-                declarations.names(stringify!($name), &[$($text),*])
-            }
-        }
-    };
-    (enum $name:ident { $($variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* $(,)? }) => {
-        const _: () = {
-            use $crate::base::encoding::Encoded;
-
-            enum Tag { $($variant),* }
-
-            impl Encoded for $name {
-                fn encode(&self, out: &mut Vec<u8>) {
-                    match self {
-                        $(Self::$variant $(($($item),*))? $({ $($field),* })? => {
-                            (Tag::$variant as usize).encode(out);
-                            $($(Encoded::encode($item, out);)*)? $($(Encoded::encode($field, out);)*)?
-                        })*
-                    }
-                }
-
-                fn decode(input: &mut &[u8]) -> Self {
-                    let tag = usize::decode(input);
-                    $(if tag == Tag::$variant as usize {
-                        $($(let $item = Encoded::decode(input);)*)? $($(let $field = Encoded::decode(input);)*)?
-                        return Self::$variant $(($($item),*))? $({ $($field),* })?;
-                    })*
-                    unreachable!()
-                }
-
-                #[cfg(test)]
-                fn typescript(declarations: &mut $crate::base::typescript::Declarations) -> $crate::base::typescript::Type {
-                    let variants = vec![$((
-                        stringify!($variant),
-                        $crate::base::typescript::fields!(
-                            declarations, $($($item),*)? $($($field),*)? => Self::$variant $(($($item),*))? $({ $($field),* })?
-                        ),
-                    )),*];
-                    declarations.union(stringify!($name), variants)
-                }
-            }
-        };
-    };
-}
-
-pub(crate) use {encoded, primitive, wrapper};
+pub(crate) use primitive;

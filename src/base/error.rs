@@ -1,11 +1,12 @@
 //! The one error type. JavaScript receives it as a `TensorError`.
 
-use super::encoding::{encoded, wrapper};
+use super::encoding::Encoded;
 use std::fmt;
 
 /// What went wrong. `docs/errors.md` explains each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
+#[encoded(uppercase)]
 pub enum Code {
     /// The bytes do not follow their format.
     Malformed,
@@ -41,27 +42,8 @@ pub enum Code {
     Internal,
 }
 
-encoded!(names Code {
-    Malformed = "MALFORMED",
-    Truncated = "TRUNCATED",
-    WrongFormat = "WRONG_FORMAT",
-    Unsupported = "UNSUPPORTED",
-    InvalidDtype = "INVALID_DTYPE",
-    InvalidShape = "INVALID_SHAPE",
-    SizeMismatch = "SIZE_MISMATCH",
-    InvalidData = "INVALID_DATA",
-    InvalidSparse = "INVALID_SPARSE",
-    InvalidQuantization = "INVALID_QUANTIZATION",
-    ExternalData = "EXTERNAL_DATA",
-    NotFound = "NOT_FOUND",
-    InvalidArgument = "INVALID_ARGUMENT",
-    TooLarge = "TOO_LARGE",
-    Io = "IO",
-    Internal = "INTERNAL",
-});
-
 /// What is known of an [`Error`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Facts {
     /// Programs can rely on this, but not on the message.
@@ -80,10 +62,8 @@ pub struct Facts {
     pub location: Option<String>,
 }
 
-encoded!(struct Facts { code, message, tensor, byte_offset, expected, found, location });
-
 /// Every failure. It dereferences to its [`Facts`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 pub struct Error(
     // Boxed, so that a `Result` stays as small as its value.
     pub(crate) Box<Facts>,
@@ -165,8 +145,6 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-wrapper!(Error(Facts));
 
 /// Makes an [`Error`] from a [`Code`] variant and a format string.
 macro_rules! error {

@@ -1,6 +1,6 @@
 //! How the core gets bytes and gives results without doing any I/O.
 
-use super::encoding::{Encoded, encoded, primitive};
+use super::encoding::{Encoded, primitive};
 use super::error::Result;
 #[cfg(test)]
 use super::typescript::{Declarations, Type};
@@ -18,13 +18,11 @@ impl FileId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encoded)]
 pub struct Address {
     pub file: FileId,
     pub offset: u64,
 }
-
-encoded!(struct Address { file, offset });
 
 impl Address {
     pub fn plus(self, bytes: u64) -> Self {
@@ -36,14 +34,12 @@ impl Address {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub struct FileRange {
     pub file: FileId,
     pub start: u64,
     pub end: u64,
 }
-
-encoded!(struct FileRange { file, start, end });
 
 impl FileRange {
     pub fn address(self) -> Address {
@@ -55,7 +51,7 @@ impl FileRange {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Encoded)]
 pub struct File {
     pub id: FileId,
     pub size: u64,
@@ -63,9 +59,8 @@ pub struct File {
     pub is_page: bool,
 }
 
-encoded!(struct File { id, size, is_page });
-
 /// What a job may have to wait for.
+#[derive(Encoded)]
 pub enum Wait {
     /// The bytes that the next step reads. `expected` are those that later steps will, in their order, and
     /// `guesses` those that they may. `done` is the share of the job that is done.
@@ -77,13 +72,6 @@ pub enum Wait {
     /// Says that a side file is unusable, so that it is looked up afresh next time.
     Reject { model: FileId, location: String },
 }
-
-encoded!(enum Wait {
-    Fetch { ranges, expected, guesses, done },
-    Copy { range, to, done },
-    Open { model, location },
-    Reject { model, location },
-});
 
 pub trait Host {
     fn read(&self, from: Address, into: &mut [u8]) -> Result<()>;

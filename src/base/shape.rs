@@ -1,12 +1,12 @@
 //! Shapes that may be partly unknown, and the types built on them.
 
 use crate::base::dtype::DType;
-use crate::base::encoding::{encoded, wrapper};
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error};
 use crate::base::text::{list, shortened};
 use std::fmt::{self, Display};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Encoded)]
 pub struct Dim {
     /// A JavaScript number, so that any size it can hold passes through.
     pub size: Option<f64>,
@@ -15,18 +15,14 @@ pub struct Dim {
 }
 
 /// `None` is an unknown rank.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Encoded)]
 pub struct Shape(pub Option<Vec<Dim>>);
 
-#[derive(Debug)]
+#[derive(Debug, Encoded)]
 pub struct TensorType {
     pub dtype: DType,
     pub shape: Shape,
 }
-
-encoded!(struct Dim { size, name, denotation });
-wrapper!(Shape(Option<Vec<Dim>>));
-encoded!(struct TensorType { dtype, shape });
 
 impl Display for Dim {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

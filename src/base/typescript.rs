@@ -13,19 +13,6 @@ pub struct Type {
 
 pub type Fields = Vec<(String, Type)>;
 
-/// Finds the types of the named fields from an expression that uses them, which never runs.
-macro_rules! fields {
-    ($declarations:ident, $($field:ident),* => $usage:expr) => {{
-        #[allow(unused_mut, reason = "there may be no fields")]
-        let mut fields = $crate::base::typescript::Fields::new();
-        $(let $field = $declarations.field(stringify!($field), &mut fields);)*
-        let _ = || { $(let $field = $field();)* $usage };
-        fields
-    }};
-}
-
-pub(crate) use fields;
-
 pub fn camel_case(name: &str) -> String {
     let words = name.trim_start_matches("r#").split('_').enumerate();
     let start = |i, word: &str| if i == 0 { word[..1].to_lowercase() } else { word[..1].to_uppercase() };
@@ -108,9 +95,8 @@ pub fn writes(fields: &Fields, owner: &str) -> String {
 pub struct Declarations(pub BTreeMap<String, String>);
 
 impl Declarations {
-    pub fn field<T: Encoded>(&mut self, name: &str, fields: &mut Fields) -> fn() -> T {
-        fields.push((camel_case(name), T::typescript(self)));
-        || unreachable!()
+    pub fn field<T: Encoded>(&mut self, name: &str) -> (String, Type) {
+        (camel_case(name), T::typescript(self))
     }
 
     fn declare(&mut self, name: &str, declaration: String, read: String, write: String) -> Type {

@@ -1,9 +1,10 @@
 //! What passes between JavaScript and a job, and the macro that makes a table of requests.
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Error;
 use crate::base::host::{File, Wait};
 
+#[derive(Encoded)]
 pub enum Reply {
     /// The request's result follows.
     Done,
@@ -15,20 +16,12 @@ pub enum Reply {
     },
 }
 
+#[derive(Encoded)]
 pub enum Answer {
     Ready,
     Opened(File),
     Failed(Error),
 }
-
-encoded!(enum Reply { Done, Failed(error), Waiting { job, wait } });
-encoded!(
-    enum Answer {
-        Ready,
-        Opened(file),
-        Failed(error),
-    }
-);
 
 /// Makes `serve`, which decodes a request and encodes its result, from lines of
 /// `name(argument: Type) -> Result = expression;`. Each also becomes a function of `js/engine/generated.ts`.
@@ -55,12 +48,10 @@ macro_rules! requests {
         pub fn signatures(
             declarations: &mut $crate::base::typescript::Declarations,
         ) -> Vec<(&'static str, $crate::base::typescript::Fields, $crate::base::typescript::Type)> {
-            use $crate::base::{encoding::Encoded, typescript::camel_case};
-
             vec![$((
                 stringify!($name),
-                vec![$((camel_case(stringify!($argument)), <$type>::typescript(declarations))),*],
-                <$result>::typescript(declarations),
+                vec![$(declarations.field::<$type>(stringify!($argument))),*],
+                <$result as $crate::base::encoding::Encoded>::typescript(declarations),
             )),*]
         }
     };

@@ -6,7 +6,7 @@ use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::stats::{self, Stats};
 use crate::analysis::sweep::sweep;
 use crate::base::dtype::DType;
-use crate::base::encoding::{Opaque, encoded};
+use crate::base::encoding::{Encoded, Opaque};
 use crate::base::error::Result;
 use crate::base::host::{FileId, FileRange};
 use crate::base::task::Task;
@@ -20,6 +20,7 @@ use crate::load::OpenModel;
 use crate::load::values::{Access, Loader, Values};
 use std::ops::Range;
 
+#[derive(Encoded)]
 pub enum Target {
     /// A sparse one has the positions of its `data`, and their number.
     Array {
@@ -38,15 +39,13 @@ pub enum Target {
     Loaded(Opaque<Values>),
 }
 
+#[derive(Encoded)]
 pub struct Loaded {
     values: Opaque<Values>,
     text: Option<FileRange>,
     /// The share of the call that loading took.
     done: f32,
 }
-
-encoded!(enum Target { Array { dtype, shape, data, sparse, quantization }, Tensor { model, id, stored }, Loaded(values) });
-encoded!(struct Loaded { values, text, done });
 
 impl Target {
     /// Also gives what is left of the task. What the metadata shows to be wrong fails before anything is fetched.

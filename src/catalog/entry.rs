@@ -3,14 +3,14 @@
 use super::info::TensorInfo;
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, error};
 use crate::decode::weight::{Origin, Weight};
 
 /// A start and an end in the model's file.
 pub type Span = (u64, u64);
 
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Entry {
     pub info: TensorInfo,
     /// `None` if the tensor is broken. A sound one with a problem cannot be dequantized.
@@ -19,11 +19,13 @@ pub struct Entry {
     pub clues: Clues,
 }
 
+#[derive(Encoded)]
 pub struct Storage {
     pub values: Part,
     pub sparse: Option<Box<SparseStorage>>,
 }
 
+#[derive(Encoded)]
 pub struct SparseStorage {
     pub shape: Vec<u64>,
     /// Absent only when there are no values.
@@ -32,7 +34,7 @@ pub struct SparseStorage {
 }
 
 /// A dense tensor, or one of the two parts of a sparse one.
-#[derive(Clone)]
+#[derive(Clone, Encoded)]
 pub struct Part {
     pub dtype: DType,
     pub shape: Vec<u64>,
@@ -42,7 +44,7 @@ pub struct Part {
 }
 
 /// Where data is, in the raw layout unless it is `Encoded`.
-#[derive(Clone)]
+#[derive(Clone, Encoded)]
 pub enum Place {
     File {
         offset: u64,
@@ -62,6 +64,7 @@ pub enum Place {
     },
 }
 
+#[derive(Encoded)]
 pub struct Quantized {
     pub weight: Weight,
     pub checks: Vec<PendingCheck>,
@@ -69,6 +72,7 @@ pub struct Quantized {
 
 /// `count` parameters of each of two consumers, which are stored apart. The weight has real values
 /// only if they are equal.
+#[derive(Encoded)]
 pub struct PendingCheck {
     pub sides: (Weight, Weight),
     pub count: u64,
@@ -77,7 +81,7 @@ pub struct PendingCheck {
 }
 
 /// What pairing goes by, apart from the public description.
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Clues {
     /// Whether its name says more than a counter does.
     pub has_name: bool,
@@ -92,15 +96,6 @@ pub struct Clues {
     /// Whether that consumer takes it with its last two axes swapped.
     pub is_transposed: Option<bool>,
 }
-
-encoded!(struct Entry { info, storage, quantized, clues });
-encoded!(struct Storage { values, sparse });
-encoded!(struct SparseStorage { shape, indices, kept });
-encoded!(struct Part { dtype, shape, place, kept });
-encoded!(enum Place { File { offset }, SideFile { location, offset, file_size }, Catalog(bytes), Encoded { span, notes } });
-encoded!(struct Quantized { weight, checks });
-encoded!(struct PendingCheck { sides, count, error });
-encoded!(struct Clues { has_name, has_label, scope, place, order, is_transposed });
 
 impl Part {
     /// Its size in the raw layout.

@@ -1,11 +1,12 @@
 //! Checks what a caller feeds against what a model declares.
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Error, error};
 use crate::base::shape::TensorType;
 use crate::base::text::{Interner, list};
 
 /// What a caller has, and what it should be. Its dtype may be one that ONNX lacks.
+#[derive(Encoded)]
 pub struct Feed {
     pub name: String,
     /// How messages speak of it.
@@ -14,8 +15,6 @@ pub struct Feed {
     pub dtype: String,
     pub shape: Vec<u64>,
 }
-
-encoded!(struct Feed { name, subject, expected, dtype, shape });
 
 /// Checks feeds together, so that a named dimension has one size in all of them.
 pub fn check(feeds: &[Feed]) -> Vec<Error> {

@@ -1,9 +1,9 @@
 //! What a model says of itself, apart from its tensors.
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::shape::TensorType;
 
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Header {
     pub metadata: Metadata,
     pub inputs: Vec<Port>,
@@ -14,14 +14,14 @@ pub struct Header {
     pub nodes: Vec<(String, String)>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Encoded)]
 pub enum FileFormat {
     #[default]
     Onnx,
     Safetensors,
 }
 
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Metadata {
     pub format: FileFormat,
     pub ir_version: i64,
@@ -32,23 +32,27 @@ pub struct Metadata {
     pub operators: Vec<OperatorCount>,
 }
 
+#[derive(Encoded)]
 pub struct OperatorCount {
     pub domain: String,
     pub op_type: String,
     pub count: u32,
 }
 
+#[derive(Encoded)]
 pub struct Opset {
     pub domain: String,
     pub version: i64,
 }
 
+#[derive(Encoded)]
 pub struct Property {
     pub key: String,
     pub value: String,
 }
 
 /// An input or output of the main graph.
+#[derive(Encoded)]
 pub struct Port {
     pub name: String,
     /// `None` for anything but a dense tensor of a known type.
@@ -57,17 +61,8 @@ pub struct Port {
 }
 
 /// A graph or function. Scope 0 is the main graph, and is its own parent.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encoded)]
 pub struct Scope {
     pub parent: usize,
     pub label: String,
 }
-
-encoded!(struct Header { metadata, inputs, outputs, scopes, nodes });
-encoded!(names FileFormat { Onnx = "onnx", Safetensors = "safetensors" });
-encoded!(struct Metadata { format, ir_version, producer, producer_version, opsets, properties, operators });
-encoded!(struct OperatorCount { domain, op_type, count });
-encoded!(struct Opset { domain, version });
-encoded!(struct Property { key, value });
-encoded!(struct Port { name, r#type, has_initializer });
-encoded!(struct Scope { parent, label });

@@ -1,11 +1,11 @@
 //! The public description of a tensor.
 
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Error;
 
 /// One tensor of a model.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encoded)]
 #[non_exhaustive]
 pub struct TensorInfo {
     /// It can be empty, and can repeat across subgraphs.
@@ -41,7 +41,7 @@ pub struct TensorInfo {
 }
 
 /// What a model uses a tensor for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
 pub enum Role {
     /// Learned values, biases and norm gains too.
@@ -56,7 +56,7 @@ pub enum Role {
 }
 
 /// Where a model declares a tensor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
 pub enum TensorOrigin {
     /// In a graph's list of tensors, or in a checkpoint.
@@ -69,7 +69,7 @@ pub enum TensorOrigin {
 }
 
 /// How the graph says that a weight is quantized.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct QuantizationInfo {
     /// The operator that the parameters were found on, or "annotation".
@@ -95,7 +95,7 @@ pub struct QuantizationInfo {
 }
 
 /// What shares a scale.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
 pub enum Granularity {
     /// All elements.
@@ -105,17 +105,6 @@ pub enum Granularity {
     /// A few consecutive ones along an axis.
     Block,
 }
-
-encoded!(struct TensorInfo {
-    name, label, role, dtype, shape, logical_shape, byte_length, origin, scope, consumers, nnz, location,
-    quantization, unresolved, problem,
-});
-encoded!(names Role { Weight = "weight", Scale = "scale", ZeroPoint = "zeroPoint", Constant = "constant" });
-encoded!(names TensorOrigin { Initializer = "initializer", Constant = "constant", Attribute = "attribute" });
-encoded!(struct QuantizationInfo {
-    source, scheme, bits, granularity, axis, block_size, scale_ids, scale_factor, zero_point_id, default_zero_point,
-});
-encoded!(names Granularity { Tensor = "tensor", Axis = "axis", Block = "block" });
 
 impl TensorInfo {
     pub(crate) fn stored_shape(&self) -> Vec<u64> {

@@ -8,7 +8,7 @@ pub mod feeds;
 pub mod header;
 pub mod info;
 
-use crate::base::encoding::{Encoded, encoded};
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
 use crate::base::text::Interner;
@@ -18,7 +18,7 @@ use header::Header;
 /// How many tensors a loop over all of them takes between two pauses.
 pub const TENSORS_PER_STEP: usize = 1 << 10;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Encoded)]
 pub struct Catalog {
     /// Each starts with its [`info::TensorInfo`], which the host may decode too.
     pub entries: FileId,
@@ -26,8 +26,6 @@ pub struct Catalog {
     pub starts: FileId,
     pub count: usize,
 }
-
-encoded!(struct Catalog { entries, starts, count });
 
 impl Catalog {
     pub fn entry(self, host: &dyn Host, id: usize) -> Result<Entry> {
@@ -40,14 +38,13 @@ impl Catalog {
 }
 
 /// A model, once it is open.
+#[derive(Encoded)]
 pub struct Opened {
     pub header: Header,
     pub catalog: Catalog,
     /// The location of each side file.
     pub locations: Vec<String>,
 }
-
-encoded!(struct Opened { header, catalog, locations });
 
 /// Takes a format's tensors in file order.
 #[derive(Default)]

@@ -13,7 +13,7 @@ pub mod summary;
 
 use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::Figures;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, survivable};
 use crate::base::task::Task;
 use crate::catalog::TENSORS_PER_STEP;
@@ -32,7 +32,7 @@ use summary::{Summary, Totals};
 const SUSPECT_DB: f64 = 12.0;
 
 /// What showed that two tensors belong together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 #[non_exhaustive]
 pub enum MatchedBy {
     /// Their names.
@@ -46,7 +46,7 @@ pub enum MatchedBy {
 }
 
 /// A pair, and how far apart its two sides are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Measured {
     /// The two tensors.
@@ -58,7 +58,7 @@ pub struct Measured {
 }
 
 /// What comparing two models found.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Encoded)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Whole and partial ones, worst first: by non-finite mismatches, most first, then by SQNR, lowest first.
@@ -73,25 +73,20 @@ pub struct Comparison {
     pub summary: Summary,
 }
 
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Options {
     /// The tensors of the reference to leave out.
     pub excluded: Vec<usize>,
     pub pairs: Vec<GivenPair>,
 }
 
+#[derive(Encoded)]
 pub struct GivenPair {
     pub reference: usize,
     pub candidate: usize,
     /// `None` leaves it to the shapes and the values.
     pub transposed: Option<bool>,
 }
-
-encoded!(names MatchedBy { Name = "name", Graph = "graph", Values = "values", Caller = "caller" });
-encoded!(struct Measured { pair, matched_by, figures });
-encoded!(struct Comparison { pairs, unmeasured, only_in_reference, only_in_candidate, summary });
-encoded!(struct Options { excluded, pairs });
-encoded!(struct GivenPair { reference, candidate, transposed });
 
 async fn find_pairs(task: Task<'_>, loaders: &mut [Loader; 2], given: &[GivenPair]) -> Result<Pairing> {
     let mut pairing =

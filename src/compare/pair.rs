@@ -5,7 +5,7 @@ use crate::analysis::by_axis::ErrorByAxis;
 use crate::analysis::distance::{ErrorOverview, Figures, distance};
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::pair::{PairSink, sweep_pair};
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::FileId;
 use crate::base::task::Task;
@@ -14,7 +14,7 @@ use crate::load::OpenModel;
 use crate::load::values::{Access, Loader, Values};
 
 /// Two tensors, or parts of them, that hold the same weight.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct Pair {
     /// An id in the reference.
@@ -26,8 +26,6 @@ pub struct Pair {
     /// The reference's part and the candidate's, each of its own real shape and before any transposition.
     pub(crate) slices: Option<(Vec<SlicePart>, Vec<SlicePart>)>,
 }
-
-encoded!(struct Pair { reference, candidate, transposed, slices });
 
 impl Pair {
     /// Fails unless the two shapes fit.

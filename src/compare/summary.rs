@@ -2,11 +2,11 @@
 
 use super::member::Member;
 use crate::analysis::distance::{Figures, Sums};
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::catalog::info::Role;
 
 /// A comparison's totals, over the tensors that are weights.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encoded)]
 #[non_exhaustive]
 pub struct Summary {
     /// Of all measured values together. `None` if none was measured.
@@ -20,8 +20,6 @@ pub struct Summary {
     /// The candidate's bytes, in bits for each of its weight values.
     pub bits_per_weight: f64,
 }
-
-encoded!(struct Summary { sqnr_db, coverage, reference_bytes, candidate_bytes, bits_per_weight });
 
 /// The number of values of the weights that are `included`, and their bytes with those of their parameters.
 fn weight_totals(members: &[Member], included: &[bool]) -> (f64, u64) {

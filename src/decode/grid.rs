@@ -2,7 +2,7 @@
 
 use super::WINDOW;
 use crate::base::dims;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use std::ops::Range;
 
 /// Up to this many parameters are loaded together and reused, rather than loaded window by window.
@@ -17,15 +17,13 @@ const FEW: u64 = 4 << 10;
 /// A `[4, 40]` matrix in blocks of 32 along its rows has lines of 40, groups of 32, a `row` of 1 and a
 /// stride of 2: element 75 is in line 1, group 1, and takes parameter 3. With a scale for each column
 /// instead, all of `line`, `group` and `row` are 40, and the stride is 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub struct Grid {
     pub line: u64,
     pub group: u64,
     pub row: u64,
     pub stride: u64,
 }
-
-encoded!(struct Grid { line, group, row, stride });
 
 impl Grid {
     /// One parameter for everything.

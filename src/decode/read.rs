@@ -6,7 +6,7 @@ use super::tiles::{Tile, Tiles};
 use super::weight::{Origin, Weight};
 use super::writer::Writer;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::{Address, FileId, Host};
 use crate::base::job::{CHEAP_GAP_BYTES, Job, Needs, Progress, at_least};
@@ -18,7 +18,7 @@ use std::ops::Range;
 const SHORT_TILE: usize = 1 << 10;
 
 /// What a read writes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Encoded)]
 pub enum Form {
     /// The real values.
     Float32,
@@ -27,8 +27,6 @@ pub enum Form {
     /// The stored values, in the dtype's carrier.
     Carried,
 }
-
-encoded!(names Form { Float32 = "float32", Raw = "raw", Carried = "carried" });
 
 struct Read {
     tiles: Tiles,

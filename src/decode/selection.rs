@@ -1,17 +1,15 @@
 //! A slice, resolved against a shape.
 
 use crate::base::dims;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 
 /// One entry of a caller's slice.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Encoded)]
 pub enum SlicePart {
     Index(i64),
     Range { start: i64, stop: i64, step: u64 },
 }
-
-encoded!(enum SlicePart { Index(index), Range { start, stop, step } });
 
 #[derive(Clone, Copy)]
 pub struct Axis {

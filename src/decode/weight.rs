@@ -3,11 +3,11 @@
 
 use super::grid::Grid;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::host::Address;
 use crate::kernels::{Format, Operation};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Encoded)]
 pub enum Origin {
     /// The same float32 everywhere.
     Constant(f32),
@@ -22,7 +22,7 @@ pub enum Origin {
 }
 
 /// A sparse tensor's values, and their ascending positions as `u64`. The host holds both whole.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Encoded)]
 pub struct Entries {
     pub values: Address,
     pub positions: Address,
@@ -30,13 +30,13 @@ pub struct Entries {
 }
 
 /// Rows of `length` elements that are stored `stride` elements apart.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Encoded)]
 pub struct Padding {
     pub length: u64,
     pub stride: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Encoded)]
 pub struct Codes {
     pub format: Format,
     pub origin: Origin,
@@ -44,14 +44,14 @@ pub struct Codes {
 }
 
 /// A scale or a zero point. Its values are a weight too, so a scale can itself be quantized.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encoded)]
 pub struct Parameter {
     pub values: Weight,
     pub grid: Grid,
 }
 
 /// What a graph does to each value, beyond one zero point and one scale.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encoded)]
 pub enum Step {
     /// The operand has a value for each element.
     Combine(Operation, Weight),
@@ -61,7 +61,7 @@ pub enum Step {
 }
 
 /// `real = float32(code - zero) * scale`, and then each of the steps.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Encoded)]
 pub struct Weight {
     pub codes: Codes,
     pub zero: Option<Box<Parameter>>,
@@ -70,20 +70,6 @@ pub struct Weight {
     pub groups: Option<Codes>,
     pub steps: Vec<Step>,
 }
-
-encoded!(enum Origin { Constant(value), Tensor { id, nnz }, Dense(address), Sparse(entries) });
-encoded!(struct Entries { values, positions, nnz });
-encoded!(struct Padding { length, stride });
-encoded!(struct Codes { format, origin, padding });
-encoded!(struct Parameter { values, grid });
-encoded!(
-    enum Step {
-        Combine(operation, operand),
-        Cast(dtype),
-        Replace(values),
-    }
-);
-encoded!(struct Weight { codes, zero, scale, groups, steps });
 
 impl Codes {
     /// Reads the same bytes as `dtype`, in rows of `length` elements every `stride`.

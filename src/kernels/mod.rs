@@ -23,7 +23,7 @@ pub use chosen::{
 };
 
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 
 /// Elements past the end of their buffers that the scaling kernels may read and overwrite. It
 /// spares them a scalar tail after each row, which would dominate short rows.
@@ -35,21 +35,13 @@ pub fn transpose(source: &[u8], rows: usize, columns: usize, target: &mut [u8]) 
 }
 
 /// How stored bits stand for a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub enum Format {
     Plain(DType),
     /// bitsandbytes' 4-bit tables. Their first element is in a byte's high half.
     Fp4,
     Nf4,
 }
-
-encoded!(
-    enum Format {
-        Plain(dtype),
-        Fp4,
-        Nf4,
-    }
-);
 
 impl Format {
     /// A dtype with the same width.
@@ -104,7 +96,7 @@ pub struct Stretches {
 }
 
 /// Arithmetic between a value and an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub enum Operation {
     Add,
     Subtract,
@@ -116,15 +108,3 @@ pub enum Operation {
     /// Rounds the value to the nearest even integer first, as QuantizeLinear does before its zero point.
     RoundAndAdd,
 }
-
-encoded!(
-    enum Operation {
-        Add,
-        Subtract,
-        Multiply,
-        Divide,
-        AtLeast,
-        AtMost,
-        RoundAndAdd,
-    }
-);

@@ -2,7 +2,7 @@
 
 use super::OpenModel;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, ensure, error, survivable};
 use crate::base::host::{File, FileRange, Wait};
 use crate::base::task::Task;
@@ -117,7 +117,7 @@ fn end_of(part: &Part) -> u64 {
 }
 
 /// A side file that a model names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encoded)]
 #[non_exhaustive]
 pub struct SideFile {
     /// Relative to the model's folder.
@@ -125,8 +125,6 @@ pub struct SideFile {
     /// Why it cannot be used.
     pub problem: Option<Error>,
 }
-
-encoded!(struct SideFile { location, problem });
 
 /// Checks each side file against the tensor that ends last in it.
 pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {

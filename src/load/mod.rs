@@ -6,7 +6,7 @@ pub mod files;
 pub mod stored;
 pub mod values;
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, survivable};
 use crate::base::host::File;
 use crate::base::task::Task;
@@ -14,13 +14,11 @@ use crate::catalog::{Catalog, Opened};
 use crate::formats::onnx;
 
 /// All that a call needs of a model.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Encoded)]
 pub struct OpenModel {
     pub file: File,
     pub catalog: Catalog,
 }
-
-encoded!(struct OpenModel { file, catalog });
 
 /// Reads a model's structure, and steps over its weights.
 pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {

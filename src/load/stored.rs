@@ -3,7 +3,7 @@
 use super::files::{Files, Located};
 use crate::array::indices::linearize;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::host::{File, FileId, FileRange};
 use crate::base::job::Needs;
@@ -15,6 +15,7 @@ use crate::formats::onnx::wire::open::scan;
 use crate::formats::onnx::wire::schema::Message;
 
 /// Dense data in the raw layout, in memory. It is borrowed from a file that is.
+#[derive(Encoded)]
 pub struct StoredArray {
     pub dtype: DType,
     pub shape: Vec<u64>,
@@ -24,11 +25,13 @@ pub struct StoredArray {
     pub kept: Option<FileId>,
 }
 
+#[derive(Encoded)]
 pub struct StoredTensor {
     pub values: StoredArray,
     pub sparse: Option<StoredSparse>,
 }
 
+#[derive(Encoded)]
 pub struct StoredSparse {
     pub shape: Vec<u64>,
     pub indices: Option<StoredArray>,
@@ -36,10 +39,6 @@ pub struct StoredSparse {
     pub positions: FileId,
     pub kept: Option<FileId>,
 }
-
-encoded!(struct StoredArray { dtype, shape, data, text, kept });
-encoded!(struct StoredTensor { values, sparse });
-encoded!(struct StoredSparse { shape, indices, positions, kept });
 
 impl Files {
     async fn kept(&self, task: Task<'_>, spans: &[Span]) -> Result<Option<FileId>> {

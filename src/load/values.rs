@@ -4,7 +4,7 @@ use super::OpenModel;
 use super::files::Files;
 use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::distance;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, survivable};
 use crate::base::host::FileRange;
 use crate::base::task::Task;
@@ -17,6 +17,7 @@ use crate::decode::weight::{Entries, Origin, Weight};
 const SMALL_PARAMETER_BYTES: u64 = 1 << 20;
 
 /// Values that can be decoded.
+#[derive(Encoded)]
 pub struct Values {
     pub weight: Weight,
     pub shape: Vec<u64>,
@@ -25,8 +26,6 @@ pub struct Values {
     /// Of strings.
     pub text: Option<FileRange>,
 }
-
-encoded!(struct Values { weight, shape, ranges, text });
 
 impl Values {
     /// Says that all of them are about to be read.

@@ -2,7 +2,7 @@
 
 use super::values::{Floats, STEP, split};
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::{Address, Host};
 use crate::base::job::{Needs, at_least};
@@ -23,7 +23,7 @@ const MAX_ROWS: u64 = 1 << 5;
 const BLOCK_LENGTH: u64 = BLOCK as u64;
 
 /// The result is `lines` rows of `length` values, each in whole blocks: `[N, K]` for a MatMul.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Encoded)]
 pub struct Matrix {
     pub lines: u64,
     pub length: u64,
@@ -34,8 +34,6 @@ pub struct Matrix {
     /// Of the scales: float32 or float16.
     pub dtype: DType,
 }
-
-encoded!(struct Matrix { lines, length, is_transposed, is_padded, dtype });
 
 impl Matrix {
     pub fn blocks_per_line(self) -> u64 {

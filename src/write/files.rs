@@ -7,6 +7,7 @@ use super::source::Source;
 use super::splice::MessageId;
 use super::weight::{Form, INITIALIZER, MICROSOFT, Weight};
 use crate::base::dtype::DType;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::host::FileRange;
 use crate::formats::onnx::graph::{TensorId, TensorOrigin};
@@ -15,6 +16,7 @@ use crate::formats::onnx::tensor::header::{Dense, Place};
 use crate::formats::onnx::wire::schema::data;
 
 /// New values for a tensor: in the raw layout or, for strings, as the fields that hold them.
+#[derive(Encoded)]
 pub struct Replacement {
     pub id: TensorId,
     pub dtype: DType,

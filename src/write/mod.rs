@@ -19,7 +19,7 @@ pub use index::index;
 pub use pieces::Chunk;
 pub use weight::WeightFormat;
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error};
 use crate::base::task::Task;
 use crate::base::text::list;
@@ -41,6 +41,7 @@ const MAX_MESSAGE_BYTES: u64 = i32::MAX as u64;
 /// The share of deciding that scanning takes. The rest is reading the weights.
 const SCAN_SHARE: f32 = 0.05;
 
+#[derive(Encoded)]
 pub enum SideFile {
     /// Only if one file would be too large.
     Automatic,
@@ -48,6 +49,7 @@ pub enum SideFile {
     At(String),
 }
 
+#[derive(Encoded)]
 pub struct Options {
     /// Without a format, `max_bytes` decides.
     pub weights: Vec<(TensorId, Option<WeightFormat>)>,
@@ -57,30 +59,20 @@ pub struct Options {
     pub name: String,
 }
 
+#[derive(Encoded)]
 pub struct Changed {
     pub id: TensorId,
     pub format: WeightFormat,
     pub byte_length: u64,
 }
 
+#[derive(Encoded)]
 pub struct Draft {
     /// The name and the chunks of each file.
     pub files: Vec<(String, Vec<Chunk>)>,
     pub changed: Vec<Changed>,
     pub skipped: Vec<(TensorId, Reason)>,
 }
-
-encoded!(
-    enum SideFile {
-        Automatic,
-        Never,
-        At(location),
-    }
-);
-encoded!(struct Replacement { id, dtype, shape, data });
-encoded!(struct Options { weights, max_bytes, replacements, side_file, name });
-encoded!(struct Changed { id, format, byte_length });
-encoded!(struct Draft { files, changed, skipped });
 
 /// A weight, and the formats that it can have, of which there is at least one.
 type Candidate<'a> = (Weight<'a>, Vec<Choice>);

@@ -3,7 +3,7 @@
 use super::blocks::{Matrix, Rounding};
 use super::values::{Channels, Floats, split};
 use crate::base::dtype::DType;
-use crate::base::encoding::{Encoded, encoded};
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::{File, FileId, FileRange};
 use crate::base::task::Task;
@@ -22,7 +22,7 @@ const SHORT_COPY_BYTES: u64 = 1 << 20;
 const MAX_PIECES_TO_SCALES: usize = 3;
 
 /// A tensor's data.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Encoded)]
 pub enum Data {
     /// In the raw layout.
     Range(FileRange),
@@ -31,7 +31,7 @@ pub enum Data {
 }
 
 /// What is made of some data.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Encoded)]
 pub enum Recipe {
     Copy,
     Float16 { from: DType },
@@ -40,7 +40,7 @@ pub enum Recipe {
     Int4Scales { from: DType, matrix: Matrix },
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Encoded)]
 pub enum Piece {
     Bytes(Vec<u8>),
     Zeros(u64),
@@ -52,17 +52,6 @@ pub enum Piece {
         count: u64,
     },
 }
-
-encoded!(
-    enum Data {
-        Range(range),
-        Fields(part),
-    }
-);
-encoded!(enum Recipe {
-    Copy, Float16 { from }, Int8 { from, channels, scales }, Int4Codes { from, matrix }, Int4Scales { from, matrix },
-});
-encoded!(enum Piece { Bytes(bytes), Zeros(length), Made { data, recipe, first, count } });
 
 impl Data {
     /// Fails if a side file is missing or too short. Reads no values.
@@ -214,13 +203,11 @@ impl Pieces {
 }
 
 /// What one job makes.
-#[derive(Default)]
+#[derive(Default, Encoded)]
 pub struct Chunk {
     pub byte_length: u64,
     pieces: Vec<Piece>,
 }
-
-encoded!(struct Chunk { byte_length, pieces });
 
 impl Chunk {
     /// Writes its bytes to the start of the array `out`. `model` is the source's own file.

@@ -1,7 +1,7 @@
 //! Reads a float weight in flat memory: to measure it, and to round it to float16 or int8.
 
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::host::{Address, FileId, FileRange, Host};
 use crate::base::job::{Needs, at_least};
@@ -30,13 +30,11 @@ pub struct Floats {
 
 /// Which elements share an int8 scale: element `i` has the scale `i / run % count`. For a Conv weight
 /// `[8, 3, 5, 5]`, `count` is 8 and `run` 75. For a MatMul weight `[3, 8]`, they are 8 and 1.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Encoded)]
 pub struct Channels {
     pub count: u64,
     pub run: u64,
 }
-
-encoded!(struct Channels { count, run });
 
 impl Channels {
     /// Splits `length` elements from `start` into parts, each with its first channel. A part has one

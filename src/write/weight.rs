@@ -12,7 +12,7 @@ use super::splice::MessageId;
 use super::values::Channels;
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::host::FileId;
 use crate::catalog::entry::Part;
 use crate::formats::onnx::graph::{NodeId, TensorId};
@@ -23,14 +23,12 @@ pub const MICROSOFT: &[u8] = b"com.microsoft";
 const NODE: u32 = 1;
 pub const INITIALIZER: u32 = 5;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Encoded)]
 pub enum WeightFormat {
     Float16,
     Int8,
     Int4,
 }
-
-encoded!(names WeightFormat { Float16 = "float16", Int8 = "int8", Int4 = "int4" });
 
 /// A format, as it applies to one weight.
 #[derive(Clone)]

@@ -2,13 +2,14 @@
 
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::host::FileId;
 use crate::base::text::list;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Codes, Origin, Parameter, Weight};
 
+#[derive(Encoded)]
 pub struct Given {
     pub scales: Numbers,
     pub zeros: Option<Numbers>,
@@ -16,14 +17,12 @@ pub struct Given {
     pub block_size: u64,
 }
 
+#[derive(Encoded)]
 pub struct Numbers {
     pub array: FileId,
     pub dtype: DType,
     pub count: u64,
 }
-
-encoded!(struct Given { scales, zeros, axis, block_size });
-encoded!(struct Numbers { array, dtype, count });
 
 impl Given {
     fn grid(&self, shape: &[u64], argument: &str, count: u64) -> Result<Grid> {

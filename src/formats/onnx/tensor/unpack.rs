@@ -3,7 +3,7 @@
 use super::header::size_mismatch;
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::encoding::{Encoded, encoded};
+use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result};
 use crate::base::field::{self, Fault, MAX_HEADER_BYTES, Value};
 use crate::base::host::{Address, FileId, FileRange, Host};
@@ -19,14 +19,12 @@ const STEP_BYTES: u64 = 4 << 20;
 const WINDOW_BYTES: u64 = 16 << 10;
 
 /// Where a tensor's entries are: in `field` of the messages at `spans`.
-#[derive(Clone)]
+#[derive(Clone, Encoded)]
 pub struct Fields {
     pub field: u32,
     pub encoding: Encoding,
     pub spans: Vec<Span>,
 }
-
-encoded!(struct Fields { field, encoding, spans });
 
 impl Fields {
     /// From the start of the first message to the end of the last. String handles count from here.

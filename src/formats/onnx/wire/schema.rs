@@ -1,6 +1,6 @@
 //! What the scanner does with each field. The numbers are those of `proto/`.
 
-use crate::base::encoding::encoded;
+use crate::base::encoding::Encoded;
 
 /// The skeleton's own field, which points from a message to the scanner's notes on it.
 pub const FRAGMENT_FIELD: u32 = 1000;
@@ -33,7 +33,7 @@ pub enum Message {
 }
 
 /// How the entries of a data field are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub enum Encoding {
     /// One run of bytes; the last one wins.
     Raw,
@@ -42,15 +42,6 @@ pub enum Encoding {
     /// Numbers of this many bytes.
     Fixed(u32),
 }
-
-encoded!(
-    enum Encoding {
-        Raw,
-        Strings,
-        Varints,
-        Fixed(width),
-    }
-);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
