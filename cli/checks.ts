@@ -3,7 +3,7 @@ import { compareModels, type Model } from "onnx-tensors";
 import { digitsToTellApart, formatBytes, formatCount, formatFigure, formatPercent, plural } from "../report/format";
 import { sideLocations } from "../report/tensor-facts";
 import { formatDb, formatSqnr, pairLabel, rankedPairs, verdictOf } from "../report/verdict";
-import { reworded } from "./failure";
+import { describe } from "./failure";
 import { totalSize, type Input } from "./input";
 import { withProgress } from "./progress";
 import { titleOf } from "./tensors";
@@ -36,7 +36,7 @@ async function inspect(model: Model, lost: ReadonlySet<string | undefined>) {
   };
   for (const { severity, code, tensor, tensorId = tensor, location, detail } of diagnostics) {
     const info = model.tensor(tensorId);
-    const line = reworded(`${titleOf(info)}: ${detail}`);
+    const line = `${titleOf(info)}: ${detail}`;
     if (severity === "error" && !lost.has(location)) found.broken.push(line);
     if (code === "NON_FINITE" && info.role !== "constant") found.nonFinite.push(line);
     if (info.role !== "weight" || WARNINGS_AFTER_READING.includes(code)) continue;
@@ -48,7 +48,7 @@ async function inspect(model: Model, lost: ReadonlySet<string | undefined>) {
 
 export async function* checkContents({ model }: Input): AsyncGenerator<Finding> {
   const sideFiles = await model.sideFiles();
-  const unusable = sideFiles.flatMap(({ problem }) => (problem ? reworded(problem.message) : []));
+  const unusable = sideFiles.flatMap(({ problem }) => (problem ? describe(problem) : []));
   if (sideFiles.length > 0)
     yield finding(
       "sideFiles",

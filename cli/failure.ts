@@ -1,5 +1,5 @@
 // Errors as the command words them: one or two lines, with its own flags in place of the library's options.
-import { TensorError, type ErrorCode } from "onnx-tensors";
+import { TensorError, type Diagnostic, type ErrorCode, type Problem } from "onnx-tensors";
 
 export const CHECK_FAILED = 1;
 /** Wrong usage, or input that cannot be read. */
@@ -18,27 +18,44 @@ export class Refusal extends Error {
 
 export const STORED_HINT = "--stored gives the codes as they are stored.";
 
-const HINTS: Partial<Record<ErrorCode, string>> = {
+const HINTS_BY_CODE: Partial<Record<string, string>> = {
   INVALID_QUANTIZATION: STORED_HINT,
   INTERNAL: "This is a fault of onnx-tensors, not of the file.",
+} satisfies Partial<Record<ErrorCode, string>>;
+
+/** In place of the library's hints about its options. The command has nothing to offer for the others. */
+const HINTS_BY_OPTION: Partial<Record<string, string>> = {
+  headers: 'If it is private, pass --header "Authorization: Bearer …", or set HF_TOKEN for huggingface.co.',
+  externalData: "Put the file itself in the model's folder.",
 };
 
-const REWORDINGS: [library: RegExp, command: string][] = [
-  [/pass an Authorization header/, 'pass --header "Authorization: Bearer …", or set HF_TOKEN for huggingface.co'],
-  [/, or pass it in externalData/, ""],
-  [/^externalData:/, "--external-data:"],
-  [/^location:/, "--location:"],
-  [/ Take (it in parts, with slice or chunks|a slice)\./, ""],
-  [/: E[A-Z]+: ([a-z ]+), [a-z]+ '.*'\./s, ": $1."],
-];
+const FLAGS: Partial<Record<string, string>> = { externalData: "--external-data", location: "--location" };
 
-/** A message of the library, for someone who has no code to change. */
-export const reworded = (message: string): string =>
-  REWORDINGS.reduce((text, [library, command]) => text.replace(library, command), message);
+type Finding = Problem | Diagnostic;
 
-export const messageOf = (error: unknown): string => reworded(error instanceof Error ? error.message : String(error));
+/** What is wrong, and what someone who has no code to change can do about it. */
+function partsOf({ code, message, hint, option }: Finding): { cause: string; hint?: string } {
+  const cause = hint ? message.slice(0, -hint.length - 1) : message;
+  if (!option) return { cause, hint: HINTS_BY_CODE[code] ?? hint };
+  if (code === "INVALID_ARGUMENT") return { cause: cause.replace(option, FLAGS[option] ?? option), hint };
+  return { cause, hint: HINTS_BY_OPTION[option] };
+}
+
+/** On one line. */
+export function describe(problem: Finding): string {
+  const { cause, hint } = partsOf(problem);
+  return hint ? `${cause} ${hint}` : cause;
+}
+
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof TensorError)) return new Refusal(error instanceof Error ? error.message : String(error));
+  const { cause, hint } = partsOf(error);
+  return new Refusal(cause, hint, error);
+}
 
 export function explain(error: unknown): string[] {
-  const hint = error instanceof Refusal ? error.hint : error instanceof TensorError ? HINTS[error.code] : undefined;
-  return [`error: ${messageOf(error)}`, ...(hint ? [hint] : [])];
+  const { message, hint } = refusalOf(error);
+  return [`error: ${message}`, ...(hint ? [hint] : [])];
 }
+export const reworded = (message: string): string => message;

@@ -4,7 +4,7 @@ import path from "node:path";
 import { unescape as unescapePath } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { openModel, type Model } from "onnx-tensors";
-import { messageOf, Refusal } from "./failure";
+import { Refusal, refusalOf } from "./failure";
 import { withProgress } from "./progress";
 
 const HUB_ORIGIN = "https://huggingface.co";
@@ -52,8 +52,8 @@ export async function openInput(given: string, flags: { header?: string[] }): Pr
   const model = await withProgress("Opening", (task) =>
     openModel(place instanceof URL ? place : given, { ...task, ...options }),
   ).catch((error: unknown) => {
-    const message = messageOf(error);
-    throw new Refusal(message.includes(name) ? message : `${name}: ${message}`, undefined, error);
+    const { message, hint } = refusalOf(error);
+    throw new Refusal(message.includes(name) ? message : `${name}: ${message}`, hint, error);
   });
   return { model, name, place, headers };
 }

@@ -3,7 +3,7 @@ export type { CompareOptions, Comparison, Pair } from "./model/compare.js";
 export { useWasmModule } from "./engine/engine.js";
 export type { Progress, TaskOptions } from "./base/task.js";
 export { TensorError } from "./base/errors.js";
-export type { Diagnostic, ErrorCode, Problem } from "./base/errors.js";
+export type { Diagnostic, ErrorCode, ErrorFacts, Problem } from "./base/errors.js";
 export type { QuantizationInfo, TensorInfo, TensorRef, ValueInfo } from "./model/info.js";
 export { Model, openModel } from "./model/model.js";
 export type { AxisStats } from "./model/by-axis.js";

@@ -3,7 +3,7 @@ import { formatCount } from "../../report/format";
 import { LEAST_COVERAGE } from "../../report/verdict";
 import { numberParser, parseSize, subcommand } from "../arguments";
 import { checkAgainst, checkContents, checkSize, type Finding } from "../checks";
-import { CHECK_FAILED, Refusal, reworded } from "../failure";
+import { CHECK_FAILED, Refusal, describe } from "../failure";
 import { openInput, type Input } from "../input";
 import { printJson } from "../json";
 import { print } from "../terminal";
@@ -15,7 +15,7 @@ async function openReference(given: string, flags: { header?: string[] }): Promi
   const reference = await openInput(given, flags);
   // That would lower the coverage, and is no fault of the model that is checked.
   for (const { problem } of await reference.model.sideFiles())
-    if (problem) throw new Refusal(`${reference.name}: ${reworded(problem.message)}`);
+    if (problem) throw new Refusal(`${reference.name}: ${describe(problem)}`);
   return reference;
 }
 

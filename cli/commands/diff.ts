@@ -22,7 +22,7 @@ import {
   type Pair,
 } from "../../report/verdict";
 import { filterOption, parseCount, subcommand } from "../arguments";
-import { Refusal, reworded } from "../failure";
+import { Refusal } from "../failure";
 import { openInput } from "../input";
 import { printJson } from "../json";
 import { withProgress } from "../progress";
@@ -51,7 +51,7 @@ const pairColumns = ([worst]: Pair[]): Column<Pair>[] =>
 const UNMEASURED_COLUMNS: Column<NotMeasured>[] = [
   { title: "Size", text: ({ tensor }) => formatBytes(tensor.byteLength), isNumeric: true },
   { title: "Weight", text: ({ tensor }) => displayName(tensor.label) },
-  { title: "Why", text: ({ reason }) => reworded(reason) },
+  { title: "Why", text: ({ reason }) => reason },
 ];
 
 async function printFirst<Row>(heading: string, rows: Row[], columns: Column<Row>[], limit: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { numberParser, subcommand } from "../arguments";
-import { reworded } from "../failure";
+import { describe } from "../failure";
 import { openInput, type Input } from "../input";
 import { print, warn } from "../terminal";
 
@@ -27,7 +27,7 @@ export const view = subcommand(
     const inputs: Input[] = [];
     for (const given of second === undefined ? [first] : [first, second]) {
       const input = await openInput(given, flags);
-      for (const { problem } of await input.model.sideFiles()) if (problem) warn(reworded(problem.message), "yellow");
+      for (const { problem } of await input.model.sideFiles()) if (problem) warn(describe(problem), "yellow");
       inputs.push(input);
     }
     // Loaded only now, so that the other commands start sooner.

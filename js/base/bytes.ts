@@ -25,7 +25,9 @@ export function viewOf(bytes: unknown, argument = "bytes"): Uint8Array {
 }
 
 function refuseSize(byteLength: number, why: string): never {
-  fail("TOO_LARGE", `The result needs ${byteLength} bytes, ${why}. Take it in parts, with slice or chunks.`, {
+  fail("TOO_LARGE", `The result needs ${byteLength} bytes, ${why}.`, {
+    hint: "Take it in parts, with slice or chunks.",
+    option: "slice",
     found: byteLength,
   });
 }

@@ -17,8 +17,26 @@ export type ErrorCode =
   | "IO"
   | "INTERNAL";
 
+/** What is known of an error besides its text. Each is there only where it applies. */
+export interface ErrorFacts {
+  /** Where in the file the fault lies, or where the faulty tensor starts. */
+  readonly byteOffset?: number;
+  /** For a wrong size or count: what it had to be. */
+  readonly expected?: number;
+  /** For a wrong size or count: what it was. */
+  readonly found?: number;
+  /** The side file concerned, as `externalData` is asked for it. */
+  readonly location?: string;
+  /** What to do about it. `message` ends with this, and `detail` is without it. */
+  readonly hint?: string;
+  /** The option that is wrong, or that the hint is about, such as "externalData", "headers" or "slice". */
+  readonly option?: string;
+  /** The HTTP status with which a server refused, or 0 if it did not answer. */
+  readonly status?: number;
+}
+
 /** A problem that a check reports instead of throwing. */
-export interface Diagnostic {
+export interface Diagnostic extends ErrorFacts {
   readonly severity: "error" | "warning";
   /** An {@link ErrorCode}, or a warning's own: "NON_FINITE", "FLOAT16_OVERFLOW", "NARROW_INDICES" or "UNRESOLVED_QUANTIZATION". */
   readonly code: string;
@@ -28,19 +46,14 @@ export interface Diagnostic {
   readonly tensorId?: number;
   /** The row-major position of the first value concerned. */
   readonly index?: number;
-  /** A sentence that stands alone: `detail`, after the tensor, the offset and the side file. */
+  /** A sentence that stands alone: the tensor, the offset and the side file, then `detail` and `hint`. */
   readonly message: string;
   /** What is wrong, without what the other fields say. */
   readonly detail: string;
-  /** These four are as on a {@link TensorError}. */
-  readonly byteOffset?: number;
-  readonly expected?: number;
-  readonly found?: number;
-  readonly location?: string;
 }
 
 /** An error as plain data. `message` and `detail` are as on a {@link TensorError}. */
-export interface Problem {
+export interface Problem extends ErrorFacts {
   readonly code: ErrorCode;
   readonly message: string;
   readonly detail: string;
@@ -55,6 +68,9 @@ export interface Facts {
   readonly expected?: number | null;
   readonly found?: number | null;
   readonly location?: string | null;
+  readonly hint?: string | null;
+  readonly option?: string | null;
+  readonly status?: number | null;
   readonly cause?: unknown;
 }
 
@@ -65,8 +81,9 @@ export function quote(name: string): string {
   return `"${name.length > MAX_SHOWN_CHARACTERS ? `${name.slice(0, MAX_SHOWN_CHARACTERS)}…` : name}"`;
 }
 
-/** The message, with the tensor, the offset and the side file worked in. */
-function describe({ message, tensor, byteOffset, location }: Facts): string {
+/** The message, with the tensor, the offset, the side file and the hint worked in. */
+function describe({ message, tensor, byteOffset, location, hint }: Facts): string {
+  if (hint) message += ` ${hint}`;
   const subject = tensor ? `Tensor ${quote(tensor)}` : "";
   if (typeof location === "string") message = `Side file ${quote(location)}: ${message}`;
   if (typeof byteOffset !== "number") return subject ? `${subject}: ${message}` : message;
@@ -74,27 +91,21 @@ function describe({ message, tensor, byteOffset, location }: Facts): string {
 }
 
 /** @internal Those of the optional facts that are known. */
-export function knownFacts({
-  byteOffset,
-  expected,
-  found,
-  location,
-}: Facts): Pick<Diagnostic, "byteOffset" | "expected" | "found" | "location"> {
-  return Object.fromEntries(
-    Object.entries({ byteOffset, expected, found, location }).filter(([, fact]) => (fact ?? null) !== null),
-  );
+export function knownFacts({ byteOffset, expected, found, location, hint, option, status }: Facts): ErrorFacts {
+  const facts = Object.entries({ byteOffset, expected, found, location, hint, option, status });
+  return Object.fromEntries(facts.filter(([, fact]) => (fact ?? null) !== null));
 }
 
 /** @internal */
 export function problemOf(facts: Facts, tensor = facts.tensor): Problem {
-  return { code: facts.code, message: describe({ ...facts, tensor }), detail: facts.message };
+  return { code: facts.code, message: describe({ ...facts, tensor }), detail: facts.message, ...knownFacts(facts) };
 }
 
 /** Every failure, except that an aborted call rejects with its signal's reason. */
-export class TensorError extends Error {
+export class TensorError extends Error implements Problem {
   override readonly name: string = "TensorError";
   readonly code: ErrorCode;
-  /** The message without the tensor, the offset and the side file, which have fields of their own. */
+  /** The message without the tensor, the offset, the side file and the hint, which have fields of their own. */
   readonly detail: string;
   /** The name of the tensor concerned. */
   readonly tensor?: string;
@@ -106,6 +117,12 @@ export class TensorError extends Error {
   readonly found?: number;
   /** The side file concerned, as `externalData` is asked for it. */
   readonly location?: string;
+  /** What to do about it. `message` ends with this. */
+  readonly hint?: string;
+  /** The option that is wrong, or that the hint is about. */
+  readonly option?: string;
+  /** The HTTP status with which a server refused, or 0 if it did not answer. */
+  readonly status?: number;
   readonly #facts: Facts;
 
   /** @internal */

@@ -1,6 +1,6 @@
 // The arrays that the core reads from and writes to while it runs.
 import { allocateBytes } from "../base/bytes.js";
-import { type Facts, TensorError } from "../base/errors.js";
+import { type Facts, knownFacts, TensorError } from "../base/errors.js";
 import type { OpenFile } from "../io/file.js";
 import type { Piece } from "../io/scheduler.js";
 import { FileTable } from "./files.js";
@@ -28,16 +28,17 @@ function gatherWords(source: DataView, stride: number, target: Int32Array, start
 }
 
 /** An error as the core takes it. */
-export function recordOf({ code, message, tensor, byteOffset, expected, found, location }: Facts): core.Facts {
-  return {
-    code,
-    message,
-    tensor: tensor ?? null,
-    byteOffset: byteOffset ?? null,
-    expected: expected ?? null,
-    found: found ?? null,
-    location: location ?? null,
+export function recordOf(facts: Facts): core.Facts {
+  const unknown = {
+    byteOffset: null,
+    expected: null,
+    found: null,
+    location: null,
+    hint: null,
+    option: null,
+    status: null,
   };
+  return { ...unknown, ...knownFacts(facts), code: facts.code, message: facts.message, tensor: facts.tensor ?? null };
 }
 
 /** No method throws. One that fails returns false, and `failure` then says why. */

@@ -52,7 +52,7 @@ export function openBlob(blob: Blob): OpenFile {
       const filled = await abortable(readInto(blob.slice(offset, offset + into.length), into, signal), signal);
       if (filled !== into.length) failChanged(name, `${filled} bytes came of ${into.length}`);
     } catch (cause) {
-      failRead(name, cause, signal, " If it was changed, moved or locked after it was picked, pick it again.");
+      failRead(name, cause, signal, "If it was changed, moved or locked after it was picked, pick it again.");
     }
   };
   // A browser refuses to read a File that has changed.

@@ -6,7 +6,7 @@
 import type { Stats } from "node:fs";
 import { fail, quote } from "../base/errors.js";
 import { Budget } from "./budget.js";
-import { failChanged, failRead, type OpenFile, withoutSecrets } from "./file.js";
+import { failChanged, failRead, type OpenFile, safeReason, withoutSecrets } from "./file.js";
 import { LONG_READ_SLOTS, SHORT_READ_BYTES } from "./range-scheduler.js";
 
 const MAX_OPEN_FILES = 16;
@@ -29,6 +29,14 @@ function builtins(): {
   return { fs: load("fs"), path: load("path"), url: load("url") };
 }
 
+/** Node's own message repeats the path, and names the system call. */
+function failFile(name: string, cause: unknown, signal?: AbortSignal): never {
+  const { errno = 0 } = Object(cause) as NodeJS.ErrnoException;
+  const [code, reason] = globalThis.process.getBuiltinModule("util").getSystemErrorMap().get(errno) ?? [];
+  if (reason && !signal?.aborted) fail("IO", `Cannot read ${name}: ${reason} (${code}).`, safeReason(cause)[1]);
+  failRead(name, cause, signal);
+}
+
 function identity({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
@@ -38,7 +46,9 @@ function openReal(place: string, real: string, name: string): OpenFile {
   const { fs } = builtins();
   const stats = fs.statSync(real);
   if (!stats.isFile())
-    fail("IO", `${name} is ${stats.isDirectory() ? "a folder" : "not a regular file"}. Name the file itself.`);
+    fail("IO", `${name} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`, {
+      hint: "Name the file itself.",
+    });
   const check = (now: Stats, isWhole = true): void => {
     if (!isWhole || identity(now) !== identity(stats)) failChanged(name, "its size or time differs");
   };
@@ -60,12 +70,12 @@ function openReal(place: string, real: string, name: string): OpenFile {
         // Checked afterwards, so that a change during the read shows too.
         check(fs.fstatSync(handle), done === into.length);
       } catch (cause) {
-        failRead(name, cause, signal);
+        failFile(name, cause, signal);
       } finally {
         if (handle >= 0) fs.closeSync(handle);
       }
     },
-    checkUnchanged: () => fs.promises.stat(place).then(check, (cause: unknown) => failRead(name, cause)),
+    checkUnchanged: () => fs.promises.stat(place).then(check, (cause: unknown) => failFile(name, cause)),
   };
 }
 
@@ -87,14 +97,14 @@ async function openSibling(folder: string, realModel: string, location: string):
   try {
     const real = await fs.promises.realpath(place);
     if (!allowedFolders(folder, realModel).some((root) => real.startsWith(path.join(root, path.sep)))) {
-      fail(
-        "IO",
-        `${quote(place)} is a link that leads out of the model's folder. Copy the file there, or pass it in externalData.`,
-      );
+      fail("IO", `${quote(place)} is a link that leads out of the model's folder.`, {
+        hint: "Copy the file there, or pass it in externalData.",
+        option: "externalData",
+      });
     }
     return openReal(place, real, quote(place));
   } catch (cause) {
-    failRead(quote(place), cause);
+    failFile(quote(place), cause);
   }
 }
 
@@ -107,6 +117,6 @@ export async function openPath(given: string | URL): Promise<OpenFile> {
     const real = await fs.promises.realpath(place);
     return { ...openReal(place, real, name), sibling: (location) => openSibling(path.dirname(place), real, location) };
   } catch (cause) {
-    failRead(name, cause);
+    failFile(name, cause);
   }
 }

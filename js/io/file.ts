@@ -72,13 +72,13 @@ export function safeReason(cause: unknown): [reason: string, facts: Partial<Fact
 }
 
 /** Turns what a read of `name` threw into IO, unless it was the abort or is a `TensorError` already. */
-export function failRead(name: string, cause: unknown, signal?: AbortSignal, advice = ""): never {
+export function failRead(name: string, cause: unknown, signal?: AbortSignal, hint?: string): never {
   checkSignal(signal);
   if (cause instanceof TensorError) throw cause;
   const [reason, facts] = safeReason(cause);
-  fail("IO", `Cannot read ${name}: ${reason}.${advice}`, facts);
+  fail("IO", `Cannot read ${name}: ${reason}.`, { ...facts, hint });
 }
 
 export function failChanged(name: string, how: string): never {
-  failOutage(`${name} has changed since it was opened (${how}). Open it again.`);
+  failOutage(`${name} has changed since it was opened (${how}).`, { hint: "Open it again." });
 }

@@ -45,6 +45,9 @@ const PASSING = [408, 429, 500, 502, 503, 504];
 /** How often an address that a redirect led to is tried before one has served a second request. */
 const SHORTCUT_TRIALS = 2;
 
+const PRIVATE = { hint: "If it is private, pass an Authorization header.", option: "headers" };
+const ADVICE: Record<number, Partial<Facts>> = { 401: PRIVATE, 403: PRIVATE, 404: { hint: "Check the address." } };
+
 /** In milliseconds. Retry-After has seconds or a date, and the Hugging Face Hub sends RateLimit instead. */
 function waitOf({ status, headers }: Response): number {
   const limit = (status === 429 && headers.get("ratelimit")) || "";
@@ -56,7 +59,7 @@ export class HttpClient {
   /** Without credentials or a query, which may hold secrets. */
   readonly name: string;
   /** For an address that looks like that of a file's page on the Hub. */
-  readonly pageAdvice: string;
+  readonly pageHint: string | undefined;
   /** Where the URL last led. Asking there saves a redirect, unless the address has expired or is for one range. */
   #shortcut: URL | undefined;
   #shortcutTrials = SHORTCUT_TRIALS;
@@ -67,9 +70,9 @@ export class HttpClient {
     private readonly network: Network,
   ) {
     this.name = url.host ? `${url.origin}${url.pathname}` : `the ${url.protocol} URL`;
-    this.pageAdvice = /.\/blob\/.+\//.test(url.pathname)
-      ? " On the Hugging Face Hub, /blob/ is a file's page: write /resolve/ in its place."
-      : "";
+    this.pageHint = /.\/blob\/.+\//.test(url.pathname)
+      ? "On the Hugging Face Hub, /blob/ is a file's page: write /resolve/ in its place."
+      : undefined;
     network.origin ??= url.origin;
   }
 
@@ -109,13 +112,13 @@ export class HttpClient {
         this.#shortcutTrials = Math.min(this.#shortcutTrials, SHORTCUT_TRIALS);
         continue;
       }
-      if (refusal && !isPassing) fail("IO", message);
+      if (refusal && !isPassing) fail("IO", message, facts);
       const wait = refusal ? waitOf(refusal) : 0;
       // A first request that gets no answer is nearly always CORS or a wrong address, which waiting will not mend.
       const most = this.#hasAnswered || stalls > 0 ? MAX_ATTEMPTS : 2;
       if (++attempts >= most || stalls >= MAX_STALLS || wait > LONGEST_WAIT_MS) {
-        const advice = ` Try again ${wait > 0 ? `in ${Math.ceil(wait / 1000)} s` : "later"}.`;
-        failOutage(refusal ? message + advice : message, facts);
+        const hint = `Try again ${wait > 0 ? `in ${Math.ceil(wait / 1000)} s` : "later"}.`;
+        failOutage(message, refusal ? { ...facts, hint } : facts);
       }
       await sleep(Math.max(wait, FIRST_WAIT_MS * 2 ** (attempts - 1)), signal);
     }
@@ -175,25 +178,20 @@ export class HttpClient {
 
   #refused(response: Response): Setback {
     const { status, statusText } = response;
-    const advice =
-      status === 401 || status === 403
-        ? " If it is private, pass an Authorization header."
-        : status === 404
-          ? " Check the address."
-          : "";
-    const message = `${this.name} answered HTTP ${`${status} ${statusText}`.trim()}.${advice}${this.pageAdvice}`;
-    return new Setback(message, {}, response);
+    const advice = this.pageHint ? { hint: this.pageHint } : ADVICE[status];
+    const message = `${this.name} answered HTTP ${`${status} ${statusText}`.trim()}.`;
+    return new Setback(message, { ...advice, status }, response);
   }
 
   #unanswered(cause: unknown): Setback {
     const page = globalThis.location?.origin;
     const extra = this.network.headers.map(([name]) => `, ${name}`).join("");
     const cors =
-      ` If the server is up, CORS is the likely cause: it must send "Access-Control-Allow-Origin: ${page}" (or *) and` +
+      `If the server is up, CORS is the likely cause: it must send "Access-Control-Allow-Origin: ${page}" (or *) and` +
       ` "Access-Control-Allow-Headers: Range${extra}", and should expose Content-Range and ETag.`;
     const [reason, facts] = safeReason(cause);
-    const advice = this.pageAdvice + (page && page !== this.url.origin ? cors : "");
-    return new Setback(`No answer from ${this.name}: ${reason}.${advice}`, facts);
+    const advice = this.pageHint ? { hint: this.pageHint } : page && page !== this.url.origin ? { hint: cors } : {};
+    return new Setback(`No answer from ${this.name}: ${reason}.`, { ...facts, ...advice, status: 0 });
   }
 
   async #fetch(url: URL, init: RequestInit, range: string | undefined, given?: HeadersInit): Promise<Answer> {

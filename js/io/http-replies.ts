@@ -71,10 +71,8 @@ export async function receiveWhole(reply: Reply, name: string, onDownload?: OnDo
   let done = 0;
   const checkSize = (found: number): void => {
     if (found <= MAX_RESULT_BYTES) return;
-    const message =
-      `${name} is not served by ranges, and is past the limit of ${MAX_RESULT_BYTES} bytes for a whole download. ` +
-      "Use a server that takes Range requests, or download the file.";
-    fail("TOO_LARGE", message, { found });
+    const message = `${name} is not served by ranges, and is past the limit of ${MAX_RESULT_BYTES} bytes for a whole download.`;
+    fail("TOO_LARGE", message, { found, hint: "Use a server that takes Range requests, or download the file." });
   };
   checkSize(total);
   await reply.receive((chunk) => {

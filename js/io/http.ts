@@ -41,13 +41,17 @@ class HttpFile implements OpenFile {
   /** The query goes along, since it may choose a version or grant access to the folder. */
   async sibling(location: string, signal?: AbortSignal, onDownload?: OnDownload): Promise<OpenFile> {
     const { host, protocol, search } = this.url;
-    if (!host) fail("IO", `A ${protocol} URL has no folder. Pass the file in externalData.`);
+    if (!host)
+      fail("IO", `A ${protocol} URL has no folder.`, {
+        hint: "Pass the file in externalData.",
+        option: "externalData",
+      });
     const path = location.split("/").map(encodeURIComponent).join("/");
     const open = (query: string): Promise<OpenFile> =>
       openUrl(new URL(path + query, this.url), this.network, signal, onDownload);
     return open(search).catch((error: unknown) => {
       // A signature may be for the model's file alone, and spoil the request for a public file beside it.
-      const isRefused = error instanceof TensorError && / HTTP 40[013]/.test(error.message);
+      const isRefused = error instanceof TensorError && [400, 401, 403].includes(error.status ?? 0);
       if (isRefused && /sig(nature)?=/i.test(search)) return open("");
       throw error;
     });
@@ -60,7 +64,7 @@ class HttpFile implements OpenFile {
       client.send(`0-${HEAD_BYTES - 1}`, signal, (reply) => this.#takeHead(reply, onDownload));
     const size = await askForHead().catch(async (error: unknown) => {
       // Chrome fails a compressed range as if no answer had come. It was that if only ranges get none.
-      const isUnanswered = error instanceof TensorError && error.message.startsWith("No answer");
+      const isUnanswered = error instanceof TensorError && error.status === 0;
       if (!isUnanswered || !globalThis.location) throw error;
       await client.send(undefined, signal, () => undefined);
       return askForHead().catch(() => "whole" as const);
@@ -71,8 +75,8 @@ class HttpFile implements OpenFile {
         ? await client.send(undefined, signal, (reply) => this.#takeWhole(reply, onDownload))
         : (size ?? (await this.#findHiddenSize(signal)));
     const start = String.fromCharCode(...(this.view?.(0, 64) ?? this.#head.subarray(0, 64)));
-    if (client.pageAdvice && this.isPage && /^\s*<[!h]/i.test(start))
-      fail("WRONG_FORMAT", `${this.#name} is an HTML page.${client.pageAdvice}`);
+    if (client.pageHint && this.isPage && /^\s*<[!h]/i.test(start))
+      fail("WRONG_FORMAT", `${this.#name} is an HTML page.`, { hint: client.pageHint });
   }
 
   /** Returns the file's size, unless that is hidden or the file has to be asked for whole. */
@@ -108,7 +112,9 @@ class HttpFile implements OpenFile {
       const size = await guess();
       if (size && (await this.#client.send(`${size - 1}-`, signal, isLastByte))) return size;
     }
-    fail("IO", `${this.#name} hides its size. The server must send "Access-Control-Expose-Headers: Content-Range".`);
+    fail("IO", `${this.#name} hides its size.`, {
+      hint: 'The server must send "Access-Control-Expose-Headers: Content-Range".',
+    });
   }
 
   /** Fails if a reply is of another version of the file than those before it. */

@@ -72,10 +72,10 @@ export class PickedFiles {
     // A bare name says nothing of its folder, so it could be any location that ends in it.
     this.#locationsByEnding ??= groupBy(new Set(this.owner.locations()), endingsOf);
     if (second || this.#locationsByEnding.get(pathOf(file))?.some((other) => other !== location)) {
-      fail(
-        "EXTERNAL_DATA",
-        "Several files or locations share its name. Pass externalData as a record keyed by location.",
-      );
+      fail("EXTERNAL_DATA", "Several files or locations share its name.", {
+        hint: "Pass externalData as a record keyed by location.",
+        option: "externalData",
+      });
     }
     return file;
   }

@@ -40,7 +40,7 @@ export class RangeScheduler {
 
   /** Stops every read, and waits for them. */
   async close(): Promise<void> {
-    this.#closing.abort(new TensorError({ code: "IO", message: "The model is closed. Open it again." }));
+    this.#closing.abort(new TensorError({ code: "IO", message: "The model is closed.", hint: "Open it again." }));
     await Promise.allSettled(this.#pending);
   }
 }

@@ -129,7 +129,10 @@ export class SideFiles {
     }
     if (entry.file) return undefined;
     if (model.sibling && this.#searchesFolder) return model.sibling(location, signal, onDownload);
-    fail("EXTERNAL_DATA", "It is missing. Supply it with the model (in code: externalData or addExternalData).");
+    fail("EXTERNAL_DATA", "It is missing.", {
+      hint: "Supply it with externalData or addExternalData.",
+      option: "externalData",
+    });
   }
 
   async #open(location: string, entry: Entry, model: OpenFile, task: Task, onDownload: OnDownload): Promise<void> {

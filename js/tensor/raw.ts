@@ -36,7 +36,10 @@ const MAX_STRINGS = 2 ** 24;
 
 export function checkStringCount(count: number): void {
   if (count > MAX_STRINGS)
-    fail("TOO_LARGE", `${count} strings exceed the limit of ${MAX_STRINGS} for one array. Take a slice.`);
+    fail("TOO_LARGE", `${count} strings exceed the limit of ${MAX_STRINGS} for one array.`, {
+      hint: "Take a slice.",
+      option: "slice",
+    });
 }
 
 /** The data, unless the caller has since transferred the buffer that it borrows. */

@@ -55,7 +55,7 @@ use DType::*;
 
 impl DType {
     pub(crate) fn from_id(id: i32) -> Result<Self> {
-        ensure!(id != 0, InvalidDtype, "The data type is missing. Export the file again.");
+        ensure!(id != 0, InvalidDtype, "The data type is missing."; "Export the file again.");
         Self::ALL.get((id as usize).wrapping_sub(1)).copied().ok_or_else(|| {
             error!(
                 Unsupported,
@@ -128,7 +128,7 @@ impl DType {
         ensure!(
             is_real,
             Unsupported,
-            "{self} elements are not real numbers. Read the stored values instead."
+            "{self} elements are not real numbers."; "Read the stored values instead."
         );
         Ok(())
     }

@@ -48,7 +48,7 @@ pub enum Code {
 pub struct Facts {
     /// Programs can rely on this, but not on the message.
     pub code: Code,
-    /// What is wrong, without the tensor, the offset and the side file.
+    /// What is wrong, without the tensor, the offset, the side file and the hint.
     pub message: String,
     /// The name of the tensor concerned.
     pub tensor: Option<String>,
@@ -60,6 +60,12 @@ pub struct Facts {
     pub found: Option<u64>,
     /// The side file concerned.
     pub location: Option<String>,
+    /// What to do about it.
+    pub hint: Option<String>,
+    /// The option of the JavaScript API that is wrong, or that the hint is about.
+    pub option: Option<String>,
+    /// The HTTP status with which a server refused, or 0 if it did not answer.
+    pub status: Option<u32>,
 }
 
 /// Every failure. It dereferences to its [`Facts`].
@@ -76,9 +82,18 @@ impl Error {
     #[cold]
     #[inline(never)]
     pub(crate) fn new(code: Code, message: fmt::Arguments) -> Self {
-        let (message, [tensor, location], [byte_offset, expected, found]) =
-            (fmt::format(message), [None, None], [None; 3]);
-        Self(Box::new(Facts { code, message, tensor, byte_offset, expected, found, location }))
+        Self(Box::new(Facts {
+            code,
+            message: fmt::format(message),
+            tensor: None,
+            byte_offset: None,
+            expected: None,
+            found: None,
+            location: None,
+            hint: None,
+            option: None,
+            status: None,
+        }))
     }
 
     /// Records where in the file the fault lies, unless a more exact place is known already.
@@ -108,9 +123,17 @@ impl Error {
         self
     }
 
+    /// Says what to do about it.
     pub(crate) fn hint(mut self, sentence: &str) -> Self {
-        self.0.message = format!("{} {sentence}", self.0.message);
+        self.0.hint = Some(sentence.into());
         self
+    }
+
+    /// Names the option that is wrong, in front of the message too.
+    #[cfg(feature = "write")]
+    pub(crate) fn of_option(mut self, option: &str) -> Self {
+        self.0.option = Some(option.into());
+        self.within(option)
     }
 }
 
@@ -140,14 +163,18 @@ impl fmt::Display for Error {
         self.tensor.iter().try_for_each(|name| write!(formatter, "Tensor {name:?}: "))?;
         self.byte_offset.iter().try_for_each(|offset| write!(formatter, "At byte {offset}: "))?;
         self.location.iter().try_for_each(|location| write!(formatter, "Side file {location:?}: "))?;
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.message)?;
+        self.0.hint.iter().try_for_each(|hint| write!(formatter, " {hint}"))
     }
 }
 
 impl std::error::Error for Error {}
 
-/// Makes an [`Error`] from a [`Code`] variant and a format string.
+/// Makes an [`Error`] from a [`Code`] variant and a format string. A hint may follow a semicolon.
 macro_rules! error {
+    ($code:ident, $message:literal; $hint:expr) => {
+        $crate::base::error::error!($code, $message).hint($hint)
+    };
     ($code:ident, $($format:tt)*) => {
         $crate::base::error::Error::new($crate::base::error::Code::$code, format_args!($($format)*))
     };

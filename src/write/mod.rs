@@ -78,7 +78,8 @@ pub struct Draft {
 type Candidate<'a> = (Weight<'a>, Vec<Choice>);
 
 fn relative_location(argument: &str, location: &str) -> Result<String> {
-    normalize(location.as_bytes()).map_err(|error| error!(InvalidArgument, "{argument}: {}", error.message))
+    normalize(location.as_bytes())
+        .map_err(|error| error!(InvalidArgument, "{}", error.message).of_option(argument))
 }
 
 /// Decides all of the new files. It reads the weights that would change, and checks that every side file is there.

@@ -52,7 +52,7 @@ test("--header goes to the model's origin, and not along a redirect", async (t) 
   await results(check(size));
   await results(check(size - 1), 1);
   assert.deepEqual(keysAtStore(), [undefined]);
-  await refused(`ls ${url}model.onnx`, /401.*--header/);
+  await refused(`ls ${url}model.onnx`, /401.*\n.*--header/);
 });
 
 test("a secret is not printed", async (t) => {

@@ -45,7 +45,7 @@ impl<'a> Graph<'a> {
         let main = model
             .graph
             .as_ref()
-            .ok_or_else(|| error!(Malformed, "The file holds no graph. {DAMAGED}").at(0))?;
+            .ok_or_else(|| error!(Malformed, "The file holds no graph."; DAMAGED).at(0))?;
         let mut walker = Walker::new(fragments);
         walker.graph.tensors.reserve(detached.len());
         detached.into_iter().try_for_each(|proto| walker.initializer(&proto))?;

@@ -80,7 +80,7 @@ fn check_size(File { size, .. }: File, end: u64) -> Result<()> {
         return Ok(());
     }
     let error =
-        error!(Truncated, "This safetensors file has {size} bytes, but needs {end}. Get the whole file.");
+        error!(Truncated, "This safetensors file has {size} bytes, but needs {end}."; "Get the whole file.");
     Err(error.at(size).counts(end, size))
 }
 
@@ -116,7 +116,7 @@ fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64,
     info.shape = shape.iter().map(|&size| size as i64).collect();
     let dtype = info.dtype.ok_or_else(|| match name {
         Some(name) => error!(Unsupported, "The dtype \"{}\" is unknown.", shortened(name.as_bytes())),
-        None => error!(InvalidDtype, "The data type is missing. Export the file again."),
+        None => error!(InvalidDtype, "The data type is missing."; "Export the file again."),
     })?;
     let needed = dtype.byte_length(count);
     if needed != length {

@@ -72,7 +72,7 @@ impl Dense {
 
     fn validate(proto: &TensorProto, notes: Notes) -> Result<Self> {
         let dtype = DType::from_id(proto.data_type())?;
-        ensure!(proto.segment.is_none(), Unsupported, "The tensor is split into segments. Save it whole.");
+        ensure!(proto.segment.is_none(), Unsupported, "The tensor is split into segments."; "Save it whole.");
         let mut dense = Self::blank(dtype, dims::from_stored(&proto.dims)?);
         dense.kept = notes.kept().collect();
 
@@ -171,7 +171,7 @@ impl Dense {
         ensure!(
             self.dtype != DType::String,
             InvalidData,
-            "Strings cannot be external data. Save them inline."
+            "Strings cannot be external data."; "Save them inline."
         );
         if external.length != 0 && external.length != self.byte_length {
             return Err(size_mismatch(self.dtype, &self.shape, "bytes", self.byte_length, external.length));
@@ -223,7 +223,7 @@ pub fn size_mismatch(dtype: DType, shape: &[u64], unit: &str, expected: u64, fou
     let shape = list(shape);
     error!(
         SizeMismatch,
-        "It has {found} {unit}, but {dtype} {shape} needs {expected}. Export the file again."
+        "It has {found} {unit}, but {dtype} {shape} needs {expected}."; "Export the file again."
     )
     .counts(expected, found)
 }

@@ -43,7 +43,7 @@ impl Skeleton {
     /// Frees the bytes as it decodes them; the fragments stay.
     pub fn decode<M: prost::Message + Default>(&mut self) -> Result<M> {
         let bytes = std::mem::take(&mut self.bytes);
-        M::decode(&bytes[..]).map_err(|_| error!(Malformed, "The message cannot be decoded. {DAMAGED}"))
+        M::decode(&bytes[..]).map_err(|_| error!(Malformed, "The message cannot be decoded."; DAMAGED))
     }
 }
 
@@ -156,7 +156,7 @@ impl Scanner {
                  Download or copy the file again."
             )
         } else {
-            error!(Malformed, "A field runs to byte {needed_end}, past its message's end at {end}. {DAMAGED}")
+            error!(Malformed, "A field runs to byte {needed_end}, past its message's end at {end}."; DAMAGED)
         };
         error.counts(needed_end, end)
     }
@@ -182,7 +182,7 @@ impl Scanner {
                 self.keep(start);
                 Ok(())
             }
-            (Value::GroupEnd, _) => Err(error!(Malformed, "A group ends that never began. {DAMAGED}")),
+            (Value::GroupEnd, _) => Err(error!(Malformed, "A group ends that never began."; DAMAGED)),
             (_, Some(Frame::Group { .. })) => Ok(()),
             _ => self.apply_rule(header, start, bytes),
         }
@@ -247,7 +247,7 @@ impl Scanner {
                 ensure!(
                     length % width == 0,
                     Malformed,
-                    "A run of {width}-byte numbers has {length} bytes. {DAMAGED}"
+                    "A run of {width}-byte numbers has {length} bytes."; DAMAGED
                 );
                 self.note(number, encoding, body, length / width, rest);
             }

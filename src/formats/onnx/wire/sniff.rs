@@ -1,6 +1,6 @@
 //! Names the files that people mistake for ONNX.
 
-use crate::base::error::{Error, error};
+use crate::base::error::{Code, Error, error};
 use crate::base::field::{self, Fault, Value};
 
 /// How much of a file's start [`mistaken_format`] wants to see.
@@ -41,7 +41,7 @@ const SIGNATURES: [(usize, &[u8], &str); 16] = [
 /// model can start with anything.
 pub fn mistaken_format(head: &[u8]) -> Option<Error> {
     let unnamed = || match head {
-        [] => Some(error!(WrongFormat, "The file is empty. Download or copy it again.")),
+        [] => Some(error!(WrongFormat, "The file is empty."; "Download or copy it again.")),
         _ if starts_like_onnx(head) => None,
         _ => Some(error!(
             Malformed,
@@ -57,7 +57,14 @@ pub fn named_format(head: &[u8]) -> Option<Error> {
     let signed =
         SIGNATURES.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
     let what = signed.map(|signature| signature.2).or_else(|| kind_of_text(head))?;
-    Some(error!(WrongFormat, "This is {what}.").at(0))
+    Some(advised(Code::WrongFormat, "This is", what).at(0))
+}
+
+/// `text` says what a file is, and may go on with a sentence of advice.
+fn advised(code: Code, subject: &str, text: &str) -> Error {
+    let (what, hint) = text.split_once(". ").unwrap_or((text, ""));
+    let error = Error::new(code, format_args!("{subject} {what}."));
+    if hint.is_empty() { error } else { error.hint(&format!("{hint}.")) }
 }
 
 fn kind_of_text(head: &[u8]) -> Option<&'static str> {
@@ -114,10 +121,10 @@ pub fn stand_in(head: &[u8], is_served_as_page: bool) -> Option<Error> {
     if is_served_as_page && first_character(head) == Some(b'<') {
         return Some(error!(
             ExternalData,
-            "The server sent an HTML page in its place. Check that the file is published."
+            "The server sent an HTML page in its place."; "Check that the file is published."
         ));
     }
-    head.starts_with(LFS_POINTER).then(|| error!(ExternalData, "It is {LFS_ADVICE}."))
+    head.starts_with(LFS_POINTER).then(|| advised(Code::ExternalData, "It is", LFS_ADVICE))
 }
 
 fn first_character(head: &[u8]) -> Option<u8> {
