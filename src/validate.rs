@@ -1,17 +1,20 @@
 //! Every problem with every tensor of a model.
 
-use crate::analysis::non_finite;
+use crate::analysis::mask::is_mask;
+use crate::analysis::non_finite::{self, NonFiniteScan};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Code, Error, Result, error, survivable};
 use crate::base::task::Task;
 use crate::catalog::TENSORS_PER_STEP;
-use crate::catalog::entry::Entry;
+use crate::catalog::entry::{Entry, Usage};
+use crate::catalog::info::{Role, TensorOrigin};
 use crate::decode::read::{Form, read};
 use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
-use crate::load::values::{Access, Loader};
+use crate::load::files::side_files;
+use crate::load::values::{Access, Loader, Values};
 
 /// A problem with one tensor.
 #[derive(Clone, Debug, Encoded)]
@@ -25,8 +28,16 @@ pub struct Diagnostic {
     pub warning: Option<Warning>,
     /// The row-major position of the first value concerned.
     pub index: Option<u64>,
+    /// For NaN or infinity: whether the model means it, as it does in a mask or a bound.
+    pub is_intended: bool,
     /// The message and its facts.
     pub error: Error,
+}
+
+impl Diagnostic {
+    fn warning(tensor: usize, warning: Option<Warning>, error: Error) -> Self {
+        Self { tensor, is_error: false, warning, index: None, is_intended: false, error }
+    }
 }
 
 /// What is only ever a warning.
@@ -40,14 +51,13 @@ pub enum Warning {
     Float16Overflow,
     /// Its sparse indices are not int64.
     NarrowIndices,
-    /// It holds codes whose real values the file does not fix.
+    /// It holds codes whose real values cannot be given.
     UnresolvedQuantization,
 }
 
-/// The file is sound in that case. It is we who cannot dequantize it, so the stored values are checked.
-fn is_unsupported(entry: &Entry) -> bool {
-    entry.storage.is_some()
-        && entry.info.problem.as_ref().is_some_and(|problem| problem.code == Code::Unsupported)
+/// Codes whose real values we cannot give are no fault of the file, so the stored values are checked.
+fn checks_stored(entry: &Entry) -> bool {
+    entry.info.unresolved.is_some() && entry.info.problem.is_none()
 }
 
 pub async fn validate(task: Task<'_>, model: OpenModel, reads_values: bool) -> Result<Vec<Diagnostic>> {
@@ -59,41 +69,58 @@ pub async fn validate(task: Task<'_>, model: OpenModel, reads_values: bool) -> R
         let entry = model.catalog.entry(host, id)?;
         // Every tensor counts a little, so that many empty ones still make progress.
         total = total.saturating_add(entry.info.byte_length).saturating_add(1);
-        if let Ok(weight) = entry.weight(id, is_unsupported(&entry))
+        if let Ok(weight) = entry.weight(id, checks_stored(&entry))
             && (reads_values && non_finite::applies(&weight) || Loader::share(&entry) > 0.0)
         {
             loader.expect(task, &weight).await?;
         }
     }
-    let (mut diagnostics, mut done) = (Vec::new(), 0);
+    let (mut diagnostics, mut done, mut has_side_files) = (Vec::new(), 0, false);
     for id in 0..model.catalog.count {
         let entry = model.catalog.entry(host, id)?;
         let task = task.next_part(&mut done, entry.info.byte_length.saturating_add(1), total);
         task.pause().await?;
-        let before = diagnostics.len();
-        let mut warn = |warning, index, error| {
-            diagnostics.push(Diagnostic { tensor: id, is_error: false, warning, index, error })
-        };
-        if let Err(error) = survivable(inspect(task, &mut loader, id, &entry, reads_values, &mut warn).await)?
-        {
-            diagnostics.truncate(before);
-            let is_error = error.code != Code::TooLarge || entry.storage.is_none();
-            diagnostics.push(Diagnostic { tensor: id, is_error, warning: None, index: None, error });
+        has_side_files |= entry.info.location.is_some();
+        match survivable(inspect(task, &mut loader, id, &entry, reads_values).await)? {
+            Ok(warnings) => diagnostics.extend(warnings),
+            Err(error) => {
+                let is_error = error.code != Code::TooLarge || entry.storage.is_none();
+                diagnostics.push(Diagnostic { is_error, ..Diagnostic::warning(id, None, error) });
+            }
         }
         host.free_arrays();
+    }
+    for file in if has_side_files { side_files(task.part(1.0, 1.0), model).await? } else { Vec::new() } {
+        diagnostics.extend(file.warning.map(|error| Diagnostic::warning(file.last_tensor, None, error)));
     }
     Ok(diagnostics)
 }
 
-/// Fails with the tensor's fault. Without `reads_values`, it reads only what must be unpacked or compared.
+/// Whether a tensor's NaN or infinity is a mask or a bound, and not a value that went wrong.
+async fn is_intended(task: Task<'_>, entry: &Entry, values: &Values, scan: &NonFiniteScan) -> Result<bool> {
+    let is_masked = scan.masked == scan.non_finite.count;
+    Ok(match entry.info.role {
+        Role::Constant if matches!(entry.usage(), Some(Usage::Setting)) => true,
+        // ConstantOfShape holds what it fills with.
+        Role::Constant if entry.info.origin == TensorOrigin::Attribute => true,
+        // A single number with a name of its own may be learned, as a temperature is.
+        Role::Constant if entry.clues.has_name && entry.info.origin == TensorOrigin::Initializer => is_masked,
+        Role::Constant => scan.nans == 0,
+        _ if is_masked && entry.usage() == Some(Usage::Scores) => true,
+        _ => is_masked && entry.may_be_mask() && is_mask(task, &values.weight, &values.shape).await?,
+    })
+}
+
+/// The tensor's warnings, or else its fault. Without `reads_values`, it reads only what must be unpacked or compared.
 async fn inspect(
     task: Task<'_>,
     loader: &mut Loader,
     id: usize,
     entry: &Entry,
     reads_values: bool,
-    warn: &mut dyn FnMut(Option<Warning>, Option<u64>, Error),
-) -> Result<()> {
+) -> Result<Vec<Diagnostic>> {
+    let (mut warnings, stored) = (Vec::new(), checks_stored(entry));
+    let warning = |kind, error| Diagnostic::warning(id, Some(kind), error);
     if let Some(dtype) =
         entry.storage()?.indices().map(|indices| indices.dtype).filter(|&dtype| dtype != DType::Int64)
     {
@@ -101,39 +128,38 @@ async fn inspect(
             InvalidSparse,
             "Its indices are {dtype}. ONNX asks for int64, and some tools refuse others."
         );
-        warn(Some(Warning::NarrowIndices), None, error);
+        warnings.push(warning(Warning::NarrowIndices, error));
     }
-    let stored = is_unsupported(entry);
-    if let Some(problem) = entry.info.problem.as_ref().filter(|_| stored) {
-        warn(None, None, problem.clone());
-    }
-    if let Some(error) = entry.unresolved_error() {
-        warn(Some(Warning::UnresolvedQuantization), None, error);
+    if stored {
+        warnings.extend(
+            entry.weight(id, false).err().map(|error| warning(Warning::UnresolvedQuantization, error)),
+        );
     }
     let access = if reads_values { Access::Whole } else { Access::Slice };
     let values = loader.values(task, id, entry, stored, access).await?;
     let task = task.part(Loader::share(entry), 1.0);
     if reads_values {
         let scan = non_finite::scan(task, &values.weight, dims::count(&values.shape)).await?;
-        if let Some(first) = scan.non_finite.first {
+        if let index @ Some(first) = scan.non_finite.first {
             let (nans, infinities) = (scan.nans, scan.non_finite.count - scan.nans);
             let error = error!(
                 InvalidData,
                 "It holds {nans} NaN and {infinities} infinite values; the first is at index {first}."
             );
-            warn(Some(Warning::NonFinite), Some(first), error);
+            let is_intended = is_intended(task.part(1.0, 1.0), entry, &values, &scan).await?;
+            warnings.push(Diagnostic { index, is_intended, ..warning(Warning::NonFinite, error) });
         }
-        if let (Some(first), count) = (scan.overflows.first, scan.overflows.count) {
+        if let (index @ Some(first), count) = (scan.overflows.first, scan.overflows.count) {
             let error = error!(
                 InvalidData,
                 "{count} of its values would overflow float16, whose largest is 65504; the first is at index {first}."
             );
-            warn(Some(Warning::Float16Overflow), Some(first), error);
+            warnings.push(Diagnostic { index, ..warning(Warning::Float16Overflow, error) });
         }
     } else if values.weight.groups.is_some() {
         // Only decoding finds a wrong group index, and any one row shows it.
         let row = Selection::new(&values.shape, &[SlicePart::Index(0)])?;
         read(task, &values.weight, &row, 0..u64::MAX, Form::Float32, None).await?;
     }
-    Ok(())
+    Ok(warnings)
 }

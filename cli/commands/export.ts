@@ -44,7 +44,7 @@ async function* content(
   options: TaskOptions & { stored: boolean },
 ): AsyncGenerator<Uint8Array | string> {
   const [first] = tensors;
-  if (extension === ".npz" || !first) yield* model.toNpz({ ...options, tensors, exactNames: true });
+  if (extension === ".npz" || !first) yield* model.toNpz({ ...options, tensors });
   else if (extension === ".npy") yield* tensorNpy(model, first, options);
   else yield* (await import("../../report/csv")).tensorCsv(model, first, options);
 }

@@ -30,6 +30,33 @@ export function optionsOf<T extends object>(options: T | undefined, argument = "
   return isRecord ? options : refuse(argument, "an object", options);
 }
 
+/** The one of `names` that has most pairs of letters in common with `name`. */
+function nearest(name: string, names: readonly string[]): string | undefined {
+  const pairs = (word: string): string[] =>
+    Array.from(`^${word.toLowerCase()}`, (_, i) => `^${word.toLowerCase()}$`.slice(i, i + 2));
+  const likeness = (other: string): number =>
+    pairs(other).filter((pair) => pairs(name).includes(pair)).length / (other.length + name.length);
+  return [...names].sort((a, b) => likeness(b) - likeness(a))[0];
+}
+
+/** The options of a public call. One that it does not know would change the answer in silence, and is refused. */
+export function knownOptions<T extends object>(
+  options: T | undefined,
+  names: readonly (keyof T & string)[],
+  argument = "options",
+): Partial<T> {
+  const given = optionsOf(options, argument);
+  for (const name in given) {
+    if (given[name] === undefined || (names as readonly string[]).includes(name)) continue;
+    const known = `The nearest is ${nearest(name.slice(0, 100), names)}, of ${names.join(", ")}.`;
+    fail("INVALID_ARGUMENT", `This call has no option ${quote(name)}. ${known}`);
+  }
+  return given;
+}
+
+/** The options of `TaskOptions`, which every long call knows. */
+export const TASK_OPTIONS = ["signal", "onProgress"] as const;
+
 interface Types {
   string: string;
   boolean: boolean;

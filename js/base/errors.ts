@@ -46,6 +46,8 @@ export interface Diagnostic extends ErrorFacts {
   readonly tensorId?: number;
   /** The row-major position of the first value concerned. */
   readonly index?: number;
+  /** For NON_FINITE: whether the model means it, as it does the -infinity of a mask or a bound. */
+  readonly intended?: boolean;
   /** A sentence that stands alone: the tensor, the offset and the side file, then `detail` and `hint`. */
   readonly message: string;
   /** What is wrong, without what the other fields say. */

@@ -8,7 +8,7 @@ import { call } from "../engine/jobs.js";
 import { countOf } from "../tensor/dtypes.js";
 import type { ModelHandle } from "./handle.js";
 import type { TensorInfo } from "./info.js";
-import { checkTensor, load, runOnTensor } from "./reads.js";
+import { checkTensor, isStored, load, runOnTensor } from "./reads.js";
 
 /** One entry for each index of an axis, over its finite real values, and NaN without any. `std` is the population's. */
 export interface AxisStats {
@@ -32,7 +32,7 @@ export async function readStatsByAxis(
   model: ModelHandle,
   info: TensorInfo,
   axis: number,
-  options?: TaskOptions,
+  options?: TaskOptions & { stored?: boolean },
 ): Promise<AxisStats> {
   const arrays = await runOnTensor(model, info, options, (target) => core.statsByAxis(target, integer("axis", axis)));
   return namedArrays(arrays, "min", "max", "mean", "std");
@@ -43,18 +43,21 @@ export async function gather(
   model: ModelHandle,
   info: TensorInfo,
   indices: ArrayLike<number | bigint>,
-  options?: TaskOptions & { axis?: number; out?: Float32Array },
+  options?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array },
 ): Promise<Float32Array> {
   const [{ axis = 0, out: given }, started] = [optionsOf(options), Task.start(options, info.byteLength)];
-  checkTensor(model, info, false, true);
+  const stored = isStored(options);
+  checkTensor(model, info, stored, true);
   if (typeof indices !== "object" || !Number.isInteger(indices?.length) || indices.length < 0)
     refuse("indices", "an array of integers", indices);
-  const [shape] = call(core.gatherShape(info.logicalShape, integer("axis", axis), indices.length));
+  const [shape] = call(
+    core.gatherShape(stored ? info.shape : info.logicalShape, integer("axis", axis), indices.length),
+  );
   const numbers = Array.from({ length: indices.length }, (_, i) => {
     const index = typeof indices[i] === "bigint" ? Number(indices[i]) : indices[i];
     return Number.isSafeInteger(index) ? (index as number) : refuse(`indices[${i}]`, "an integer", indices[i]);
   });
-  const { target, host, task } = await load(model, info, false, false, started);
+  const { target, host, task } = await load(model, info, stored, false, started);
   const out = given === undefined ? null : filledPart(given, countOf(shape), host.inputs);
   const filled = await model.run(core.gather(target, axis, numbers, out && viewOf(out)), task, host);
   return out ?? new Float32Array(arrayOf(filled).buffer);

@@ -1,4 +1,4 @@
-import { optional, optionsOf, refuse } from "../base/arguments.js";
+import { knownOptions, optional, optionsOf, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { type Problem, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
@@ -90,7 +90,11 @@ function sliceOf(parts: readonly core.SlicePart[]): Slice {
 export async function compareModels(reference: Model, candidate: Model, options?: CompareOptions): Promise<Comparison> {
   const [left, right] = [Model.handleOf(reference, "reference"), Model.handleOf(candidate, "candidate")];
   const task = Task.start(options, left.byteLength + right.byteLength);
-  const request = core.compare(left.record, right.record, optionsRecord(reference, candidate, optionsOf(options)));
+  const request = core.compare(
+    left.record,
+    right.record,
+    optionsRecord(reference, candidate, knownOptions(options, [...TASK_OPTIONS, "filter", "pairs"])),
+  );
   const found = await left.run(request, task, undefined, right);
   const sidesOf = (pair: core.Pair): Pick<Pair, "reference" | "candidate"> => ({
     reference: reference.tensor(pair.reference),

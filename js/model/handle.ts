@@ -1,5 +1,5 @@
 // An open model, as the core takes it: its files and its catalog.
-import { optionsOf } from "../base/arguments.js";
+import { knownOptions, optionsOf, TASK_OPTIONS } from "../base/arguments.js";
 import { abortable } from "../base/signals.js";
 import { Task } from "../base/task.js";
 import { ready } from "../engine/engine.js";
@@ -21,7 +21,7 @@ export class ModelHandle {
   static async open(source: Source, options?: OpenOptions): Promise<ModelHandle> {
     let task: Task;
     try {
-      task = Task.start(options, 0);
+      task = Task.start(knownOptions(options, [...TASK_OPTIONS, "externalData", "fetch", "headers", "stallMs"]), 0);
     } catch (error) {
       await closeUnopened(source);
       throw error;

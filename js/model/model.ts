@@ -1,4 +1,4 @@
-import { optional, optionsOf, refuse } from "../base/arguments.js";
+import { knownOptions, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import { type Diagnostic, fail, inTensor, type Problem, problemOf, quote } from "../base/errors.js";
 import { sideFiles } from "../engine/generated.js";
@@ -13,9 +13,21 @@ import { type AxisStats, gather, readStatsByAxis } from "./by-axis.js";
 import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
 import { writeNpz } from "./npz.js";
-import { floatChunks, readFloats, type ReadOptions, readOverview, readSparse, readStats, readStored } from "./reads.js";
+import {
+  floatChunks,
+  isStored,
+  readFloats,
+  type ReadOptions,
+  readOverview,
+  readSparse,
+  readStats,
+  readStored,
+} from "./reads.js";
+import { namesOf } from "./names.js";
 import { shared } from "./shared.js";
 import { validate } from "./validate.js";
+
+const READ_OPTIONS = [...TASK_OPTIONS, "slice", "stored"] as const;
 
 /**
  * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
@@ -44,7 +56,7 @@ export class Model {
     readonly operators: readonly { readonly domain: string; readonly opType: string; readonly count: number }[];
   };
   readonly #handle: ModelHandle;
-  #byName: Map<string, TensorInfo> | undefined;
+  readonly #named: (name: string) => TensorInfo | undefined;
 
   private constructor(handle: ModelHandle) {
     if (!(handle instanceof ModelHandle)) fail("INVALID_ARGUMENT", "Model has no public constructor. Use openModel.");
@@ -54,6 +66,7 @@ export class Model {
     this.outputs = outputs.map(valueInfoOf);
     this.metadata = metadata;
     this.#handle = handle;
+    this.#named = namesOf(handle.tensors);
   }
 
   /** @internal */
@@ -71,19 +84,10 @@ export class Model {
     return model instanceof Model ? model.#handle : refuse(argument, "a Model", model);
   }
 
-  #named(name: string): TensorInfo | undefined {
-    if (!this.#byName) {
-      const rank = (info: TensorInfo): number => 2 * info.scope.length + (info.origin === "attribute" ? 1 : 0);
-      this.#byName = new Map();
-      for (const info of this.tensors) {
-        const rival = this.#byName.get(info.name);
-        if (!rival || rank(info) < rank(rival)) this.#byName.set(info.name, info);
-      }
-    }
-    return this.#byName.get(name);
-  }
-
-  /** The entry of `tensors` that a name, an id or a copy of an entry means. NOT_FOUND if there is none. */
+  /**
+   * The entry of `tensors` that a name, an id or a copy of an entry means. A label will do, and so will the name that
+   * a weight had before it was quantized, if only one tensor has it. NOT_FOUND if there is none.
+   */
   tensor(tensor: TensorRef): TensorInfo {
     if (typeof tensor === "string") {
       return (
@@ -112,12 +116,16 @@ export class Model {
 
   /** Stored values; a sparse tensor is made dense. `slice` applies to `shape`. Borrows a source that is bytes. */
   read(tensor: TensorRef, options?: ReadOptions): Promise<Tensor> {
-    return this.#on(tensor, async (model, info) => Tensor.wrap(await readStored(model, info, options)));
+    return this.#on(tensor, async (model, info) =>
+      Tensor.wrap(await readStored(model, info, knownOptions(options, READ_OPTIONS))),
+    );
   }
 
   /** A sparse tensor as it is stored. INVALID_ARGUMENT for a dense one. */
   readSparse(tensor: TensorRef, options?: TaskOptions): Promise<SparseTensor> {
-    return this.#on(tensor, async (model, info) => SparseTensor.wrap(await readSparse(model, info, options)));
+    return this.#on(tensor, async (model, info) =>
+      SparseTensor.wrap(await readSparse(model, info, knownOptions(options, TASK_OPTIONS))),
+    );
   }
 
   /**
@@ -129,7 +137,7 @@ export class Model {
     options?: ReadOptions & { out?: Float32Array<Memory> },
   ): Promise<Float32Array<Memory>>;
   readFloat32(tensor: TensorRef, options?: ReadOptions & { out?: Float32Array }): Promise<Float32Array> {
-    return this.#on(tensor, (model, info) => readFloats(model, info, options));
+    return this.#on(tensor, (model, info) => readFloats(model, info, knownOptions(options, [...READ_OPTIONS, "out"])));
   }
 
   /**
@@ -139,14 +147,16 @@ export class Model {
   gather<Memory extends ArrayBufferLike = ArrayBuffer>(
     tensor: TensorRef,
     indices: ArrayLike<number> | ArrayLike<bigint>,
-    options?: TaskOptions & { axis?: number; out?: Float32Array<Memory> },
+    options?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array<Memory> },
   ): Promise<Float32Array<Memory>>;
   gather(
     tensor: TensorRef,
     indices: ArrayLike<number | bigint>,
-    options?: TaskOptions & { axis?: number; out?: Float32Array },
+    options?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array },
   ): Promise<Float32Array> {
-    return this.#on(tensor, (model, info) => gather(model, info, indices, options));
+    return this.#on(tensor, (model, info) =>
+      gather(model, info, indices, knownOptions(options, [...TASK_OPTIONS, "axis", "stored", "out"])),
+    );
   }
 
   /**
@@ -159,7 +169,7 @@ export class Model {
   ): AsyncIterable<{ index: number; values: Float32Array<ArrayBuffer> }> {
     const info = this.tensor(tensor);
     try {
-      yield* floatChunks(this.#handle, info, options);
+      yield* floatChunks(this.#handle, info, knownOptions(options, READ_OPTIONS));
     } catch (error) {
       throw inTensor(error, info.name);
     }
@@ -169,21 +179,22 @@ export class Model {
    * Of the real values, or with `stored` of the stored ones. An unquantized tensor keeps its
    * precision: float64 1e308 is finite.
    */
-  stats(tensor: TensorRef, options?: ReadOptions & StatsOptions & { stored?: boolean }): Promise<Stats> {
-    return this.#on(tensor, (model, info) => readStats(model, info, options));
+  stats(tensor: TensorRef, options?: ReadOptions & StatsOptions): Promise<Stats> {
+    return this.#on(tensor, (model, info) => readStats(model, info, knownOptions(options, [...READ_OPTIONS, "bins"])));
   }
 
   /** Statistics at each index of one axis of `logicalShape`, in one pass. A negative axis counts from the end. */
-  statsByAxis(tensor: TensorRef, axis: number, options?: TaskOptions): Promise<AxisStats> {
-    return this.#on(tensor, (model, info) => readStatsByAxis(model, info, axis, options));
+  statsByAxis(tensor: TensorRef, axis: number, options?: TaskOptions & { stored?: boolean }): Promise<AxisStats> {
+    return this.#on(tensor, (model, info) =>
+      readStatsByAxis(model, info, axis, knownOptions(options, [...TASK_OPTIONS, "stored"])),
+    );
   }
 
   /** A matrix (leading axes fold into rows) of real or `stored` values, reduced to at most `rows` by `columns` cells. */
-  overview(
-    tensor: TensorRef,
-    options: ReadOptions & { rows: number; columns: number; stored?: boolean },
-  ): Promise<Overview> {
-    return this.#on(tensor, (model, info) => readOverview(model, info, options));
+  overview(tensor: TensorRef, options: ReadOptions & { rows: number; columns: number }): Promise<Overview> {
+    return this.#on(tensor, (model, info) =>
+      readOverview(model, info, knownOptions(options, [...READ_OPTIONS, "rows", "columns"])),
+    );
   }
 
   /** Every problem with every tensor. `values: true` also reads them all, for NaN, infinity and what float16 cannot hold. */
@@ -201,28 +212,34 @@ export class Model {
 
   /**
    * A NumPy `.npz` archive, written as it is read. Quantized tensors are dequantized unless `stored`.
-   * If a tensor is broken the stream fails: list the others in `tensors`. With `exactNames`, a key is the
+   * If a tensor is broken or `unresolved` the stream fails: list the others in `tensors`. A key is the
    * tensor's own name, unless that repeats or could lead out of the folder that the archive is unpacked in.
    */
   toNpz(
-    options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean; exactNames?: boolean },
+    options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean },
   ): ReadableStream<Uint8Array<ArrayBuffer>> {
-    const { tensors = this.tensors, stored, exactNames, ...task } = optionsOf(options);
+    const { tensors = this.tensors, ...rest } = knownOptions(options, [...TASK_OPTIONS, "tensors", "stored"]);
     if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
     const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));
-    return writeNpz(
-      this.#handle,
-      [...chosen],
-      optional("stored", stored, "boolean") ?? false,
-      optional("exactNames", exactNames, "boolean") ?? false,
-      task,
-    );
+    return writeNpz(this.#handle, [...chosen], isStored(rest), rest);
   }
 
-  /** Each side file that the model names, and why it cannot be used, if so. Reads no weights. */
-  async sideFiles(options?: TaskOptions): Promise<{ location: string; problem: Problem | null }[]> {
-    const files = await this.#handle.run(sideFiles(this.#handle.record), Task.start(options, 0));
-    return files.map(({ location, problem }) => ({ location, problem: problem && problemOf(problem) }));
+  /**
+   * Each side file that the model names. `problem` says why it cannot be used, and `warning` why it is probably
+   * another variant's. Reads no weights.
+   */
+  async sideFiles(
+    options?: TaskOptions,
+  ): Promise<{ location: string; problem: Problem | null; warning: Problem | null }[]> {
+    const files = await this.#handle.run(
+      sideFiles(this.#handle.record),
+      Task.start(knownOptions(options, TASK_OPTIONS), 0),
+    );
+    return files.map(({ location, problem, warning }) => ({
+      location,
+      problem: problem && problemOf(problem),
+      warning: warning && problemOf(warning),
+    }));
   }
 
   /** Supplies side files after opening. They are tried before those that the model had. */

@@ -34,7 +34,6 @@ async function* archiveOf(
   model: ModelHandle,
   tensors: readonly TensorInfo[],
   stored: boolean,
-  exactNames: boolean,
   whole: Task,
 ): AsyncGenerator<Uint8Array> {
   // What is known to fail does so before the first byte, not at the end of a long download.
@@ -45,7 +44,7 @@ async function* archiveOf(
       throw inTensor(error, info.name);
     }
   }
-  const names = entryNames(tensors, exactNames);
+  const names = entryNames(tensors);
   function* entries(): Generator<{ name: string; input: AsyncIterable<Uint8Array> }> {
     for (const [info, task] of whole.split(tensors, (info) => info.byteLength)) {
       yield { name: `${names.get(info)}.npy`, input: npyFile(model, info, stored, task) };
@@ -61,9 +60,8 @@ export function writeNpz(
   model: ModelHandle,
   tensors: readonly TensorInfo[],
   stored: boolean,
-  exactNames: boolean,
   options: TaskOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
   const total = tensors.reduce((sum, info) => sum + info.byteLength, 0);
-  return taskStream(options, total, (task) => archiveOf(model, tensors, stored, exactNames, task));
+  return taskStream(options, total, (task) => archiveOf(model, tensors, stored, task));
 }

@@ -1,5 +1,5 @@
 // Where the error of one pair lies.
-import { integer, optional, optionsOf } from "../base/arguments.js";
+import { integer, knownOptions, optional, optionsOf, TASK_OPTIONS } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
 import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
@@ -7,7 +7,6 @@ import { encodeSlice, type Slice } from "../tensor/slice.js";
 import { namedArrays } from "./by-axis.js";
 import type { TensorRef } from "./info.js";
 import { Model } from "./model.js";
-import type { ReadOptions } from "./reads.js";
 
 /**
  * Two tensors to set against each other, usually an entry of a comparison's `pairs` or `partialPairs`. Their
@@ -51,9 +50,9 @@ export async function errorOverview(
   reference: Model,
   candidate: Model,
   pair: PairRef,
-  options: ReadOptions & { rows: number; columns: number },
+  options: TaskOptions & { slice?: Slice; rows: number; columns: number },
 ): Promise<Overview> {
-  const given = optionsOf(options);
+  const given = knownOptions(options, [...TASK_OPTIONS, "slice", "rows", "columns"]);
   return overviewOf(
     await runOnPair(reference, candidate, pair, given, (...sides) =>
       core.errorOverview(...sides, encodeSlice(given.slice), overviewSize(given)),
@@ -72,7 +71,7 @@ export async function errorByAxis(
   axis: number,
   options?: TaskOptions,
 ): Promise<{ readonly sqnrDb: Float64Array<ArrayBuffer>; readonly maxAbsError: Float64Array<ArrayBuffer> }> {
-  const arrays = await runOnPair(reference, candidate, pair, options, (...sides) =>
+  const arrays = await runOnPair(reference, candidate, pair, knownOptions(options, TASK_OPTIONS), (...sides) =>
     core.errorByAxis(...sides, integer("axis", axis)),
   );
   return namedArrays(arrays, "sqnrDb", "maxAbsError");

@@ -27,6 +27,16 @@ import type { TensorInfo } from "./info.js";
 export interface ReadOptions extends TaskOptions {
   /** Only these elements are fetched and decoded. */
   slice?: Slice;
+  /**
+   * The stored numbers instead of the real values, in the stored `shape`. Without it, an `unresolved` tensor is
+   * UNSUPPORTED.
+   */
+  stored?: boolean;
+}
+
+/** @internal */
+export function isStored(options: Pick<ReadOptions, "stored"> | undefined): boolean {
+  return optional("stored", options?.stored, "boolean") ?? false;
 }
 
 /** Elements in a chunk: large enough to hide the cost of a request, small enough to stay in cache. */
@@ -74,12 +84,11 @@ export async function load(
 export function runOnTensor<T>(
   model: ModelHandle,
   info: TensorInfo,
-  options: TaskOptions | undefined,
+  options: Omit<ReadOptions, "slice"> | undefined,
   request: (target: core.Target) => core.Request<T>,
-  stored = false,
 ): Promise<T> {
   const task = Task.start(options, info.byteLength);
-  return model.run(request({ kind: "tensor", model: model.record, id: info.id, stored }), task);
+  return model.run(request({ kind: "tensor", model: model.record, id: info.id, stored: isStored(options) }), task);
 }
 
 /** Checks all that can be checked before anything is allocated or fetched. */
@@ -87,7 +96,7 @@ function begin(
   model: ModelHandle,
   info: TensorInfo,
   options: ReadOptions | undefined,
-  stored = false,
+  stored = isStored(options),
   asNumbers = true,
 ): [Selection, () => Promise<Loaded>] {
   const [{ slice }, task] = [optionsOf(options), Task.start(options, info.byteLength)];
@@ -100,6 +109,8 @@ function begin(
 
 /** @internal */
 export async function readStored(model: ModelHandle, info: TensorInfo, options?: ReadOptions): Promise<Raw> {
+  if (options?.stored === false)
+    fail("INVALID_ARGUMENT", "read gives the stored values. Use readFloat32 for the real ones.");
   if (optionsOf(options).slice === undefined && !info.sparse) {
     const { values } = await model.run(core.storedTensor(model.record, info.id), Task.start(options, info.byteLength));
     return rawOf(info.name, values);
@@ -173,7 +184,9 @@ export async function* floatChunks(
   const loaded = await loading();
   const chunks = readInChunks(model, loaded, selection, "float32", reused);
   const readsAhead = options?.slice === undefined && selection.size > CHUNK_SIZE;
-  for await (const { index, bytes } of readsAhead ? model.readingAhead([info], false, loaded.task, chunks) : chunks) {
+  for await (const { index, bytes } of readsAhead
+    ? model.readingAhead([info], isStored(options), loaded.task, chunks)
+    : chunks) {
     yield { index, values: new Float32Array(buffer, 0, bytes.length / 4) };
   }
 }
@@ -182,11 +195,11 @@ export async function* floatChunks(
 export async function readStats(
   model: ModelHandle,
   info: TensorInfo,
-  options?: ReadOptions & StatsOptions & { stored?: boolean },
+  options?: ReadOptions & StatsOptions,
 ): Promise<Stats> {
-  const [bins, stored] = [binsOf(options), optional("stored", options?.stored, "boolean")];
+  const bins = binsOf(options);
   return statsOf(
-    await runOnTensor(model, info, options, (target) => core.stats(target, encodeSlice(options?.slice), bins), stored),
+    await runOnTensor(model, info, options, (target) => core.stats(target, encodeSlice(options?.slice), bins)),
   );
 }
 
@@ -194,10 +207,10 @@ export async function readStats(
 export async function readOverview(
   model: ModelHandle,
   info: TensorInfo,
-  options: ReadOptions & { rows: number; columns: number; stored?: boolean },
+  options: ReadOptions & { rows?: number; columns?: number },
 ): Promise<Overview> {
   const given = optionsOf(options);
-  const [{ slice, shape }, loading] = begin(model, info, options, optional("stored", given.stored, "boolean"));
+  const [{ slice, shape }, loading] = begin(model, info, options);
   const size = overviewSize(given);
   call(core.checkOverview(shape, size));
   const { target, host, task } = await loading();

@@ -1,5 +1,5 @@
 // What `onnx-tensors/write` uses of this bundle. A copy of its own would have another TensorError, scheduler and pool.
-import { integer, oneOf, optional, optionsOf, refuse } from "../base/arguments.js";
+import { integer, knownOptions, oneOf, optional, optionsOf, refuse } from "../base/arguments.js";
 import { allocateBytes, concat } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import { taskStream } from "../base/streams.js";
@@ -15,6 +15,7 @@ export const shared = {
   concat,
   fail,
   integer,
+  knownOptions,
   Loader,
   oneOf,
   optional,

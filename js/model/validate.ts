@@ -1,4 +1,4 @@
-import { optional, optionsOf } from "../base/arguments.js";
+import { knownOptions, optional, TASK_OPTIONS } from "../base/arguments.js";
 import { type Diagnostic, knownFacts, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
@@ -8,9 +8,9 @@ export async function validate(
   model: ModelHandle,
   options?: TaskOptions & { values?: boolean },
 ): Promise<Diagnostic[]> {
-  const readsValues = optional("values", optionsOf(options).values, "boolean") ?? false;
+  const readsValues = optional("values", knownOptions(options, [...TASK_OPTIONS, "values"]).values, "boolean") ?? false;
   const found = await model.run(core.validate(model.record, readsValues), Task.start(options, model.byteLength));
-  return found.map(({ tensor: tensorId, isError, warning, index, error }) => {
+  return found.map(({ tensor: tensorId, isError, warning, index, isIntended, error }) => {
     const tensor = model.tensors[tensorId]?.name ?? "";
     return {
       severity: isError ? "error" : "warning",
@@ -19,6 +19,7 @@ export async function validate(
       tensor,
       tensorId,
       ...(index === null ? {} : { index }),
+      ...(warning === "NON_FINITE" ? { intended: isIntended } : {}),
       ...knownFacts(error),
     };
   });

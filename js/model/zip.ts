@@ -28,28 +28,25 @@ function safeName({ name, id }: Named): string {
   return safe.slice(0, read) || `tensor_${id}`;
 }
 
-/** Unique, and unless `isExact` even where case is ignored. A name that needs no change is the first to keep it. */
-export function entryNames<T extends Named>(tensors: readonly T[], isExact: boolean): Map<T, string> {
+/** Unique. A name that needs no change is the first to keep it. */
+export function entryNames<T extends Named>(tensors: readonly T[]): Map<T, string> {
   const [names, copies] = [new Map<T, string>(), new Map<string, number>()];
-  const keyOf = (name: string): string => (isExact ? name : name.toLowerCase());
   const claim = (tensor: T, name: string): boolean => {
     // NumPy would answer the key "w.npy" with the file of "w".
-    const isShadowed = copies.has(`${name}.npy`) || copies.has(keyOf(name.replace(/\.npy$/, "")));
-    if (isShadowed || copies.has(keyOf(name))) return false;
-    copies.set(keyOf(name), 1);
+    const isShadowed = copies.has(`${name}.npy`) || copies.has(name.replace(/\.npy$/, ""));
+    if (isShadowed || copies.has(name)) return false;
+    copies.set(name, 1);
     return Boolean(names.set(tensor, name));
   };
   const stemOf = (tensor: T): string =>
-    isExact && tensor.name.length <= MAX_EXACT_CHARACTERS && !UNSAFE_PATH.test(tensor.name)
-      ? tensor.name
-      : safeName(tensor);
+    tensor.name.length <= MAX_EXACT_CHARACTERS && !UNSAFE_PATH.test(tensor.name) ? tensor.name : safeName(tensor);
   const unchanged = tensors.filter((tensor) => stemOf(tensor) === tensor.name);
   for (const tensor of unchanged.sort((a, b) => a.scope.length - b.scope.length)) claim(tensor, tensor.name);
   for (const tensor of tensors.filter((tensor) => !names.has(tensor))) {
     const stem = stemOf(tensor);
     for (let name = stem; !claim(tensor, name);) {
-      const copy = (copies.get(keyOf(stem)) ?? 1) + 1;
-      copies.set(keyOf(stem), copy);
+      const copy = (copies.get(stem) ?? 1) + 1;
+      copies.set(stem, copy);
       name = `${stem}_${copy}`;
     }
   }

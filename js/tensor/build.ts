@@ -1,5 +1,5 @@
 // Makes a tensor's raw data from a caller's array or bytes.
-import { classOf, optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
+import { classOf, knownOptions, optional, refuse, shapeOf } from "../base/arguments.js";
 import { allocate, concat, viewOf } from "../base/bytes.js";
 import { arrayOf } from "../engine/files.js";
 import * as core from "../engine/generated.js";
@@ -106,7 +106,7 @@ function describe(kind: Kind, shape: unknown, options: Partial<TensorOptions>): 
 }
 
 export function fromArray(data: unknown, shape: unknown, given?: TensorOptions & { dtype?: DType }): Raw {
-  const options = optionsOf(given);
+  const options = knownOptions(given, ["name", "memoryFormat", "dtype"]);
   const own = dtypeOfArray(data);
   if (!own && !Array.isArray(data)) refuse("data", "a typed array or a plain array", data);
   const elements = data as readonly unknown[];
@@ -129,7 +129,7 @@ export function fromArray(data: unknown, shape: unknown, given?: TensorOptions &
 }
 
 export function fromRawBytes(bytes: unknown, dtype: unknown, shape: unknown, given?: TensorOptions): Raw {
-  const [options, data, kind] = [optionsOf(given), viewOf(bytes), kindOf(dtype)];
+  const [options, data, kind] = [knownOptions(given, ["name", "memoryFormat"]), viewOf(bytes), kindOf(dtype)];
   if (kind.name === "string") fail("UNSUPPORTED", 'dtype "string" has no raw layout. Use Tensor.from.');
   const [raw, rank] = [{ ...describe(kind, shape, options), data }, channelsLastRank(options.memoryFormat)];
   call(core.checkLength(kind.name, raw.shape, data.length, true));

@@ -1,5 +1,5 @@
 // The two public classes, which check arguments and own arrays. Each can be made of the other.
-import { integer, optional, optionsOf, refuse, shapeOf } from "../base/arguments.js";
+import { integer, knownOptions, optional, refuse, shapeOf } from "../base/arguments.js";
 import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import * as core from "../engine/generated.js";
@@ -35,6 +35,8 @@ import {
   partsOfStored,
   type SparseParts,
 } from "./sparse.js";
+
+const QUANTIZATION_OPTIONS = ["scale", "zeroPoint", "axis", "blockSize"] as const;
 
 function parse(bytes: Bytes, isSparse: boolean): readonly [name: string, core.StoredTensor] {
   const id = viewOf(bytes);
@@ -113,7 +115,7 @@ export class Tensor {
   /** A new array that the caller owns. */
   values(options?: { memoryFormat?: MemoryFormat }): Values<ArrayBuffer> {
     const raw = this.#raw;
-    const rank = options === undefined ? 0 : channelsLastRank(optionsOf(options).memoryFormat);
+    const rank = options === undefined ? 0 : channelsLastRank(knownOptions(options, ["memoryFormat"]).memoryFormat);
     if (rank === 0) return valuesIn(raw, carried(raw));
     const width = carriedWidth(raw.kind);
     const bytes = width * 8 === raw.kind.bits ? canonical(raw) : new Uint8Array(carried(raw));
@@ -136,7 +138,7 @@ export class Tensor {
   ): Float32Array<Memory>;
   toFloat32(options?: Partial<LinearQuantization> & { out?: Float32Array }): Float32Array {
     if (options === undefined && this.dtype === "float32") return copyFloats(this.#raw);
-    const given = optionsOf(options);
+    const given = knownOptions(options, [...QUANTIZATION_OPTIONS, "out"]);
     const [raw, target] = [this.#raw, targetOf(this.#raw, givenOf(given))];
     const out =
       given.out === undefined ? null : filledPart(given.out, raw.size, [raw.data, given.scale, given.zeroPoint]);
@@ -146,7 +148,7 @@ export class Tensor {
 
   /** A cursor over the values that `toFloat32` gives. */
   decoder(quantization?: LinearQuantization): Decoder {
-    return new Cursor(this.#raw, optionsOf(quantization, "quantization"));
+    return new Cursor(this.#raw, knownOptions(quantization, QUANTIZATION_OPTIONS, "quantization"));
   }
 
   /** One index per axis; a negative one counts from the end. A complex element is [real, imaginary]. */
@@ -171,7 +173,7 @@ export class Tensor {
 
   /** Of the stored values, in their stored precision. UNSUPPORTED for strings and complex numbers. */
   stats(options?: StatsOptions): Stats {
-    return statsOf(call(core.stats(targetOf(this.#raw), [], binsOf(options))));
+    return statsOf(call(core.stats(targetOf(this.#raw), [], binsOf(knownOptions(options, ["bins"])))));
   }
 
   /** Keeps the elements whose bits are not all zero (for strings, those that are not empty). */
@@ -268,6 +270,9 @@ export class SparseTensor {
 
   /** A SparseTensorProto, after its length if `delimited`. Keeps what `Tensor.encode` keeps. */
   encode(options?: { delimited?: boolean }): Uint8Array<ArrayBuffer> {
-    return encodeSparse(this.#parts, optional("delimited", optionsOf(options).delimited, "boolean") ?? false);
+    return encodeSparse(
+      this.#parts,
+      optional("delimited", knownOptions(options, ["delimited"]).delimited, "boolean") ?? false,
+    );
   }
 }

@@ -5,6 +5,7 @@ pub mod by_axis;
 pub mod distance;
 mod held;
 pub mod histogram;
+pub mod mask;
 pub mod non_finite;
 pub mod overview;
 pub mod pair;

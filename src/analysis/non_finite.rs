@@ -24,6 +24,8 @@ pub struct NonFiniteScan {
     /// NaNs and infinities together.
     pub non_finite: Occurrences,
     pub nans: u64,
+    /// How many are -infinity.
+    pub masked: u64,
     pub overflows: Occurrences,
     /// Two for complex numbers.
     numbers_per_element: u64,
@@ -67,5 +69,6 @@ impl Sink for NonFiniteScan {
         seen.first = Some(seen.first.unwrap_or(u64::MAX).min(position / self.numbers_per_element));
         seen.count += count;
         self.nans += count * u64::from(value.is_nan());
+        self.masked += count * u64::from(value == f64::NEG_INFINITY);
     }
 }

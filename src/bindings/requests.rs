@@ -15,6 +15,7 @@ use crate::base::host::{File, FileId};
 use crate::base::shape::{Shape, TensorType};
 use crate::catalog::Opened;
 use crate::catalog::feeds::{self, Feed};
+use crate::compare::names::stem;
 use crate::compare::pair::{Pair, error_by_axis, error_overview};
 use crate::compare::{Comparison, Options, compare};
 use crate::decode::gather;
@@ -56,6 +57,7 @@ requests! { task, host;
     expect_tensors(model: OpenModel, ids: Vec<usize>, stored: bool) -> () = reads::expect(task, model, &ids, stored).await?;
     side_files(model: OpenModel) -> Vec<SideFile> = side_files(task, model).await?;
     normalize_location(location: String) -> Option<String> = external::normalize(location.as_bytes()).ok();
+    name_stems(names: Vec<String>) -> Vec<String> = names.iter().map(|name| stem(name).into()).collect();
     validate(model: OpenModel, values: bool) -> Vec<Diagnostic> = validate(task, model, values).await?;
     compare(reference: OpenModel, candidate: OpenModel, options: Options) -> Comparison =
         compare(task, [reference, candidate], options).await?;

@@ -1,11 +1,14 @@
 //! All that is known of one tensor.
 
-use super::info::TensorInfo;
+use super::info::{Role, TensorInfo};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, error};
 use crate::decode::weight::{Origin, Weight};
+
+/// The remedy for codes without real values.
+pub const STORED_HINT: &str = "The stored values can still be read.";
 
 /// A start and an end in the model's file.
 pub type Span = (u64, u64);
@@ -13,7 +16,7 @@ pub type Span = (u64, u64);
 #[derive(Default, Encoded)]
 pub struct Entry {
     pub info: TensorInfo,
-    /// `None` if the tensor is broken. A sound one with a problem cannot be dequantized.
+    /// `None` if the tensor is broken. One that has a problem all the same is quantized wrongly.
     pub storage: Option<Storage>,
     pub quantized: Option<Box<Quantized>>,
     pub clues: Clues,
@@ -80,23 +83,6 @@ pub struct PendingCheck {
     pub error: Error,
 }
 
-/// What pairing goes by, apart from the public description.
-#[derive(Default, Encoded)]
-pub struct Clues {
-    /// Whether its name says more than a counter does.
-    pub has_name: bool,
-    /// The same for its label, or for its name if it has none.
-    pub has_label: bool,
-    /// A hash of the way down to its graph or function.
-    pub scope: u64,
-    /// A hash of the module or the name of its first consumer.
-    pub place: Option<u64>,
-    /// That consumer's position in the model, and its input.
-    pub order: Option<(usize, usize)>,
-    /// Whether that consumer takes it with its last two axes swapped.
-    pub is_transposed: Option<bool>,
-}
-
 impl Part {
     /// Its size in the raw layout.
     pub fn byte_length(&self) -> u64 {
@@ -133,23 +119,109 @@ impl Entry {
         }
     }
 
-    /// Why what is read of it is only codes, where reading does not fail for that.
-    pub fn unresolved_error(&self) -> Option<Error> {
-        self.info
-            .unresolved
-            .as_ref()
-            .filter(|_| self.info.problem.is_none())
-            .map(|why| error!(Unsupported, "{why}"))
-    }
-
     /// How to decode the tensor with this id: its `stored` values, or else its real ones. Fails if it is
     /// broken or cannot be dequantized.
     pub fn weight(&self, id: usize, stored: bool) -> Result<Weight> {
         let dtype = self.storage()?.values.dtype;
-        match (&self.info.problem, &self.quantized) {
-            (Some(problem), _) if !stored => Err(problem.clone()),
-            (_, Some(quantized)) if !stored => Ok(quantized.weight.clone()),
+        match (&self.info.problem, &self.info.unresolved, &self.quantized) {
+            (Some(problem), ..) if !stored => Err(problem.clone()),
+            (_, Some(why), _) if !stored => Err(error!(Unsupported, "{why}").hint(STORED_HINT)),
+            (.., Some(quantized)) if !stored => Ok(quantized.weight.clone()),
             _ => Ok(Weight::plain(dtype, Origin::Tensor { id, nnz: self.info.nnz.map(|nnz| nnz as u64) })),
         }
+    }
+}
+
+/// What a model says of a tensor's place and purpose, beyond its public description.
+#[derive(Clone, Copy, Default, Encoded)]
+pub struct Clues {
+    /// Whether its name says more than a counter does.
+    pub has_name: bool,
+    /// The same for its label, or for its name if it has none.
+    pub has_label: bool,
+    /// A hash of the way down to its graph or function.
+    pub scope: u64,
+    /// A checkpoint has no graph, so its tensors have none.
+    pub consumer: Option<Consumer>,
+}
+
+/// The first node in which a tensor meets run-time data.
+#[derive(Clone, Copy, Encoded)]
+pub struct Consumer {
+    /// Its position in the model.
+    pub node: usize,
+    pub input: usize,
+    pub usage: Usage,
+    /// Whether the tensor's last two axes are swapped against the layout that `usage` states.
+    pub is_transposed: bool,
+    /// A hash of its operator and of the input.
+    pub port: u64,
+    /// A hash of its module, or else of its name.
+    pub place: Option<u64>,
+    /// A hash of the name that PyTorch gives a tensor in this place, such as `layer.0.dense.weight`.
+    pub place_label: Option<u64>,
+    /// The node whose result a bias is added to, or a batch norm applied to.
+    pub follows: Option<usize>,
+    /// A batch norm's.
+    pub epsilon: Option<f32>,
+}
+
+/// What a consumer does with a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encoded)]
+pub enum Usage {
+    /// A matrix product, with the layout `[in, out]`.
+    Linear,
+    /// A convolution: `[out, in, ...]`.
+    Kernel,
+    /// A transposed convolution: `[in, out, ...]`.
+    TransposedKernel,
+    /// Matrices of `[directions, gates × hidden, in]`, and their biases.
+    Lstm,
+    Gru,
+    /// Rows are looked up.
+    Table,
+    Gain,
+    Bias,
+    /// A batch norm's running statistics.
+    Mean,
+    Variance,
+    /// It is added to attention scores.
+    Scores,
+    /// A bound, a value to fill with, or the like.
+    Setting,
+    Other,
+}
+
+impl Usage {
+    pub fn is_matrix(self) -> bool {
+        matches!(self, Self::Linear | Self::Kernel | Self::TransposedKernel | Self::Lstm | Self::Gru)
+    }
+
+    /// Whether a tensor that is used in this way has been learned, as a rule.
+    pub fn is_learned(self) -> bool {
+        !matches!(self, Self::Scores | Self::Setting | Self::Other)
+    }
+}
+
+/// How frameworks end the name of a layer's matrix or gain.
+pub const WEIGHT_WORDS: &[&str] = &["weight", "kernel", "gamma", "scale", "embedding", "embeddings"];
+
+impl Entry {
+    pub fn usage(&self) -> Option<Usage> {
+        self.clues.consumer.map(|consumer| consumer.usage)
+    }
+
+    /// Whether only its values can tell it from a mask. GPT-2 calls its mask `attn.bias`.
+    pub fn may_be_mask(&self) -> bool {
+        let name = &self.info.name;
+        let is_named_as_learned = WEIGHT_WORDS.iter().any(|word| name.ends_with(word))
+            || name.ends_with("bias") && self.info.shape.len() < 2;
+        let is_used_as_learned = self
+            .usage()
+            .is_some_and(|usage| usage.is_matrix() || matches!(usage, Usage::Gain | Usage::Variance));
+        self.info.role == Role::Weight
+            && self.quantized.is_none()
+            && !is_named_as_learned
+            && !is_used_as_learned
     }
 }

@@ -5,7 +5,7 @@ mod fingerprint;
 mod fused;
 mod groups;
 mod member;
-mod names;
+pub mod names;
 mod nearest;
 pub mod pair;
 mod pairing;

@@ -46,10 +46,7 @@ impl Pair {
         let access = if is_whole && !self.transposed { Access::Whole } else { Access::Slice };
         let side = async |loader: &mut Loader, id| {
             let entry = loader.catalog.entry(task.host(), id)?;
-            let values = match entry.unresolved_error() {
-                Some(error) => Err(error),
-                None => loader.values(task.part(0.0, 0.0), id, &entry, false, access).await,
-            };
+            let values = loader.values(task.part(0.0, 0.0), id, &entry, false, access).await;
             values.map_err(|error| error.in_tensor(&entry.info.name))
         };
         Ok([side(&mut loaders[0], self.reference).await?, side(&mut loaders[1], self.candidate).await?])

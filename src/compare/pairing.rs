@@ -74,16 +74,17 @@ impl Pairing {
     /// Two whole tensors, turned as their shapes or else their consumers say. `None` if they do not fit.
     pub fn whole(&self, ids: [usize; 2], by: MatchedBy) -> Option<Match> {
         let (mine, theirs) = (&self.members[0][ids[0]], &self.members[1][ids[1]]);
-        let (transposed, doubt) =
-            match (fits(&mine.shape, &theirs.shape), mine.clues.is_transposed, theirs.clues.is_transposed) {
-                ((false, false), ..) => return None,
-                ((true, true), Some(mine), Some(theirs)) => (mine != theirs, Doubt::Orientation),
-                ((true, true), mine, theirs) => (mine.or(theirs) == Some(true), Doubt::Unoriented),
-                // A column against a row reads the same either way, and is called what it is.
-                ((straight, _), ..) => {
-                    (!straight || is_column_and_row(&mine.shape, &theirs.shape), Doubt::None)
-                }
-            };
+        let (transposed, doubt) = match (
+            fits(&mine.shape, &theirs.shape),
+            mine.clues.consumer.map(|c| c.is_transposed),
+            theirs.clues.consumer.map(|c| c.is_transposed),
+        ) {
+            ((false, false), ..) => return None,
+            ((true, true), Some(mine), Some(theirs)) => (mine != theirs, Doubt::Orientation),
+            ((true, true), mine, theirs) => (mine.or(theirs) == Some(true), Doubt::Unoriented),
+            // A column against a row reads the same either way, and is called what it is.
+            ((straight, _), ..) => (!straight || is_column_and_row(&mine.shape, &theirs.shape), Doubt::None),
+        };
         Some(Match { ids, cuts: [None; 2], transposed, by, doubt })
     }
 
@@ -126,7 +127,8 @@ impl Pairing {
         for (round, (key, is_strong)) in rounds.into_iter().enumerate() {
             let by = if matches!(round, 3 | 4 | 8) { MatchedBy::Graph } else { MatchedBy::Name };
             for pair in self.sharing(key, by, false) {
-                let places = [0, 1].map(|side| self.members[side][pair.ids[side]].clues.place);
+                let places = [0, 1]
+                    .map(|side| self.members[side][pair.ids[side]].clues.consumer.and_then(|c| c.place));
                 let is_displaced = places[0].zip(places[1]).is_some_and(|(mine, theirs)| mine != theirs);
                 self.add(pair);
                 if round > 3 || is_displaced {
@@ -158,7 +160,7 @@ impl Pairing {
     fn neighbours(&self, side: usize, is_after: bool) -> Vec<Option<u64>> {
         let mut order: Vec<Keyed> = Vec::new();
         for (id, member) in (0..).zip(&self.members[side]).filter(|(_, member)| member.is_weight()) {
-            order.extend(member.clues.order.map(|(node, input)| [node as u64, input as u64, id]));
+            order.extend(member.clues.consumer.map(|c| [c.node as u64, c.input as u64, id]));
         }
         order.sort_unstable();
         if is_after {

@@ -124,11 +124,28 @@ pub struct SideFile {
     pub location: String,
     /// Why it cannot be used.
     pub problem: Option<Error>,
+    /// Why it is probably not this model's, although it can be read.
+    pub warning: Option<Error>,
+    /// The id of the tensor that ends last in it.
+    #[encoded(skip)]
+    pub(crate) last_tensor: usize,
+}
+
+/// Exporters give the side files of all their variants one name, and a longer one reads without an error.
+fn excess(part: &Part, size: u64) -> Option<Error> {
+    let Place::SideFile { location, file_size: None, .. } = &part.place else { return None };
+    let end = end_of(part);
+    let is_padding = size - end <= (end / 20).max(4 << 10) || size == end.next_multiple_of(64 << 10);
+    let error = error!(
+        ExternalData,
+        "It has {size} bytes, but the model uses only the first {end}. It is probably another variant's side file."
+    );
+    (!is_padding).then(|| error.counts(end, size).in_side_file(location))
 }
 
 /// Checks each side file against the tensor that ends last in it.
 pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {
-    let (mut ids, mut last) = (Interner::default(), Vec::<Part>::new());
+    let (mut ids, mut last) = (Interner::default(), Vec::<(usize, Part)>::new());
     for id in 0..model.catalog.count {
         if id % TENSORS_PER_STEP == 0 {
             task.part(0.0, 0.0).pause().await?;
@@ -136,19 +153,22 @@ pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile
         for part in model.catalog.entry(task.host(), id)?.parts() {
             let Some(location) = part.location() else { continue };
             match last.get_mut(ids.id(location.as_bytes())) {
-                Some(known) if end_of(known) < end_of(part) => *known = part.clone(),
+                Some(known) if end_of(&known.1) < end_of(part) => *known = (id, part.clone()),
                 Some(_) => {}
-                None => last.push(part.clone()),
+                None => last.push((id, part.clone())),
             }
         }
     }
     let (mut files, mut checked, total, mut done) =
         (Files::new(model.file), Vec::new(), last.len() as u64, 0);
-    for part in last {
+    for (last_tensor, part) in last {
         let task = task.next_part(&mut done, 1, total);
         task.pause().await?;
         let problem = survivable(files.range(task, &part).await)?.err();
-        checked.push(SideFile { location: part.location().unwrap_or_default().into(), problem });
+        let location = part.location().unwrap_or_default();
+        let warning =
+            if problem.is_none() { excess(&part, files.side_file(task, location).await?.size) } else { None };
+        checked.push(SideFile { location: location.into(), problem, warning, last_tensor });
     }
     Ok(checked)
 }

@@ -27,7 +27,7 @@ async function keysOf(archive: Blob): Promise<string[]> {
 function omission(info: TensorInfo, stored: boolean) {
   if (!hasStoredValues(info)) return "broken";
   if (isTooSparse(info, info.shape)) return "vast";
-  return info.problem && !stored ? "unknown" : undefined;
+  return (info.problem ?? info.unresolved) && !stored ? "unknown" : undefined;
 }
 
 export async function modelNpz({ model: handle, stored }: { model: number; stored: boolean }, task: TaskOptions) {
@@ -35,7 +35,7 @@ export async function modelNpz({ model: handle, stored }: { model: number; store
   const leftOut = (why: ReturnType<typeof omission>) => model.tensors.filter((info) => omission(info, stored) === why);
   const names = (infos: TensorInfo[]) => infos.map(({ name }) => name);
   const tensors = leftOut(undefined);
-  const blob = await blobOf(model.toNpz({ ...task, stored, tensors, exactNames: true }));
+  const blob = await blobOf(model.toNpz({ ...task, stored, tensors }));
   // If the browser could not hold it, saving says so.
   const keys = await keysOf(blob).catch(() => names(tensors));
   return {

@@ -10,12 +10,12 @@ use super::usage;
 use super::wire::open::{mistaken_format, scan};
 use super::wire::schema::Message;
 use crate::base::dtype::DType;
-use crate::base::error::Result;
+use crate::base::error::{Code, Result};
 use crate::base::host::File;
 use crate::base::shape::TensorType;
 use crate::base::task::Task;
 use crate::base::text::{Interner, hash, lossy, mix};
-use crate::catalog::entry::{Entry, Quantized};
+use crate::catalog::entry::{Entry, Quantized, STORED_HINT};
 use crate::catalog::header::{Header, Metadata, Opset, Port, Property};
 use crate::catalog::info::{TensorInfo, TensorOrigin};
 use crate::catalog::{CatalogWriter, Opened};
@@ -125,7 +125,6 @@ fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -
     let info = TensorInfo { name, shape: dims, nnz, origin, scope, consumers, ..TensorInfo::default() };
     let mut entry = Entry { info, ..Entry::default() };
     let info = &mut entry.info;
-    info.unresolved = finding.unresolved().map(String::from);
     match finding {
         Finding::Quantized(quantization) => {
             let reading = quantization.reading;
@@ -134,8 +133,11 @@ fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -
             entry.quantized =
                 Some(Box::new(Quantized { weight: reading.weight, checks: quantization.checks }));
         }
-        Finding::Refused(error) => info.problem = Some(error),
-        Finding::Plain | Finding::Unresolved(_) => {}
+        Finding::Unresolved(error) => {
+            info.unresolved = Some(error.message.clone());
+            info.problem = (error.code == Code::InvalidQuantization).then(|| error.hint(STORED_HINT));
+        }
+        Finding::Plain => {}
     }
     match body {
         Ok(body) => {

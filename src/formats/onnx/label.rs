@@ -1,9 +1,10 @@
 //! Names for the tensors that an exporter only numbered.
 
+use super::consumer::{follows, usage};
 use super::graph::{Graph, Node, Source, TensorId, is_among};
 use super::usage::{Consumer, Purpose, Role, consumers, purpose};
-use crate::base::text::{hash, shortened};
-use crate::catalog::entry::Clues;
+use crate::base::text::{hash, mix, shortened};
+use crate::catalog::entry::{self, Clues, Usage};
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
 #[rustfmt::skip]
@@ -41,8 +42,25 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
     let module = names.iter().find_map(|name| module_path(name, role == Role::Constant));
     let place = module.as_ref().map_or(names[0], String::as_bytes);
-    let place = (!place.is_empty()).then(|| hash(place));
-    let clues = Clues { place, order: Some((position, input)), is_transposed: Some(is_transposed), ..clues };
+    let (part, usage) =
+        (part_name(graph, node, input, role), usage(graph, node, input, &tensor.declared.claimed().1));
+    let consumer = entry::Consumer {
+        node: position,
+        input,
+        usage,
+        // On the left of a product, a matrix is [out, in].
+        is_transposed: is_transposed != (usage == Usage::Linear && input == 0),
+        port: mix(hash(node.op_type), input as u64),
+        place: (!place.is_empty()).then(|| hash(place)),
+        place_label: module
+            .as_ref()
+            .filter(|module| is_meaningful(module) && !module.as_bytes().starts_with(node.op_type))
+            .map(|module| hash(format!("{module}.{part}").as_bytes())),
+        follows: follows(graph, node, input),
+        epsilon: (usage == Usage::Variance)
+            .then(|| node.attribute("epsilon").map_or(1e-5, |epsilon| epsilon.f())),
+    };
+    let clues = Clues { consumer: Some(consumer), ..clues };
     if has_name {
         return (None, clues);
     }
@@ -53,7 +71,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
         .as_ref()
         .is_some_and(|layer| is_meaningful(layer) && !layer.as_bytes().starts_with(node.op_type));
     let layer = layer.unwrap_or_else(|| format!("{}_{}", shortened(node.op_type), shortened(names[1])));
-    (Some(format!("{layer}.{}", part_name(graph, node, input, role))), Clues { has_label, ..clues })
+    (Some(format!("{layer}.{part}")), Clues { has_label, ..clues })
 }
 
 /// What PyTorch calls this input of a layer.
@@ -108,6 +126,8 @@ fn layer_of_bias(graph: &Graph, node: &Node) -> Option<String> {
         .into_iter()
         .find_map(|value| {
             let Source::Tensor(id) = graph.values[value?].source else { return None };
-            graph.tensors[id].declared.name.strip_suffix(".bias").map(|layer| shortened(layer.as_bytes()))
+            // Equal biases are stored once, under the name of one of their layers.
+            let name = Some(&graph.tensors[id].declared.name).filter(|_| graph.uses(value).len() == 1)?;
+            name.strip_suffix(".bias").map(|layer| shortened(layer.as_bytes()))
         })
 }

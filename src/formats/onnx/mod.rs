@@ -1,6 +1,7 @@
 //! ONNX: its wire format, standalone messages, shapes, the graph and its quantization.
 
 pub mod catalog;
+mod consumer;
 pub mod graph;
 pub mod label;
 mod links;

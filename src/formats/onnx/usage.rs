@@ -1,8 +1,10 @@
 //! What the graph uses each tensor for: its final consumers, and its role.
 
+use super::consumer::usage;
 use super::graph::{Graph, Node, NodeId, Source, TensorId, TensorOrigin, ValueId, is_among};
 use super::quant::{self, Finding};
 use crate::base::dims;
+use crate::catalog::entry::Usage;
 pub use crate::catalog::info::Role;
 
 /// The search for one tensor's consumers ends after this many edges, which keeps a whole model linear.
@@ -47,7 +49,8 @@ const PURPOSES: [(&str, u32, Purpose); 13] = [
 ];
 
 /// Exporters keep the names of these buffers, which look like weights in the graph.
-const BUFFER_ENDINGS: [&str; 6] = ["mask", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
+const BUFFER_ENDINGS: &[&str] =
+    &["mask", "masked_bias", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
 
 pub fn is_buffer(name: &str) -> bool {
     BUFFER_ENDINGS.iter().any(|end| name.ends_with(end))
@@ -135,6 +138,13 @@ fn is_learned(graph: &Graph, id: TensorId, finding: &Finding) -> bool {
     }
     let consumers = consumers(graph, id);
     let mut purposes = consumers.iter().map(|found| purpose(graph, &graph.nodes[found.node], found.input));
+    // What is added to attention scores is a mask, unless it is named as a module's parameter is.
+    let is_mask =
+        |found: &Consumer| usage(graph, &graph.nodes[found.node], found.input, &shape) == Usage::Scores;
+    let is_parameter = name.contains('.') && !name.ends_with("_output_0") || name.ends_with("bias");
+    if !is_parameter && !consumers.is_empty() && consumers.iter().all(is_mask) {
+        return false;
+    }
     if dims::count(&shape) > 1 {
         return consumers.is_empty() || purposes.any(|purpose| purpose != Some(Purpose::Setting));
     }

@@ -13,7 +13,13 @@ use crate::formats::onnx::tensor::external::normalize;
 /// Whether a file that starts with `head` may be an index. Its `metadata` comes first, and can be long.
 pub fn may_start(head: &[u8]) -> bool {
     let has = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
-    head.trim_ascii_start().starts_with(b"{") && (has(b"\"weight_map\"") || has(b"\"total_size\""))
+    without_byte_order_mark(head).trim_ascii_start().starts_with(b"{")
+        && (has(b"\"weight_map\"") || has(b"\"metadata\""))
+}
+
+/// Editors on Windows put one before the text.
+fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 #[derive(Default)]
@@ -28,7 +34,7 @@ pub struct Index {
 impl Index {
     pub async fn read(task: Task<'_>, file: File, checkpoint: &mut Checkpoint) -> Result<Self> {
         json::check_length(file.size)?;
-        let json = Json::parse(&task.read(file.id.at(0).range(file.size)).await?)
+        let json = Json::parse(without_byte_order_mark(&task.read(file.id.at(0).range(file.size)).await?))
             .map_err(|error| error.within("The safetensors index is unusable"))?;
         checkpoint.add_properties(json.get("metadata"));
         let (mut index, mut locations, map) =

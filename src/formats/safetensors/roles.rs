@@ -6,18 +6,23 @@ use crate::base::dtype::DType;
 use crate::base::text::Interner;
 use crate::catalog::entry::Entry;
 use crate::catalog::info::{Role, TensorInfo};
-use crate::formats::onnx::graph::is_among;
 use crate::formats::onnx::usage::is_buffer;
 
 /// Integers of these names are codes: of GPTQ and AWQ, compressed-tensors, EXL2, HQQ, quanto, MXFP4 and AQLM.
-const CODES: &str = "weight qweight weight_packed compressed q_weight W_q _data blocks codes";
+const CODES: &[&str] =
+    &["weight", "qweight", "weight_packed", "compressed", "q_weight", "W_q", "_data", "blocks", "codes"];
 /// What is appended to the name of a weight to name its scale.
-const SCALE_ENDINGS: &str = "_scale _scales _scale_inv .scale";
-/// The same, to the name of its module.
-const MODULE_SCALES: &str = "scale scales scale_weight _scale";
+const SCALE_ENDINGS: &[&str] = &["_scale", "_scales", "_scale_inv", ".scale"];
+const SCALE_WORDS: &[&str] = &["scale", "scales", "qscale", "scaler", "absmax", "SCB"];
+const ZERO_POINT_WORDS: &[&str] = &["zero", "zeros", "qzeros", "biases", "shift"];
+/// Integers of these names are plain data, whatever stands beside them.
+const DATA_WORDS: &[&str] = &["index", "indices", "idx", "ids", "mask", "shape", "perm", "bitmask"];
 
 const WHY: &str = "It holds a quantizer's codes, and a checkpoint does not say how they decode, \
                    so the real values are unknown.";
+
+const WHY_FLOAT8: &str = "It is float8, and its scale may be in another shard, so the real values are unknown. \
+                          Open the checkpoint's index, if it has one.";
 
 /// A name as its module, with the last dot, and the rest.
 fn split(name: &str) -> (&str, &str) {
@@ -26,36 +31,53 @@ fn split(name: &str) -> (&str, &str) {
         .unwrap_or_default()
 }
 
-fn has_word(leaf: &str, words: &str) -> bool {
-    leaf.split('_').any(|word| is_among(words, word.as_bytes()))
+fn has_word(leaf: &str, words: &[&str]) -> bool {
+    leaf.split('_').any(|word| words.contains(&word))
 }
 
-fn holds_codes(info: &TensorInfo, names: &Interner) -> bool {
-    let (Some(dtype), (module, leaf)) = (info.dtype, split(&info.name)) else { return false };
-    let exists = |stem: &str, endings: &str| {
-        endings.split(' ').any(|ending| names.get(format!("{stem}{ending}").as_bytes()).is_some())
-    };
-    let is_narrow_float = dtype.is_float() && dtype.bits() <= 8;
+/// The names of a checkpoint's tensors, and the modules in which one looks like a scale.
+#[derive(Default)]
+struct Names {
+    tensors: Interner,
+    scaled_modules: Interner,
+}
+
+/// Why a tensor is taken for codes, if it is.
+fn suspicion(info: &TensorInfo, names: &Names) -> Option<&'static str> {
+    let (dtype, (module, leaf)) = (info.dtype?, split(&info.name));
+    let exists = |ending: &&str| names.tensors.get(format!("{}{ending}", info.name).as_bytes()).is_some();
     // bitsandbytes can store its 4-bit codes in any dtype.
-    exists(&info.name, ".absmax")
-        || !has_word(leaf, "scale scales")
-            && (dtype.is_integer() && (is_among(CODES, leaf.as_bytes()) || leaf.ends_with("_blocks"))
-                || (dtype.is_integer() || is_narrow_float) && exists(&info.name, SCALE_ENDINGS)
-                || is_narrow_float && exists(module, MODULE_SCALES))
+    if exists(&".absmax") {
+        return Some(WHY);
+    }
+    let is_narrow_float = dtype.is_float() && dtype.bits() <= 8;
+    if !(dtype.is_integer() || is_narrow_float) || has_word(leaf, SCALE_WORDS) {
+        return None;
+    }
+    let is_matrix = info.shape.iter().filter(|&&size| size != 1).count() > 1;
+    let may_be_weight =
+        is_narrow_float || is_matrix && !has_word(leaf, DATA_WORDS) && !has_word(leaf, ZERO_POINT_WORDS);
+    let is_named_as_codes = dtype.is_integer() && (CODES.contains(&leaf) || leaf.ends_with("_blocks"));
+    let is_beside_scale = may_be_weight && names.scaled_modules.get(module.as_bytes()).is_some();
+    if is_named_as_codes || is_beside_scale || SCALE_ENDINGS.iter().any(exists) {
+        return Some(WHY);
+    }
+    // Only the tensors of a checkpoint that was opened by its index have a location.
+    (is_narrow_float && is_matrix && info.location.is_none()).then_some(WHY_FLOAT8)
 }
 
 /// `is_quantized` says whether its module has codes. Elsewhere, a `scale` is a norm's gain.
 fn role(info: &TensorInfo, is_quantized: bool) -> Role {
     let leaf = split(&info.name).1;
-    let is_parameter = is_quantized || has_word(leaf, "weight input");
+    let is_parameter = is_quantized || has_word(leaf, &["weight", "input"]);
     let is_real = info.dtype.is_some_and(|dtype| dtype.is_float() || dtype == DType::Complex64);
-    if is_parameter && has_word(leaf, "scale scales absmax SCB map") {
+    if is_parameter && (has_word(leaf, SCALE_WORDS) || has_word(leaf, &["map"])) {
         Role::Scale
-    } else if is_parameter && has_word(leaf, "zero zeros qzeros biases shift") {
+    } else if is_parameter && has_word(leaf, ZERO_POINT_WORDS) {
         Role::ZeroPoint
     } else if is_real
         && !is_buffer(leaf)
-        && (dims::count(&info.stored_shape()) != 1 || has_word(leaf, "weight bias"))
+        && (dims::count(&info.stored_shape()) != 1 || has_word(leaf, &["weight", "bias"]))
     {
         Role::Weight
     } else {
@@ -64,14 +86,20 @@ fn role(info: &TensorInfo, is_quantized: bool) -> Role {
 }
 
 pub fn assign(entries: &mut [Entry]) {
-    let (mut names, mut quantized) = (Interner::default(), Interner::default());
+    let (mut names, mut quantized) = (Names::default(), Interner::default());
     for Entry { info, .. } in entries.iter() {
-        names.insert(info.name.as_bytes());
+        names.tensors.insert(info.name.as_bytes());
+        let (module, leaf) = split(&info.name);
+        if has_word(leaf, SCALE_WORDS) {
+            names.scaled_modules.insert(module.as_bytes());
+        }
     }
-    for Entry { info, .. } in entries.iter_mut().filter(|entry| holds_codes(&entry.info, &names)) {
-        info.unresolved = Some(WHY.into());
-        quantized.insert(split(&info.name).0.as_bytes());
-        quantized.insert(format!("{}.", info.name).as_bytes());
+    for Entry { info, .. } in entries.iter_mut() {
+        info.unresolved = suspicion(info, &names).map(String::from);
+        if info.unresolved.is_some() {
+            quantized.insert(split(&info.name).0.as_bytes());
+            quantized.insert(format!("{}.", info.name).as_bytes());
+        }
     }
     for Entry { info, .. } in entries {
         let is_quantized = quantized.get(split(&info.name).0.as_bytes()).is_some();

@@ -3,12 +3,12 @@
 //! The first one describes the weight. What differs in layout is refused at once. Parameters that are
 //! stored apart are compared by value when the weight is read.
 
-use super::failure::{Outcome, TraceFailure};
 use super::{PendingCheck, Quantization, Reading};
 use crate::base::dims;
 use crate::base::encoding::Encoded;
-use crate::base::error::error;
+use crate::base::error::{Result, error};
 use crate::base::text::Interner;
+use crate::catalog::entry::STORED_HINT;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};
 use crate::formats::onnx::graph::Node;
@@ -23,7 +23,7 @@ pub struct Agreement<'a> {
 }
 
 impl<'a> Agreement<'a> {
-    pub fn add(&mut self, node: &'a Node<'a>, rival: Box<Reading>, is_partial: bool) -> Outcome<()> {
+    pub fn add(&mut self, node: &'a Node<'a>, rival: Box<Reading>, is_partial: bool) -> Result<()> {
         self.is_partial |= is_partial;
         let Some((first_node, reading)) = &self.first else {
             self.first = Some((node, rival));
@@ -48,7 +48,7 @@ impl<'a> Agreement<'a> {
             self.checks.push(PendingCheck {
                 sides: sides.into(),
                 count,
-                error: disagreement(what).hint("The stored values can still be read."),
+                error: disagreement(what).hint(STORED_HINT),
             })
         };
         let (mine, theirs, count) = (&reading.weight, &rival.weight, dims::count(&reading.shape));
@@ -56,7 +56,7 @@ impl<'a> Agreement<'a> {
             || mine.codes != theirs.codes
             || mine.groups.is_some() != theirs.groups.is_some()
         {
-            return Err(TraceFailure::Refused(disagreement("how its codes are packed")));
+            return Err(disagreement("how its codes are packed"));
         }
         if mine == theirs || !self.seen.insert(&theirs.to_bytes()) {
             return Ok(());
@@ -73,7 +73,7 @@ impl<'a> Agreement<'a> {
             let grid = match [parameters[0].grid, parameters[1].grid] {
                 [Grid::WHOLE, grid] | [grid, Grid::WHOLE] => grid,
                 [grid, other] if grid == other => grid,
-                _ => return Err(TraceFailure::Refused(disagreement("axis or block size"))),
+                _ => return Err(disagreement("axis or block size")),
             };
             if parameters[0] != parameters[1] {
                 let sides = parameters.map(|parameter| {

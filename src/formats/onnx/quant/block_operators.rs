@@ -3,24 +3,25 @@
 use super::Reading;
 use super::context::{Context, Subject};
 use super::evaluate::{Constant, Evaluated};
-use super::failure::{Outcome, invalid, require, unsupported};
+use super::failure::{invalid, require, unsupported};
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
 use crate::base::dims;
 use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::base::text::list;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Codes, Origin, Weight};
 use crate::formats::onnx::graph::Node;
 use crate::kernels::Format;
 
-fn positive(node: &Node, name: &str, default: Option<i64>) -> Outcome<u64> {
+fn positive(node: &Node, name: &str, default: Option<i64>) -> Result<u64> {
     let value = node.integer(name).or(default).ok_or_else(|| invalid!("The attribute {name} is missing."))?;
     require!(value > 0, "The attribute {name} is {value}, but must be positive.");
     Ok(value as u64)
 }
 
-fn code_type(bits: Option<i64>) -> Outcome<DType> {
+fn code_type(bits: Option<i64>) -> Result<DType> {
     match bits.unwrap_or(4) {
         2 => Ok(DType::Uint2),
         4 => Ok(DType::Uint4),
@@ -30,7 +31,7 @@ fn code_type(bits: Option<i64>) -> Outcome<DType> {
 }
 
 /// The bytes of a tensor that is stored as `dtype`, to be read as something else.
-fn stored_bytes(weight: &Weight, dtype: DType) -> Outcome<Codes> {
+fn stored_bytes(weight: &Weight, dtype: DType) -> Result<Codes> {
     let codes = weight.codes;
     let is_stored = weight.is_plain() && !matches!(codes.origin, Origin::Constant(_)) && !codes.is_sparse();
     if is_stored && codes.format == Format::Plain(dtype) {
@@ -40,14 +41,14 @@ fn stored_bytes(weight: &Weight, dtype: DType) -> Outcome<Codes> {
 }
 
 /// A weight's bytes, and the shape in which the operator sees them.
-fn bytes_of(subject: &Subject) -> Outcome<(Codes, Vec<u64>)> {
+fn bytes_of(subject: &Subject) -> Result<(Codes, Vec<u64>)> {
     let shape = subject.ordered_shape()?;
     require!(subject.dtype == DType::Uint8, "The weight is {}, but must be uint8.", subject.dtype);
     Ok((stored_bytes(&subject.weight, DType::Uint8)?, shape))
 }
 
 /// Accepts `shape`, or the same number of elements in one axis.
-fn require_shape_or_flat(parameter: &Constant, shape: &[u64]) -> Outcome<()> {
+fn require_shape_or_flat(parameter: &Constant, shape: &[u64]) -> Result<()> {
     if parameter.shape == [dims::count(shape)] { Ok(()) } else { parameter.require_shape(shape) }
 }
 
@@ -59,7 +60,7 @@ fn zeros_shape(scales: &[u64], dtype: DType) -> Vec<u64> {
 }
 
 /// Reads such zero points as `dtype`, in rows of `length`.
-fn unpack_zeros(zero: &mut Constant, dtype: DType, length: u64) -> Outcome<()> {
+fn unpack_zeros(zero: &mut Constant, dtype: DType, length: u64) -> Result<()> {
     zero.require_dtype(DType::Uint8)?;
     if dtype != DType::Uint8 {
         let stride = dtype.byte_length(length) * (8 / dtype.bits());
@@ -90,18 +91,18 @@ fn assemble(
 }
 
 /// Unpacking multiplies a size that was valid for bytes.
-fn check_codes(shape: &[u64]) -> Outcome<()> {
+fn check_codes(shape: &[u64]) -> Result<()> {
     require!(dims::count(shape) < 1 << 53, "The weight unpacks to more than 2^53 codes.");
     Ok(())
 }
 
 /// The shape of the codes in bytes of this shape, which are packed along the last axis.
-fn unpacked_shape(mut shape: Vec<u64>, dtype: DType) -> Outcome<Vec<u64>> {
+fn unpacked_shape(mut shape: Vec<u64>, dtype: DType) -> Result<Vec<u64>> {
     shape.last_mut().into_iter().for_each(|length| *length = length.saturating_mul(8 / dtype.bits()));
     check_codes(&shape).map(|()| shape)
 }
 
-pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
+pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Reading>> {
     let groups = context.optional(node.input(4), "g_idx")?;
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let (bytes, found_shape) = bytes_of(subject)?;
@@ -147,7 +148,7 @@ pub fn n_bits(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<
     Ok(reading)
 }
 
-pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
+pub fn gathered_blocks(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Reading>> {
     let (scale, mut zero) = context.scale_and_zero(node.input(2), node.input(3))?;
     let axis = node.integer("quantize_axis").unwrap_or(1);
     let spans_axis = node.integer("block_size") == Some(0);
@@ -186,7 +187,7 @@ pub fn experts(
     subject: &Subject,
     node: &Node,
     [codes, scale, zero]: [usize; 3],
-) -> Outcome<Box<Reading>> {
+) -> Result<Box<Reading>> {
     let own_bits = ["fc1_expert_weight_bits", "fc2_expert_weight_bits", "fc3_expert_weight_bits"][codes / 3];
     let bits = node.integer(own_bits).or(node.integer("expert_weight_bits"));
     let is_integer = node
@@ -219,7 +220,7 @@ pub fn experts(
     Ok(assemble(node, bytes.read_as(dtype, 0, 0), &shape, spread, scale, zero))
 }
 
-pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
+pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Reading>> {
     let (scale, _) = context.scale_and_zero(node.input(2), None)?;
     let (bytes, _) = bytes_of(subject)?;
     let (shape, size) =

@@ -1,11 +1,12 @@
 //! What the operators' rules are written in: the graph, and a weight on its way through it.
 
 use super::evaluate::{Constant, MAX_EVALUATED_NODES};
-use super::failure::{Outcome, TraceFailure, unresolved, unsupported};
+use super::failure::{unresolved, unsupported};
 use super::spread::Fitted;
 use super::view::{RESHAPING, View};
 use crate::base::dims;
 use crate::base::dtype::DType;
+use crate::base::error::{Error, Result};
 use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Node, Source, TensorId, ValueId};
 use std::cell::Cell;
@@ -58,7 +59,7 @@ impl Subject<'_> {
     }
 
     /// The failure for parameters that cannot be mapped back to the stored elements.
-    pub fn unmapped(&self) -> TraceFailure {
+    pub fn unmapped(&self) -> Error {
         if self.is_constant {
             unsupported("Moving elements in this way between a weight and its scales")
         } else {
@@ -66,7 +67,7 @@ impl Subject<'_> {
         }
     }
 
-    pub fn ordered_shape(&self) -> Outcome<Vec<u64>> {
+    pub fn ordered_shape(&self) -> Result<Vec<u64>> {
         self.view.ordered_shape().ok_or_else(|| self.unmapped())
     }
 }
@@ -114,7 +115,7 @@ impl<'a> Context<'a> {
     }
 
     /// Call it for each edge that a trace crosses.
-    pub fn cross_edge(&self) -> Outcome<()> {
+    pub fn cross_edge(&self) -> Result<()> {
         let left = self.edges_left.get().checked_sub(1);
         self.edges_left.set(left.ok_or_else(|| unresolved("The graph has too many paths to follow"))?);
         Ok(())
@@ -174,7 +175,7 @@ impl<'a> Context<'a> {
         &self,
         scale: Option<ValueId>,
         zero: Option<ValueId>,
-    ) -> Outcome<(Constant, Option<Constant>)> {
+    ) -> Result<(Constant, Option<Constant>)> {
         let (scale, zero) = (self.constant(scale, "scale")?, self.optional(zero, "zero point")?);
         scale.require_float()?;
         Ok((scale, zero))

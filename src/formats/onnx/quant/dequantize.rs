@@ -3,15 +3,16 @@
 use super::Reading;
 use super::context::{Context, Subject, is_full_float, is_narrow};
 use super::evaluate::Constant;
-use super::failure::{Outcome, require, unresolved, unsupported};
+use super::failure::{require, unresolved, unsupported};
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
 use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::decode::weight::{Parameter, Step, Weight};
 use crate::formats::onnx::graph::{Domain, Node};
 use crate::kernels::{Format, Operation};
 
-fn parameters(context: &Context, subject: &Subject, node: &Node) -> Outcome<(Fitted, Option<Fitted>)> {
+fn parameters(context: &Context, subject: &Subject, node: &Node) -> Result<(Fitted, Option<Fitted>)> {
     let (mut scale, zero) =
         (context.constant(node.input(1), "scale")?, context.optional(node.input(2), "zero point")?);
     let is_mx = node.op_type.starts_with(b"TRT_MXFP8");
@@ -48,7 +49,7 @@ fn named_dtype(node: &Node) -> Option<DType> {
     Some(if name.starts_with(b"INT4") { DType::Int4 } else { DType::Float8E4M3Fn })
 }
 
-pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
+pub fn read(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Reading>> {
     let named = named_dtype(node);
     // ModelOpt first writes these nodes on float weights, and quantizes those in a later pass.
     if (named.is_some() || node.domain == Domain::TensorRt) && is_full_float(subject.dtype) {
@@ -70,7 +71,7 @@ pub fn read(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Re
 }
 
 /// The codes that QuantizeLinear makes of a float weight. Like onnxruntime, it divides in float32.
-pub fn quantized<'a>(context: &Context, subject: &Subject<'a>, node: &Node) -> Outcome<Subject<'a>> {
+pub fn quantized<'a>(context: &Context, subject: &Subject<'a>, node: &Node) -> Result<Subject<'a>> {
     let (scale, zero) = parameters(context, subject, node)?;
     let requested = node.integer("output_dtype").and_then(|id| DType::from_id(id.try_into().ok()?).ok());
     let dtype = zero

@@ -10,9 +10,10 @@
 use super::Reading;
 use super::context::{Context, Subject};
 use super::evaluate::Constant;
-use super::failure::{Outcome, unresolved};
+use super::failure::unresolved;
 use super::linear;
 use super::spread::{Along, Fitted, Spread};
+use crate::base::error::Result;
 use crate::formats::onnx::graph::{Node, ValueId};
 use crate::kernels::Operation;
 
@@ -21,7 +22,7 @@ fn multiplications<'a>(
     context: &Context<'a>,
     value: Option<ValueId>,
     takes_bias: bool,
-) -> Outcome<Vec<(&'a Node<'a>, Option<ValueId>)>> {
+) -> Result<Vec<(&'a Node<'a>, Option<ValueId>)>> {
     let (mut found, mut pending) = (Vec::new(), vec![(value, takes_bias)]);
     while let Some((value, takes_bias)) = pending.pop() {
         for &(node, input) in context.graph.uses(value) {
@@ -75,7 +76,7 @@ impl Rescaling<'_> {
 
     /// The weight's scale, from the first Mul on the result. The second value is the factor that its
     /// tensors leave out.
-    fn weight_scale(&self, multiply: &Node, factor: Option<ValueId>) -> Outcome<(Constant, f32)> {
+    fn weight_scale(&self, multiply: &Node, factor: Option<ValueId>) -> Result<(Constant, f32)> {
         let context = self.context;
         let scale = |value| Ok((context.scale_and_zero(value, None)?.0, 1.0));
         if let Some(product) = context.uncast_producer(factor, 0, "Mul")
@@ -107,7 +108,7 @@ impl Rescaling<'_> {
 }
 
 /// The scale broadcasts against the output, and so need not be a plain vector.
-fn spread(subject: &Subject, scale: &Constant, along: Along) -> Outcome<Spread> {
+fn spread(subject: &Subject, scale: &Constant, along: Along) -> Result<Spread> {
     match (along, &scale.shape[..]) {
         _ if scale.count() == 1 => Ok(Spread::SINGLE),
         (Along::Rows, [_]) => Err(scale.wrong_shape("a single value, or one for each row")),
@@ -128,8 +129,8 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     input: usize,
-    report: &mut dyn FnMut(Outcome<Box<Reading>>),
-) -> Outcome<()> {
+    report: &mut dyn FnMut(Result<Box<Reading>>),
+) -> Result<()> {
     let along = match (node.is("MatMulInteger"), input) {
         (true, 1) => Along::Columns,
         (true, _) => Along::Rows,

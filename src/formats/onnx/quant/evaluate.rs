@@ -4,12 +4,13 @@
 //! tensors that the scanner kept whole also have their numbers, and can be cut, joined or used as shapes.
 
 use super::context::{Context, Subject};
-use super::failure::{Outcome, TraceFailure, invalid, require, unresolved, unsupported};
+use super::failure::{invalid, require, unresolved, unsupported};
 use super::spread::broadcast_grid;
 use super::view::{RESHAPING, new_shape};
 use super::{dequantize, operators};
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
+use crate::base::error::{Error, Result};
 use crate::base::limits::{MAX_RANK, MAX_SCALE_DEPTH};
 use crate::base::text::{list, shortened};
 use crate::decode::weight::{Parameter, Step, Weight};
@@ -95,20 +96,20 @@ impl Evaluated {
     }
 
     /// Refuses it for not having the shape that `needed` describes.
-    pub fn wrong_shape(&self, needed: &str) -> TraceFailure {
+    pub fn wrong_shape(&self, needed: &str) -> Error {
         invalid!("The {} has the shape {}, but needs {needed}.", self.role, list(&self.shape))
     }
 
-    pub fn require_shape(&self, shape: &[u64]) -> Outcome<()> {
+    pub fn require_shape(&self, shape: &[u64]) -> Result<()> {
         if self.shape == shape { Ok(()) } else { Err(self.wrong_shape(&list(shape))) }
     }
 
-    pub fn require_dtype(&self, dtype: DType) -> Outcome<()> {
+    pub fn require_dtype(&self, dtype: DType) -> Result<()> {
         require!(self.dtype == dtype, "The {} is {}, but must be {dtype}.", self.role, self.dtype);
         Ok(())
     }
 
-    pub fn require_float(&self) -> Outcome<()> {
+    pub fn require_float(&self) -> Result<()> {
         let is_float =
             matches!(self.dtype, DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float8E8M0);
         require!(
@@ -183,7 +184,7 @@ impl Evaluated {
 
 impl Context<'_> {
     /// The value of a parameter that a node requires.
-    pub fn constant(&self, value: Option<ValueId>, role: &'static str) -> Outcome<Constant> {
+    pub fn constant(&self, value: Option<ValueId>, role: &'static str) -> Result<Constant> {
         require!(value.is_some(), "The {role} is missing.");
         let outer = self.nodes_left.get();
         self.nodes_left.set(outer.or(Some(MAX_EVALUATED_NODES)));
@@ -204,7 +205,7 @@ impl Context<'_> {
         }
     }
 
-    pub fn optional(&self, value: Option<ValueId>, role: &'static str) -> Outcome<Option<Constant>> {
+    pub fn optional(&self, value: Option<ValueId>, role: &'static str) -> Result<Option<Constant>> {
         value.map(|_| self.constant(value, role)).transpose()
     }
 
@@ -230,7 +231,11 @@ impl Context<'_> {
     }
 
     /// Fails with `None` for what it cannot evaluate.
-    fn evaluate(&self, value: Option<ValueId>, role: &'static str) -> Result<Constant, Option<TraceFailure>> {
+    fn evaluate(
+        &self,
+        value: Option<ValueId>,
+        role: &'static str,
+    ) -> std::result::Result<Constant, Option<Error>> {
         let left = self.nodes_left.get().and_then(|left| left.checked_sub(1)).ok_or(None)?;
         self.nodes_left.set(Some(left));
         if let Source::Tensor(id) = self.source(value) {
@@ -274,7 +279,7 @@ impl Context<'_> {
     }
 
     /// A scale that is itself quantized.
-    fn dequantized(&self, node: &Node, mut codes: Constant) -> Outcome<Constant> {
+    fn dequantized(&self, node: &Node, mut codes: Constant) -> Result<Constant> {
         let depth = self.scale_depth.get();
         require!(
             depth < MAX_SCALE_DEPTH,

@@ -2,10 +2,11 @@
 
 use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Constant;
-use super::failure::{Outcome, require, unresolved};
+use super::failure::{require, unresolved};
 use super::spread::{Along, Fitted, Spread};
 use super::{QuantizationInfo, Reading};
 use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::base::text::lossy;
 use crate::formats::onnx::graph::Annotation;
 use crate::kernels::{Format, Operation};
@@ -53,14 +54,14 @@ impl Reading {
 }
 
 /// Checks that the weight has a quantized type, and the zero point the same.
-pub fn check_types(subject: &Subject, zero: Option<&Fitted>) -> Outcome<()> {
+pub fn check_types(subject: &Subject, zero: Option<&Fitted>) -> Result<()> {
     let dtype = subject.dtype;
     let is_code = is_narrow(dtype) || matches!(dtype, DType::Int16 | DType::Uint16 | DType::Int32);
     require!(is_code, "The weight is {dtype}, which is no quantized type.");
     zero.map_or(Ok(()), |zero| zero.values.require_dtype(dtype))
 }
 
-pub fn fit(subject: &Subject, values: Constant, along: Along) -> Outcome<Fitted> {
+pub fn fit(subject: &Subject, values: Constant, along: Along) -> Result<Fitted> {
     Ok(Fitted { spread: Spread::along(subject, &values, along)?, values })
 }
 
@@ -71,14 +72,14 @@ pub fn read(
     scale: &Fitted,
     zero: Option<Constant>,
     along: Along,
-) -> Outcome<Box<Reading>> {
+) -> Result<Box<Reading>> {
     let zero = zero.map(|zero| fit(subject, zero, along)).transpose()?;
     check_types(subject, zero.as_ref())?;
     Ok(Reading::linear(source, subject, scale, zero.as_ref()))
 }
 
 /// An annotation names no axis, so it serves only with single values.
-pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Outcome<Box<Reading>> {
+pub fn annotated(context: &Context, subject: &Subject, annotation: &Annotation) -> Result<Box<Reading>> {
     let (scale, zero) = context.scale_and_zero(Some(annotation.scale), annotation.zero)?;
     if scale.count() != 1 {
         return Err(unresolved("Nothing says which axis its scales run along"));

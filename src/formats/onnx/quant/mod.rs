@@ -29,7 +29,6 @@ use crate::decode::weight::Weight;
 use crate::formats::onnx::graph::{Graph, Source, TensorId};
 use crate::formats::onnx::usage::Role;
 use context::Context;
-use failure::TraceFailure;
 
 /// One consumer's reading of a weight.
 pub struct Reading {
@@ -50,10 +49,8 @@ pub enum Finding {
     /// They are the stored ones.
     Plain,
     Quantized(Box<Quantization>),
-    /// It holds codes, and the file does not fix their real values. Reading gives the stored numbers.
+    /// It holds codes, and this is why their real values cannot be given.
     Unresolved(Error),
-    /// Reading real values fails with this `UNSUPPORTED` or `INVALID_QUANTIZATION`.
-    Refused(Error),
 }
 
 impl Finding {
@@ -61,9 +58,8 @@ impl Finding {
         if let Self::Quantized(quantization) = self { Some(quantization) } else { None }
     }
 
-    /// Why it holds codes whose real values cannot be given.
-    pub fn unresolved(&self) -> Option<&str> {
-        if let Self::Unresolved(error) | Self::Refused(error) = self { Some(&error.0.message) } else { None }
+    fn is_unsupported(&self) -> bool {
+        matches!(self, Self::Unresolved(error) if error.code == Code::Unsupported)
     }
 }
 
@@ -91,13 +87,13 @@ pub fn find(graph: &Graph) -> Vec<Finding> {
     let mut findings: Vec<_> = (0..graph.tensors.len()).map(|id| trace::follow(&context, id)).collect();
     for annotation in &graph.annotations {
         if let Source::Tensor(id) = graph.values[annotation.tensor].source
-            && let (Finding::Plain | Finding::Unresolved(_), Some(subject)) =
-                (&findings[id], context.subject(id))
+            && (matches!(findings[id], Finding::Plain) || findings[id].is_unsupported())
+            && let Some(subject) = context.subject(id)
             && subject.dtype.is_integer()
         {
             findings[id] = match linear::annotated(&context, &subject, annotation) {
                 Ok(reading) => Finding::Quantized(Box::new(Quantization { reading, checks: Vec::new() })),
-                Err(failure) => failure.within("In its quantization annotation").into(),
+                Err(failure) => Finding::Unresolved(failure.within("In its quantization annotation")),
             };
         }
     }
@@ -107,19 +103,9 @@ pub fn find(graph: &Graph) -> Vec<Finding> {
         parameters.extend(reading.zero_ids.iter().chain(&reading.description.scale_ids).copied());
     }
     for id in parameters {
-        if matches!(&findings[id], Finding::Unresolved(error) | Finding::Refused(error) if error.0.code == Code::Unsupported)
-        {
+        if findings[id].is_unsupported() {
             findings[id] = Finding::Plain;
         }
     }
     findings
-}
-
-impl From<TraceFailure> for Finding {
-    fn from(failure: TraceFailure) -> Self {
-        match failure {
-            TraceFailure::Unresolved(error) => Self::Unresolved(error.hint("Reads give the stored numbers.")),
-            TraceFailure::Refused(error) => Self::Refused(error.hint("The stored values can still be read.")),
-        }
-    }
 }

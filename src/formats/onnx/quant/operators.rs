@@ -2,10 +2,11 @@
 
 use super::context::{Context, Subject, is_narrow};
 use super::evaluate::Evaluated;
-use super::failure::{Outcome, require, unresolved};
+use super::failure::{require, unresolved};
 use super::spread::{Along, Spread};
 use super::{Reading, block_operators, dequantize, dynamic, linear};
 use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::formats::onnx::graph::{Domain, Node, is_among};
 use crate::formats::onnx::usage::Role;
 use crate::kernels::Operation;
@@ -135,7 +136,7 @@ pub fn read(
     subject: &Subject,
     node: &Node,
     (inputs, rule): Inputs,
-    report: &mut dyn FnMut(Outcome<Box<Reading>>),
+    report: &mut dyn FnMut(Result<Box<Reading>>),
 ) {
     let outcome = match rule {
         _ if node.has_open_attribute => Err(unresolved("An attribute comes from a caller of the function")),
@@ -167,14 +168,14 @@ fn with_parameters(
     node: &Node,
     [_, scale, zero]: [usize; 3],
     along: Along,
-) -> Outcome<Box<Reading>> {
+) -> Result<Box<Reading>> {
     let along = if along == Along::Axis(1) && node.flag("transB") { Along::Axis(0) } else { along };
     let (scale, zero) = context.scale_and_zero(node.input(scale), node.input(zero))?;
     linear::read(node.op_type, subject, &linear::fit(subject, scale, along)?, zero, along)
 }
 
 /// An int32 bias has no scale of its own: it is `(alpha * activation's scale) * weight's scale`.
-fn bias(context: &Context, subject: &Subject, node: &Node) -> Outcome<Box<Reading>> {
+fn bias(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Reading>> {
     let activation = context.constant(node.input(1), "activation's scale")?;
     let scale = context.constant(node.input(4), "weight's scale")?;
     activation.require_float()?;

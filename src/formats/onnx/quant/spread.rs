@@ -3,8 +3,9 @@
 use super::Granularity;
 use super::context::Subject;
 use super::evaluate::Constant;
-use super::failure::{Outcome, invalid};
+use super::failure::invalid;
 use crate::base::dims::{self, resolve_axis};
+use crate::base::error::Result;
 use crate::decode::grid::Grid;
 use crate::decode::weight::Parameter;
 
@@ -68,7 +69,7 @@ pub fn broadcast_grid(shape: &[u64], parameter: &[u64]) -> Option<Grid> {
     }
 }
 
-fn axis_of(shape: &[u64], axis: i64) -> Outcome<usize> {
+fn axis_of(shape: &[u64], axis: i64) -> Result<usize> {
     resolve_axis(axis, shape.len())
         .ok_or_else(|| invalid!("The axis is {axis}, but the weight has {} axes.", shape.len()))
 }
@@ -94,7 +95,7 @@ impl Spread {
     }
 
     /// A parameter with one value for each index of the consumer's `axis`.
-    pub fn per_axis(subject: &Subject, parameter: &Constant, axis: i64) -> Outcome<Self> {
+    pub fn per_axis(subject: &Subject, parameter: &Constant, axis: i64) -> Result<Self> {
         let stored_axis = subject.view.stored_axis(axis)?;
         let shape = if stored_axis.is_some() { subject.shape.to_vec() } else { subject.ordered_shape()? };
         let axis = stored_axis.map_or_else(|| axis_of(&shape, axis), Ok)?;
@@ -110,7 +111,7 @@ impl Spread {
 
     /// A parameter of the shape `shape`, but with one value for each `size` indices of `axis`. Without a
     /// size, one block spans the axis.
-    pub fn blocks_of(shape: &[u64], parameter: &Constant, axis: i64, size: Option<u64>) -> Outcome<Self> {
+    pub fn blocks_of(shape: &[u64], parameter: &Constant, axis: i64, size: Option<u64>) -> Result<Self> {
         let (axis, mut expected) = (axis_of(shape, axis)?, shape.to_vec());
         let size = size.unwrap_or(shape[axis].max(1));
         expected[axis] = expected[axis].div_ceil(size);
@@ -119,7 +120,7 @@ impl Spread {
     }
 
     /// The same, for the shape in which the consumer sees the weight.
-    pub fn blocks(subject: &Subject, parameter: &Constant, axis: i64, size: Option<u64>) -> Outcome<Self> {
+    pub fn blocks(subject: &Subject, parameter: &Constant, axis: i64, size: Option<u64>) -> Result<Self> {
         let shape = subject.ordered_shape()?;
         let spread = Self::blocks_of(&shape, parameter, axis, size)?;
         Ok(if shape == subject.shape { spread } else { Self::of_reshaped(subject.shape, spread.grid) })
@@ -139,7 +140,7 @@ impl Spread {
         }
     }
 
-    pub fn along(subject: &Subject, parameter: &Constant, along: Along) -> Outcome<Self> {
+    pub fn along(subject: &Subject, parameter: &Constant, along: Along) -> Result<Self> {
         let count = parameter.count();
         match (along, &parameter.shape[..]) {
             _ if count == 1 => Ok(Self::SINGLE),

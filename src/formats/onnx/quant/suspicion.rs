@@ -1,10 +1,11 @@
 //! Decides whether a tensor that no rule explains is plain data, or codes that must not pass for values.
 
 use super::context::{Context, Subject, is_full_float, is_narrow};
-use super::failure::{TraceFailure, unresolved, unsupported};
+use super::failure::{unresolved, unsupported};
 use super::operators::{self, Rule};
 use super::view::RESHAPING;
 use crate::base::dtype::DType;
+use crate::base::error::Error;
 use crate::formats::onnx::graph::{Domain, Node, is_among};
 use crate::formats::onnx::usage::{Purpose, purpose};
 
@@ -21,7 +22,7 @@ pub fn rounds_floats(node: &Node) -> bool {
 }
 
 /// The failure if `node` is an operator that we do not know, and the tensor may be its codes.
-pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Option<TraceFailure> {
+pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Option<Error> {
     let name = node.op_type;
     // No standard operator has an underscore. TensorRT's plugins often have one, and no domain.
     let is_standard =
@@ -64,7 +65,7 @@ fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usiz
 
 /// The failure if the tensor, once `start` has changed it in a way that we cannot follow, is used as
 /// codes or as a weight.
-pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) -> Option<TraceFailure> {
+pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) -> Option<Error> {
     if subject.stored_dtype.bits() > 32 || subject.count() < 2 {
         return None;
     }

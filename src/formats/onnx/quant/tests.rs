@@ -19,8 +19,8 @@ fn answer(model: &ModelBuilder) -> Answer {
     let model = Model::open(model.finish()).unwrap();
     let info = &model.tensors()[0];
     match model.read_f32(0) {
+        Err(error) if error.code == Code::Unsupported && info.unresolved.is_some() => Answer::Marked,
         Err(error) => Answer::Refused(error.0.code),
-        Ok(_) if info.unresolved.is_some() => Answer::Marked,
         Ok(values) if info.quantization.is_some() => Answer::Real(values),
         Ok(_) => Answer::Bare,
     }
@@ -78,7 +78,7 @@ fn expressions_paths_and_calls_that_double_at_each_level_end_quickly() {
     let (mut model, codes, scale) = start();
     let scale = (0..100).fold(scale, |scale, _| model.node("Mul", &[&scale, &scale], &[]));
     model.node("DequantizeLinear", &[&codes, &scale], &[]);
-    assert_eq!(answer(&model), Answer::Refused(Code::Unsupported));
+    assert_eq!(answer(&model), Answer::Marked);
 
     let (mut model, codes, scale) = start();
     let codes = (0..100).fold(codes, |codes, _| model.node("Concat", &[&codes, &codes], &[]));
@@ -252,7 +252,7 @@ fn any_wrapper_gives_the_real_values_or_a_mark_and_never_bare_codes() {
     let mut real = 0;
     for seed in 0..5000 {
         let (found, expected) = wrapped_case(seed, ALL_KINDS);
-        if !matches!(found, Answer::Marked | Answer::Refused(Code::Unsupported)) {
+        if !matches!(found, Answer::Marked) {
             assert_eq!(found, expected, "seed {seed}");
             real += 1;
         }

@@ -2,10 +2,11 @@
 
 use super::agreement::Agreement;
 use super::context::{Context, Subject, is_full_float, is_narrow};
-use super::failure::{Outcome, TraceFailure, unresolved};
+use super::failure::unresolved;
 use super::operators::{self, Rule};
 use super::{Finding, Reading, arithmetic, dequantize, suspicion};
 use crate::base::dtype::DType;
+use crate::base::error::{Code, Error, Result};
 use crate::formats::onnx::graph::{Domain, Node, TensorId, ValueId};
 use crate::formats::onnx::usage::{Purpose, purpose};
 use std::rc::Rc;
@@ -15,7 +16,7 @@ struct Trace<'a> {
     pending: Vec<(ValueId, Rc<Subject<'a>>)>,
     agreement: Agreement<'a>,
     /// The gravest failure so far, and whether it stands even if another consumer gives a reading.
-    failure: Option<(TraceFailure, bool)>,
+    failure: Option<(Error, bool)>,
     /// Whether some consumer takes a float weight as it is stored.
     has_float_use: bool,
 }
@@ -35,7 +36,7 @@ pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
                 Err(_) if is_float || !subject.may_be_codes() && !is_narrow(subject.dtype) => {
                     return Finding::Plain;
                 }
-                Err(failure) => return failure.into(),
+                Err(failure) => return Finding::Unresolved(failure),
                 Ok(()) => trace.visit(&subject, &graph.nodes[node], input),
             }
             if trace.has_float_use {
@@ -44,14 +45,14 @@ pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
         }
     }
     match (trace.failure, trace.agreement.finish()) {
-        (Some((failure, true)), _) | (Some((failure, false)), None) => failure.into(),
+        (Some((failure, true)), _) | (Some((failure, false)), None) => Finding::Unresolved(failure),
         (_, Some(quantization)) => Finding::Quantized(Box::new(quantization)),
         (None, None) => Finding::Plain,
     }
 }
 
 impl<'a> Trace<'a> {
-    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Outcome<Box<Reading>>) {
+    fn report(&mut self, subject: &Subject, node: &'a Node<'a>, outcome: Result<Box<Reading>>) {
         let outcome = outcome.map_err(|failure| failure.within(&format!("At {}", node.describe())));
         let Err(failure) =
             outcome.and_then(|reading| self.agreement.add(node, reading, subject.view.is_partial))
@@ -59,12 +60,9 @@ impl<'a> Trace<'a> {
             return;
         };
         // What other consumers say does not cover a part that only this one sees.
-        let stands = failure.is_invalid() || subject.view.is_partial;
-        let gravity = |failure: &TraceFailure, stands: bool| {
-            4 * u8::from(failure.is_invalid())
-                + 2 * u8::from(stands)
-                + u8::from(matches!(failure, TraceFailure::Refused(_)))
-        };
+        let is_invalid = |failure: &Error| failure.code == Code::InvalidQuantization;
+        let stands = is_invalid(&failure) || subject.view.is_partial;
+        let gravity = |failure: &Error, stands: bool| (is_invalid(failure), stands);
         if self
             .failure
             .as_ref()
@@ -139,7 +137,7 @@ impl<'a> Trace<'a> {
     }
 
     /// What follows from a node that is no quantized operator, and that the trace cannot pass.
-    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Outcome<Box<Reading>>> {
+    fn judge(&self, subject: &Subject, node: &Node, input: usize) -> Option<Result<Box<Reading>>> {
         let stored = subject.stored_dtype;
         if stored == DType::Bool || is_full_float(stored) && !is_narrow(subject.dtype) {
             return None;

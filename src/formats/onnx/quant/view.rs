@@ -1,8 +1,9 @@
 //! Tracks a weight's axes through the operators that only move elements.
 
 use super::context::Context;
-use super::failure::{Outcome, invalid};
+use super::failure::invalid;
 use crate::base::dims::{self, resolve_axis};
+use crate::base::error::Result;
 use crate::base::limits::MAX_RANK;
 use crate::formats::onnx::graph::Node;
 
@@ -46,7 +47,7 @@ impl View {
     }
 
     /// The stored axis behind the consumer's `axis`, if one runs along with it.
-    pub fn stored_axis(&self, axis: i64) -> Outcome<Option<usize>> {
+    pub fn stored_axis(&self, axis: i64) -> Result<Option<usize>> {
         match self.index(axis) {
             Some(index) => Ok(self.axes[index].stored),
             None if self.gap.is_some() => Ok(None),
