@@ -1,4 +1,4 @@
-// Fails if a module of the crate names one that is not below it.
+// Fails if a module of the crate names one that is not below it, or reaches into the folder of a format.
 import fs from "node:fs";
 import path from "node:path";
 import { root } from "./tools.mjs";
@@ -6,19 +6,21 @@ import { root } from "./tools.mjs";
 /** Lowest first. Those in one group are peers, and do not know each other. */
 const LAYERS = [
   ["base"],
-  ["kernels"],
+  ["kernels", "native"],
   ["decode"],
   ["array"],
   ["catalog"],
   ["analysis"],
   ["formats"],
   ["load"],
-  ["compare", "validate", "write", "native"],
+  ["compare", "validate", "write"],
   ["model"],
   ["bindings"],
 ];
 
 const levelOf = (/** @type {string} */ name) => LAYERS.findIndex((peers) => peers.includes(name));
+/** Without strings and comments. */
+const bare = (/** @type {string} */ code) => code.replace(/"(?:\\.|[^"\\\n])*"|\/\/.*/g, "");
 
 /**
  * The first segment of each path from the crate's root, such as `a` and `c` in `crate::{a::b, c}`.
@@ -26,8 +28,7 @@ const levelOf = (/** @type {string} */ name) => LAYERS.findIndex((peers) => peer
  * @param {number} depth how many times `super::` leads to the root
  */
 function* namedModules(code, depth) {
-  const bare = code.replace(/"(?:\\.|[^"\\\n])*"|\/\/.*/g, "");
-  for (const match of bare.matchAll(new RegExp(`\\b(?:crate::|(?:super::){${depth}})(\\w+|\\{[^;]*)`, "g"))) {
+  for (const match of bare(code).matchAll(new RegExp(`\\b(?:crate::|(?:super::){${depth}})(\\w+|\\{[^;]*)`, "g"))) {
     let list = match[1]?.replace(/^\{/, "") ?? "";
     while (/\{[^{}]*\}/.test(list)) list = list.replace(/\{[^{}]*\}/g, "");
     for (const item of list.split(",")) yield* /\w+/.exec(item) ?? [];
@@ -35,6 +36,20 @@ function* namedModules(code, depth) {
 }
 
 const source = path.join(root, "src");
+const formats = fs.readdirSync(path.join(source, "formats")).filter((name) => !name.endsWith(".rs"));
+
+/**
+ * The formats whose folders a file names but may not: all but its own, unless it is the table of formats.
+ * @param {string} code
+ * @param {string[]} segments of the file's path
+ */
+function foreignFormats(code, [layer, folder]) {
+  if (layer === "formats" && folder === "mod") return [];
+  // The writer writes ONNX.
+  const own = layer === "write" ? "onnx" : layer === "formats" ? folder : undefined;
+  return formats.filter((name) => name !== own && new RegExp(`(::|[{,]\\s*)${name}(::|[,;}]| as )`).test(bare(code)));
+}
+
 for (const file of fs.readdirSync(source, { recursive: true, encoding: "utf8" })) {
   if (!file.endsWith(".rs") || file === "lib.rs") continue;
   const segments = file.slice(0, -".rs".length).split(path.sep);
@@ -43,8 +58,10 @@ for (const file of fs.readdirSync(source, { recursive: true, encoding: "utf8" })
   const code = fs.readFileSync(path.join(source, file), "utf8").replaceAll("use super::*;", "");
   const others = new Set(namedModules(code, segments.filter((segment) => segment !== "mod").length));
   const faults = [...others].filter((other) => other !== own && levelOf(other) >= levelOf(own));
+  const foreign = foreignFormats(code, segments);
   if (levelOf(own) < 0) console.error(`src/${file} is in no layer of scripts/check-rust-layers.mjs.`);
   else if (faults.length > 0) console.error(`src/${file} uses ${faults.join(" and ")}, which is not below ${own}.`);
+  else if (foreign.length > 0) console.error(`src/${file} imports from the format ${foreign.join(" and ")}.`);
   else continue;
   process.exitCode = 1;
 }

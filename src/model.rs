@@ -8,9 +8,10 @@ use crate::catalog::info::TensorInfo;
 use crate::compare::{Comparison, Options, compare};
 use crate::decode::read::{Form, read};
 use crate::decode::selection::Selection;
+use crate::formats;
+use crate::load::OpenModel;
 use crate::load::files::{SideFile, side_files};
 use crate::load::values::{Access, Loader, Values};
-use crate::load::{self, OpenModel};
 use crate::native::{NativeHost, ReadAt, SideFiles, unreadable};
 use crate::validate::{Diagnostic, validate};
 use std::path::Path;
@@ -61,7 +62,7 @@ impl<'a> Model<'a> {
     fn open_boxed(source: Box<dyn ReadAt + 'a>, side_files: Option<Box<SideFiles<'a>>>) -> Result<Self> {
         let host = NativeHost::default();
         let file = host.add(Box::new(&*source), side_files.as_deref()).map_err(unreadable)?;
-        let catalog = block_on(&host, async |task| load::open(task, file).await)?.catalog;
+        let catalog = block_on(&host, async |task| formats::open(task, file).await)?.catalog;
         let tensors =
             (0..catalog.count).map(|id| Ok(catalog.entry(&host, id)?.info)).collect::<Result<_>>()?;
         let catalog = [catalog.entries, catalog.starts].map(|array| host.take(array));

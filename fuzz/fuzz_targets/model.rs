@@ -4,8 +4,9 @@
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use onnx_tensors::internals::base::error::Result;
 use onnx_tensors::internals::compare::{Options, compare};
+use onnx_tensors::internals::formats::open;
+use onnx_tensors::internals::load::OpenModel;
 use onnx_tensors::internals::load::values::{Access, Loader};
-use onnx_tensors::internals::load::{OpenModel, open};
 use onnx_tensors::internals::validate::validate;
 use onnx_tensors_fuzz::{choices, decode::exercise, host::StrictHost, mutate::mutate};
 

@@ -5,7 +5,8 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use onnx_tensors::internals::base::error::Result;
 use onnx_tensors::internals::base::host::File;
 use onnx_tensors::internals::base::task::Task;
-use onnx_tensors::internals::load::{OpenModel, open};
+use onnx_tensors::internals::formats::open;
+use onnx_tensors::internals::load::OpenModel;
 use onnx_tensors::internals::write::{Chunk, Options, SideFile, WeightFormat, index, rewrite};
 use onnx_tensors_fuzz::{choices, host::StrictHost, mutate::mutate};
 

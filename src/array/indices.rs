@@ -2,7 +2,7 @@
 
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::error::{Error, Result, error};
+use crate::base::error::{Error, Result, ensure, error};
 use crate::base::host::{Address, FileId, Host};
 use crate::base::job::{Job, Needs, Progress, at_least};
 use crate::base::task::Task;
@@ -11,6 +11,31 @@ use crate::kernels::{self, scalar};
 
 const WINDOW_NUMBERS: u64 = 8 << 10;
 const WINDOWS_PER_STEP: u64 = 128;
+
+/// Checks that the shapes of `values` and `indices`, and the type of `indices`, fit together.
+pub fn check_parts(shape: &[u64], values: &[u64], indices: Option<(DType, &[u64])>) -> Result<()> {
+    dims::checked_count(shape)?;
+    let &[nnz] = values else {
+        return Err(error!(InvalidSparse, "values has the shape {}, but must have one axis.", list(values)));
+    };
+    let Some((dtype, indices)) = indices else {
+        ensure!(nnz == 0, InvalidSparse, "There are {nnz} values, but no indices.");
+        return Ok(());
+    };
+    ensure!(
+        dtype.is_signed_integer() && dtype.bits() >= 8,
+        InvalidSparse,
+        "indices is {dtype}, but must be int64."
+    );
+    let rank = shape.len() as u64;
+    ensure!(
+        indices == [nnz] || indices == [nnz, rank],
+        InvalidSparse,
+        "indices has the shape {}, but {nnz} values need [{nnz}] or [{nnz}, {rank}].",
+        list(indices)
+    );
+    Ok(())
+}
 
 /// Checks stored indices, and gives their row-major positions as `u64`.
 pub async fn linearize(

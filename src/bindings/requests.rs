@@ -15,16 +15,17 @@ use crate::base::host::{File, FileId};
 use crate::base::shape::{Shape, TensorType};
 use crate::catalog::Opened;
 use crate::catalog::feeds::{self, Feed};
+use crate::catalog::location;
 use crate::compare::names::stem;
 use crate::compare::pair::{Pair, error_by_axis, error_overview};
 use crate::compare::{Comparison, Options, compare};
 use crate::decode::gather;
 use crate::decode::read::Form;
 use crate::decode::selection::{Selection, SlicePart};
-use crate::formats::onnx::tensor::{encode, external, sparse};
+use crate::formats::{self, tensor_proto::encode};
+use crate::load::OpenModel;
 use crate::load::files::{Files, SideFile, side_files};
 use crate::load::stored::{self, StoredTensor};
-use crate::load::{self, OpenModel};
 use crate::validate::{Diagnostic, validate};
 
 type Sizes = Vec<u64>;
@@ -47,7 +48,7 @@ requests! { task, host;
     slice_shape(shape: Sizes, slice: Slice) -> Sizes = Selection::new(&shape, &slice)?.shape();
 
     // Models.
-    open(file: File) -> Opened = load::open(task, file).await?;
+    open(file: File) -> Opened = formats::open(task, file).await?;
     check_tensor(model: OpenModel, id: usize, stored: bool, as_numbers: bool) -> () =
         reads::check_tensor(&model.catalog.entry(host, id)?, id, stored, as_numbers)?;
     load(model: OpenModel, id: usize, stored: bool, is_whole: bool) -> Loaded =
@@ -56,7 +57,7 @@ requests! { task, host;
         Files::new(model.file).tensor(task, model.catalog.entry(host, id)?.storage()?, true).await?;
     expect_tensors(model: OpenModel, ids: Vec<usize>, stored: bool) -> () = reads::expect(task, model, &ids, stored).await?;
     side_files(model: OpenModel) -> Vec<SideFile> = side_files(task, model).await?;
-    normalize_location(location: String) -> Option<String> = external::normalize(location.as_bytes()).ok();
+    normalize_location(location: String) -> Option<String> = location::normalize(location.as_bytes()).ok();
     name_stems(names: Vec<String>) -> Vec<String> = names.iter().map(|name| stem(name).into()).collect();
     validate(model: OpenModel, values: bool) -> Vec<Diagnostic> = validate(task, model, values).await?;
     compare(reference: OpenModel, candidate: OpenModel, options: Options) -> Comparison =
@@ -76,7 +77,7 @@ requests! { task, host;
         Transposition::of_channels(&shape, rank, to_last)?.run(host, data, width)?;
     sparsify(data: FileId, dtype: DType, count: u64) -> NonZeros = sparsify(host, data, dtype, count)?;
     check_sparse(shape: Sizes, values_shape: Sizes, dtype: DType, indices_shape: Sizes) -> () =
-        sparse::check_parts(&shape, &values_shape, Some((dtype, &indices_shape)))?;
+        indices::check_parts(&shape, &values_shape, Some((dtype, &indices_shape)))?;
     linearize(shape: Sizes, data: FileId, dtype: DType, indices_shape: Sizes) -> FileId =
         indices::linearize(task, &shape, data.at(0), dtype, &indices_shape).await?;
     coordinates(positions: FileId, nnz: u64, shape: Sizes) -> FileId = indices::coordinates(host, positions, nnz, &shape)?;

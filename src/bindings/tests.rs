@@ -4,9 +4,9 @@ use super::reads::{Target, read};
 use crate::base::dtype::DType;
 use crate::base::host::Host;
 use crate::base::task::block_on;
+use crate::decode::given::{Given, Numbers};
 use crate::decode::read::Form;
 use crate::decode::selection::SlicePart;
-use crate::formats::onnx::quant::given::{Given, Numbers};
 use crate::native::NativeHost;
 use fastrand::Rng;
 

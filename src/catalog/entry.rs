@@ -94,7 +94,22 @@ impl Part {
     }
 }
 
+impl Place {
+    /// At an offset of the side file at `location`, or else of the model's own file.
+    pub fn raw(location: Option<String>, offset: u64) -> Self {
+        location.map_or(Self::File { offset }, |location| Self::SideFile {
+            location,
+            offset,
+            file_size: None,
+        })
+    }
+}
+
 impl Storage {
+    pub fn dense(dtype: DType, shape: Vec<u64>, place: Place) -> Self {
+        Self { values: Part { dtype, shape, place, kept: Vec::new() }, sparse: None }
+    }
+
     pub fn indices(&self) -> Option<&Part> {
         self.sparse.as_ref()?.indices.as_ref()
     }

@@ -7,6 +7,7 @@ pub mod entry;
 pub mod feeds;
 pub mod header;
 pub mod info;
+pub mod location;
 
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};

@@ -2,6 +2,7 @@
 
 mod codes;
 pub mod gather;
+pub mod given;
 pub mod grid;
 pub mod read;
 pub mod reader;

@@ -4,16 +4,12 @@ use super::OpenModel;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, ensure, error, survivable};
-use crate::base::host::{File, FileRange, Wait};
+use crate::base::host::{File, FileRange};
 use crate::base::task::Task;
 use crate::base::text::Interner;
 use crate::catalog::TENSORS_PER_STEP;
 use crate::catalog::entry::{Part, Place};
-use crate::formats::onnx::tensor::unpack::unpack;
-use crate::formats::onnx::wire::open::stand_in;
-
-/// A side file that is shorter than this may be something that stands in for the real one.
-const STAND_IN_BYTES: u64 = 1 << 10;
+use crate::formats::{self, side_file};
 
 /// The files of one model, during one call. Each side file is looked up once.
 pub struct Files {
@@ -33,25 +29,10 @@ impl Files {
         Self { main, locations: Interner::default(), side_files: Vec::new() }
     }
 
-    /// Has the host look the side file up afresh in its next call, when a download may have finished.
-    async fn reject(&self, task: Task<'_>, location: &str, error: Error) -> Error {
-        let rejected = task.wait(Wait::Reject { model: self.main.id, location: location.into() }).await;
-        rejected.err().unwrap_or_else(|| error.in_side_file(location))
-    }
-
     pub async fn side_file(&mut self, task: Task<'_>, location: &str) -> Result<File> {
         let id = self.locations.id(location.as_bytes());
         if id == self.side_files.len() {
-            let mut opened = task.wait(Wait::Open { model: self.main.id, location: location.into() }).await;
-            if let Ok(file) = opened
-                && (file.size < STAND_IN_BYTES || file.is_page)
-            {
-                let head = task.part(0.0, 0.0).read(file.id.at(0).range(file.size.min(STAND_IN_BYTES))).await;
-                if let Some(error) = head.map_or_else(Some, |head| stand_in(&head, file.is_page)) {
-                    opened = Err(self.reject(task, location, error).await);
-                }
-            }
-            self.side_files.push(opened);
+            self.side_files.push(side_file::open(task, self.main, location).await);
         }
         self.side_files[id].clone()
     }
@@ -75,7 +56,7 @@ impl Files {
                     )
                     .counts(end, size),
                 };
-                return Err(self.reject(task, location, error).await);
+                return Err(side_file::reject(task, self.main, location, error).await);
             }
             Place::File { offset } => (*offset, part.byte_length()),
             Place::Encoded { span: (start, end), .. } => (*start, end - start),
@@ -99,7 +80,7 @@ impl Files {
                     );
                     (text, task) = (Some(range), task.part(0.5, 1.0));
                 }
-                unpack(task, part, notes, range).await?
+                formats::tensor_proto::unpack(task, part, notes, range).await?
             }
             _ => return Ok(Located { data: range, text }),
         };

@@ -9,10 +9,7 @@ use crate::base::host::{File, FileId, FileRange};
 use crate::base::job::Needs;
 use crate::base::task::Task;
 use crate::catalog::entry::{Part, Span, Storage};
-use crate::formats::onnx::tensor::plain::{self, Plain};
-use crate::formats::onnx::tensor::standalone::Declared;
-use crate::formats::onnx::wire::open::scan;
-use crate::formats::onnx::wire::schema::Message;
+use crate::formats::tensor_proto;
 
 /// Dense data in the raw layout, in memory. It is borrowed from a file that is.
 #[derive(Encoded)]
@@ -106,17 +103,7 @@ impl Files {
 
 /// The name and data of a file that is one TensorProto or SparseTensorProto.
 pub async fn parse(task: Task<'_>, file: File, is_sparse: bool) -> Result<(String, StoredTensor)> {
-    if !is_sparse {
-        let head = task.read(file.id.at(0).range(file.size.min(plain::HEAD_BYTES))).await?;
-        if let Some(Plain { name, dtype, shape, offset }) = Plain::parse(&head, file.size) {
-            let data = task.hold(file.id.at(offset).range(file.size - offset)).await?;
-            let values = StoredArray { dtype, shape, data, text: None, kept: None };
-            return Ok((name, StoredTensor { values, sparse: None }));
-        }
-    }
-    let kind = if is_sparse { Message::Sparse } else { Message::Tensor };
-    let Declared { name, body, .. } = Declared::standalone(scan(task, kind, file).await?)?;
-    let storage = body.map_err(|error| error.in_tensor(&name))?.into_storage(false);
+    let (name, storage) = tensor_proto::read(task, file, is_sparse).await?;
     let tensor = match storage.values.location().or_else(|| storage.indices()?.location()) {
         Some(location) => {
             Err(error!(ExternalData, "Use openModel, which reads side files.").in_side_file(location))

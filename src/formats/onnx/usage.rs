@@ -6,6 +6,7 @@ use super::quant::{self, Finding};
 use crate::base::dims;
 use crate::catalog::entry::Usage;
 pub use crate::catalog::info::Role;
+use crate::formats::roles::is_buffer;
 
 /// The search for one tensor's consumers ends after this many edges, which keeps a whole model linear.
 const MAX_EDGES: u32 = 64;
@@ -47,14 +48,6 @@ const PURPOSES: [(&str, u32, Purpose); 13] = [
     ("Range Equal Less LessOrEqual Greater GreaterOrEqual Sin Cos", !0, Purpose::Setting),
     ("GroupQueryAttention", 0b11 << 7, Purpose::Setting),
 ];
-
-/// Exporters keep the names of these buffers, which look like weights in the graph.
-const BUFFER_ENDINGS: &[&str] =
-    &["mask", "masked_bias", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
-
-pub fn is_buffer(name: &str) -> bool {
-    BUFFER_ENDINGS.iter().any(|end| name.ends_with(end))
-}
 
 pub fn purpose(graph: &Graph, node: &Node, input: usize) -> Option<Purpose> {
     if node.is("Add") && input < 2 {

@@ -1,27 +1,47 @@
 //! Lists the tensors of one file.
 
-use super::Checkpoint;
+use super::add_properties;
 use super::json::{self, Json};
 use crate::base::dims;
 use crate::base::dtype::DType::{self, *};
 use crate::base::error::{Result, ensure, error};
 use crate::base::host::File;
-use crate::base::limits::{MAX_NAME_BYTES, check_tensor_count};
+use crate::base::limits::MAX_NAME_BYTES;
 use crate::base::task::Task;
 use crate::base::text::{list, shortened};
-use crate::catalog::TENSORS_PER_STEP;
-use crate::catalog::entry::{Entry, Part, Place, Storage};
+use crate::catalog::entry::{Entry, Place, Storage};
+use crate::formats::checkpoint::Checkpoint;
 
 const LENGTH_BYTES: u64 = 8;
 const METADATA: &str = "__metadata__";
 
-const DTYPE_NAMES: &str = "F32 F16 BF16 F64 C64 BOOL I8 U8 I16 U16 I32 U32 I64 U64 \
-                           F8_E4M3 F8_E4M3FNUZ F8_E5M2 F8_E5M2FNUZ F8_E8M0 F6_E2M3 F6_E3M2 F4";
-#[rustfmt::skip]
-const DTYPES: [DType; 22] = [
-    Float32, Float16, Bfloat16, Float64, Complex64, Bool, Int8, Uint8, Int16, Uint16, Int32, Uint32, Int64, Uint64,
-    Float8E4M3Fn, Float8E4M3Fnuz, Float8E5M2, Float8E5M2Fnuz, Float8E8M0, Float6E2M3, Float6E3M2, Float4E2M1,
-];
+fn dtype_named(name: &str) -> Option<DType> {
+    Some(match name {
+        "F32" => Float32,
+        "F16" => Float16,
+        "BF16" => Bfloat16,
+        "F64" => Float64,
+        "C64" => Complex64,
+        "BOOL" => Bool,
+        "I8" => Int8,
+        "U8" => Uint8,
+        "I16" => Int16,
+        "U16" => Uint16,
+        "I32" => Int32,
+        "U32" => Uint32,
+        "I64" => Int64,
+        "U64" => Uint64,
+        "F8_E4M3" => Float8E4M3Fn,
+        "F8_E4M3FNUZ" => Float8E4M3Fnuz,
+        "F8_E5M2" => Float8E5M2,
+        "F8_E5M2FNUZ" => Float8E5M2Fnuz,
+        "F8_E8M0" => Float8E8M0,
+        "F6_E2M3" => Float6E2M3,
+        "F6_E3M2" => Float6E3M2,
+        "F4" => Float4E2M1,
+        _ => return None,
+    })
+}
 
 /// The length of the header, if a file that starts with `head` looks as if it had one.
 pub fn length_in(head: &[u8]) -> Option<u64> {
@@ -30,49 +50,42 @@ pub fn length_in(head: &[u8]) -> Option<u64> {
         .filter(|length| length >> 32 == 0 && text.trim_ascii_start().starts_with(b"{"))
 }
 
-impl Checkpoint {
-    /// Adds the tensors of a file in the order of their data. A shard has a `location`.
-    pub async fn read(
-        &mut self,
-        task: Task<'_>,
-        file: File,
-        length: u64,
-        location: Option<&str>,
-    ) -> Result<()> {
-        let base = LENGTH_BYTES + length;
-        json::check_length(length)?;
-        check_size(file, base)?;
-        let header = Json::parse(&task.read(file.id.at(LENGTH_BYTES).range(length)).await?)
-            .map_err(|error| error.within("The safetensors header is unusable").at(LENGTH_BYTES))?;
-        self.add_properties(header.get(METADATA));
-        let mut end = base;
-        for [start, stop, index] in spans(&header)? {
-            let (name, tensor) = &header.members()[index as usize];
-            let offset = base + start;
-            // The format allows no gap either. One may mean that all the data lies elsewhere.
-            if offset != end {
-                let fault = if offset < end { "overlaps" } else { "leaves a gap after" };
-                let error =
-                    error!(Malformed, "Its data {fault} what comes before it, which ends at byte {end}.");
-                return Err(error.in_tensor(name).at(offset).counts(end, offset));
-            }
-            end = base + stop;
-            let mut entry = Entry::default();
-            (entry.info.name, entry.info.location) = (name.clone(), location.map(Into::into));
-            entry.info.problem = describe(&mut entry, tensor, offset, stop - start).err();
-            self.entries.push(entry);
-            check_tensor_count(self.entries.len())?;
-            if self.entries.len().is_multiple_of(TENSORS_PER_STEP) {
-                task.pause().await?;
-            }
+/// Adds the tensors of a file in the order of their data. A shard has a `location`.
+pub async fn read(
+    task: Task<'_>,
+    checkpoint: &mut Checkpoint,
+    file: File,
+    length: u64,
+    location: Option<&str>,
+) -> Result<()> {
+    let base = LENGTH_BYTES + length;
+    json::check_length(length)?;
+    check_size(file, base)?;
+    let header = Json::parse(&task.read(file.id.at(LENGTH_BYTES).range(length)).await?)
+        .map_err(|error| error.within("The safetensors header is unusable").at(LENGTH_BYTES))?;
+    add_properties(checkpoint, header.get(METADATA));
+    let mut end = base;
+    for [start, stop, index] in spans(&header)? {
+        let (name, tensor) = &header.members()[index as usize];
+        let offset = base + start;
+        // The format allows no gap either. One may mean that all the data lies elsewhere.
+        if offset != end {
+            let fault = if offset < end { "overlaps" } else { "leaves a gap after" };
+            let error = error!(Malformed, "Its data {fault} what comes before it, which ends at byte {end}.");
+            return Err(error.in_tensor(name).at(offset).counts(end, offset));
         }
-        check_size(file, end)?;
-        if file.size > end {
-            let error = error!(Malformed, "The file goes on after the data of its last tensor.");
-            return Err(error.at(end).counts(end, file.size));
-        }
-        Ok(())
+        end = base + stop;
+        let mut entry = Entry::default();
+        (entry.info.name, entry.info.location) = (name.clone(), location.map(Into::into));
+        entry.info.problem = describe(&mut entry, tensor, offset, stop - start).err();
+        checkpoint.add(task, entry).await?;
     }
+    check_size(file, end)?;
+    if file.size > end {
+        let error = error!(Malformed, "The file goes on after the data of its last tensor.");
+        return Err(error.at(end).counts(end, file.size));
+    }
+    Ok(())
 }
 
 fn check_size(File { size, .. }: File, end: u64) -> Result<()> {
@@ -109,7 +122,7 @@ fn spans(header: &Json) -> Result<Vec<[u64; 3]>> {
 /// Fills in as much as is sound of a tensor with `length` bytes at `offset`.
 fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64, length: u64) -> Result<()> {
     let (name, shape) = (tensor.get("dtype").text(), tensor.get("shape").sizes());
-    info.dtype = DTYPE_NAMES.split(' ').zip(DTYPES).find(|known| Some(known.0) == name).map(|known| known.1);
+    info.dtype = name.and_then(dtype_named);
     let shape =
         shape.ok_or_else(|| error!(InvalidShape, "Its shape is not a list of whole numbers below 2^53."))?;
     let count = dims::checked_count(&shape)?;
@@ -124,12 +137,7 @@ fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64,
             error!(SizeMismatch, "It has {length} bytes, but {dtype} {} needs {needed}.", list(&shape));
         return Err(error.at(offset).counts(needed, length));
     }
-    let place = info.location.clone().map_or(Place::File { offset }, |location| Place::SideFile {
-        location,
-        offset,
-        file_size: None,
-    });
-    *storage = Some(Storage { values: Part { dtype, shape, place, kept: Vec::new() }, sparse: None });
+    *storage = Some(Storage::dense(dtype, shape, Place::raw(info.location.clone(), offset)));
     info.byte_length = length;
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `model.safetensors.index.json`, which names the shard of each tensor.
 
-use super::Checkpoint;
+use super::add_properties;
 use super::json::{self, Json};
 use crate::base::error::{Result, ensure, error};
 use crate::base::host::File;
@@ -8,7 +8,8 @@ use crate::base::limits::check_tensor_count;
 use crate::base::task::Task;
 use crate::base::text::Interner;
 use crate::catalog::entry::Entry;
-use crate::formats::onnx::tensor::external::normalize;
+use crate::catalog::location::normalize;
+use crate::formats::checkpoint::Checkpoint;
 
 /// Whether a file that starts with `head` may be an index. Its `metadata` comes first, and can be long.
 pub fn may_start(head: &[u8]) -> bool {
@@ -36,7 +37,7 @@ impl Index {
         json::check_length(file.size)?;
         let json = Json::parse(without_byte_order_mark(&task.read(file.id.at(0).range(file.size)).await?))
             .map_err(|error| error.within("The safetensors index is unusable"))?;
-        checkpoint.add_properties(json.get("metadata"));
+        add_properties(checkpoint, json.get("metadata"));
         let (mut index, mut locations, map) =
             (Self::default(), Interner::default(), json.get("weight_map").members());
         ensure!(

@@ -1,47 +1,55 @@
-//! safetensors: the length of a JSON header, that header, and then the data that it describes.
+//! safetensors: the length of a JSON header, that header, and then the data that it describes. A checkpoint is
+//! one such file, or an index whose shards are side files.
 
-pub mod header;
-pub mod index;
+mod header;
+mod index;
 mod json;
-mod roles;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 
-use crate::base::error::Result;
+use super::checkpoint::Checkpoint;
+use super::signatures::named_format;
+use super::{head_of, side_file};
+use crate::base::error::{Result, error};
+use crate::base::host::File;
 use crate::base::task::Task;
-use crate::base::text::Interner;
-use crate::catalog::entry::Entry;
-use crate::catalog::header::{FileFormat, Header, Metadata, Property, Scope};
-use crate::catalog::{CatalogWriter, Opened};
+use crate::catalog::Opened;
+use crate::catalog::header::FileFormat;
+use index::Index;
 
-/// What one file or all the shards hold.
-#[derive(Default)]
-pub struct Checkpoint {
-    pub entries: Vec<Entry>,
-    properties: Vec<Property>,
-    keys: Interner,
+pub fn recognizes(head: &[u8]) -> bool {
+    header::length_in(head).is_some() || index::may_start(head)
 }
 
-impl Checkpoint {
-    /// Every shard repeats its metadata, so only a key's first value is kept.
-    fn add_properties(&mut self, metadata: &json::Json) {
-        for (key, value) in metadata.members() {
-            let value = value.text().map(String::from).or_else(|| Some(value.size()?.to_string()));
-            if let Some(value) = value.filter(|_| self.keys.insert(key.as_bytes())) {
-                self.properties.push(Property { key: key.clone(), value });
-            }
+pub async fn open(task: Task<'_>, file: File, head: &[u8]) -> Result<Opened> {
+    let (mut checkpoint, quiet) = (Checkpoint::default(), task.part(0.0, 0.0));
+    if let Some(length) = header::length_in(head) {
+        header::read(quiet, &mut checkpoint, file, length, None).await?;
+    } else {
+        let (index, mut done) = (Index::read(quiet, file, &mut checkpoint).await?, 0);
+        for shard in index.order() {
+            let location = &index.shards[shard];
+            let task = task.next_part(&mut done, 1, index.shards.len() as u64 + 1);
+            let shard = side_file::open(task, file, location).await?;
+            let added = add_shard(task, &mut checkpoint, shard, location).await;
+            added.map_err(|error| side_file::in_shard(error, location))?;
         }
+        index.check(&mut checkpoint.entries);
     }
+    checkpoint.finish(task.part(0.99, 1.0), FileFormat::Safetensors).await
+}
 
-    pub async fn finish(mut self, task: Task<'_>) -> Result<Opened> {
-        roles::assign(&mut self.entries);
-        let mut writer = CatalogWriter::default();
-        for mut entry in self.entries {
-            (entry.clues.has_name, entry.clues.has_label) = (true, true);
-            if writer.push(&entry) {
-                task.pause().await?;
-            }
+async fn add_shard(task: Task<'_>, checkpoint: &mut Checkpoint, file: File, location: &str) -> Result<()> {
+    let head = head_of(task, file).await?;
+    let refusal =
+        || named_format(&head).unwrap_or_else(|| error!(WrongFormat, "It is not a safetensors file."));
+    header::read(task, checkpoint, file, header::length_in(&head).ok_or_else(refusal)?, Some(location)).await
+}
+
+fn add_properties(checkpoint: &mut Checkpoint, metadata: &json::Json) {
+    for (key, value) in metadata.members() {
+        if let Some(value) = value.text().map(String::from).or_else(|| Some(value.size()?.to_string())) {
+            checkpoint.add_property(key, value);
         }
-        let metadata =
-            Metadata { format: FileFormat::Safetensors, properties: self.properties, ..Metadata::default() };
-        writer.finish(task.host(), Header { metadata, scopes: vec![Scope::default()], ..Header::default() })
     }
 }

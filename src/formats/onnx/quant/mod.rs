@@ -12,7 +12,6 @@ mod dequantize;
 mod dynamic;
 mod evaluate;
 mod failure;
-pub mod given;
 mod linear;
 mod operators;
 mod spread;

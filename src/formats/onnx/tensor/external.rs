@@ -1,13 +1,12 @@
 //! The keys of a tensor whose data lies in another file.
 
-use crate::base::error::{Result, ensure, error};
-use crate::base::text::{Interner, lossy, shortened};
+use crate::base::error::{Result, error};
+use crate::base::text::{Interner, shortened};
 use crate::catalog::entry::{Part, Place};
 use crate::catalog::header::Property;
+use crate::catalog::location::normalize;
 use crate::formats::onnx::proto::StringStringEntryProto;
 
-/// Longer than any file system allows.
-const MAX_LOCATION_BYTES: usize = 4096;
 /// Offsets reach JavaScript as numbers.
 const MAX_OFFSET: u64 = 1 << 53;
 
@@ -70,38 +69,4 @@ fn decimal(key: &str, digits: &[u8]) -> Result<u64> {
     value.filter(|_| !digits.is_empty()).ok_or_else(|| {
         error!(ExternalData, "The external {key} \"{}\" is no decimal number below 2^53.", shortened(digits))
     })
-}
-
-/// The one spelling of a location, which is refused if it leaves the model's folder.
-pub fn normalize(location: &[u8]) -> Result<String> {
-    ensure!(
-        location.len() <= MAX_LOCATION_BYTES,
-        ExternalData,
-        "The external location is longer than the limit of {MAX_LOCATION_BYTES} bytes."
-    );
-    let refuse = |why: &str| {
-        let location = shortened(location);
-        error!(
-            ExternalData,
-            "The external location \"{location}\" {why}. It must name a file in the model's folder."
-        )
-    };
-    match location {
-        [b'/' | b'\\', ..] => return Err(refuse("is an absolute path")),
-        [drive, b':', ..] if drive.is_ascii_alphabetic() => return Err(refuse("starts with a drive letter")),
-        _ if location.contains(&0) => return Err(refuse("holds a NUL")),
-        _ => {}
-    }
-    let mut parts: Vec<&[u8]> = Vec::new();
-    for part in location.split(|byte| matches!(byte, b'/' | b'\\')) {
-        match part {
-            b"" | b"." => {}
-            b".." => drop(parts.pop().ok_or_else(|| refuse("leads out of the folder"))?),
-            _ => parts.push(part),
-        }
-    }
-    if parts.is_empty() {
-        return Err(refuse("is empty"));
-    }
-    Ok(lossy(&parts.join(&b'/')))
 }

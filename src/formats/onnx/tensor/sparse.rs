@@ -1,10 +1,9 @@
 //! Validates a sparse tensor from its metadata. `indices` checks the positions themselves.
 
 use super::header::Dense;
+use crate::array::indices::check_parts;
 use crate::base::dims;
-use crate::base::dtype::DType;
-use crate::base::error::{Result, ensure, error};
-use crate::base::text::list;
+use crate::base::error::{Result, error};
 use crate::formats::onnx::proto::SparseTensorProto;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span};
 
@@ -37,29 +36,4 @@ impl Sparse {
         };
         validate().map_err(|error: crate::base::error::Error| error.at(notes.offset()))
     }
-}
-
-/// Checks that the shapes of `values` and `indices`, and the type of `indices`, fit together.
-pub fn check_parts(shape: &[u64], values: &[u64], indices: Option<(DType, &[u64])>) -> Result<()> {
-    dims::checked_count(shape)?;
-    let &[nnz] = values else {
-        return Err(error!(InvalidSparse, "values has the shape {}, but must have one axis.", list(values)));
-    };
-    let Some((dtype, indices)) = indices else {
-        ensure!(nnz == 0, InvalidSparse, "There are {nnz} values, but no indices.");
-        return Ok(());
-    };
-    ensure!(
-        dtype.is_signed_integer() && dtype.bits() >= 8,
-        InvalidSparse,
-        "indices is {dtype}, but must be int64."
-    );
-    let rank = shape.len() as u64;
-    ensure!(
-        indices == [nnz] || indices == [nnz, rank],
-        InvalidSparse,
-        "indices has the shape {}, but {nnz} values need [{nnz}] or [{nnz}, {rank}].",
-        list(indices)
-    );
-    Ok(())
 }

@@ -3,13 +3,13 @@
 use super::scanner::{Scanner, Skeleton};
 use super::schema::Message;
 use super::sniff::HEAD_BYTES;
-pub use super::sniff::{mistaken_format, named_format, stand_in};
-pub use super::windows::FIRST_WINDOW;
+pub use super::sniff::mistaken_format;
 use super::windows::{GUESS_BYTES, Windows};
 use crate::base::error::{Code, Error, Result};
 use crate::base::host::{File, Host};
 use crate::base::job::{Job, Needs, Progress, at_least};
 use crate::base::task::Task;
+use crate::formats::signatures::named_format;
 
 pub struct Scanned {
     pub kind: Message,

@@ -1,41 +1,11 @@
-//! Names the files that people mistake for ONNX.
+//! Says why a file that did not parse is no ONNX model.
 
-use crate::base::error::{Code, Error, error};
+use crate::base::error::{Error, error};
 use crate::base::field::{self, Fault, Value};
+use crate::formats::signatures::named_format;
 
 /// How much of a file's start [`mistaken_format`] wants to see.
 pub const HEAD_BYTES: usize = 256;
-
-const LFS_POINTER: &[u8] = b"version https://git-lfs";
-const LFS_ADVICE: &str =
-    "a Git LFS pointer, not the file it stands for. Run `git lfs pull`, or download the real file";
-
-const ONNX_TEXT: &str = "a model in ONNX text format. Load it with Python onnx and save it as binary";
-
-/// An offset, the bytes found there, and what they mean.
-const SIGNATURES: [(usize, &[u8], &str); 16] = [
-    (0, LFS_POINTER, LFS_ADVICE),
-    (
-        0,
-        b"PK\x03\x04",
-        "a ZIP archive, such as a PyTorch checkpoint or an .npz. Unpack it, or export it to ONNX",
-    ),
-    (0, b"GGUF", "a GGUF file. Use a GGUF reader, or an ONNX export of the model"),
-    (4, b"TFL3", "a TensorFlow Lite model. Convert it to ONNX"),
-    (4, b"ORTM", "an ORT-format (.ort) model. Open the .onnx file that it was made from"),
-    // The high bytes of the header's length, which is far below 4 GiB, and the start of its JSON.
-    (4, b"\0\0\0\0{", "a safetensors file. Open it with openModel"),
-    (0, b"\x1f\x8b\x08", "a gzip archive. Unpack it first"),
-    (0, b"\x93NUMPY", "a NumPy .npy file. Open it with NumPy"),
-    (0, b"\x89HDF", "an HDF5 file, such as a Keras model. Convert it to ONNX"),
-    (0, b"\x89PNG", "a PNG picture, not a model"),
-    (0, b"\xff\xd8\xff", "a JPEG picture, not a model"),
-    (0, b"GIF8", "a GIF picture, not a model"),
-    (8, b"WEBP", "a WebP picture, not a model"),
-    (0, b"BM", "a BMP picture, not a model"),
-    (0, b"II*\0", "a TIFF picture, not a model"),
-    (4, b"ftyp", "a picture or video (AVIF, HEIC or MP4), not a model"),
-];
 
 /// What a file is, if not the model that it was opened as. Ask only after parsing has failed: a valid
 /// model can start with anything.
@@ -50,43 +20,6 @@ pub fn mistaken_format(head: &[u8]) -> Option<Error> {
         )),
     };
     named_format(head).or_else(|| Some(unnamed()?.at(0)))
-}
-
-/// The same, for only the formats that have a name.
-pub fn named_format(head: &[u8]) -> Option<Error> {
-    let signed =
-        SIGNATURES.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
-    let what = signed.map(|signature| signature.2).or_else(|| kind_of_text(head))?;
-    Some(advised(Code::WrongFormat, "This is", what).at(0))
-}
-
-/// `text` says what a file is, and may go on with a sentence of advice.
-fn advised(code: Code, subject: &str, text: &str) -> Error {
-    let (what, hint) = text.split_once(". ").unwrap_or((text, ""));
-    let error = Error::new(code, format_args!("{subject} {what}."));
-    if hint.is_empty() { error } else { error.hint(&format!("{hint}.")) }
-}
-
-fn kind_of_text(head: &[u8]) -> Option<&'static str> {
-    let has = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
-    let is_text = head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
-    let is_model = has(b"ir_version") || has(b"irVersion");
-    Some(match first_character(head)? {
-        b'<' if is_model => ONNX_TEXT,
-        b'<' => "an HTML or XML page. Use the address of the file itself, not of a page",
-        _ if !is_text => return None,
-        b'{' if is_model => "an ONNX model in JSON. Load it with Python onnx and save it as binary",
-        b'{' | b'[' => {
-            "a JSON file, such as a configuration or a tokenizer, not a model. Open the .onnx file"
-        }
-        _ if is_model || has(b"graph {") => {
-            "a model in protobuf text format. Load it with Python onnx and save it as binary"
-        }
-        _ if has(b") => (") => ONNX_TEXT,
-        // A short run of weights can be printable by chance.
-        _ if head.len() >= 8 && head.is_ascii() && has(b"\n") => "a text file, not a model",
-        _ => return None,
-    })
 }
 
 /// Whether the first two fields, as far as they are in view, could be those of a model or a tensor.
@@ -113,20 +46,4 @@ fn starts_like_onnx(mut head: &[u8]) -> bool {
             [header.body_length().saturating_add(header.length as u64).min(head.len() as u64) as usize..];
     }
     true
-}
-
-/// The same question for a side file, which has no format of its own to fail. Weights can start
-/// with `<`, so a page also needs the server's word.
-pub fn stand_in(head: &[u8], is_served_as_page: bool) -> Option<Error> {
-    if is_served_as_page && first_character(head) == Some(b'<') {
-        return Some(error!(
-            ExternalData,
-            "The server sent an HTML page in its place."; "Check that the file is published."
-        ));
-    }
-    head.starts_with(LFS_POINTER).then(|| advised(Code::ExternalData, "It is", LFS_ADVICE))
-}
-
-fn first_character(head: &[u8]) -> Option<u8> {
-    head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start().first().copied()
 }

@@ -3,7 +3,7 @@
 use super::strides::Strides;
 
 /// A window starts this small after each weight, and grows while metadata continues.
-pub const FIRST_WINDOW: u64 = 16 << 10;
+const FIRST_WINDOW: u64 = crate::formats::HEAD_BYTES;
 const LARGEST_WINDOW: u64 = 1 << 20;
 /// How many times as long as the metadata since the last weight the next window is.
 const GROWTH: u64 = 6;

@@ -1,13 +1,13 @@
 //! Linear quantization whose parameters a caller gives.
 
+use super::grid::Grid;
+use super::weight::{Codes, Origin, Parameter, Weight};
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::host::FileId;
 use crate::base::text::list;
-use crate::decode::grid::Grid;
-use crate::decode::weight::{Codes, Origin, Parameter, Weight};
 
 #[derive(Encoded)]
 pub struct Given {

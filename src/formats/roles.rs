@@ -6,7 +6,6 @@ use crate::base::dtype::DType;
 use crate::base::text::Interner;
 use crate::catalog::entry::Entry;
 use crate::catalog::info::{Role, TensorInfo};
-use crate::formats::onnx::usage::is_buffer;
 
 /// Integers of these names are codes: of GPTQ and AWQ, compressed-tensors, EXL2, HQQ, quanto, MXFP4 and AQLM.
 const CODES: &[&str] =
@@ -23,6 +22,14 @@ const WHY: &str = "It holds a quantizer's codes, and a checkpoint does not say h
 
 const WHY_FLOAT8: &str = "It is float8, and its scale may be in another shard, so the real values are unknown. \
                           Open the checkpoint's index, if it has one.";
+
+/// Exporters keep the names of these buffers, which look like weights in the graph.
+const BUFFER_ENDINGS: &[&str] =
+    &["mask", "masked_bias", "inv_freq", "cos_cache", "sin_cache", "cos_cached", "sin_cached"];
+
+pub fn is_buffer(name: &str) -> bool {
+    BUFFER_ENDINGS.iter().any(|end| name.ends_with(end))
+}
 
 /// A name as its module, with the last dot, and the rest.
 fn split(name: &str) -> (&str, &str) {
