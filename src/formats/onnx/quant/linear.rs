@@ -31,9 +31,9 @@ impl Reading {
         let description = QuantizationInfo {
             source: lossy(source),
             scheme: String::from(match subject.weight.codes.format {
-                Format::Plain(_) => "linear",
                 Format::Fp4 => "fp4",
                 Format::Nf4 => "nf4",
+                _ => "linear",
             }),
             bits: subject.dtype.bits().min(subject.stored_dtype.bits()) as u32,
             granularity: spread.granularity,
