@@ -7,7 +7,7 @@ const LIBRARY = ["base", "io", "engine", "tensor", "shape", "model", "write"];
 export default {
   forbidden: [
     { name: "no-circles", from: {}, to: { circular: true } },
-    { name: "unresolved", from: { pathNot: "^js/workerd" }, to: { path: "^\\.", couldNotResolve: true } },
+    { name: "unresolved", from: {}, to: { path: "^\\.", couldNotResolve: true } },
     ...LIBRARY.map((layer, index) => ({
       name: "library-layers",
       from: { path: `^js/${layer}/` },

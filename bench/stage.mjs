@@ -17,14 +17,18 @@ const folder = path.join(root, "build", "bench");
 async function bundle(withScalar) {
   const { build } = await import("esbuild");
   run(process.execPath, ["scripts/build.mjs"]);
-  fs.mkdirSync(path.join(folder, "scalar"), { recursive: true });
-  if (withScalar) buildWasm(path.join(folder, "scalar"), { simd: false });
+  fs.mkdirSync(folder, { recursive: true });
   const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])
     ?.split("\n")
     .at(-1);
   run("tar", ["-xzf", tarball ?? ""], { cwd: folder });
   const packed = path.join(folder, "package", "dist", "index.js");
-  fs.copyFileSync(packed, path.join(folder, "scalar", "index.js"));
+  fs.cpSync(path.dirname(packed), path.join(folder, "scalar"), { recursive: true });
+  if (withScalar)
+    fs.copyFileSync(
+      buildWasm({ features: "models", simd: false }).wasm,
+      path.join(folder, "scalar", "onnx_tensors.wasm"),
+    );
   const alias = { "onnx-tensors": packed, "onnx-tensors-scalar": path.join(folder, "scalar", "index.js") };
   const common = /** @type {const} */ ({
     absWorkingDir: root,

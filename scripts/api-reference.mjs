@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { format } from "prettier";
 import ts from "typescript";
+import { ENTRIES } from "./entries.mjs";
 import { root } from "./tools.mjs";
 
 export const referenceFile = path.join(root, "docs", "api.md");
@@ -33,7 +34,12 @@ export async function apiReference() {
     title,
     entries: all.filter(({ kind }) => kind === title),
   }));
-  for (const { title, entries } of [...sections, { title: "onnx-tensors/write", entries: publicExports("write") }]) {
+  // What an entry shares with the main one is listed there.
+  const others = ENTRIES.map(({ name }) => ({
+    title: `onnx-tensors/${name}`,
+    entries: name === "index" ? [] : publicExports(name),
+  }));
+  for (const { title, entries } of [...sections, ...others.filter(({ entries }) => entries.length > 0)]) {
     lines.push(`## ${title}`);
     for (const [i, { name, kind, prose, code }] of entries.entries()) {
       // Overloads share a heading.

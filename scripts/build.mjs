@@ -1,92 +1,111 @@
-// Builds the library into `dist/`: ES module, the same for Node, CommonJS, two edge entries, their types and the raw wasm.
-// `onnx-tensors/write` has each of these too.
+// Builds the library's code into `dist/`: each entry for each kind of host, the chunks that they share, and the raw wasm.
 import fs from "node:fs";
 import path from "node:path";
-import { ensurePackages, root, run } from "./tools.mjs";
-import { buildWasm } from "./wasm/build.mjs";
-import { readingWasmFiles } from "./wasm/inline.mjs";
+import { ENTRIES, MODULES } from "./entries.mjs";
+import { ensurePackages, root, write } from "./tools.mjs";
+import { buildWasm, isQuick } from "./wasm/build.mjs";
 
 ensurePackages();
-const { build } = await import("esbuild");
-const { generateDtsBundle } = await import("dts-bundle-generator");
+const { build, transform } = await import("esbuild");
 
 const dist = path.join(root, "dist");
-fs.mkdirSync(path.join(dist, "cjs"), { recursive: true });
-for (const wasm of [
-  buildWasm(path.join(root, "build", "wasm")),
-  buildWasm(path.join(root, "build", "wasm-write"), { feature: "write" }),
-])
-  fs.copyFileSync(wasm, path.join(dist, path.basename(wasm)));
+for (const folder of ["chunks", "cjs/chunks"]) fs.rmSync(path.join(dist, folder), { recursive: true, force: true });
+
+const modules = MODULES.map(({ file, features }) => {
+  // A quick build compiles only the largest module, which can stand in for the others.
+  const { folder, wasm } = buildWasm({ features: isQuick ? (MODULES.at(-1)?.features ?? "") : features });
+  write(path.join(dist, file), fs.readFileSync(wasm));
+  return { file, folder, size: fs.statSync(wasm).size };
+});
+
+// The modules have the same imports and exports, so one copy of the glue serves all.
+for (const name of ["core.js", "core.d.ts"]) {
+  const [glue = "", ...others] = modules.map(({ folder }) => fs.readFileSync(path.join(folder, name), "utf8"));
+  if (others.some((other) => other !== glue)) throw new Error(`The modules differ in their ${name}.`);
+  write(path.join(root, "build", "wasm", name), glue);
+}
+
+/** @typedef {(typeof modules)[number]} Module */
+
+const inlined = (/** @type {Module} */ { folder }) =>
+  `import { wasmBytes } from ${JSON.stringify(path.join(folder, "bytes.js"))};`;
 
 /**
- * Has the writer import the main bundle, instead of holding a second copy of its classes and its state.
- * @type {import("esbuild").Plugin}
+ * For each folder of `dist/`, the code that defines `load`, which gives a module or its bytes.
+ * @type {Record<string, (module: Module) => string>}
  */
-const sharingMainBundle = {
-  name: "sharing-main-bundle",
-  setup: (build) =>
-    build.onResolve({ filter: /^\.\.\/\w/ }, (request) => {
-      if (request.path === "../model/model.js") return { path: "./index.js", external: true };
-      if (/^\.\.\/engine\/(read|write)\.js$/.test(request.path)) return undefined;
-      return { errors: [{ text: "The writer must get this through js/model/shared.ts." }] };
-    }),
+const HOSTS = {
+  ".": (module) => `${inlined(module)} const load = wasmBytes;`,
+  node: (module) => `${inlined(module)} import { readShipped } from "./js/base/wasm-bytes.ts";
+    const load = () => readShipped("../${module.file}", import.meta.url, ${module.size}) ?? wasmBytes();`,
+  // Cloudflare's workerd and Next.js's Edge runtime compile WebAssembly only from an import.
+  workerd: ({ file }) => `import module from "../${file}"; const load = () => module;`,
+  "edge-light": ({ file }) => `import module from "../${file}?module"; const load = () => module;`,
 };
 
-const zipLicence = fs.readFileSync(path.join(root, "node_modules", "client-zip", "LICENSE.txt"), "utf8");
-/** @type {import("esbuild").BuildOptions} */
-const common = {
+/** A program that uses nothing else is bundled without a module. */
+const NEED_NO_MODULE = ["TensorError", "useWasmModule"];
+
+/** @satisfies {import("esbuild").BuildOptions} */
+const options = {
   absWorkingDir: root,
   bundle: true,
+  format: "esm",
   target: "es2022",
   platform: "neutral",
   mainFields: ["main"],
+  outdir: dist,
+  write: false,
 };
-const footer = { js: `/*! Includes client-zip.\n${zipLicence}*/` };
-/** @type {import("esbuild").BuildOptions[]} */
-const entries = [
-  { entryPoints: { index: "js/index.ts" }, footer },
-  { entryPoints: { write: "js/write/index.ts" }, plugins: [sharingMainBundle] },
-];
-for (const entry of entries) {
-  const plugins = [...(entry.plugins ?? []), readingWasmFiles];
-  await build({ ...common, ...entry, format: "esm", outdir: "dist" });
-  await build({ ...common, ...entry, format: "esm", plugins, outdir: "dist/node" });
-  await build({ ...common, ...entry, format: "cjs", platform: "node", outdir: "dist/cjs" });
-}
-for (const suffix of ["", "-write"]) {
-  const options = { entryPoints: [`js/workerd${suffix}.ts`], bundle: false, write: false };
-  const { outputFiles = [] } = await build({ ...common, ...options, format: "esm" });
-  const workerd = (outputFiles[0]?.text ?? "").replaceAll("./write/index.js", "./write.js");
-  fs.writeFileSync(path.join(dist, `workerd${suffix}.js`), workerd);
-  // Next.js's Edge runtime has workerd's restriction, and its own way to ask for a compiled module.
-  const edgeLight = workerd.replace('.wasm"', '.wasm?module"').replace("./workerd.js", "./edge-light.js");
-  fs.writeFileSync(path.join(dist, `edge-light${suffix}.js`), edgeLight);
-}
-fs.writeFileSync(path.join(dist, "cjs", "package.json"), '{ "type": "commonjs", "sideEffects": false }\n');
 
-// The compiler drops what is marked internal, and the bundler then joins what is public.
-const tsc = path.join(root, "node_modules", "typescript", "bin", "tsc");
-run(process.execPath, [tsc, "--project", "js"]);
-const [types = ""] = generateDtsBundle(
-  [
-    {
-      filePath: path.join(root, "build", "types", "index.d.ts"),
-      output: { noBanner: true, exportReferencedTypes: false },
-    },
-  ],
-  {
-    preferredConfigPath: path.join(root, "js", "tsconfig.json"),
+/**
+ * Each export offers the entry's module to the engine. Marked as pure, the offer goes if the export is not used.
+ * @param {string} source
+ * @param {number} level
+ */
+async function exportsOf(source, level) {
+  const { metafile } = await build({ ...options, entryPoints: [source], metafile: true });
+  const lines = Object.values(metafile.outputs)[0]?.exports.map((name) =>
+    NEED_NO_MODULE.includes(name)
+      ? `export { ${name} } from "./${source}";`
+      : `export const ${name} = /* @__PURE__ */ offering(source, entry.${name});`,
+  );
+  return `import * as entry from "./${source}"; import { offering } from "./js/engine/engine.ts";
+    const source = { level: ${level}, file: "${MODULES[level]?.file}", load };\n${lines?.join("\n")}`;
+}
+
+/** @type {Map<string, string>} by the path in `dist/`, without its extension */
+const entryCode = new Map();
+for (const { name, source, level } of ENTRIES) {
+  const exports = await exportsOf(source, level);
+  for (const [folder, defineLoad] of Object.entries(HOSTS))
+    entryCode.set(path.posix.join(folder, name), defineLoad(/** @type {Module} */ (modules[level])) + exports);
+}
+
+/** @type {import("esbuild").Plugin} */
+const entries = {
+  name: "entries",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^entry:/ }, (request) => ({ path: request.path.slice("entry:".length), namespace: "entry" }));
+    onResolve({ filter: /\.wasm(\?module)?$/ }, () => ({ external: true }));
+    onLoad({ filter: /./, namespace: "entry" }, ({ path }) => ({ contents: entryCode.get(path), resolveDir: root }));
   },
-);
-// A private name in a declaration would make the ES and CommonJS classes two incompatible types.
-const portable = types.replace(/^\s*#private;\n/gm, "");
-for (const file of ["index.d.ts", "cjs/index.d.ts"]) fs.writeFileSync(path.join(dist, file), portable);
+};
 
-// The bundler would declare the main entry's classes again.
-const writeTypes = [
-  'import type { Model, TaskOptions, Tensor, TensorInfo } from "./index.js";\n',
-  ...["types", "rewrite"].map((name) =>
-    fs.readFileSync(path.join(root, "build", "types", "write", `${name}.d.ts`), "utf8").replace(/^import .*\n/gm, ""),
-  ),
-];
-for (const file of ["write.d.ts", "cjs/write.d.ts"]) fs.writeFileSync(path.join(dist, file), writeTypes.join(""));
+const { outputFiles } = await build({
+  ...options,
+  entryPoints: [...entryCode.keys()].map((name) => ({ in: `entry:${name}`, out: name })),
+  splitting: true,
+  chunkNames: "chunks/[hash]",
+  plugins: [entries],
+});
+const zipLicence = fs.readFileSync(path.join(root, "node_modules", "client-zip", "LICENSE.txt"), "utf8");
+for (const output of outputFiles) {
+  const file = path.relative(dist, output.path);
+  const text = output.text + (file === "index.js" ? `/*! Includes client-zip.\n${zipLicence}*/\n` : "");
+  write(output.path, text);
+  // esbuild splits only ES modules, so each file is converted by itself.
+  if ([".", "chunks"].includes(path.dirname(file)))
+    write(path.join(dist, "cjs", file), (await transform(text, { format: "cjs", platform: "node" })).code);
+}
+write(path.join(dist, "cjs", "package.json"), '{ "type": "commonjs", "sideEffects": false }\n');

@@ -31,8 +31,10 @@ tool("tsc --project www");
 tool("tsc --project cli");
 tool("tsc --project bench");
 cargo("clippy --locked --all-targets --features write -- --deny warnings");
-for (const features of ["", "write"])
-  cargo(`clippy --locked --all-targets --features=${features} --target ${WASM_TARGET} -- --deny warnings`);
+for (const features of ["", "models", "write"])
+  cargo(
+    `clippy --locked --all-targets --no-default-features --features=${features} --target ${WASM_TARGET} -- --deny warnings`,
+  );
 cargo("clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings");
 cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir target/wasm-tool -- --deny warnings");
 cargo(

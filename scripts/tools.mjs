@@ -44,6 +44,16 @@ export function output(command, args, options = {}) {
   return status === 0 ? String(stdout).trim() : undefined;
 }
 
+/**
+ * Writes a file, and makes its folder if need be.
+ * @param {string} file
+ * @param {string | Uint8Array} content
+ */
+export function write(file, content) {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, content);
+}
+
 const readJson = (/** @type {string} */ file) => JSON.parse(fs.readFileSync(file, "utf8"));
 
 /**

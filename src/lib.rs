@@ -12,6 +12,7 @@
 //! tensor through it.
 
 #![cfg_attr(not(feature = "internals"), deny(missing_docs))]
+#![cfg_attr(not(feature = "models"), allow(dead_code, reason = "the linker drops what only models need"))]
 
 mod analysis;
 mod array;

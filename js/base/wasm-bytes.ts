@@ -1,4 +1,4 @@
-// The two ways to a WebAssembly module's bytes. The build writes the calls: see scripts/wasm/inline.mjs.
+// The two ways to a WebAssembly module's bytes. The build writes the calls: see scripts/build.mjs.
 
 const PAGE_BYTES = 1 << 16;
 
@@ -9,9 +9,6 @@ interface Unpacker {
 }
 
 function fromBase64(text: string): Uint8Array<ArrayBuffer> {
-  // Where a host has it, it saves a loop that would run before the engine has optimized it.
-  const native = (Uint8Array as { fromBase64?: typeof fromBase64 }).fromBase64;
-  if (native) return native(text);
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);

@@ -1,18 +1,32 @@
 // The WebAssembly instance: made on first use, and replaced if it traps or grows large. That is
 // possible because it holds nothing between calls.
 import { type Core, instantiate } from "../../build/wasm/core.js";
-import { wasmBytes } from "../../build/wasm/bytes.js";
 import { classOf, refuse } from "../base/arguments.js";
-import { reasonOf, TensorError } from "../base/errors.js";
+import { fail, reasonOf, TensorError } from "../base/errors.js";
 
 /** @internal */
 export interface Engine {
   readonly core: Core;
   readonly memory: WebAssembly.Memory;
-  readonly loader: Loader;
   /** Its memory may be in any state, so nothing calls it again. */
   isTrapped?: boolean;
 }
+
+/** @internal What a module can do. Each can also do what those of lower levels can. */
+export const Level = { tensors: 0, models: 1, writing: 2 } as const;
+
+/** The module of one entry. The build writes these: see scripts/build.mjs. */
+interface ModuleSource {
+  readonly level: number;
+  readonly file: string;
+  load(): Uint8Array<ArrayBuffer> | WebAssembly.Module;
+}
+
+/** The largest that the program's entries have offered. */
+let source: ModuleSource;
+let compiled: { readonly level: number; readonly module: WebAssembly.Module } | undefined;
+let compiling: Promise<void> | undefined;
+let current: Engine | undefined;
 
 /** WebAssembly memory never shrinks, so an instance that has grown past this is dropped. */
 const MAX_IDLE_BYTES = 32 << 20;
@@ -20,7 +34,7 @@ const MAX_IDLE_BYTES = 32 << 20;
 /** The smallest module that has a SIMD type: one function signature, which returns a v128. */
 const SIMD_PROBE = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123];
 
-function unsupportedHost(cause: unknown, file: string): TensorError {
+function unsupportedHost(cause: unknown): TensorError {
   const error = (message: string): TensorError => new TensorError({ code: "UNSUPPORTED", message, cause });
   if (typeof WebAssembly === "undefined") return error("This host has no WebAssembly, or has it turned off.");
   if (typeof TextEncoder === "undefined" || typeof TextDecoder === "undefined") {
@@ -31,74 +45,70 @@ function unsupportedHost(cause: unknown, file: string): TensorError {
   }
   return error(
     "This host forbids compiling WebAssembly. Add 'wasm-unsafe-eval' to script-src in the content security " +
-      `policy, or pass a compiled onnx-tensors/${file} to useWasmModule. It said: ${reasonOf(cause)}`,
+      `policy, or pass a compiled onnx-tensors/${source.file} to useWasmModule. It said: ${reasonOf(cause)}`,
   );
 }
 
-/** @internal One module and its current instance. Reading has one, and writing another. */
-export class Loader {
-  current: Engine | undefined;
-  #compiled: WebAssembly.Module | undefined;
-  #compiling: Promise<void> | undefined;
-
-  constructor(
-    private readonly file: string,
-    private readonly bytes: typeof wasmBytes,
-    private readonly create: typeof instantiate,
-  ) {}
-
-  use(module: WebAssembly.Module): void {
-    if (classOf(module) !== "WebAssembly.Module") refuse("module", "a WebAssembly.Module", module);
-    try {
-      this.current = { ...this.create(module), loader: this };
-    } catch (cause) {
-      const message = `module is not this version's ${this.file}: ${reasonOf(cause)}`;
-      throw new TensorError({ code: "INVALID_ARGUMENT", message, cause });
-    }
-    this.#compiled = module;
-  }
-
-  /** Compiles off the main thread, for calls that are asynchronous anyway. */
-  async ready(): Promise<void> {
-    if (this.#compiled) return;
-    try {
-      await (this.#compiling ??= WebAssembly.compile(this.bytes()).then((module) => void (this.#compiled ??= module)));
-    } catch (cause) {
-      this.#compiling = undefined;
-      throw unsupportedHost(cause, this.file);
-    }
-  }
-
-  acquire(): Engine {
-    try {
-      return (this.current ??= {
-        ...this.create((this.#compiled ??= new WebAssembly.Module(this.bytes()))),
-        loader: this,
-      });
-    } catch (cause) {
-      throw unsupportedHost(cause, this.file);
-    }
-  }
+/** @internal Makes an entry's module available, and gives back one of its exports. */
+export function offering<T>(offered: ModuleSource, exported: T): T {
+  if (offered.level > (source?.level ?? -1)) source = offered;
+  return exported;
 }
 
-/** @internal */
-export const reading = /* @__PURE__ */ new Loader("onnx_tensors.wasm", wasmBytes, instantiate);
+/** Jobs under way end on the instance that they began on. */
+function adopt(level: number, module: WebAssembly.Module, engine?: Engine): void {
+  if (level < (compiled?.level ?? 0)) return;
+  compiled = { level, module };
+  current = engine;
+}
 
 /**
- * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. The module is
- * exported as `onnx-tensors/onnx_tensors.wasm`.
+ * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. Pass
+ * `onnx-tensors/onnx_tensors.wasm`, or the module of the largest entry that the program uses.
  */
 export function useWasmModule(module: WebAssembly.Module): void {
-  reading.use(module);
+  if (classOf(module) !== "WebAssembly.Module") refuse("module", "a WebAssembly.Module", module);
+  try {
+    const engine = instantiate(module);
+    adopt(engine.core.level(), module, engine);
+  } catch (cause) {
+    fail("INVALID_ARGUMENT", `module is not one of this version of onnx-tensors: ${reasonOf(cause)}`, { cause });
+  }
 }
 
-/** @internal */
-export function ready(): Promise<void> {
-  return reading.ready();
+async function compile(): Promise<void> {
+  const { level, load } = source;
+  try {
+    const loaded = load();
+    const module = ArrayBuffer.isView(loaded) ? await WebAssembly.compile(loaded as BufferSource) : loaded;
+    if (level > (compiled?.level ?? -1)) adopt(level, module);
+  } catch (cause) {
+    throw unsupportedHost(cause);
+  }
+}
+
+/** @internal Has a module of at least this level compiled, off the main thread. */
+export async function ready(level: number): Promise<void> {
+  if (source.level < level) fail("INTERNAL", "The entry's module is too small for this call.");
+  while ((compiled?.level ?? -1) < level) await (compiling ??= compile().finally(() => (compiling = undefined)));
+}
+
+/** @internal Any module serves tensors. A call that needs more awaits `ready` first. */
+export function acquire(): Engine {
+  try {
+    if (!compiled) {
+      const loaded = source.load();
+      const module = ArrayBuffer.isView(loaded) ? new WebAssembly.Module(loaded as BufferSource) : loaded;
+      compiled = { level: source.level, module };
+    }
+    return (current ??= instantiate(compiled.module));
+  } catch (cause) {
+    throw unsupportedHost(cause);
+  }
 }
 
 function drop(engine: Engine): void {
-  if (engine === engine.loader.current) engine.loader.current = undefined;
+  if (engine === current) current = undefined;
 }
 
 /** @internal Jobs under way keep a dropped instance alive until they end. */

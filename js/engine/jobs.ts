@@ -4,7 +4,7 @@ import type { Call, Task } from "../base/task.js";
 import type { OpenFile } from "../io/file.js";
 import type { ModelFiles } from "../io/model-files.js";
 import { isOutage, type Range, Reads } from "../io/scheduler.js";
-import { abandon, dropIfLarge, type Engine, reading } from "./engine.js";
+import { abandon, acquire, dropIfLarge, type Engine } from "./engine.js";
 import { arrayOf } from "./files.js";
 import { type Answer, type File, readReply, type Request, type Wait, writeAnswer } from "./generated.js";
 import { Host, recordOf } from "./host.js";
@@ -36,7 +36,7 @@ function start(engine: Engine, request: Request<unknown>, host: Host, canWait: b
 }
 
 export function call<T>(request: Request<T>): T {
-  const engine = reading.acquire();
+  const engine = acquire();
   const from = start(engine, request, new Host(), false);
   dropIfLarge(engine);
   const reply = readReply(from);
@@ -111,7 +111,6 @@ export async function run<T>(
   models: readonly ModelFiles[],
   task: Task,
   host = new Host(),
-  loader = reading,
 ): Promise<T> {
   const fetcher = new Fetcher(models, host, task);
   let waiting: { engine: Engine; job: number } | undefined;
@@ -121,7 +120,7 @@ export async function run<T>(
       for (const model of models) model.checkOpen();
       // If another call has trapped the instance meanwhile, the job starts again on a new one.
       const resumed = waiting?.engine.isTrapped ? undefined : waiting;
-      const engine = resumed?.engine ?? loader.acquire();
+      const engine = resumed?.engine ?? acquire();
       const bytes = resumed && encode(host, (to) => writeAnswer(to, answer));
       const from = bytes
         ? enter(engine, host, () => engine.core.resume(resumed.job, bytes))

@@ -2,7 +2,7 @@
 import { knownOptions, optionsOf, TASK_OPTIONS } from "../base/arguments.js";
 import { abortable } from "../base/signals.js";
 import { Task } from "../base/task.js";
-import { ready } from "../engine/engine.js";
+import { Level, ready } from "../engine/engine.js";
 import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
 import { call, fileRecord, run, shareReads } from "../engine/jobs.js";
@@ -28,7 +28,7 @@ export class ModelHandle {
     }
     const normalize = (key: string): string | undefined => call(core.normalizeLocation(key)) ?? undefined;
     // The module compiles while the first request is under way.
-    const [opening, compiling] = [ModelFiles.open(source, optionsOf(options), normalize, task), ready()];
+    const [opening, compiling] = [ModelFiles.open(source, optionsOf(options), normalize, task), ready(Level.models)];
     compiling.catch(() => undefined);
     const files = await opening;
     try {

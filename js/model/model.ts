@@ -24,7 +24,6 @@ import {
   readStored,
 } from "./reads.js";
 import { namesOf } from "./names.js";
-import { shared } from "./shared.js";
 import { validate } from "./validate.js";
 
 const READ_OPTIONS = [...TASK_OPTIONS, "slice", "stored"] as const;
@@ -72,11 +71,6 @@ export class Model {
   /** @internal */
   static wrap(handle: ModelHandle): Model {
     return new Model(handle);
-  }
-
-  /** @internal `onnx-tensors/write` is another bundle, and gets here what it must share with this one. */
-  static shared(): typeof shared {
-    return shared;
   }
 
   /** @internal */

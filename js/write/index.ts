@@ -1,2 +1,3 @@
-export { rewrite, useWasmModule, writeIndex } from "./rewrite.js";
+export { useWasmModule } from "../engine/engine.js";
+export { rewrite, writeIndex } from "./rewrite.js";
 export type { Draft, RewriteOptions, WeightFormat } from "./types.js";

@@ -1,25 +1,19 @@
 // The core decides a file as a list of chunks, and makes each when a stream asks for it.
-import { wasmBytes } from "../../build/wasm-write/bytes.js";
-import { instantiate } from "../../build/wasm-write/core.js";
-import type { Task as TaskType, TaskOptions } from "../base/task.js";
+import { optionsOf, refuse } from "../base/arguments.js";
+import { allocateBytes, concat } from "../base/bytes.js";
+import { fail } from "../base/errors.js";
+import { taskStream } from "../base/streams.js";
+import { Task, type TaskOptions } from "../base/task.js";
+import { Level, ready } from "../engine/engine.js";
+import { run } from "../engine/jobs.js";
 import type { ModelHandle } from "../model/handle.js";
+import { Model } from "../model/model.js";
 import * as core from "./generated.js";
 import { recordOf } from "./options.js";
-import { allocateBytes, concat, fail, Loader, Model, optionsOf, refuse, run, Task, taskStream } from "./shared.js";
 import type { Draft, RewriteOptions } from "./types.js";
 
 /** A stream gives short copies of one buffer. An array that outlived a job would wait for a full garbage collection. */
 const COPY_BYTES = 1 << 20;
-
-const writing = /* @__PURE__ */ new Loader("onnx_tensors_write.wasm", wasmBytes, instantiate);
-
-/**
- * Optional, before first use: for hosts that cannot compile the inlined WebAssembly. Writing has a module of
- * its own, which is exported as `onnx-tensors/onnx_tensors_write.wasm`.
- */
-export function useWasmModule(module: WebAssembly.Module): void {
-  writing.use(module);
-}
 
 function handleOf(model: Model): ModelHandle {
   const handle = Model.handleOf(model, "model");
@@ -27,18 +21,14 @@ function handleOf(model: Model): ModelHandle {
   return fail("UNSUPPORTED", `A ${model.metadata.format} file has no graph. Only an ONNX model can be rewritten.`);
 }
 
-async function serve<T>(request: core.Request<T>, { files }: ModelHandle, task: TaskType): Promise<T> {
-  await writing.ready();
-  const result = await run(request, [files], task, undefined, writing);
+async function serve<T>(request: core.Request<T>, { files }: ModelHandle, task: Task): Promise<T> {
+  await ready(Level.writing);
+  const result = await run(request, [files], task);
   task.report(1);
   return result;
 }
 
-async function* produce(
-  model: ModelHandle,
-  chunks: readonly core.Chunk[],
-  whole: TaskType,
-): AsyncGenerator<Uint8Array> {
+async function* produce(model: ModelHandle, chunks: readonly core.Chunk[], whole: Task): AsyncGenerator<Uint8Array> {
   const buffer = allocateBytes(chunks.reduce((most, { byteLength }) => Math.max(most, byteLength), 0));
   for (const [chunk, task] of whole.split(chunks, ({ byteLength }) => byteLength)) {
     await serve(core.produce(model.record.file, chunk, buffer), model, task);

@@ -1,22 +1,7 @@
-// The only way from this bundle into the main one. The build turns the import into one of that bundle.
-import { Model } from "../model/model.js";
-
-export { Model };
-
-/** @internal */
-export const {
-  allocateBytes,
-  concat,
-  fail,
-  integer,
-  Loader,
-  oneOf,
-  optional,
-  optionsOf,
-  protoPieces,
-  refuse,
-  run,
-  Task,
-  taskStream,
-  Tensor,
-} = Model.shared();
+export { integer, knownOptions, oneOf, optional, optionsOf, refuse } from "../base/arguments.js";
+export { allocateBytes, concat } from "../base/bytes.js";
+export { fail } from "../base/errors.js";
+export { Task } from "../base/task.js";
+export { Model } from "../model/model.js";
+export { protoPieces } from "../tensor/encode.js";
+export { Tensor } from "../tensor/tensor.js";

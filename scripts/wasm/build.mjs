@@ -8,7 +8,7 @@ import { inline } from "./inline.mjs";
 import { digest, ensureWasmTarget, TOOL_SOURCES, WASM_TARGET, wasmTool } from "./toolchain.mjs";
 
 /** For development: an incremental build that is larger and slower, but takes seconds. */
-const isQuick = Boolean(process.env.QUICK_BUILD);
+export const isQuick = Boolean(process.env.QUICK_BUILD);
 
 const SOURCES = [
   "Cargo.toml",
@@ -39,10 +39,10 @@ const INLINE_LESS = "-Cllvm-args=-inlinehint-threshold=120";
 
 /**
  * @param {boolean} simd
- * @param {string} feature
+ * @param {string} features
  * @returns {string} the path of the module, as rustc writes it
  */
-function compile(simd, feature) {
+function compile(simd, features) {
   const target = path.join(root, "target", simd ? "" : "scalar");
   const cargoHome = process.env.CARGO_HOME ?? path.join(os.homedir(), ".cargo");
   // Panic messages name source files. The paths of the machine that builds stay out of them.
@@ -51,7 +51,17 @@ function compile(simd, feature) {
   );
   const profile = isQuick ? "quick" : "release";
   const flags = [`-Ctarget-feature=${simd ? "+" : "-"}simd128`, INLINE_LESS, ...remaps];
-  const options = ["--profile", profile, "--features", feature, "--target", WASM_TARGET, "--target-dir", target];
+  const options = [
+    "--profile",
+    profile,
+    "--no-default-features",
+    "--features",
+    features,
+    "--target",
+    WASM_TARGET,
+    "--target-dir",
+    target,
+  ];
   run("cargo", ["build", "--locked", ...options], {
     env: { ...process.env, CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") },
   });
@@ -59,24 +69,29 @@ function compile(simd, feature) {
 }
 
 /**
- * Writes `onnx_tensors.wasm`, `core.js` (which exports `instantiate`) and `bytes.js` (`wasmBytes`), with types.
- * @param {string} folder where to write
- * @param {object} [options]
+ * Writes a module, `core.js` (which exports `instantiate`) and `bytes.js` (`wasmBytes`) into a folder of `build/`.
+ * @param {object} options
+ * @param {string} options.features those of cargo to turn on
  * @param {boolean} [options.simd] without SIMD, the scalar kernels are built in, for the benchmark
- * @param {string} [options.feature] a cargo feature to turn on, which makes it `onnx_tensors_FEATURE.wasm`
- * @returns {string} the path of the module
+ * @returns {{ folder: string, wasm: string }} the paths of the folder and of the module
  */
-export function buildWasm(folder, { simd = true, feature = "" } = {}) {
+export function buildWasm({ features, simd = true }) {
   ensureWasmTarget();
+  const folder = path.join(
+    root,
+    "build",
+    "modules",
+    `${isQuick ? "quick" : "release"}-${simd ? "simd" : "scalar"}-${features}`,
+  );
   const file = (/** @type {string} */ name) => path.join(folder, name);
   const read = (/** @type {string} */ name) => fs.readFileSync(file(name), "utf8");
-  const wasm = file(feature ? `onnx_tensors_${feature}.wasm` : "onnx_tensors.wasm");
+  const wasm = file("module.wasm");
   // Cargo remembers one set of features for a cdylib, and would compile again at each change of module.
-  const inputs = JSON.stringify([digest(SOURCES), output("rustc", ["--version"]), isQuick, simd, feature]);
-  if (fs.existsSync(file("inputs")) && read("inputs") === inputs) return wasm;
+  const inputs = JSON.stringify([digest(SOURCES), output("rustc", ["--version"])]);
+  if (fs.existsSync(file("inputs")) && read("inputs") === inputs) return { folder, wasm };
   fs.rmSync(file("inputs"), { force: true });
 
-  wasmTool("bind", compile(simd, feature), folder);
+  wasmTool("bind", compile(simd, features), folder);
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
   if (isQuick) fs.copyFileSync(file("bound_bg.wasm"), wasm);
   else run(process.execPath, [optimizer, ...OPTIMIZER_FLAGS, file("bound_bg.wasm"), "-o", wasm]);
@@ -84,5 +99,5 @@ export function buildWasm(folder, { simd = true, feature = "" } = {}) {
   fs.writeFileSync(file("core.js"), asFactory(read("bound.js")));
   fs.writeFileSync(file("core.d.ts"), factoryTypes(read("bound.d.ts")));
   fs.writeFileSync(file("inputs"), inputs);
-  return wasm;
+  return { folder, wasm };
 }

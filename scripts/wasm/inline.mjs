@@ -12,39 +12,17 @@ function unpacker() {
 }
 
 /**
- * Writes `bytes.js`, its types, and `bytes.node.js` beside the module. The last is for `dist/node/`, and reads
- * the module from `dist/` if it can.
+ * Writes `bytes.js` beside the module.
  * @param {string} wasm the module's path
  */
 export function inline(wasm) {
   const folder = path.dirname(wasm);
-  const write = (/** @type {string} */ name, /** @type {string} */ text) =>
-    fs.writeFileSync(path.join(folder, name), `${text}\n`);
   wasmTool("compress", wasm, `${wasm}.lzma`);
   const helpers = path.relative(folder, path.join(root, "js", "base", "wasm-bytes.ts")).replaceAll(path.sep, "/");
   const [packed, { size }] = [fs.readFileSync(`${wasm}.lzma`, "base64"), fs.statSync(wasm)];
-  write(
-    "bytes.js",
+  fs.writeFileSync(
+    path.join(folder, "bytes.js"),
     `import { unpackInlined } from "${helpers}";
 export const wasmBytes = () => unpackInlined("${unpacker()}", "${packed}", ${size});`,
   );
-  write(
-    "bytes.node.js",
-    `import { readShipped } from "${helpers}";
-import { wasmBytes as inlined } from "./bytes.js";
-export const wasmBytes = () => readShipped("../${path.basename(wasm)}", import.meta.url, ${size}) ?? inlined();`,
-  );
-  write("bytes.d.ts", "export function wasmBytes(): Uint8Array<ArrayBuffer>;");
 }
-
-/**
- * Has a bundle take `bytes.node.js` for each `bytes.js` that `inline` wrote.
- * @type {import("esbuild").Plugin}
- */
-export const readingWasmFiles = {
-  name: "reading-wasm-files",
-  setup: (build) =>
-    build.onResolve({ filter: /\/build\/.+\/bytes\.js$/ }, (request) => ({
-      path: path.resolve(request.resolveDir, request.path.replace(/js$/, "node.js")),
-    })),
-};

@@ -2,10 +2,7 @@
 
 use super::host::{Arrays, JsHost};
 use super::protocol::{Answer, Reply};
-#[cfg(not(feature = "write"))]
-use super::requests::serve;
-#[cfg(feature = "write")]
-use super::write_requests::serve;
+use super::serve;
 use crate::base::encoding::Encoded;
 use crate::base::task::{Call, poll};
 use std::cell::{Cell, RefCell};
@@ -29,6 +26,12 @@ fn report_panics() {
         console_error_panic_hook::hook(info);
         wasm_bindgen::throw_val(js_sys::Error::new(&info.to_string()).into());
     }));
+}
+
+/// Says which requests the module serves.
+#[wasm_bindgen]
+pub fn level() -> u32 {
+    super::LEVEL
 }
 
 fn advance(mut running: Running) {

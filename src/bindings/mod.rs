@@ -1,4 +1,4 @@
-//! The boundary to JavaScript: three calls, which carry the requests of one table. No rule lives here.
+//! The boundary to JavaScript: three calls, which carry the requests of three tables. No rule lives here.
 
 #[cfg(target_arch = "wasm32")]
 mod allocator;
@@ -8,11 +8,31 @@ mod host;
 mod jobs;
 mod protocol;
 mod reads;
-#[cfg_attr(feature = "write", allow(dead_code, reason = "the other module serves these"))]
+#[cfg(feature = "models")]
 mod requests;
+mod tensor_requests;
 #[cfg(test)]
 mod tests;
-#[cfg(all(test, not(target_arch = "wasm32")))]
+#[cfg(all(test, feature = "models", not(target_arch = "wasm32")))]
 mod typescript;
 #[cfg(feature = "write")]
 mod write_requests;
+
+use crate::base::encoding::Encoded;
+use crate::base::error::Result;
+use crate::base::task::Task;
+
+/// The number of the last table of requests that this build has.
+const LEVEL: u32 = cfg!(feature = "models") as u32 + cfg!(feature = "write") as u32;
+
+/// A request starts with the number of its table.
+async fn serve(task: Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    match u32::decode(&mut request) {
+        tensor_requests::TABLE => tensor_requests::serve(task, request, out).await,
+        #[cfg(feature = "models")]
+        requests::TABLE => requests::serve(task, request, out).await,
+        #[cfg(feature = "write")]
+        write_requests::TABLE => write_requests::serve(task, request, out).await,
+        _ => unreachable!(),
+    }
+}

@@ -31,11 +31,9 @@ pub enum Target {
         quantization: Option<Given>,
     },
     /// A tensor of a model, as numbers, for a request that is its only reader.
-    Tensor {
-        model: OpenModel,
-        id: usize,
-        stored: bool,
-    },
+    #[cfg(feature = "models")]
+    Tensor { model: OpenModel, id: usize, stored: bool },
+    #[cfg(feature = "models")]
     Loaded(Opaque<Values>),
 }
 
@@ -55,7 +53,9 @@ impl Target {
         slice: &[SlicePart],
     ) -> Result<(Values, Selection, Task<'a>)> {
         let values = match self {
+            #[cfg(feature = "models")]
             Self::Loaded(values) => values.get(),
+            #[cfg(feature = "models")]
             Self::Tensor { model, id, stored } => {
                 let entry = model.catalog.entry(task.host(), id)?;
                 check_tensor(&entry, id, stored, true)?;

@@ -1,6 +1,7 @@
 //! Keeps `generated.ts`, in `js/engine/` and `js/write/`, equal to what the Rust types say.
 
 use super::protocol::{Answer, Reply};
+use super::{requests, tensor_requests};
 use crate::array::npy::numpy_dtype;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
@@ -10,19 +11,26 @@ use crate::catalog::info::TensorInfo;
 type Signatures = fn(&mut Declarations) -> Vec<(&'static str, Fields, Type)>;
 
 /// `engine` leads from the file's folder to `js/engine`.
-fn generate(engine: &str, constants: &str, mut declarations: Declarations, signatures: Signatures) -> String {
+fn generate(
+    engine: &str,
+    constants: &str,
+    mut declarations: Declarations,
+    tables: &[(u32, Signatures)],
+) -> String {
     let mut functions = String::new();
-    for (tag, (name, arguments, result)) in signatures(&mut declarations).into_iter().enumerate() {
-        let parameters: Vec<_> =
-            arguments.iter().map(|(name, kind)| format!("{name}: {}", kind.name)).collect();
-        functions += &format!(
-            "export function {}({}): Request<{}> {{ return [(to) => {{ write.unsigned(to, {tag}); {}}}, (from) => {}]; }}\n",
-            camel_case(name),
-            parameters.join(", "),
-            result.name,
-            writes(&arguments, ""),
-            apply(&result.read, "from"),
-        );
+    for (table, signatures) in tables {
+        for (tag, (name, arguments, result)) in signatures(&mut declarations).into_iter().enumerate() {
+            let parameters: Vec<_> =
+                arguments.iter().map(|(name, kind)| format!("{name}: {}", kind.name)).collect();
+            functions += &format!(
+                "export function {}({}): Request<{}> {{ return [(to) => {{ write.unsigned(to, {table}); write.unsigned(to, {tag}); {}}}, (from) => {}]; }}\n",
+                camel_case(name),
+                parameters.join(", "),
+                result.name,
+                writes(&arguments, ""),
+                apply(&result.read, "from"),
+            );
+        }
     }
     format!(
         "// Made from the Rust types by `npm run generate`.\n\
@@ -58,7 +66,9 @@ fn generated_typescript_is_current() {
         "export const DTYPES: readonly (readonly [name: DType, bits: number, carrier: DType, isNumpy: boolean])[] = [\n{}];\n\n",
         DType::ALL.map(facts).concat(),
     );
-    assert_current("engine", &generate(".", &dtypes, declarations, super::requests::signatures));
+    let tables: [(_, Signatures); 2] =
+        [(tensor_requests::TABLE, tensor_requests::signatures), (requests::TABLE, requests::signatures)];
+    assert_current("engine", &generate(".", &dtypes, declarations, &tables));
 }
 
 #[cfg(feature = "write")]
@@ -66,6 +76,11 @@ fn generated_typescript_is_current() {
 fn generated_typescript_for_writing_is_current() {
     assert_current(
         "write",
-        &generate("../engine", "", Declarations::default(), super::write_requests::signatures),
+        &generate(
+            "../engine",
+            "",
+            Declarations::default(),
+            &[(super::write_requests::TABLE, super::write_requests::signatures)],
+        ),
     );
 }

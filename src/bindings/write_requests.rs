@@ -1,9 +1,11 @@
-//! What JavaScript can ask of the module for writing. After a change, run `npm run generate`.
+//! What JavaScript can ask for to write a model. After a change, run `npm run generate`.
 
 use super::protocol::requests;
 use crate::base::host::{File, FileId};
 use crate::load::OpenModel;
 use crate::write::{self, Chunk, Draft, Options};
+
+pub const TABLE: u32 = 2;
 
 requests! { task, _host;
     rewrite(model: OpenModel, options: Options) -> Draft = write::rewrite(task, model, &options).await?;

@@ -73,7 +73,7 @@ for (const name of ["page.js", "worker.js", "check.js", "model.js"]) {
   write(
     `plain/${name}`,
     read(name).replace(
-      /"onnx-tensors(\/write)?"/g,
+      /"onnx-tensors(\/\w+)?"/g,
       (_, entry = "/index") => `"/node_modules/onnx-tensors/dist${entry}.js"`,
     ),
   );

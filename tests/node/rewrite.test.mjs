@@ -1,6 +1,5 @@
 // What `rewrite` writes, byte for byte and value for value, and what it refuses.
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { test } from "node:test";
 import { compareModels, openModel, Tensor } from "onnx-tensors";
 import { rewrite, writeIndex } from "onnx-tensors/write";
@@ -448,15 +447,4 @@ test("an index points to the weights of a subgraph only if they are large", asyn
     const opened = await openModel(model({ nodes: [node("If", ["c"], ["y"], { then_branch: branch })] }));
     assert.equal((await openModel(await writeIndex(opened, "model.onnx"))).tensors[0].external !== null, isExternal);
   }
-});
-
-test("the main entry holds none of the writer", () => {
-  const text = (name) => fs.readFileSync(new URL(`../../dist/${name}`, import.meta.url), "latin1");
-  const found = (name, words) => text(name).includes(words);
-  assert.deepEqual(
-    [found("onnx_tensors_write.wasm", "too small to gain"), found("onnx_tensors.wasm", "too small to gain")],
-    [true, false],
-  );
-  assert.deepEqual([found("write.js", "maxBytes"), found("index.js", "maxBytes")], [true, false]);
-  assert.deepEqual([found("write.js", "extends Error"), found("index.js", "extends Error")], [false, true]);
 });

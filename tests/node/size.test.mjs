@@ -1,16 +1,25 @@
+// What a page pays for an import: its bundle, with the wasm, minified and gzipped.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { root } from "../../scripts/tools.mjs";
 
-/** Just above what it is, so that growth is a decision. */
-const MAX_GZIPPED_BYTES = 226_000;
+/** The first two are the sizes that the README promises. */
+const MAX_GZIPPED_BYTES = {
+  'export * from "onnx-tensors/tensor";': 100_000,
+  'export * from "onnx-tensors";': 260_000,
+  'export { TensorError } from "onnx-tensors";': 2_000,
+};
 
-test("all of the library, bundled for a page with its wasm and gzipped, is within its budget", async (t) => {
-  const stdin = { contents: 'export * from "onnx-tensors";', resolveDir: root };
-  const { outputFiles } = await build({ stdin, bundle: true, minify: true, format: "esm", write: false });
-  const { length } = gzipSync(outputFiles[0].contents);
-  t.diagnostic(`It is ${length} bytes.`);
-  assert.ok(length <= MAX_GZIPPED_BYTES, `${length} bytes are more than ${MAX_GZIPPED_BYTES}.`);
-});
+const skip = process.env.QUICK_BUILD && "a quick build is not optimized";
+
+for (const [contents, most] of Object.entries(MAX_GZIPPED_BYTES)) {
+  test(`${contents} costs at most ${most} bytes`, { skip }, async (t) => {
+    const stdin = { contents, resolveDir: root };
+    const { outputFiles } = await build({ stdin, bundle: true, minify: true, format: "esm", write: false });
+    const { length } = gzipSync(outputFiles[0].contents);
+    t.diagnostic(`It is ${length} bytes.`);
+    assert.ok(length <= most, `It is ${length} bytes.`);
+  });
+}

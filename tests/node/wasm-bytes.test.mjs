@@ -18,6 +18,14 @@ function scratch(t) {
   return folder;
 }
 
+/** A copy has an engine of its own, which has compiled nothing yet. */
+function copyOfDist(t) {
+  const folder = scratch(t);
+  fs.cpSync(dist, folder, { recursive: true });
+  fs.writeFileSync(path.join(folder, "package.json"), '{ "type": "module" }');
+  return folder;
+}
+
 /** For each module that a first call compiles, whether it is the shipped one. */
 async function compiledBy(t, specifier) {
   const compiled = [];
@@ -36,15 +44,15 @@ test("Node reads the file, and unpacks nothing", async (t) => {
 
 for (const build of ["index.js", "cjs/index.js"]) {
   test(`dist/${build} unpacks the same bytes`, async (t) => {
-    assert.deepEqual(await compiledBy(t, pathToFileURL(path.join(dist, build))), [false, true]);
+    assert.deepEqual(await compiledBy(t, pathToFileURL(path.join(copyOfDist(t), build))), [false, true]);
   });
 }
 
 for (const [state, content] of Object.entries({ missing: undefined, "of another version": SHIPPED.subarray(1) })) {
   test(`Node unpacks them when the file is ${state}`, async (t) => {
-    const folder = scratch(t);
-    const moved = path.join(folder, "node", "index.mjs");
-    fs.cpSync(path.join(dist, "node", "index.js"), moved);
+    const folder = copyOfDist(t);
+    const moved = path.join(folder, "node", "index.js");
+    fs.rmSync(path.join(folder, "onnx_tensors.wasm"));
     if (content) fs.writeFileSync(path.join(folder, "onnx_tensors.wasm"), content);
     assert.deepEqual(await compiledBy(t, pathToFileURL(moved)), [false, true]);
   });

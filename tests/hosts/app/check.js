@@ -1,7 +1,7 @@
-// What every host must be able to do. Each entry passes in the package and `rewrite`, as that host loads them.
+// What every host must be able to do. Each program passes in the exports of all entries, as that host loads them.
 import { MODEL } from "./model.js";
 
-/** Both entries must know the same classes. */
+/** All entries must know the same classes. */
 async function rewritten({ openModel, rewrite, Tensor, TensorError }, model) {
   const thirds = Tensor.from(new Float32Array(400).fill(1 / 3), [400]);
   const [file] = (await rewrite(model, { weights: "float16", replace: { dense: thirds } })).files;

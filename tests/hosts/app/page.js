@@ -1,4 +1,5 @@
 import * as api from "onnx-tensors";
+import * as small from "onnx-tensors/tensor";
 import { rewrite } from "onnx-tensors/write";
 import { checkInBrowser } from "./check.js";
 
@@ -8,6 +9,6 @@ const inWorker = new Promise((resolve) => {
   worker.onerror = (event) => resolve({ message: `The worker failed: ${event.message}` });
 });
 
-Promise.all([checkInBrowser({ ...api, rewrite }), inWorker]).then(([page, worker]) =>
+Promise.all([checkInBrowser({ ...api, ...small, rewrite }), inWorker]).then(([page, worker]) =>
   fetch(`/report?${encodeURIComponent(JSON.stringify({ page, worker }))}`),
 );

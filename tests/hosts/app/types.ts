@@ -1,5 +1,6 @@
 // Compiled as an ES module, as CommonJS and for a bundler. It is never run.
-import { openModel, parseTensor, type Tensor, TensorError, type TensorInfo } from "onnx-tensors";
+import { openModel, type Tensor, type TensorInfo } from "onnx-tensors";
+import { parseTensor, TensorError } from "onnx-tensors/tensor";
 import { type Draft, rewrite, writeIndex } from "onnx-tensors/write";
 
 export async function use(file: File, bytes: Uint8Array): Promise<unknown[]> {

@@ -1,5 +1,6 @@
 import * as api from "onnx-tensors";
+import * as small from "onnx-tensors/tensor";
 import { rewrite } from "onnx-tensors/write";
 import { checkInBrowser } from "./check.js";
 
-checkInBrowser({ ...api, rewrite }).then((result) => postMessage(result));
+checkInBrowser({ ...api, ...small, rewrite }).then((result) => postMessage(result));
