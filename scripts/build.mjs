@@ -99,11 +99,9 @@ const { outputFiles } = await build({
   chunkNames: "chunks/[hash]",
   plugins: [entries],
 });
-const zipLicence = fs.readFileSync(path.join(root, "node_modules", "client-zip", "LICENSE.txt"), "utf8");
-for (const output of outputFiles) {
-  const file = path.relative(dist, output.path);
-  const text = output.text + (file === "index.js" ? `/*! Includes client-zip.\n${zipLicence}*/\n` : "");
-  write(output.path, text);
+for (const { path: place, text } of outputFiles) {
+  const file = path.relative(dist, place);
+  write(place, text);
   // esbuild splits only ES modules, so each file is converted by itself.
   if ([".", "chunks"].includes(path.dirname(file)))
     write(path.join(dist, "cjs", file), (await transform(text, { format: "cjs", platform: "node" })).code);

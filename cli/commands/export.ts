@@ -6,7 +6,6 @@ import { hasStoredValues, whyNoRealValues } from "../../report/values";
 import { filterOption, subcommand } from "../arguments";
 import { Refusal, STORED_HINT } from "../failure";
 import { openInput, type Input } from "../input";
-import { tensorNpy } from "../npy";
 import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { findTensor, matching, titleOf } from "../tensors";
@@ -45,7 +44,7 @@ async function* content(
 ): AsyncGenerator<Uint8Array | string> {
   const [first] = tensors;
   if (extension === ".npz" || !first) yield* model.toNpz({ ...options, tensors });
-  else if (extension === ".npy") yield* tensorNpy(model, first, options);
+  else if (extension === ".npy") yield* model.toNpy(first, options);
   else yield* (await import("../../report/csv")).tensorCsv(model, first, options);
 }
 

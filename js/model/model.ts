@@ -12,7 +12,7 @@ import { type TensorInfo, type TensorRef, type ValueInfo, valueInfoOf } from "./
 import { type AxisStats, gather, readStatsByAxis } from "./by-axis.js";
 import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
-import { writeNpz } from "./npz.js";
+import { writeNpy, writeNpz } from "./npz.js";
 import {
   floatChunks,
   isStored,
@@ -204,14 +204,21 @@ export class Model {
     return checkInputs(this.#handle.header.inputs, feeds);
   }
 
+  /** One tensor as a NumPy `.npy` file, written as it is read. It is dequantized unless `stored`. */
+  toNpy(tensor: TensorRef, options?: TaskOptions & { stored?: boolean }): ReadableStream<Uint8Array<ArrayBuffer>> {
+    const given = knownOptions(options, [...TASK_OPTIONS, "stored"]);
+    return writeNpy(this.#handle, this.tensor(tensor), isStored(given), given);
+  }
+
   /**
    * A NumPy `.npz` archive, written as it is read. Quantized tensors are dequantized unless `stored`.
    * If a tensor is broken or `unresolved` the stream fails: list the others in `tensors`. A key is the
    * tensor's own name, unless that repeats or could lead out of the folder that the archive is unpacked in.
+   * The stream's `keys` has each tensor's.
    */
   toNpz(
     options?: TaskOptions & { tensors?: readonly TensorRef[]; stored?: boolean },
-  ): ReadableStream<Uint8Array<ArrayBuffer>> {
+  ): ReadableStream<Uint8Array<ArrayBuffer>> & { readonly keys: ReadonlyMap<TensorInfo, string> } {
     const { tensors = this.tensors, ...rest } = knownOptions(options, [...TASK_OPTIONS, "tensors", "stored"]);
     if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
     const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));

@@ -1,4 +1,4 @@
-// A NumPy `.npz` archive: a ZIP of `.npy` files, written as the tensors are read.
+// NumPy's `.npy` files, and the `.npz` archive that is a ZIP of them, written as the tensors are read.
 import { taskStream } from "../base/streams.js";
 import type { Task, TaskOptions } from "../base/task.js";
 import { inTensor } from "../base/errors.js";
@@ -6,7 +6,8 @@ import { kindOf } from "../tensor/dtypes.js";
 import { npyHeader, npyPieces } from "../tensor/encode.js";
 import { select } from "../tensor/slice.js";
 import type { TensorInfo } from "./info.js";
-import { entryNames, zip } from "./zip.js";
+import { npzKeys } from "./npz-keys.js";
+import { zip } from "./zip.js";
 import { checkTensor, load, readInChunks, readStored } from "./reads.js";
 import type { ModelHandle } from "./handle.js";
 
@@ -33,6 +34,7 @@ async function* npyFile(model: ModelHandle, info: TensorInfo, stored: boolean, t
 async function* archiveOf(
   model: ModelHandle,
   tensors: readonly TensorInfo[],
+  keys: ReadonlyMap<TensorInfo, string>,
   stored: boolean,
   whole: Task,
 ): AsyncGenerator<Uint8Array> {
@@ -44,16 +46,15 @@ async function* archiveOf(
       throw inTensor(error, info.name);
     }
   }
-  const names = entryNames(tensors);
-  function* entries(): Generator<{ name: string; input: AsyncIterable<Uint8Array> }> {
+  function* entries(): Generator<{ name: string; content: AsyncIterable<Uint8Array> }> {
     for (const [info, task] of whole.split(tensors, (info) => info.byteLength)) {
-      yield { name: `${names.get(info)}.npy`, input: npyFile(model, info, stored, task) };
+      yield { name: `${keys.get(info)}.npy`, content: npyFile(model, info, stored, task) };
     }
     whole.report(1);
   }
   // Strings are read by calls of their own.
   const numeric = tensors.filter(({ dtype }) => dtype !== "string");
-  yield* model.readingAhead(numeric, stored, whole, zip(entries(), tensors.length));
+  yield* model.readingAhead(numeric, stored, whole, zip(entries()));
 }
 
 export function writeNpz(
@@ -61,7 +62,21 @@ export function writeNpz(
   tensors: readonly TensorInfo[],
   stored: boolean,
   options: TaskOptions,
-): ReadableStream<Uint8Array<ArrayBuffer>> {
+): ReadableStream<Uint8Array<ArrayBuffer>> & { readonly keys: ReadonlyMap<TensorInfo, string> } {
   const total = tensors.reduce((sum, info) => sum + info.byteLength, 0);
-  return taskStream(options, total, (task) => archiveOf(model, tensors, stored, task));
+  const keys = npzKeys(tensors);
+  const stream = taskStream(options, total, (task) => archiveOf(model, tensors, keys, stored, task));
+  return Object.assign(stream, { keys: new Map(keys) });
+}
+
+export function writeNpy(
+  model: ModelHandle,
+  info: TensorInfo,
+  stored: boolean,
+  options: TaskOptions,
+): ReadableStream<Uint8Array<ArrayBuffer>> {
+  return taskStream(options, info.byteLength, async function* (task) {
+    yield* model.readingAhead(info.dtype === "string" ? [] : [info], stored, task, npyFile(model, info, stored, task));
+    task.report(1);
+  });
 }

@@ -1,85 +1,86 @@
-// The ZIP container of an `.npz` archive, and the names of its entries.
-import { chunksOf } from "../base/streams.js";
+// Writes a ZIP archive without compression, as a stream. Section numbers are those of PKWARE's APPNOTE.
+import { concat } from "../base/bytes.js";
 
-interface Named {
-  readonly id: number;
-  readonly name: string;
-  readonly scope: { readonly length: number };
+/** In a field of two or four bytes, the largest number means "see the ZIP64 record". */
+const MAX_16 = 0xffff;
+const MAX_32 = 0xffff_ffff;
+const VERSION = 45;
+const MADE_ON_UNIX = 0x300;
+/** The checksum and the sizes follow the data, and names are UTF-8. */
+const FLAGS = 0x0808;
+/** 1 January 1980, as NumPy writes it, so that the same tensors give the same archive. */
+const DATE = 0x21;
+/** A regular file that its owner may write and anyone may read. */
+const ATTRIBUTES = 0o100644 * 0x10000;
+
+function littleEndian(width: number, numbers: number[]): Uint8Array {
+  const bytes = new Uint8Array(width * numbers.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = (numbers[Math.floor(i / width)] as number) / 256 ** (i % width);
+  return bytes;
 }
 
-/** With a suffix and in UTF-8, this stays within the 255 bytes that file systems allow. */
-const MAX_NAME_BYTES = 230;
-/** At three bytes each, this stays within the 16 bits that ZIP has for a name's length. */
-const MAX_EXACT_CHARACTERS = 20_000;
-/** Empty, absolute, on a drive, through `..`, or with a NUL, at which readers cut a name. */
-const UNSAFE_PATH = /^$|^[\\/]|^[a-z]:|(^|[\\/])\.\.[ .]*[\\/]|\0/i;
+const u16 = (...numbers: number[]): Uint8Array =>
+  littleEndian(
+    2,
+    numbers.map((number) => Math.min(number, MAX_16)),
+  );
+const u32 = (...numbers: number[]): Uint8Array =>
+  littleEndian(
+    4,
+    numbers.map((number) => Math.min(number, MAX_32)),
+  );
+const u64 = (...numbers: number[]): Uint8Array => littleEndian(8, numbers);
 
-/** The count of entries in the classic end record that means "see the ZIP64 record". */
-const MAX_CLASSIC_ENTRIES = 0xffff;
-const END_RECORD_BYTES = 22;
+const CRC_TABLE = /* @__PURE__ */ Int32Array.from({ length: 256 }, (_, crc) => {
+  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+  return crc;
+});
 
-/** A name that unpacks to one file in the current folder, on any system. */
-function safeName({ name, id }: Named): string {
-  const safe = name
-    .replace(/[\\/:*?"<>|\p{Cc}]/gu, "_")
-    .replace(/^\.|\.(?=\.)|\.(?=npy$)/g, "_")
-    .replace(/^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))/i, "_");
-  const { read } = new TextEncoder().encodeInto(safe, new Uint8Array(MAX_NAME_BYTES));
-  return safe.slice(0, read) || `tensor_${id}`;
+function crc32(bytes: Uint8Array, earlier: number): number {
+  let crc = ~earlier;
+  for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ (CRC_TABLE[(crc ^ (bytes[i] as number)) & 0xff] as number);
+  return ~crc >>> 0;
 }
 
-/** Unique. A name that needs no change is the first to keep it. */
-export function entryNames<T extends Named>(tensors: readonly T[]): Map<T, string> {
-  const [names, copies] = [new Map<T, string>(), new Map<string, number>()];
-  const claim = (tensor: T, name: string): boolean => {
-    // NumPy would answer the key "w.npy" with the file of "w".
-    const isShadowed = copies.has(`${name}.npy`) || copies.has(name.replace(/\.npy$/, ""));
-    if (isShadowed || copies.has(name)) return false;
-    copies.set(name, 1);
-    return Boolean(names.set(tensor, name));
-  };
-  const stemOf = (tensor: T): string =>
-    tensor.name.length <= MAX_EXACT_CHARACTERS && !UNSAFE_PATH.test(tensor.name) ? tensor.name : safeName(tensor);
-  const unchanged = tensors.filter((tensor) => stemOf(tensor) === tensor.name);
-  for (const tensor of unchanged.sort((a, b) => a.scope.length - b.scope.length)) claim(tensor, tensor.name);
-  for (const tensor of tensors.filter((tensor) => !names.has(tensor))) {
-    const stem = stemOf(tensor);
-    for (let name = stem; !claim(tensor, name);) {
-      const copy = (copies.get(stem) ?? 1) + 1;
-      copies.set(stem, copy);
-      name = `${stem}_${copy}`;
-    }
-  }
-  return names;
+/** An entry of the central directory (4.3.12), with the ZIP64 field (4.5.3) for numbers that do not fit. */
+function directoryEntry(name: Uint8Array, crc: number, size: number, offset: number): Uint8Array {
+  const large = [size, size, offset].filter((number) => number >= MAX_32);
+  const extra = concat(large.length > 0 ? [u16(1, 8 * large.length), u64(...large)] : []);
+  const start = [u32(0x02014b50), u16(MADE_ON_UNIX | VERSION, VERSION, FLAGS, 0, 0, DATE), u32(crc, size, size)];
+  return concat([...start, u16(name.length, extra.length, 0, 0, 0), u32(ATTRIBUTES, offset), name, extra]);
 }
 
-/** The ZIP64 end record and its locator (APPNOTE 4.3.14 and 4.3.15). */
-function zip64End(count: number, directoryOffset: number, directoryBytes: number): Uint8Array {
-  const record = new DataView(new ArrayBuffer(76));
-  const words = { 0: 0x06064b50, 4: 44, 12: 0x002d032d, 56: 0x07064b50, 72: 1 };
-  const longs = { 24: count, 32: count, 40: directoryBytes, 48: directoryOffset, 64: directoryOffset + directoryBytes };
-  for (const [at, value] of Object.entries(words)) record.setUint32(Number(at), value, true);
-  for (const [at, value] of Object.entries(longs)) record.setBigUint64(Number(at), BigInt(value), true);
-  return new Uint8Array(record.buffer);
+/** What follows the central directory (4.3.14 to 4.3.16). */
+function endRecords(count: number, size: number, offset: number): Uint8Array {
+  const end = [u32(0x06054b50), u16(0, 0, count, count), u32(size, offset), u16(0)];
+  if (count < MAX_16 && size < MAX_32 && offset < MAX_32) return concat(end);
+  const end64 = [u32(0x06064b50), u64(44), u16(VERSION, VERSION), u32(0, 0), u64(count, count, size, offset)];
+  const locator = [u32(0x07064b50, 0), u64(offset + size), u32(1)];
+  return concat([...end64, ...locator, ...end]);
 }
 
-/** An archive of `count` files. */
 export async function* zip(
-  files: Iterable<{ name: string; input: AsyncIterable<Uint8Array> }>,
-  count: number,
+  files: Iterable<{ name: string; content: AsyncIterable<Uint8Array> }>,
 ): AsyncGenerator<Uint8Array> {
-  // Evaluated only now, because it needs globals that not every host has.
-  const { makeZip } = await import("client-zip");
-  let written = 0;
-  for await (const chunk of chunksOf(makeZip(files))) {
-    // client-zip writes the ZIP64 record for a large archive, but not for one of many entries.
-    if (count >= MAX_CLASSIC_ENTRIES && chunk.length === END_RECORD_BYTES) {
-      const end = new DataView(chunk.buffer, chunk.byteOffset);
-      const [directoryBytes, directoryOffset] = [end.getUint32(12, true), end.getUint32(16, true)];
-      if (end.getUint32(0, true) === 0x06054b50 && directoryOffset + directoryBytes === written)
-        yield zip64End(count, directoryOffset, directoryBytes);
+  const directory: Uint8Array[] = [];
+  let offset = 0;
+  for (const file of files) {
+    const name = new TextEncoder().encode(file.name);
+    const header = concat([u32(0x04034b50), u16(VERSION, FLAGS, 0, 0, DATE), u32(0, 0, 0), u16(name.length, 0), name]);
+    // A consumer may transfer a chunk, so each is measured before it is given.
+    let [crc, size, framing] = [0, 0, header.length];
+    yield header;
+    for await (const chunk of file.content) {
+      crc = crc32(chunk, crc);
+      size += chunk.length;
+      yield chunk;
     }
-    written += chunk.length;
-    yield chunk;
+    const descriptor = concat([u32(0x08074b50, crc), size < MAX_32 ? u32(size, size) : u64(size, size)]);
+    framing += descriptor.length;
+    yield descriptor;
+    directory.push(directoryEntry(name, crc, size, offset));
+    offset += framing + size;
   }
+  const entries = concat(directory);
+  yield concat([entries, endRecords(directory.length, entries.length, offset)]);
 }

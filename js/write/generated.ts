@@ -77,6 +77,6 @@ export type WeightFormat = (typeof weightFormatNames)[number];
 export function readWeightFormat(from: Reader): WeightFormat { return weightFormatNames[read.unsigned(from)] as WeightFormat; }
 export function writeWeightFormat(to: Writer, value: WeightFormat): void { write.unsigned(to, weightFormatNames.indexOf(value)); }
 
-export function rewrite(model: OpenModel, options: Options): Request<Draft> { return [(to) => { write.unsigned(to, 0); writeOpenModel(to, model); writeOptions(to, options); }, (from) => readDraft(from)]; }
-export function index(model: OpenModel, location: string): Request<ReadonlyArray<Chunk>> { return [(to) => { write.unsigned(to, 1); writeOpenModel(to, model); write.text(to, location); }, (from) => read.list(from, readChunk)]; }
-export function produce(model: File, chunk: Chunk, out: HostFile): Request<undefined> { return [(to) => { write.unsigned(to, 2); writeFile(to, model); writeChunk(to, chunk); write.file(to, out); }, (from) => read.nothing(from)]; }
+export function rewrite(model: OpenModel, options: Options): Request<Draft> { return [(to) => { write.unsigned(to, 2); write.unsigned(to, 0); writeOpenModel(to, model); writeOptions(to, options); }, (from) => readDraft(from)]; }
+export function index(model: OpenModel, location: string): Request<ReadonlyArray<Chunk>> { return [(to) => { write.unsigned(to, 2); write.unsigned(to, 1); writeOpenModel(to, model); write.text(to, location); }, (from) => read.list(from, readChunk)]; }
+export function produce(model: File, chunk: Chunk, out: HostFile): Request<undefined> { return [(to) => { write.unsigned(to, 2); write.unsigned(to, 2); writeFile(to, model); writeChunk(to, chunk); write.file(to, out); }, (from) => read.nothing(from)]; }

@@ -15,7 +15,7 @@ use crate::base::shape::{Shape, TensorType};
 use crate::catalog::feeds::{self, Feed};
 use crate::decode::read::Form;
 use crate::decode::selection::{Selection, SlicePart};
-use crate::formats::{self, tensor_proto::encode};
+use crate::formats::tensor_proto::encode;
 use crate::load::stored::{self, StoredTensor};
 
 type Sizes = Vec<u64>;

@@ -130,3 +130,29 @@ test("a stream that ends, fails or is cancelled lets go of its signal", async ()
   await opened.toNpz({ signal }).cancel();
   assert.equal(getEventListeners(signal, "abort").length, 0);
 });
+
+test("toNpy gives the file that the archive has, of real or of stored values", async () => {
+  const { graph } = nbits(new Random("npy"), [1100, 1001], { bits: 4, blockSize: 32 });
+  const opened = await openModel(
+    model({ ...graph, tensors: [...graph.tensors, tensor("words", "string", [1], ["é"])] }),
+  );
+  for (const [name, stored] of [
+    ["w", false],
+    ["w", true],
+    ["words", false],
+  ]) {
+    const [{ bytes }] = await unzip(opened.toNpz({ tensors: [name], stored }));
+    assert.ok(bytes.equals(Buffer.concat(await collect(opened.toNpy(name, { stored })))), name);
+  }
+});
+
+test("the stream tells each tensor's key before it is read", async () => {
+  const opened = await openModel(model({ tensors: ["a", "a", "/outside"].map((name) => floats(name, [], [1])) }));
+  const stream = opened.toNpz();
+  const keys = opened.tensors.map((info) => stream.keys.get(info));
+  assert.deepEqual(keys, ["a", "a_2", "_outside"]);
+  assert.deepEqual(
+    (await unzip(stream)).map(({ name }) => name),
+    keys.map((key) => `${key}.npy`),
+  );
+});
