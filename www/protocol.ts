@@ -1,26 +1,26 @@
 // What the page and its worker say to each other.
-import type { Progress, Slice } from "onnx-tensors";
+import type { ErrorFacts, Progress, Slice, TensorError, TensorInfo } from "onnx-tensors";
 
 export type Request = { call: number; method: string; argument: unknown } | { cancel: number };
 
 export type Reply = { call: number } & ({ progress: Progress } | { result: unknown } | { failure: Failure });
 
 /** An error as plain data: structured cloning would drop a TensorError's own fields. */
-export interface Failure {
+export interface Failure extends Omit<ErrorFacts, "byteOffset"> {
   code: string;
+  /** Without the hint. */
   message: string;
-  /** The side file concerned. */
-  location?: string;
 }
 
 export function toFailure(error: unknown): Failure {
-  const { code, message, detail, location } = Object(error) as Partial<Record<keyof Failure | "detail", unknown>>;
-  // Of a whole file, the tensor or the byte at which it came to light says nothing.
-  const isOfFile = location !== undefined || code === "WRONG_FORMAT";
+  const facts = Object(error) as Partial<TensorError>;
+  const { code, message, detail, tensor, location, hint, option, status, expected, found } = facts;
+  // Of a whole file, the tensor at which it came to light says nothing.
+  const subject = tensor && location === undefined && code !== "IO" ? `${tensor}: ` : "";
   return {
     code: typeof code === "string" ? code : "UNEXPECTED",
-    message: String((isOfFile ? detail : undefined) ?? message ?? error),
-    location: typeof location === "string" ? location : undefined,
+    message: detail === undefined ? String(message ?? error) : subject + detail,
+    ...{ location, hint, option, status, expected, found },
   };
 }
 
@@ -56,3 +56,22 @@ export interface ErrorSubject {
 
 /** An array of numbers that can be drawn: a tensor's values, or the difference of two tensors. */
 export type Subject = TensorSubject | ErrorSubject;
+
+/** From 65520 on, rounding to float16 gives infinity. */
+export const overflowsFloat16 = (min: number, max: number) => Math.max(-min, max) >= 65520;
+
+/** These pack their codes along the last axis, low bits first, as ONNX packs uint4 and uint2. */
+const PACKING_OPERATORS = ["MatMulNBits", "GatherBlockQuantized", "QMoE"];
+
+/** Whether its stored values are shown unpacked, as one code for each real value. */
+export const isShownUnpacked = ({ quantization, dtype, shape, logicalShape, problem }: TensorInfo) =>
+  PACKING_OPERATORS.includes(quantization?.source ?? "") &&
+  dtype === "uint8" &&
+  !problem &&
+  shape.join() !== logicalShape.join();
+
+/** A module of a model, by its path, without its `skipped` largest parts. */
+export interface ModuleKey {
+  path: string;
+  skipped: number;
+}

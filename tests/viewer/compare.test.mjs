@@ -50,6 +50,13 @@ const test = viewerTests({
   "runs/int8/onnx/model.onnx": int8(),
   "deep.onnx": deep(0),
   "deep-noisy.onnx": deep(1e-4),
+  "stacks.onnx": modelOf(
+    ...[
+      ...["cnn.0", "cnn.1", "lstm.0"].map((module) => `encoder.${module}`),
+      ...count(6).map((n) => `decoder.blocks.${n >> 1}.${"ab"[n % 2]}`),
+      "head",
+    ].map((module, at) => floats(`${module}.weight`, [4], (i) => i + 4 * at)),
+  ),
   "split.onnx": modelOf(external("kept", [2], "split.data")),
   "whole.onnx": modelOf(floats("kept", [2], () => 1)),
   "split.data": side(1, 1),
@@ -149,15 +156,25 @@ test("the chart goes through the layers in order and leads to a pair, and the li
 });
 
 test("a missing side file is the comparison's one complaint, until it comes", async (viewer) => {
+  const alertsSeen = await viewer.watchAlerts();
   await compare(viewer, "whole.onnx", "split.onnx");
   await viewer.details.getByText("waiting for the side files").waitFor();
   await eventually(async () => (await viewer.alerts()).length, 1);
   assert.doesNotMatch(await viewer.page.locator("main").innerText(), /could be paired/);
   await viewer.drop("split.data");
   await eventually(viewer.heading, "Every weight is identical.");
+  assert.deepEqual(await alertsSeen(), ["split.onnx needs 1 side file"]);
 });
 
 test("the sample shows a ruined layer", async (viewer) => {
   await viewer.button(/^What quantization broke/).click();
   await eventually(async () => (await viewer.names("Pairs"))[0], "layers.2.weight");
+});
+
+test("the chart names what its numbers count, and has no decibels where all is identical", async (viewer) => {
+  await compare(viewer, "stacks.onnx", "stacks.onnx");
+  await eventually(
+    () => viewer.page.locator(".depth text").allTextContents(),
+    ["encoder", "blocks.0", "blocks.1", "blocks.2", "head", "identical"],
+  );
 });

@@ -69,3 +69,17 @@ test(
   },
   { viewport: PHONE },
 );
+
+test("a reload says that a model from disk is gone, and Back skips what was done in it", async (viewer) => {
+  const { page } = viewer;
+  await viewer.visit({ url: "/models/other.onnx" });
+  await viewer.button("onnx-tensors").click();
+  await viewer.open("basic.onnx");
+  for (const name of ["bias", "codes", "zero"]) await viewer.select(name);
+  await page.reload();
+  await eventually(viewer.alert, /^basic\.onnx is no longer open[^]*Choose or drop it again/);
+  await eventually(() => page.evaluate(() => history.state.position), 1);
+  assert.match(await viewer.alert(), /no longer open/);
+  await page.goBack();
+  await eventually(viewer.heading, "other.onnx");
+});

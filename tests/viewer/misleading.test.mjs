@@ -168,5 +168,5 @@ test("codes without real values are called stored codes, with the reason, wherev
   assert.equal(await viewer.page.getByRole("radio", { name: "Real" }).count(), 0);
   assert.equal((await viewer.download("Tensor as .npy", "Export")).name, "codes-stored.npy");
   await viewer.download(/real values/, "Save .npz");
-  assert.match((await viewer.alerts())[0], /1 tensor written as stored codes/);
+  assert.match((await viewer.alerts())[0], /1 tensor left out for want of real values/);
 });

@@ -101,7 +101,8 @@ test("what cannot be opened shows its cause and remedy, and the page carries on"
   await viewer.open("basic.onnx");
   assert.equal(await viewer.page.getByRole("alert").count(), 0);
   await viewer.pick("Choose files", "cut.onnx");
-  await eventually(viewer.alert, /Could not open cut\.onnx[^]*Download or copy the file again/);
+  await eventually(viewer.alert, /Could not open cut\.onnx\s+The file is cut off\. It has 1,000 bytes/);
+  assert.equal((await viewer.alert()).match(/Download or copy/g).length, 1);
   await assertRange(viewer, "bias", "-2", "8");
 });
 
@@ -209,6 +210,9 @@ test("a gated model takes a token, which is in no address and no storage", async
   await viewer.visit({ url: "/models/split.onnx", tensor: "outside" });
   await eventually(viewer.alert, /refuses access[^]*gated/);
   assert.doesNotMatch(await viewer.alert(), /header/i);
+  await viewer.page.getByLabel("Access token").fill("hf_mistyped");
+  await viewer.page.keyboard.press("Enter");
+  await eventually(viewer.alert, /^The token was not accepted/);
   await viewer.page.getByLabel("Access token").fill("hf_secret");
   await viewer.page.keyboard.press("Enter");
   await eventually(async () => (await viewer.figures()).Max, "3");
@@ -218,4 +222,26 @@ test("a gated model takes a token, which is in no address and no storage", async
   assert.doesNotMatch(traces, /secret/);
   await viewer.page.reload();
   await viewer.page.getByLabel("Access token").waitFor();
+});
+
+test("a path that is typed as a URL is called one", async (viewer) => {
+  for (const path of ["/home/me/model.onnx", "C:\\models\\model.onnx", "file:///data/m.onnx", "~/m.onnx", "m.onnx"]) {
+    await viewer.page.getByLabel("URL of a model").fill(path);
+    await viewer.page.keyboard.press("Enter");
+    await eventually(async () => (await viewer.alert()).split("\n")[0], `${path} is a path, not a URL`);
+  }
+});
+
+test("a server that stalls is named as the cause", async (viewer) => {
+  await viewer.open("basic.onnx");
+  // The worker's long waits end at once.
+  await viewer.page.workers()[0].evaluate(() => {
+    const wait = setTimeout;
+    globalThis.setTimeout = (then, delay, ...more) => wait(then, Math.min(delay, 1), ...more);
+  });
+  viewer.hold(({ url }) => url.startsWith("/models/"));
+  await viewer.page.locator("summary", { hasText: "Open" }).click();
+  await viewer.page.getByLabel("URL of a model").fill(`${viewer.site.url}models/split.onnx`);
+  await viewer.page.keyboard.press("Enter");
+  await eventually(viewer.alert, /The server has stopped sending[^]*Try again/);
 });

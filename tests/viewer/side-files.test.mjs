@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { external } from "../../scripts/site-onnx.mjs";
+import { external, floats } from "../../scripts/site-onnx.mjs";
 import { count, modelOf, POINTER, side } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 
@@ -9,6 +9,11 @@ const test = viewerTests({
   "model.onnx": split,
   "model.data": data,
   "model.onnx_data": data,
+  "long/model.onnx": split,
+  "long/model.data": side(...count(5000).map((n) => 100 * n)),
+  "twin/model.data": side(...count(60).map((n) => -n)),
+  "photo.png": Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"),
+  "4f2a9c": modelOf(floats("other", [2], () => 1)),
   "cut/model.data": data.subarray(0, 100),
   "pointer/model.data": POINTER,
   "alone/model.onnx": split,
@@ -17,9 +22,7 @@ const test = viewerTests({
   "pair/bb/model.data": side(...count(60).map((n) => -n)),
 });
 
-/** A note moves the page as it comes or goes, so these tests wait for that before they click. */
 async function assertAttached(viewer) {
-  await eventually(viewer.alerts, []);
   await viewer.select("w1");
   await eventually(async () => (await viewer.figures()).Mean, "2.5");
   await eventually(viewer.alerts, []);
@@ -38,10 +41,9 @@ for (const [how, give] of Object.entries({
 })) {
   test(`a missing side file is named once, and can be ${how} later`, async (viewer) => {
     await viewer.open("model.onnx");
-    await eventually(viewer.alert, /needs 1 side file/);
     await viewer.select("w1");
     await viewer.details.getByText("Waiting for model.data").waitFor();
-    await assertSaidOnce(viewer, /needs 1 side file\s+model\.data: It did not come with the model\. Drop it/);
+    await assertSaidOnce(viewer, /needs 1 side file\s+model\.data: It is missing\. Drop it/);
     await give(viewer);
     await assertAttached(viewer);
   });
@@ -60,12 +62,15 @@ test("a side file that is dropped before its model is attached, to that model al
 
 for (const [file, reason] of Object.entries({
   "model.onnx_data": /You gave model\.onnx_data, but the name must be[^]*Rename it/,
+  "long/model.data": /model\.data: It has 20000 bytes[^]*another variant's/,
   "cut/model.data": /model\.data: It is cut off[^]*Download or copy the file again/,
   "pointer/model.data": /model\.data: It is a Git LFS pointer[^]*git lfs pull/,
 })) {
   test(`${file} is refused with its reason and remedy, until the right file comes`, async (viewer) => {
     await viewer.open("model.onnx", file);
     await assertSaidOnce(viewer, reason);
+    await viewer.select("w1");
+    await viewer.details.getByText("Waiting for model.data").waitFor();
     await viewer.drop("model.data");
     await assertAttached(viewer);
   });
@@ -108,4 +113,44 @@ test("where both models lack a side file of one name, the page asks whose it is"
     async () => (await viewer.alerts()).flatMap((text) => text.match(/^.* needs/) ?? []),
     ["model.onnx (first) needs"],
   );
+});
+
+for (const [how, give] of Object.entries({
+  "from disk": (viewer) => viewer.open("model.onnx", "long/model.data"),
+  "on a server": (viewer) => viewer.visit({ url: "/models/long/model.onnx", tensor: "w1" }),
+})) {
+  test(`another variant's side file ${how} is read only on request, and can still be replaced`, async (viewer) => {
+    await give(viewer);
+    await viewer.select("w1");
+    await viewer.details.getByText("Waiting for model.data").waitFor();
+    await viewer.button("Use it anyway").click();
+    await eventually(async () => (await viewer.figures()).Mean, "250");
+    await assertSaidOnce(viewer, /may be wrong/);
+    await viewer.tab("Problems");
+    await viewer.button("Check the model").click();
+    await eventually(async () => (await viewer.rows("Problems"))[0]?.slice(0, 2), ["model.data", "side file"]);
+    await viewer.drop("model.data");
+    await viewer.page.getByText("No problems in 30 tensors").waitFor();
+    await viewer.tab("Tensors");
+    await assertAttached(viewer);
+  });
+}
+
+test("a side file that is in use is replaced on request", async (viewer) => {
+  await viewer.open("model.onnx", "twin/model.data");
+  await viewer.select("w1");
+  await viewer.drop("model.data");
+  await eventually(viewer.alert, /already in use/);
+  await eventually(async () => (await viewer.figures()).Mean, "-2.5");
+  await viewer.button("Replace that of model.onnx").click();
+  await assertAttached(viewer);
+});
+
+test("neither a picture nor a model without an extension is taken for a missing side file", async (viewer) => {
+  await viewer.open("model.onnx");
+  await viewer.drop("photo.png");
+  await eventually(viewer.alert, /^Could not open photo\.png\s+This is a PNG picture/);
+  assert.doesNotMatch((await viewer.alerts()).join(), /Rename|kept/);
+  await viewer.drop("4f2a9c");
+  await eventually(viewer.names, ["other"]);
 });

@@ -87,19 +87,51 @@ class Viewer {
     return release;
   }
 
-  /** Keeps the page's calls from the worker until the result is called. */
-  async holdCalls() {
-    await this.page.evaluate(() => {
+  /**
+   * Keeps the page's calls, or those of one method, from the worker until the result is called. That returns
+   * once the page has had their replies.
+   */
+  async holdCalls(method) {
+    await this.page.evaluate((method) => {
       const [post, held] = [Worker.prototype.postMessage, []];
       Worker.prototype.postMessage = function (message) {
-        held.push(() => post.call(this, message));
+        if (method && message.method !== method) post.call(this, message);
+        else held.push({ worker: this, message });
       };
-      globalThis.release = () => {
+      const answer = ({ worker, message }) =>
+        new Promise((resolve) => {
+          worker.addEventListener("message", ({ data }) => data.call === message.call && !data.progress && resolve());
+          worker.postMessage(message);
+          if (!message.method) resolve();
+        });
+      globalThis.release = async () => {
         Worker.prototype.postMessage = post;
-        held.forEach((send) => send());
+        await Promise.all(held.map(answer));
+        await new Promise(requestAnimationFrame);
       };
-    });
+    }, method);
     return () => this.page.evaluate(() => globalThis.release());
+  }
+
+  /** Makes every later call of a worker's method fail. */
+  breakCalls = (method) =>
+    this.page.evaluate((method) => {
+      const post = Worker.prototype.postMessage;
+      Worker.prototype.postMessage = function (message) {
+        post.call(this, message.method === method ? { ...message, argument: null } : message);
+      };
+    }, method);
+
+  /** The result gives the title of every alert that has been on the page since, however briefly. */
+  async watchAlerts() {
+    await this.page.evaluate(() => {
+      const seen = (globalThis.alertsSeen = new Map());
+      new MutationObserver(() => {
+        for (const alert of document.querySelectorAll("[role=alert]"))
+          seen.set(alert, alert.querySelector("strong")?.textContent);
+      }).observe(document.body, { childList: true, subtree: true, characterData: true });
+    });
+    return () => this.page.evaluate(() => [...globalThis.alertsSeen.values()]);
   }
 
   async select(name, list = "Tensors") {
@@ -139,7 +171,6 @@ class Viewer {
     await this.drawn();
   }
 
-  /** The statistics too, since a line about NaN moves the canvas when they come. */
   drawn = () => this.page.locator(".detail:has(canvas):not(:has([aria-busy=true]))").waitFor();
 
   /** The colour at shares of the heatmap's height and width. */

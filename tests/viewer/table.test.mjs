@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { encodeModel, floats, node } from "../../scripts/site-onnx.mjs";
-import { basic, BASIC_NAMES, count } from "./fixtures.mjs";
+import { basic, BASIC_NAMES, count, modelOf } from "./fixtures.mjs";
 import { eventually, PHONE, viewerTests } from "./support.mjs";
 
 /** As PyTorch exports it: the matrices have numbers for names, and the biases keep theirs. */
@@ -29,6 +29,11 @@ const QUERY = "encoder.layer.3.attention.self.query.weight";
 const test = viewerTests({
   "transformer.onnx": transformer(),
   "basic.onnx": basic,
+  "flat.onnx": modelOf(...count(40).map((n) => floats(`encoder_block_${n}_kernel`, [100], () => n))),
+  "crumbs.onnx": modelOf(
+    floats("loaf", [9000], () => 1),
+    ...count(3000).map((n) => floats(`crumb${n}`, [3], () => n)),
+  ),
   "many.onnx": encodeModel({ initializer: count(50_000).map((n) => floats(`t${n}`, [], () => n)) }),
 });
 
@@ -128,26 +133,6 @@ test("Enter and Down in the search box go to the results", async (viewer) => {
   await eventually(viewer.heading, "encoder.layer.13.attention.self.key.bias");
 });
 
-test(
-  "a long name loses its middle, and keeps its start and its end",
-  async (viewer) => {
-    await viewer.open("transformer.onnx");
-    await viewer.search(QUERY);
-    await eventually(viewer.names, [QUERY]);
-    const parts = await viewer
-      .list("Tensors")
-      .getByTitle(QUERY)
-      .evaluate(({ children }) =>
-        [...children].map((part) => ({ isCut: part.scrollWidth > part.clientWidth, text: part.textContent })),
-      );
-    assert.deepEqual(parts, [
-      { isCut: true, text: "encoder.layer.3.attention." },
-      { isCut: false, text: "self.query.weight" },
-    ]);
-  },
-  { viewport: { ...PHONE, width: 320 } },
-);
-
 test("of 50,000 rows only those in view are drawn, and each can be reached", async (viewer) => {
   await viewer.open("many.onnx");
   await eventually(async () => (await viewer.names())[0], "t0");
@@ -161,3 +146,36 @@ test("of 50,000 rows only those in view are drawn, and each can be reached", asy
   await viewer.page.getByRole("searchbox").fill("t31415");
   await eventually(viewer.names, ["t31415"]);
 });
+
+test("tiles are named by what tells them apart", async (viewer) => {
+  await viewer.open("flat.onnx");
+  const labels = () => viewer.page.locator(".tile .shortened").allTextContents();
+  await eventually(async () => (await labels()).map(Number.parseFloat).sort((a, b) => a - b), count(40));
+});
+
+test("a tile of small tensors opens, and closing a tensor returns to it", async (viewer) => {
+  await viewer.open("crumbs.onnx");
+  await viewer.page.getByTitle(/^2,801 small tensors/).click();
+  await viewer.page.getByTitle(/^2,601 small tensors/).waitFor();
+  await viewer.page.getByTitle(/^crumb300: /).click();
+  await eventually(viewer.heading, "crumb300");
+  await viewer.button("Back to the model").click();
+  await viewer.page.getByTitle(/^2,601 small tensors/).waitFor();
+});
+
+test(
+  "on a phone the search is on the first screen, and closing a tensor returns to the list's place",
+  async (viewer) => {
+    await viewer.open("transformer.onnx");
+    assert.ok((await viewer.page.getByRole("searchbox").boundingBox()).y < PHONE.height / 3);
+    await eventually(async () => (await viewer.names())[0], "embeddings.weight");
+    await viewer.list("Tensors").evaluate((list) => (list.scrollTo(0, 1000), scrollTo(0, 120)));
+    const row = viewer.list("Tensors").getByTitle("encoder.layer.11.attention.self.query.weight");
+    const before = await row.boundingBox();
+    await row.click();
+    await viewer.drawn();
+    await viewer.button("Back to the model").click();
+    await eventually(() => row.boundingBox(), before);
+  },
+  { viewport: PHONE },
+);

@@ -30,6 +30,10 @@ const test = viewerTests({
     initializer: [
       floats("ramp", [1000, 700], (i) => i),
       floats("scalar", [], () => 0.001),
+      tensor("lines", "string", [2], ["one\ntwo", "three"]),
+      floats("five", [2, 80, 2, 3, 100], (i) => i),
+      floats("loud", [3, 10], (i) => ({ 3: 65519, 7: 65520, 21: -1e5 })[i] ?? 0),
+      floats("quiet", [2], () => 65519),
       floats("empty", [0, 3], () => 0),
     ],
     sparseInitializer: [
@@ -48,6 +52,15 @@ const test = viewerTests({
     initializer: [
       tensor("packed", "uint8", [2, 1, 8], new Uint8Array(16).fill(0x9f)),
       floats("scales", [2], (i) => i + 1),
+      // Rows of 40 codes in three blocks. The low half of a byte comes first.
+      tensor(
+        "padded",
+        "uint8",
+        [2, 3, 8],
+        Uint8Array.from({ length: 48 }, (_, i) => (i === 24 + 17 ? 0x21 : 0)),
+      ),
+      floats("steps", [6], (i) => i + 1),
+      tensor("zeros", "uint8", [2, 2], Uint8Array.of(0x21, 0x03, 0x65, 0x07)),
     ],
     node: [
       node(
@@ -55,6 +68,13 @@ const test = viewerTests({
         "product",
         ["x", "packed", "scales"],
         { K: 16, N: 2, bits: 4, block_size: 16 },
+        "com.microsoft",
+      ),
+      node(
+        "MatMulNBits",
+        "other",
+        ["x", "padded", "steps", "zeros"],
+        { K: 40, N: 2, bits: 4, block_size: 16 },
         "com.microsoft",
       ),
     ],
@@ -143,7 +163,7 @@ test("a quantized tensor switches between real and stored values, and explains i
   await eventually(async () => (await viewer.figures()).Max, "127");
 });
 
-test("packed weights have one shape as stored and another as real", async (viewer) => {
+test("a packed weight's stored view keeps the selection, and gives its code, scale and zero point", async (viewer) => {
   await viewer.open("packed.onnx");
   await viewer.select("packed");
   await eventually(
@@ -153,7 +173,45 @@ test("packed weights have one shape as stored and another as real", async (viewe
   await viewer.jump("1, 14");
   await eventually(viewer.readout, `[1, 14] = ${(15 - 8) * 2}`);
   await viewer.choose("Stored");
-  await eventually(async () => (await viewer.figures()).Count, "16");
-  await viewer.jump("1, 0, 7");
-  await eventually(viewer.readout, `[1, 0, 7] = ${0x9f}`);
+  await eventually(viewer.readout, "[1, 14] = 15 with scale 2 and zero point 8");
+  await eventually(async () => (await viewer.figures()).Min, "9");
+
+  await viewer.select("padded");
+  await viewer.choose("Values");
+  await viewer.jump("1, 35");
+  await eventually(viewer.readout, `[1, 35] = ${(2 - 7) * 6}`);
+  await viewer.choose("Stored");
+  await eventually(viewer.readout, "[1, 35] = 2 with scale 6 and zero point 7");
+  await eventually(async () => (await viewer.figures()).Count, "80");
+});
+
+test("a string's further lines have a sign", async (viewer) => {
+  await viewer.open("shapes.onnx");
+  await viewer.select("lines");
+  await eventually(() => values(viewer), ["one ↵ two", "three"]);
+});
+
+test("other axes keep the selected value in view, and the hint has room for them all", async (viewer) => {
+  await viewer.open("shapes.onnx");
+  await viewer.select("five");
+  await viewer.choose("Values");
+  await viewer.jump("1, 70, 1, 2, 90");
+  const value = String((((1 * 80 + 70) * 2 + 1) * 3 + 2) * 100 + 90);
+  await eventually(viewer.readout, `[1, 70, 1, 2, 90] = ${value}`);
+  await viewer.page.getByLabel("Columns").selectOption("3");
+  await eventually(() => viewer.list("Values").getByRole("gridcell", { selected: true }).allInnerTexts(), [value]);
+  const box = viewer.page.getByLabel("Go to index");
+  await box.fill(await box.getAttribute("placeholder"));
+  assert.ok(await box.evaluate((input) => input.scrollWidth <= input.clientWidth));
+});
+
+test("float16 overflows are stepped through", async (viewer) => {
+  await viewer.show("shapes.onnx", "loud");
+  for (const readout of ["[0, 7] = 65520", "[2, 1] = -100000", "[0, 7] = 65520"]) {
+    await viewer.button("Next float16 overflow").click();
+    await eventually(viewer.readout, readout);
+  }
+  await viewer.select("quiet");
+  await viewer.drawn();
+  assert.equal(await viewer.button("Next float16 overflow").count(), 0);
 });

@@ -44,7 +44,7 @@ export function DepthChart({ sections, candidate }: { sections: Compared["sectio
     const [left, right] = [x(start), x((start += items.length))];
     const [middle, half] = [(left + right) / 2, (name.length * CHARACTER_WIDTH) / 2];
     const isLabelled =
-      middle - half > labelledUpTo && middle + half < width && (half < right - left || name.length < 4);
+      middle - half > labelledUpTo && middle + half < width && (half < right - left || /\d$/.test(name));
     if (isLabelled) labelledUpTo = middle + half + 5;
     return (
       (isLabelled || right - left > 3) && (
@@ -80,11 +80,11 @@ export function DepthChart({ sections, candidate }: { sections: Compared["sectio
           {pairs.some(isBroken) && <span class="swatch nan">NaN or ∞</span>}
         </div>
       </div>
-      <div ref={frame}>
+      <div ref={frame} class={finite.length > 0 ? undefined : "flat"}>
         {width > 0 && (
           <svg role="img" aria-label="A dot for each pair of the list. Lower is worse." width={width} height={height}>
             {bands}
-            {y.ticks(5).map((db) => level(`${db} dB`, y(db)))}
+            {finite.length > 0 && y.ticks(5).map((db) => level(`${db} dB`, y(db)))}
             {hasIdentical && level("identical", MARGIN.top)}
             {Array.from(dots, ([key, { pair, ...place }]) => (
               <circle

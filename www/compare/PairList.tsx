@@ -11,6 +11,7 @@ import { useTask } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
 import { Cell, List } from "../widgets/List";
 import { Name } from "../widgets/Name";
+import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
 import type { Compared, PairRow } from "../worker/comparison";
 
@@ -153,6 +154,7 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
           />
         )}
       </div>
+      <Stopped task={task} what="the list" />
       {shown[listed].length === 0 && (
         <p class="empty">{search ? "Nothing here matches this search." : "No tensors."}</p>
       )}

@@ -4,9 +4,9 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { digitsToTellApart } from "../../report/format";
 import { replaced, wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
-import { runTask } from "../state/tasks";
 import type { Task } from "../state/use-task";
 import { lengthsOf, movedTo, placeOf, type ViewProps } from "../tensor/plane";
+import { keepView, seek } from "../tensor/seek";
 import { Unfinished } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { ColourBar } from "./ColourBar";
@@ -35,8 +35,10 @@ export function Heatmap(props: Props) {
   const [channel, setChannel] = useState<Channel>();
   const [lengths, place, isVector] = [lengthsOf(plane, shape), placeOf(plane, cursor.index), plane[0] === undefined];
   const viewport = new Viewport(lengths, size, zoom.value);
-  const changeZoom = (change: (viewport: Viewport) => Zoom) =>
-    void (zoom.value = change(new Viewport(lengths, size, zoom.peek())));
+  function changeZoom(change: (viewport: Viewport) => Zoom) {
+    keepView();
+    zoom.value = change(new Viewport(lengths, size, zoom.peek()));
+  }
   const selected = cursor.isShown ? place : undefined;
 
   const { tiles, task, source } = useTiles(subject, (spans) => movedTo(plane, cursor.index, spans), viewport);
@@ -52,16 +54,17 @@ export function Heatmap(props: Props) {
   useLayoutEffect(() => {
     if (!focus || size.width === 0) return;
     const at = placeOf(plane, focus.index);
-    changeZoom((now) => (focus.isCloseUp ? now.closeUp(at) : now.centredIfHidden(at)));
+    zoom.value = focus.isCloseUp ? viewport.closeUp(at) : viewport.centredIfHidden(at);
+    // The readout is for the framed value, not for whatever has come to lie under the pointer.
+    setHovered(undefined);
+    setChannel(undefined);
   }, [focus, size.width > 0]);
   useEffect(() => onShow(movedTo(plane, cursor.index, viewport.spans)));
 
   /** Goes to the most extreme value in a box. */
-  async function goInto(box: Box | undefined, go: ViewProps["onMove"]) {
+  function goInto(box: Box | undefined, go: ViewProps["onMove"]) {
     const goal = { farthestFrom: colours.centre };
-    const found =
-      box && (await runTask("Reading a value", (options) => ask("locate", { subject, box, goal }, options)));
-    if (found?.value) go(found.value);
+    if (box) void seek((options) => ask("locate", { subject, box, goal }, options), go, go === onJump);
   }
   const pickChannel = ({ side, index }: Channel) => goInto(replaced(wholeBox(shape), plane[side] ?? 0, index), onJump);
   const measured = size.width > 0 ? profiles?.value : undefined;
@@ -81,7 +84,7 @@ export function Heatmap(props: Props) {
           >
             +
           </button>
-          <button class="button" onClick={() => (zoom.value = WHOLE)}>
+          <button class="button" onClick={() => changeZoom(() => WHOLE)}>
             Show all
           </button>
         </div>

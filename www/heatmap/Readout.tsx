@@ -2,8 +2,10 @@ import type { TaskOptions } from "onnx-tensors";
 import { formatBox, formatCount } from "../../report/format";
 import type { Subject } from "../protocol";
 import { boxShape, product, type Box } from "../../report/shapes";
+import { adviceOn } from "../state/advice";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
+import { CodeParameters } from "../tensor/CodeParameters";
 
 /** Spares a server a request for every cell that the pointer crosses. */
 const SETTLE_MS = 40;
@@ -19,11 +21,14 @@ export function Readout({ subject, box, centre }: { subject: Subject; box?: Box;
   const { value, latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
   return (
     <output class="readout" aria-busy={box !== undefined && !value && !failure}>
-      {box && latest && !failure ? (
+      {failure ? (
+        <span class="invalid">Could not read the value. {adviceOn(failure).cause}</span>
+      ) : box && latest ? (
         <>
           <code>
             {formatBox(latest.index)} = <b>{latest.text}</b>
           </code>
+          <CodeParameters subject={subject} index={latest.index} />
           {latest.reference !== undefined && <span class="muted"> off a reference of {latest.reference}</span>}
           {latest.among > 1 && <span class="muted"> (most extreme of {formatCount(latest.among)} here)</span>}
         </>

@@ -7,6 +7,8 @@ const PIXELS_PER_WHEEL_LINE = 32;
 const WHEEL_PIXELS_PER_DOUBLING = 160;
 /** A press that moves less is a click. */
 const SHORTEST_DRAG = 4;
+/** After a double click, a pointer that moves less than this is at rest. */
+const TREMOR = 8;
 
 interface Handlers {
   onZoom: (change: (viewport: Viewport) => Zoom) => void;
@@ -26,6 +28,7 @@ export function useGestures({ onZoom, onHover, onPick }: Handlers) {
   const travelled = useRef(0);
   /** A double click's own position is rounded, which can put it in the next cell. */
   const clicked = useRef<Both<number>>([0, 0]);
+  const isAtRest = useRef(false);
 
   return {
     onWheel(event: TargetedWheelEvent<HTMLElement>) {
@@ -41,7 +44,8 @@ export function useGestures({ onZoom, onHover, onPick }: Handlers) {
     },
     onPointerMove(event: TargetedPointerEvent<HTMLElement>) {
       const [before, now] = [pressed.get(event.pointerId), pixelOf(event)];
-      if (!before) return onHover(now);
+      isAtRest.current &&= distance(clicked.current, now) < TREMOR;
+      if (!before) return onHover(isAtRest.current ? undefined : now);
       const other = [...pressed].find(([id]) => id !== event.pointerId)?.[1];
       pressed.set(event.pointerId, now);
       travelled.current += distance(before, now);
@@ -54,7 +58,10 @@ export function useGestures({ onZoom, onHover, onPick }: Handlers) {
       if (pressed.delete(event.pointerId) && travelled.current < SHORTEST_DRAG)
         onPick((clicked.current = pixelOf(event)), false);
     },
-    onDblClick: () => onPick(clicked.current, true),
+    onDblClick() {
+      isAtRest.current = true;
+      onPick(clicked.current, true);
+    },
     onPointerCancel: ({ pointerId }: PointerEvent) => void pressed.delete(pointerId),
     onPointerLeave: () => onHover(undefined),
   };

@@ -19,7 +19,7 @@ const WARNINGS: Partial<Record<string, string>> = {
   EXTERNAL_DATA: "side file",
 };
 
-function cellsOf({ label, code, message, place, isGrave }: Result<"check">[number]) {
+function cellsOf({ label, code, message, place, isGrave, intended }: Result<"check">[number]) {
   return (
     <>
       <Cell class="name">
@@ -28,7 +28,7 @@ function cellsOf({ label, code, message, place, isGrave }: Result<"check">[numbe
       </Cell>
       <Cell>
         <span class={`tag ${isGrave ? "broken" : "warning"}`}>
-          {WARNINGS[code] ?? code.toLowerCase().replaceAll("_", " ")}
+          {intended ? "intended" : (WARNINGS[code] ?? code.toLowerCase().replaceAll("_", " "))}
         </span>
       </Cell>
       <Cell class="minor message" title={message}>

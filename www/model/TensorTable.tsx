@@ -10,6 +10,7 @@ import { CsvButton } from "../widgets/CsvButton";
 import { formatClass } from "../widgets/format-class";
 import { Cell, List } from "../widgets/List";
 import { Name } from "../widgets/Name";
+import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
 import type { Row } from "../worker/rows";
 import type { Arrangement, SortKey } from "../worker/table";
@@ -84,6 +85,7 @@ export function TensorTable({ model }: { model: OpenModel }) {
           make={(options) => ask("tableCsv", arrangement, options)}
         />
       </div>
+      <Stopped task={task} what="the list" />
       {ids?.length === 0 && (
         <p class="empty">
           {all === 0 && (rows.length > 0 ? "No tensor matches this search." : "This model holds no tensors.")}

@@ -1,5 +1,6 @@
 // An open model: its lists on one side, and what is selected on the other.
-import { useLayoutEffect, useRef } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import { Comparison } from "../compare/Comparison";
 import { PairDetail } from "../compare/PairDetail";
 import { useComparison, type ComparisonState } from "../compare/use-comparison";
@@ -11,6 +12,7 @@ import { selectedTensor, selection, showTab, tab, type Tab } from "../state/sess
 import { TensorDetail } from "../tensor/TensorDetail";
 import { Problems } from "./Problems";
 import { TensorTable } from "./TensorTable";
+import { useScrollMemory } from "./use-scroll-memory";
 
 interface Props {
   model: OpenModel;
@@ -38,20 +40,17 @@ function Detail({ model, comparison }: Props) {
     return <TensorDetail key={`${tensor.model} ${tensor.id}`} tensor={tensor} place={chosen.place} />;
   if (chosen && "pair" in chosen && comparison) return <PairDetail comparison={comparison} pair={chosen.pair} />;
   if (comparison && tab.value === "compare") return <Verdict {...comparison} />;
-  return <Overview model={model} path={chosen && "module" in chosen ? chosen.module : undefined} />;
+  return <Overview model={model} />;
 }
 
-export function Workspace({ model }: { model: OpenModel }) {
+export function Workspace({ model, notices }: { model: OpenModel; notices: ComponentChildren }) {
   const [chosen, pane] = [selection.value, useRef<HTMLElement>(null)];
   const comparison = useComparison();
-  // On a phone, a tensor or a pair has the screen to itself.
-  const isOnDetail = chosen !== undefined && !("module" in chosen);
-  useLayoutEffect(() => {
-    pane.current?.scrollTo(0, 0);
-    scrollTo(0, 0);
-  }, [chosen, tab.value]);
+  useScrollMemory(pane, chosen ?? tab.value);
   return (
-    <div class={`workspace on-${isOnDetail ? "detail" : tab.value}`}>
+    // On a phone, a tensor or a pair has the screen to itself.
+    <div class={`workspace on-${chosen ? "detail" : tab.value}`}>
+      {notices}
       <div class="lists">
         <div class="tabs" role="tablist" aria-label="Lists" onKeyDown={moveAmongTabs}>
           {PANELS.map(({ id, text }) => (

@@ -68,7 +68,7 @@ function Particulars({ summary: { metadata, inputs, outputs } }: { summary: Summ
     ["Opsets", opsets.map(({ domain, version }) => `${domain || "ai.onnx"} ${version}`).join(", ")],
   ];
   return (
-    <div class="particulars">
+    <>
       <Definitions
         title="Operators"
         kind="chips"
@@ -82,15 +82,15 @@ function Particulars({ summary: { metadata, inputs, outputs } }: { summary: Summ
         title="Metadata"
         lines={[...facts.filter(([, text]) => text), ...properties.map(({ key, value }) => [key, value] as const)]}
       />
-    </div>
+    </>
   );
 }
 
-export function Overview({ model, path = "" }: { model: OpenModel; path?: string }) {
+export function Overview({ model }: { model: OpenModel }) {
   const { totals, unresolved } = model.summary;
   return (
     <>
-      <div class="glance">
+      <div class="glance overview">
         <div class="toolbar">
           <h2>
             <Name text={model.name} />
@@ -116,10 +116,12 @@ export function Overview({ model, path = "" }: { model: OpenModel; path?: string
             lines={['Their real values are unknown. Search for "stored codes" to see them, and why.']}
           />
         )}
-        {totals.bytes > 0 && <BytesByModule model={model} path={path} />}
-        {totals.formats.length > 0 && <Formats totals={totals} />}
       </div>
-      <Particulars summary={model.summary} />
+      <div class="particulars">
+        {totals.bytes > 0 && <BytesByModule model={model} />}
+        {totals.formats.length > 0 && <Formats totals={totals} />}
+        <Particulars summary={model.summary} />
+      </div>
     </>
   );
 }

@@ -3,7 +3,6 @@ import { model } from "../state/session";
 import { DropZone } from "./DropZone";
 import { Header } from "./Header";
 import { Notices } from "./Notices";
-import { TaskTray } from "./TaskTray";
 import { Welcome } from "./Welcome";
 
 export function App() {
@@ -11,9 +10,14 @@ export function App() {
     <>
       <Header />
       <main>
-        <Notices />
-        {model.value ? <Workspace key={model.value.handle} model={model.value} /> : <Welcome />}
-        <TaskTray />
+        {model.value ? (
+          <Workspace key={model.value.handle} model={model.value} notices={<Notices />} />
+        ) : (
+          <>
+            <Notices />
+            <Welcome />
+          </>
+        )}
         <DropZone />
       </main>
     </>

@@ -1,8 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import { toFailure } from "../protocol";
 import { fromDrop } from "../state/files";
 import { receiveFiles, type Purpose } from "../state/intake";
-import { notice } from "../state/notice";
 import { model, tab } from "../state/session";
 
 const purpose = (): Purpose => (model.value && tab.value === "compare" ? "compare" : "open");
@@ -30,9 +28,7 @@ export function DropZone() {
     listen("dragleave", (_, { relatedTarget }) => setOver(relatedTarget !== null));
     listen("drop", (transfer) => {
       setOver(false);
-      fromDrop(transfer)
-        .then((files) => receiveFiles(purpose(), files))
-        .catch((error) => (notice.value = { title: "Could not read what was dropped", failure: toFailure(error) }));
+      return receiveFiles(purpose(), fromDrop(transfer));
     });
     return () => controller.abort();
   }, []);

@@ -1,9 +1,10 @@
-// What the page has to say above the model: the latest notice, and side files that cannot be used.
+// What the page has to say outside any view: the latest notice, side files that cannot be used, and slow work.
 import { useEffect } from "preact/hooks";
 import { notice } from "../state/notice";
-import { openModels } from "../state/session";
+import { model, openModels } from "../state/session";
 import { Note } from "../widgets/Note";
 import { SideFileNote } from "./SideFileNote";
+import { TaskTray } from "./TaskTray";
 
 function TokenBox({ onToken }: { onToken: (token: string) => unknown }) {
   return (
@@ -29,26 +30,29 @@ function TokenBox({ onToken }: { onToken: (token: string) => unknown }) {
 
 export function Notices() {
   const said = notice.value;
-  useEffect(() => void (said && scrollTo(0, 0)), [said]);
+  useEffect(() => void (said && !model.value && scrollTo(0, 0)), [said]);
   const promise = "A token is sent to the model's server alone, and is forgotten when you leave this page.";
   return (
-    <div class="notices">
-      {said && (
-        <Note title={said.title} failure={said.failure} lines={said.onToken ? [promise] : said.lines}>
-          {said.onToken && <TokenBox onToken={said.onToken} />}
-          {said.actions?.map(({ text, run }) => (
-            <button key={text} class="button" onClick={run}>
-              {text}
+    <div class="dock">
+      <div class="notices">
+        {said && (
+          <Note title={said.title} failure={said.failure} lines={[...(said.lines ?? []), said.onToken && promise]}>
+            {said.onToken && <TokenBox onToken={said.onToken} />}
+            {said.actions?.map(({ text, run }) => (
+              <button key={text} class="button" onClick={run}>
+                {text}
+              </button>
+            ))}
+            <button class="button" onClick={() => (notice.value = undefined)}>
+              Dismiss
             </button>
-          ))}
-          <button class="button" onClick={() => (notice.value = undefined)}>
-            Dismiss
-          </button>
-        </Note>
-      )}
-      {openModels().map((open) => (
-        <SideFileNote key={open.handle} model={open} />
-      ))}
+          </Note>
+        )}
+        {openModels().map((open) => (
+          <SideFileNote key={open.handle} model={open} />
+        ))}
+      </div>
+      <TaskTray />
     </div>
   );
 }

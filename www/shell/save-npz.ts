@@ -6,12 +6,11 @@ import { withoutExtension } from "../state/sources";
 
 const EXAMPLES = 3;
 
-function remarkOn({ broken, vast, unknown, codes, renamed }: Result<"modelNpz">) {
+function remarkOn({ broken, vast, unknown, renamed }: Result<"modelNpz">) {
   const kinds: [string[], string][] = [
     [broken, "left out as broken"],
     [vast, "left out, being sparse and too large with all zeros written"],
     [unknown, "left out for want of real values. The archive of stored values has them"],
-    [codes, "written as stored codes, since the real values are unknown"],
     [renamed, "under another key, because a key may neither repeat nor be a path that leaves the folder"],
   ];
   const lines = kinds

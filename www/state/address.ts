@@ -14,7 +14,7 @@ const urlOf = (source?: ModelSource) => (source && "url" in source ? source.url 
 
 const firstNamed = (open: OpenModel, name: string | null) => open.rows.findIndex((row) => row.name === name);
 
-export function queryOf({ first, second, tab, isSwapped, selection }: Screen): URLSearchParams {
+export function queryOf({ first, second, tab, isSwapped, selection, module }: Screen): URLSearchParams {
   const [url, compare] = [urlOf(first), urlOf(second)];
   const [open, other] = [first && opened.get(first), compare === undefined ? undefined : second && opened.get(second)];
   if (!open || url === undefined) return new URLSearchParams();
@@ -34,7 +34,9 @@ export function queryOf({ first, second, tab, isSwapped, selection }: Screen): U
     const { reference, candidate } = sidesOf(open, other, isSwapped);
     name("pair", reference, selection.pair.reference);
     name("partner", candidate, selection.pair.candidate);
-  } else if (selection && "module" in selection) query.set("module", selection.module);
+  }
+  if (module?.path) query.set("module", module.path);
+  if (module?.skipped) query.set("skip", String(module.skipped));
   return query;
 }
 
@@ -55,7 +57,6 @@ function selectionIn(query: URLSearchParams, open: OpenModel, other?: OpenModel)
   const isOfSecond = query.get("of") === "compare";
   const tensor = find("tensor", isOfSecond ? other : open);
   if (tensor !== undefined) return { tensor, isOfSecond };
-  if (query.has("module")) return { module: query.get("module") ?? "" };
   const sides = other && sidesOf(open, other, query.has("swap"));
   const reference = find("pair", sides?.reference);
   return reference === undefined ? undefined : { pair: { reference, candidate: find("partner", sides?.candidate) } };
@@ -86,5 +87,6 @@ export async function screenOf(query: URLSearchParams, again: () => unknown): Pr
     tab: TABS.find((tab) => tab === query.get("tab")) ?? (other ? "compare" : "tensors"),
     isSwapped: query.has("swap"),
     selection: selectionIn(query, open, other),
+    module: { path: query.get("module") ?? "", skipped: Math.max(0, Number(query.get("skip")) | 0) },
   };
 }

@@ -1,5 +1,6 @@
-// Puts a failure in words for someone at a page. The package's own advice is for programmers.
+// Puts a failure in words for someone at a page. A hint about one of the package's options is for programmers.
 import type { ErrorCode } from "onnx-tensors";
+import { formatCount } from "../../report/format";
 import type { Failure } from "../protocol";
 
 export interface Advice {
@@ -7,14 +8,14 @@ export interface Advice {
   remedy?: string;
 }
 
+export const WHAT_OPENS = "The viewer opens .onnx, .safetensors and .pb files.";
 const EXPORT_AGAIN =
   "The file holds something invalid. Export the model again, or report it to the tool that wrote it.";
 const COPY_AGAIN = "Download or copy the file again, and compare its size with the original's.";
 
 const REMEDIES: Partial<Record<string, string>> = {
   MALFORMED: "The file is damaged or is not a model. Download or export it again.",
-  TRUNCATED: COPY_AGAIN,
-  WRONG_FORMAT: "The viewer opens ONNX models (.onnx), checkpoints (.safetensors) and single tensors (.pb).",
+  WRONG_FORMAT: WHAT_OPENS,
   INVALID_DTYPE: EXPORT_AGAIN,
   INVALID_SHAPE: EXPORT_AGAIN,
   SIZE_MISMATCH: EXPORT_AGAIN,
@@ -27,77 +28,44 @@ const REMEDIES: Partial<Record<string, string>> = {
   UNEXPECTED: "Check what you entered, or reload the page and try again.",
 } satisfies Partial<Record<ErrorCode | "NO_ROOM" | "UNEXPECTED", string>>;
 
-const withoutCodeAdvice = (message: string) => message.replace(/ [A-Z][^.]*\b(externalData|chunks)\b[^.]*\.$/, "");
+export const wantsToken = ({ status }: Failure) => status === 401 || status === 403;
 
-const isAboutFile = ({ code }: Failure) => code === "IO" || code === "EXTERNAL_DATA";
+/** Whether a side file did not come, or could not be told from another. */
+export const isAbsent = ({ option }: Failure) => option === "externalData";
 
-/** The package has no field that tells these apart, so they go by its wording. */
-const WORDING = {
-  pointer: /\bGit LFS pointer\b/,
-  refused: /\bHTTP (\d{3})\b/,
-  unanswered: /\bNo answer\b/,
-  absent: /\bIt is missing\b/,
-  short: / Get the whole file\./,
-  ambiguous: /\bshare its name\b/,
-};
+const TRY_OR_DOWNLOAD = "Try again, or download the file and drop it here.";
 
-/** Why a file cannot be used, where its code does not say. */
-export function reasonOf(failure: Failure) {
-  const reasons = Object.keys(WORDING) as (keyof typeof WORDING)[];
-  const reason = reasons.find((name) => WORDING[name].test(failure.message));
-  return isAboutFile(failure) || (failure.code === "WRONG_FORMAT" && reason === "pointer") ? reason : undefined;
-}
-
-const statusOf = (failure: Failure) => Number(isAboutFile(failure) && WORDING.refused.exec(failure.message)?.[1]);
-
-export const wantsToken = (failure: Failure) => [401, 403].includes(statusOf(failure));
-
-function serverAdvice(failure: Failure, status: number): Advice {
+function serverAdvice(failure: Failure): Advice {
+  const { status, hint, location } = failure;
+  if (status === 0) {
+    // A browser does not tell a page which of these it was. Only another origin's failure has a hint.
+    const cors = hint ? ", or it does not let other sites read its files (CORS)" : "";
+    return { cause: `The server does not answer: it is down, the address is wrong${cors}.`, remedy: TRY_OR_DOWNLOAD };
+  }
   if (wantsToken(failure)) {
     return {
       cause: `The server refuses access (HTTP ${status}).`,
       remedy: "The model is private or gated, or the address is wrong. A gated model's terms must be accepted first.",
     };
   }
+  if (status === 429) return { cause: "The server limits how often it may be asked (HTTP 429).", remedy: hint };
   if (status !== 404 && status !== 410)
     return { cause: `The server failed (HTTP ${status}).`, remedy: "Try again in a while." };
   return {
     cause: `The server has no file of that name (HTTP ${status}).`,
-    remedy: failure.location ? "It must lie beside the model, under exactly this name." : "Check the address.",
+    remedy: location ? "It must lie beside the model, under exactly this name." : "Check the address.",
   };
 }
 
 export function adviceOn(failure: Failure): Advice {
-  const { code, message } = failure;
-  switch (reasonOf(failure)) {
-    case "pointer":
-      return {
-        cause: "It is a Git LFS pointer, not the file that it stands for.",
-        remedy: "Run git lfs pull in its repository, or download the real file.",
-      };
-    case "refused":
-      return serverAdvice(failure, statusOf(failure));
-    case "unanswered": {
-      // A browser does not tell a page which of these it was.
-      const cors = message.includes("CORS") ? ", or it does not let other sites read its files (CORS)" : "";
-      return {
-        cause: `The server does not answer: it is down, the address is wrong${cors}.`,
-        remedy: "Try again, or download the file and drop it here.",
-      };
-    }
-    case "absent":
-      return { cause: "It did not come with the model.", remedy: "Drop it, or its folder, on this page." };
-    case "short":
-      return {
-        cause: `It is cut off, or belongs to another model. ${message.replace(WORDING.short, "")}`,
-        remedy: COPY_AGAIN,
-      };
-    case "ambiguous":
-      return { cause: "Several files have its name.", remedy: "Drop the model's whole folder on this page." };
-    default:
-      return {
-        cause: isAboutFile(failure) || code === "TOO_LARGE" ? withoutCodeAdvice(message) : message,
-        remedy: REMEDIES[code],
-      };
-  }
+  const { code, message, hint, option, status, expected = 0, found = 0 } = failure;
+  const sizes = `It has ${formatCount(found)} bytes, but needs at least ${formatCount(expected)}.`;
+  if (status !== undefined) return serverAdvice(failure);
+  if (option === "stallMs") return { cause: "The server has stopped sending.", remedy: TRY_OR_DOWNLOAD };
+  if (isAbsent(failure)) return { cause: message, remedy: "Drop it, or the model's whole folder, on this page." };
+  if (code === "TRUNCATED")
+    return { cause: `The file is cut off. ${found < expected ? sizes : message}`, remedy: COPY_AGAIN };
+  if (code === "EXTERNAL_DATA" && found < expected)
+    return { cause: `It is cut off, or belongs to another model. ${sizes}`, remedy: COPY_AGAIN };
+  return { cause: message, remedy: (option === undefined && hint) || REMEDIES[code] };
 }

@@ -1,18 +1,19 @@
 // Decides what chosen or dropped files are: a model, the side files of an open one, or those of one to come.
 import { plural } from "../../report/format";
-import type { ModelSource, PickedFile } from "../protocol";
+import { toFailure, type ModelSource, type PickedFile } from "../protocol";
+import { WHAT_OPENS } from "./advice";
 import { ask } from "./client";
-import { opened, type OpenModel } from "./models";
+import { opened, watchTurn, type OpenModel } from "./models";
 import { notice } from "./notice";
 import { compareWith, openModel, openModels, titleOf } from "./session";
-import { addedFiles, addSideFiles, isNamedBy } from "./side-files";
+import { addedFiles, addSideFiles, isNamedBy, looksLikeSideFile } from "./side-files";
 import { fileAddress, isShard, sourcesAmong } from "./sources";
 
 /** What a model is wanted for. */
 export type Purpose = "open" | "compare";
 
-const SIDE_FILE_NAME = /[._]data(_\d+)?$/i;
-const NOT_A_MODEL = ["WRONG_FORMAT", "MALFORMED", "TRUNCATED"];
+const NOT_A_MODEL = ["MALFORMED", "TRUNCATED"];
+const DISK_PATH = /^(file:|~|[a-z]:[\\/]|\\\\)/i;
 const KEPT = "Side files are kept until you open or drop their model.";
 
 /** Files that came before their model. Only the next one gets them, since many call theirs model.onnx.data. */
@@ -33,61 +34,103 @@ async function take(purpose: Purpose, source: ModelSource, siblings: ModelSource
   openIncomplete = notice.value?.failure?.location ? () => take(purpose, source, siblings) : undefined;
 }
 
-export const receiveUrl = (purpose: Purpose, typed: string) => take(purpose, { url: fileAddress(typed) });
+export async function receiveUrl(purpose: Purpose, typed: string) {
+  const url = fileAddress(typed.replace(/^"(.*)"$/, "$1"));
+  // Any other path may be one of this site's.
+  const isOnDisk = DISK_PATH.test(url);
+  if (!isOnDisk) await take(purpose, { url });
+  const { status, code } = notice.value?.failure ?? {};
+  if (!isOnDisk && (/^https?:/i.test(url) || (status !== 404 && code !== "WRONG_FORMAT"))) return;
+  notice.value = {
+    title: `${typed} is a path, not a URL`,
+    lines: ["A page cannot read your disk by path. Choose the file or drop it here, or give an address with https://."],
+  };
+}
 
-/** The open models that lack a side file, and whether they would find one among `files`. */
+const names = ({ locations }: OpenModel, files: PickedFile[]) =>
+  locations.some((location) => files.some((file) => isNamedBy(location, file)));
+
+/** The open models that have trouble with a side file, and whether they would find one among `files`. */
 async function needy(files: PickedFile[]): Promise<{ open: OpenModel; isServed: boolean }[]> {
   const models = openModels().map(async (open) => {
     const problems = await ask("sideFileProblems", open.handle);
-    const isServed = problems.some(({ location = "" }) => files.some((file) => isNamedBy(location, file)));
+    const isServed = problems.some(({ location }) => files.some((file) => isNamedBy(location, file)));
     return problems.length > 0 ? [{ open, isServed }] : [];
   });
   return (await Promise.all(models)).flat();
 }
 
+const giveTo = (open: OpenModel, files: PickedFile[], text: string) => ({
+  text,
+  run() {
+    [notice.value, early] = [undefined, early.filter((file) => !files.includes(file))];
+    return addSideFiles(open, files);
+  },
+});
+
 async function keepForLater(purpose: Purpose, files: PickedFile[]) {
   const [main] = files;
   const folder = main?.path.includes("/") && main.path.split("/")[0];
-  if (main && files.length === 1 && !folder && !SIDE_FILE_NAME.test(main.path)) {
+  if (main && files.length === 1 && !folder && !looksLikeSideFile(main)) {
     // A model can have any name, as those in the Hub's cache do.
     await take(purpose, { main, others: files });
-    if (!NOT_A_MODEL.includes(notice.value?.failure?.code ?? "") || !notice.value) return;
-    notice.value = { ...notice.value, lines: [KEPT] };
+    const said = notice.value;
+    if (!said?.failure || !NOT_A_MODEL.includes(said.failure.code)) return;
+    notice.value = { ...said, lines: [KEPT] };
   } else {
     const what = files.length === 1 ? `${main?.path} is` : `These ${plural(files.length, "file")} hold`;
     notice.value = {
       title: folder || !main ? `The folder ${folder ? `${folder} ` : ""}holds no model` : `${what} no model`,
-      lines: [`The viewer opens .onnx, .safetensors and .pb files. ${KEPT}`],
+      lines: [`${WHAT_OPENS} ${KEPT}`],
     };
   }
   early = [...early, ...files];
 }
 
-export async function receiveFiles(purpose: Purpose, files: PickedFile[]) {
+async function sortOut(purpose: Purpose, files: PickedFile[], isLatest: () => boolean) {
   if (openIncomplete && notice.value?.failure?.location && files.every(isShard)) {
     early = [...early, ...files];
     return openIncomplete();
   }
   const sources = sourcesAmong(files);
-  const isSideFile = (file: PickedFile) =>
-    openModels().some(({ locations }) => locations.some((location) => isNamedBy(location, file)));
   // A checkpoint's shards look like models.
-  const bringsModel = sources.some((source) => "main" in source && !isSideFile(source.main));
+  const bringsModel = sources.some(
+    (source) => "main" in source && !openModels().some((open) => names(open, [source.main])),
+  );
   const lacking = bringsModel ? [] : await needy(files);
+  if (!isLatest()) return;
   const served = lacking.filter(({ isServed }) => isServed);
-  const [taker] = served.length > 0 || sources.length > 0 ? served : lacking;
+  const isMisnamed = served.length === 0 && sources.length === 0 && files.some(looksLikeSideFile);
+  const [taker] = isMisnamed ? lacking : served;
+  const owners = openModels().filter((open) => names(open, files));
   if (served.length > 1) {
     notice.value = {
       title: "Both models lack a side file of this name",
       lines: ["Say whose it is, since the other's would give wrong values."],
-      actions: served.map(({ open }) => ({
-        text: `It belongs to ${titleOf(open)}`,
-        run: () => ((notice.value = undefined), addSideFiles(open, files)),
-      })),
+      actions: served.map(({ open }) => giveTo(open, files, `It belongs to ${titleOf(open)}`)),
     };
   } else if (taker) {
     notice.value = undefined;
     await addSideFiles(taker.open, files);
   } else if (sources[0]) await take(purpose, sources[0], sources);
-  else await keepForLater(purpose, files);
+  else if (owners.length > 0) {
+    // It may as well belong to a model that is still to come.
+    early = [...early, ...files];
+    notice.value = {
+      title: "A side file of this name is already in use",
+      lines: [KEPT],
+      actions: owners.map((open) => giveTo(open, files, `Replace that of ${titleOf(open)}`)),
+    };
+  } else await keepForLater(purpose, files);
+}
+
+/** Listing a folder takes time, and whatever is opened meanwhile wins. */
+export async function receiveFiles(purpose: Purpose, coming: PickedFile[] | Promise<PickedFile[]>) {
+  const isLatest = watchTurn();
+  try {
+    const files = await coming;
+    if (isLatest()) await sortOut(purpose, files, isLatest);
+  } catch (error) {
+    notice.value = { title: "Could not read the files", failure: toFailure(error) };
+  }
 }

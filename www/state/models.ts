@@ -11,10 +11,26 @@ import { Lane } from "./tasks";
 export type OpenModel = Result<"open"> & { name: string; source: ModelSource };
 
 export const opened = new Map<ModelSource, OpenModel>();
-export const opening = new Lane();
+const opening = new Lane();
+let lastTurn = 0;
+
+/** The result tells whether nothing has been opened since. */
+export function watchTurn(): () => boolean {
+  const turn = lastTurn;
+  return () => turn === lastTurn;
+}
+
+/** Begins the opening of something, and ends any earlier one. */
+export function takeTurn(): () => boolean {
+  lastTurn++;
+  opening.cancel();
+  return watchTurn();
+}
 
 /** Access tokens by origin. They are in no address and no storage, so they end with the page. */
 const tokens = new Map<string, string>();
+
+const BAD_TOKEN = "The token may be mistyped or expired, or its account may lack access to this model.";
 
 /** What a notice can offer if opening fails. `again` repeats whatever the model was opened for. */
 export interface Recourse {
@@ -41,6 +57,8 @@ export async function load(source: ModelSource, { again, actions }: Recourse): P
   notice.value = {
     title: `Could not open ${name}`,
     failure,
+    ...(wantsToken(failure) &&
+      tokens.has(origin) && { title: `The token was not accepted for ${name}`, lines: [BAD_TOKEN] }),
     ...(wantsToken(failure) ? { onToken } : { actions: isPassing ? [{ text: "Try again", run: again }] : actions }),
   };
   return undefined;

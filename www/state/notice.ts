@@ -1,4 +1,4 @@
-// The one message at the top of the page, for what happened outside any view.
+// The page's one message about what happened outside any view.
 import { signal } from "@preact/signals";
 import type { Failure } from "../protocol";
 

@@ -1,7 +1,7 @@
 // What is on screen, and the actions that change it. Each new screen is a step for Back.
 import { computed, signal } from "@preact/signals";
-import type { ModelSource, TensorKey } from "../protocol";
-import { closeAllBut, load, opened, opening, type OpenModel } from "./models";
+import type { ModelSource, ModuleKey, TensorKey } from "../protocol";
+import { closeAllBut, load, opened, takeTurn, type OpenModel } from "./models";
 import { notice } from "./notice";
 import { nameBeside, pathOf, sourcesAmong } from "./sources";
 
@@ -16,8 +16,7 @@ export interface PairKey {
   candidate?: number;
 }
 
-export type Selection =
-  { tensor: number; isOfSecond: boolean; place?: number[] } | { pair: PairKey } | { module: string };
+export type Selection = { tensor: number; isOfSecond: boolean; place?: number[] } | { pair: PairKey };
 
 /** It names models by their source, so that it can be shown again after they were closed. */
 export interface Screen {
@@ -29,6 +28,8 @@ export interface Screen {
   tab: Tab;
   isSwapped: boolean;
   selection?: Selection;
+  /** What the picture of the bytes is zoomed to. It lasts while a tensor is open. */
+  module?: ModuleKey;
 }
 
 export const WELCOME: Screen = { siblings: [], tab: "tensors", isSwapped: false };
@@ -79,7 +80,8 @@ export const change = (changes: Partial<Screen>) => show({ ...screen.value, ...c
 
 /** Opens what a screen needs and shows it. If that fails, the screen stays as it was. */
 export async function goTo(next: Screen) {
-  opening.cancel();
+  const before = screen.value;
+  takeTurn();
   notice.value = undefined;
   for (const side of ["first", "second"] as const) {
     const source = next[side];
@@ -92,7 +94,10 @@ export async function goTo(next: Screen) {
     }));
     if (!(await load(source, { again: () => goTo(next), actions }))) return;
   }
-  show(next);
+  // A second model that comes late leaves the user where they have gone meanwhile.
+  const now = screen.value;
+  if (now !== before && now.first === next.first && now.second === undefined) change({ second: next.second });
+  else show(next);
 }
 
 export const openModel = (first: ModelSource, more: Partial<Screen> = {}) => goTo({ ...WELCOME, first, ...more });

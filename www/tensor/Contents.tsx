@@ -42,7 +42,7 @@ export function Contents({ subject, shape, dtype, entries, place: given, onShow 
         (failure || statistics.isCancelled ? (
           <Unfinished task={statistics} what="the statistics" />
         ) : (
-          <Statistics stats={statistics.value} onFind={find} onGoTo={goTo} />
+          <Statistics stats={statistics.value} isFloat={dtype.includes("float")} onFind={find} onGoTo={goTo} />
         ))}
       <Explorer
         key={shape.join()}

@@ -15,6 +15,7 @@ import { Entries } from "./Entries";
 import { Grid } from "./Grid";
 import { JumpBox } from "./JumpBox";
 import { defaultPlane, type Cursor, type Focus } from "./plane";
+import { stopSeeking } from "./seek";
 
 type View = "heatmap" | "grid" | "entries";
 
@@ -61,8 +62,12 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
   const visible = useRef<Box>([]);
   useLayoutEffect(() => void (typed.value = AUTOMATIC), [JSON.stringify(subject)]);
 
+  function move(index: readonly number[], isShown = true) {
+    stopSeeking();
+    setCursor({ index, isShown });
+  }
   function jump(index: readonly number[]) {
-    setCursor({ index, isShown: true });
+    move(index);
     setFocus({ index, isCloseUp: true });
     if (view === "entries") setView(firstView);
   }
@@ -76,6 +81,7 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
     const isAtCursor = cursor.isShown && contains(visible.current, cursor.index);
     const index = isAtCursor ? cursor.index : isWhole ? [] : middleOf(visible.current);
     setFocus({ index, isCloseUp: view === "grid" && isAtCursor && focus?.isCloseUp === true });
+    stopSeeking();
     setView(next);
   }
 
@@ -83,8 +89,7 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
   if (hasMagnitude(dtype)) views.unshift(["heatmap", plane[0] === undefined ? "Plot" : "Heatmap"]);
   if (entries !== undefined) views.push(["entries", "Entries"]);
   const shared = {
-    ...{ subject, shape, plane, cursor, focus, onJump: jump },
-    onMove: (index: readonly number[]) => setCursor({ index, isShown: true }),
+    ...{ subject, shape, plane, cursor, focus, onMove: move, onJump: jump },
     onShow: (box: Box) => {
       visible.current = box;
       onShow?.(box);
@@ -104,10 +109,11 @@ export function Explorer({ subject, shape, dtype, entries, place, onShow }: Prop
           index={cursor.index}
           onPlane={(next) => {
             zoom.value = WHOLE;
-            setFocus(undefined);
+            stopSeeking();
+            setFocus(cursor.isShown ? { index: cursor.index, isCloseUp: false } : undefined);
             setPlane(next);
           }}
-          onSlide={(index) => setCursor({ ...cursor, index })}
+          onSlide={(index) => move(index, cursor.isShown)}
         />
       )}
       {view === "heatmap" && <Heatmap key={plane.join()} {...shared} zoom={zoom} typed={typed} profiles={profiles} />}

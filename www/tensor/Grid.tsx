@@ -6,9 +6,10 @@ import { both, type Both } from "../heatmap/viewport";
 import { clamp, lengthOf, range } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
-import { Unfinished } from "../widgets/Note";
+import { Stopped } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { useVirtualAxis } from "../widgets/use-virtual-axis";
+import { CodeParameters } from "./CodeParameters";
 import { lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
 
 const ROW_HEIGHT = 28;
@@ -124,7 +125,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
         style={across(column)}
         onClick={() => onMove(movedTo(plane, cursor.index, [row, column]))}
       >
-        {text?.slice(0, MOST_CHARACTERS)}
+        {text?.slice(0, MOST_CHARACTERS).replace(/\r\n?|\n/g, " ↵ ")}
       </div>
     );
   };
@@ -132,7 +133,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
 
   return (
     <div class="grid-view">
-      {(task.failure || task.isCancelled) && <Unfinished task={task} what="the values" />}
+      <Stopped task={task} what="the values" />
       <div
         class="grid"
         ref={scroller}
@@ -184,9 +185,12 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
         {cursorText === undefined ? (
           <span class="muted">Select a value to see its index.</span>
         ) : (
-          <code>
-            {formatBox(cursor.index)} = <b>{cursorText}</b>
-          </code>
+          <>
+            <code>
+              {formatBox(cursor.index)} = <b>{cursorText}</b>
+            </code>
+            <CodeParameters subject={subject} index={cursor.index} />
+          </>
         )}
       </output>
     </div>

@@ -35,6 +35,7 @@ export function JumpBox({ shape, onJump }: { shape: readonly number[]; onJump: (
         aria-label="Go to index"
         aria-invalid={isRefused}
         placeholder={`Go to ${first}`}
+        style={{ "--characters": `Go to ${first}`.length }}
         enterKeyHint="go"
         value={text}
         onInput={({ currentTarget }) => setText(currentTarget.value)}

@@ -16,13 +16,19 @@ interface Props {
 
 export function Quantization({ tensor, quantization, stored, onChange }: Props) {
   const task = useTask("Reading the scales", (options) => ask("quantizationParameters", tensor, options), tensor);
+  const isStopped = task.failure !== undefined || task.isCancelled;
   const { scheme } = quantization;
   const formula = `real = ${scheme === "linear" ? "(stored − zero point)" : `${scheme} table[stored]`} × scale`;
   return (
-    <section class="quantization" aria-label="Quantization" aria-busy={!task.value}>
+    <section class="quantization" aria-label="Quantization" aria-busy={!task.value && !isStopped}>
       <div>
         <p title={formula}>{schemeSentence(quantization)}</p>
         <p class="parameters">
+          {isStopped && (
+            <button class="link" onClick={task.retry}>
+              The scales were not read. Try again
+            </button>
+          )}
           {task.value?.map(({ label, text, id }, position) => (
             <span key={position}>
               <span class="muted">{label} </span>

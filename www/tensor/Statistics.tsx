@@ -1,22 +1,24 @@
 import { digitsToTellApart, formatCount, formatFigure, formatPercent } from "../../report/format";
+import { overflowsFloat16 } from "../protocol";
 import type { Result } from "../state/client";
 import { Figure } from "../widgets/Figure";
-import type { NonFinite } from "../worker/locate";
+import type { Trouble } from "../worker/locate";
 import { Histogram } from "./Histogram";
 
 interface Props {
   stats?: Result<"statistics">;
-  onFind: (goal: NonFinite) => void;
+  isFloat: boolean;
+  onFind: (goal: Trouble) => void;
   onGoTo: (index: number[]) => void;
 }
 
 /** Without `stats` it holds their place, so that the heatmap below keeps its size. */
-export function Statistics({ stats, onFind, onGoTo }: Props) {
+export function Statistics({ stats, isFloat, onFind, onGoTo }: Props) {
   const absent = stats ? "none" : "…";
   const extreme = (label: string, value: Result<"statistics">["least"]) => (
     <Figure label={label} text={value?.text ?? absent} onFind={value && (() => onGoTo(value.index))} />
   );
-  const trouble = (label: string, goal: NonFinite, count?: number) => (
+  const trouble = (label: string, goal: Trouble, count?: number) => (
     <Figure
       label={label}
       text={count === undefined ? absent : formatCount(count)}
@@ -46,7 +48,14 @@ export function Statistics({ stats, onFind, onGoTo }: Props) {
       ) : (
         <div class="histogram" />
       )}
-      {leftOut && <p class="muted">Min, Max, Mean, Std and the histogram leave out {leftOut}.</p>}
+      <p class="muted">
+        {leftOut && <span>Min, Max, Mean, Std and the histogram leave out {leftOut}. </span>}
+        {isFloat && overflowsFloat16(stats?.min ?? 0, stats?.max ?? 0) && (
+          <button class="link" onClick={() => onFind("overflow")}>
+            Next float16 overflow
+          </button>
+        )}
+      </p>
     </section>
   );
 }

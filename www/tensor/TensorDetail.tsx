@@ -3,7 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { TensorInfo } from "onnx-tensors";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { formatBytes, formatPercent, formatShape, plural } from "../../report/format";
-import type { TensorKey } from "../protocol";
+import { isShownUnpacked, toFailure, type TensorKey } from "../protocol";
 import { product, type Box } from "../../report/shapes";
 import { dtypeOfValues, hasStoredValues, shapeOfValues, whyNoRealValues } from "../../report/values";
 import { ask } from "../state/client";
@@ -58,7 +58,7 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
   const [{ problem }, reason] = [info, whyNoRealValues(info)];
   const hasOnlyCodes = hasStoredValues(info) && reason !== undefined;
   const stored = wantsStored || hasOnlyCodes;
-  const [subject, shape] = [{ ...tensor, stored }, shapeOfValues(info, stored)];
+  const [subject, shape] = [{ ...tensor, stored }, shapeOfValues(info, stored && !isShownUnpacked(info))];
   const onShow = (box: Box) => void (box.join(";") !== visible.peek()?.join(";") && (visible.value = box));
   const owner = secondModel.value && modelByHandle(tensor.model);
 
@@ -69,9 +69,7 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
           <ExportMenu name={info.label} isCodes={stored} subject={subject} shape={shape} visible={visible} />
         )}
       </DetailHeader>
-      {problem && !hasOnlyCodes && (
-        <Note title="This tensor cannot be read" failure={{ code: problem.code, message: problem.detail }} />
-      )}
+      {problem && !hasOnlyCodes && <Note title="This tensor cannot be read" failure={toFailure(problem)} />}
       {hasOnlyCodes && <Note title="These are stored codes, not real values" lines={[reason]} />}
       {info.quantization && !hasOnlyCodes && (
         <Quantization tensor={tensor} quantization={info.quantization} stored={stored} onChange={setStored} />

@@ -34,6 +34,10 @@ export const TryAgain = ({ onClick }: { onClick: () => void }) => (
   </button>
 );
 
+/** Says so if a task failed or was cancelled. */
+export const Stopped = ({ task, what }: { task: Task<unknown>; what: string }) =>
+  task.failure || task.isCancelled ? <Unfinished task={task} what={what} /> : null;
+
 /** Stands in for a task's result until there is one. */
 export function Unfinished({ task, what }: { task: Task<unknown>; what: string }) {
   if (task.failure && isToldOf(task.failure))

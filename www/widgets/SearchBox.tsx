@@ -28,7 +28,8 @@ export function SearchBox({ label, value, isAnswered, onInput, onEnter }: Props)
       aria-label={label}
       placeholder="Search: layer 3 query"
       value={value}
-      onInput={({ currentTarget }) => onInput(currentTarget.value)}
+      onInput={({ currentTarget }) => (setPressed(undefined), onInput(currentTarget.value))}
+      onBlur={() => setPressed(undefined)}
       onKeyDown={(event) => {
         if (event.isComposing || (event.key !== "Enter" && event.key !== "ArrowDown")) return;
         event.preventDefault();

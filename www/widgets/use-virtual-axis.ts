@@ -29,7 +29,8 @@ export function useVirtualAxis({ scroller, direction, count, itemSize, room }: A
     if (!element) return;
     const follow = () => {
       const scrolled = element[direction];
-      if (scrolled === ownScroll.current) return;
+      // A hidden element reports 0.
+      if (scrolled === ownScroll.current || element.clientHeight === 0) return;
       ownScroll.current = scrolled;
       setPosition({ scrolled, offset: Math.max(0, scrolled * stretch) });
     };

@@ -4,6 +4,7 @@ import { formatCount } from "../../report/format";
 import type { Failure, TensorSubject } from "../protocol";
 import { boxShape, product, type Box } from "../../report/shapes";
 import { csvLines, tensorCsv as csvPieces } from "../../report/csv";
+import { holderOf } from "./codes";
 import { modelOf } from "./models";
 import { readBox } from "./values";
 
@@ -32,9 +33,9 @@ export async function tensorNpy(part: Part, task: TaskOptions): Promise<Blob> {
 export async function tensorCsv(part: Part, task: TaskOptions): Promise<Blob> {
   refuseVastSparse(part);
   const { subject, box } = part;
-  const model = modelOf(subject.model);
+  const { model, info } = await holderOf(subject, task);
   const pieces: Blob[] = [];
-  for await (const text of csvPieces(model, model.tensor(subject.id), { ...task, stored: subject.stored, box }))
+  for await (const text of csvPieces(model, info, { ...task, stored: subject.stored, box }))
     pieces.push(new Blob([text]));
   return new Blob(pieces, { type: "text/csv" });
 }

@@ -1,6 +1,6 @@
 // Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
 import type { Overview, TaskOptions } from "onnx-tensors";
-import type { Subject } from "../protocol";
+import { overflowsFloat16, type Subject } from "../protocol";
 import { lengthOf, replaced, unsliced, wholeBox, type Box, type Span } from "../../report/shapes";
 import { tensorInfo } from "./describe";
 import { overview, texts } from "./values";
@@ -8,8 +8,8 @@ import { overview, texts } from "./values";
 const CELLS_PER_STEP = 4096;
 
 /** `farthestFrom` picks what the heatmap shows in a cell: NaN, then infinity, then the value farthest from it. */
-export type Goal = "magnitude" | NonFinite | { farthestFrom: number };
-export type NonFinite = "nan" | "infinity" | "nonFinite";
+export type Goal = "magnitude" | Trouble | { farthestFrom: number };
+export type Trouble = "nan" | "infinity" | "nonFinite" | "overflow";
 
 interface Search {
   subject: Subject;
@@ -21,6 +21,7 @@ function score(cells: Overview, cell: number, goal: Goal): number {
   const [min = NaN, max = NaN] = [cells.min[cell], cells.max[cell]];
   const [nans = 0, nonFinite = 0] = [cells.nans[cell], cells.nonFinite[cell]];
   if (goal === "magnitude") return Math.max(max, -min);
+  if (goal === "overflow") return Number(overflowsFloat16(min, max));
   if (goal === "nan") return Math.sign(nans);
   if (goal === "nonFinite") return Math.sign(nonFinite);
   if (goal === "infinity") return Math.sign(nonFinite - nans);
@@ -66,7 +67,7 @@ export async function findNext(
     shape,
     goal,
     after,
-  }: { subject: Subject; shape: readonly number[]; goal: NonFinite; after?: readonly number[] },
+  }: { subject: Subject; shape: readonly number[]; goal: Trouble; after?: readonly number[] },
   task: TaskOptions,
 ): Promise<number[]> {
   const whole = wholeBox(shape);

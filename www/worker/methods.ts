@@ -1,14 +1,17 @@
 // Everything that the page can ask of the worker. Each takes one argument and a task's options.
+import { codeParameters } from "./codes";
 import { compare, comparisonCsv } from "./comparison";
 import { quantizationParameters, tensorInfo } from "./describe";
 import { tensorCsv, tensorNpy } from "./exports";
 import { findNext, locate, probe } from "./locate";
-import { addSideFiles, close, open, sideFileProblems } from "./models";
+import { close } from "./models";
 import { moduleTree } from "./modules";
 import { modelNpz } from "./npz";
+import { open } from "./open";
 import { check, problemsCsv } from "./problems";
 import { profile } from "./profiles";
 import { planShrinking, shrunkFiles } from "./shrink";
+import { acceptSideFiles, addSideFiles, sideFileProblems } from "./side-files";
 import { sparseEntries } from "./sparse";
 import { arrange, matches, tableCsv } from "./table";
 import { overview, statistics, texts } from "./values";
@@ -17,12 +20,14 @@ export const methods = {
   open,
   close,
   addSideFiles,
+  acceptSideFiles,
   sideFileProblems,
   moduleTree,
   arrange,
   matches,
   tensorInfo,
   quantizationParameters,
+  codeParameters,
   check,
   compare,
   statistics,

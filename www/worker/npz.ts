@@ -1,6 +1,6 @@
 // A whole model as a NumPy archive, with an account of how it differs from the model.
 import type { TaskOptions, TensorInfo } from "onnx-tensors";
-import { hasStoredValues } from "../../report/values";
+import { hasStoredValues, whyNoRealValues } from "../../report/values";
 import { blobOf, isTooSparse } from "./exports";
 import { modelOf } from "./models";
 
@@ -27,7 +27,7 @@ async function keysOf(archive: Blob): Promise<string[]> {
 function omission(info: TensorInfo, stored: boolean) {
   if (!hasStoredValues(info)) return "broken";
   if (isTooSparse(info, info.shape)) return "vast";
-  return (info.problem ?? info.unresolved) && !stored ? "unknown" : undefined;
+  return whyNoRealValues(info) !== undefined && !stored ? "unknown" : undefined;
 }
 
 export async function modelNpz({ model: handle, stored }: { model: number; stored: boolean }, task: TaskOptions) {
@@ -43,7 +43,6 @@ export async function modelNpz({ model: handle, stored }: { model: number; store
     broken: names(leftOut("broken")),
     vast: names(leftOut("vast")),
     unknown: names(leftOut("unknown")),
-    codes: names(tensors.filter(({ unresolved }) => unresolved !== null && !stored)),
     renamed: tensors.flatMap(({ name }, at) => (keys[at] === name ? [] : [`${name} as ${keys[at]}`])),
   };
 }

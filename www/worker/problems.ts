@@ -5,20 +5,29 @@ import { unravel } from "../../report/shapes";
 import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
 
-export interface Problem extends Pick<Diagnostic, "severity" | "code" | "tensor" | "tensorId" | "message"> {
+export interface Problem extends Pick<
+  Diagnostic,
+  "severity" | "code" | "tensor" | "tensorId" | "message" | "intended"
+> {
   label: string;
   /** The index of the first value concerned. */
   place?: number[];
 }
 
-/** Errors, then NaN and infinity, then the lesser warnings. */
-const rank = ({ severity, code }: Problem) => (severity === "error" ? 0 : code === "NON_FINITE" ? 1 : 2);
+/** Errors and side files, then NaN and infinity, then the lesser warnings, and last the infinity of masks. */
+function rank({ severity, code, intended }: Problem): number {
+  if (severity === "error" || code === "EXTERNAL_DATA") return 0;
+  return intended ? 3 : code === "NON_FINITE" ? 1 : 2;
+}
 
-function toProblem(model: Model, { severity, code, tensor, tensorId, index, detail }: Diagnostic): Problem {
+function toProblem(
+  model: Model,
+  { severity, code, tensor, tensorId, index, detail, location, intended }: Diagnostic,
+): Problem {
   const info = tensorId === undefined ? undefined : model.tensor(tensorId);
   return {
-    ...{ severity, code, tensor, tensorId },
-    label: displayName(info?.label ?? tensor),
+    ...{ severity, code, tensor, tensorId, intended },
+    label: location ?? displayName(info?.label ?? tensor),
     // The row has the index by axis. A row-major position beside it would look like a second place.
     message: detail.replace(/; the first is at index \d+/, ""),
     place: info && index !== undefined ? unravel(index, info.logicalShape) : undefined,
@@ -29,7 +38,7 @@ function toProblem(model: Model, { severity, code, tensor, tensorId, index, deta
 export async function check(handle: number, task: TaskOptions) {
   const model = modelOf(handle);
   const diagnostics = await model.validate({ ...task, values: true });
-  const isOfSideFile = ({ location }: Diagnostic) => location !== undefined;
+  const isOfSideFile = ({ location, severity }: Diagnostic) => location !== undefined && severity === "error";
   const unread = diagnostics.filter(isOfSideFile).map((diagnostic) => toProblem(model, diagnostic));
   const problems = diagnostics.filter((found) => !isOfSideFile(found)).map((found) => toProblem(model, found));
   if (unread[0]) {

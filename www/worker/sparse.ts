@@ -1,18 +1,16 @@
 // Lists the entries that a sparse tensor stores.
-import type { SparseTensor, TaskOptions } from "onnx-tensors";
+import type { TaskOptions } from "onnx-tensors";
 import type { TensorKey } from "../protocol";
 import type { Span } from "../../report/shapes";
-import { modelOf } from "./models";
+import { modelOf, remembered } from "./models";
 import { valueTexts } from "../../report/number-text";
 
 /** Scrolling asks for the same tensor again and again. */
-let last: (TensorKey & { sparse: SparseTensor; coordinates: BigInt64Array }) | undefined;
-
-async function load({ model, id }: TensorKey, task: TaskOptions) {
-  if (last?.model === model && last.id === id) return last;
-  const sparse = await modelOf(model).readSparse(id, task);
-  return (last = { model, id, sparse, coordinates: sparse.coordinates() });
-}
+const load = ({ model, id }: TensorKey, task: TaskOptions) =>
+  remembered(model, "entries", id, async () => {
+    const sparse = await modelOf(model).readSparse(id, task);
+    return { sparse, coordinates: sparse.coordinates() };
+  });
 
 export async function sparseEntries({ tensor, span }: { tensor: TensorKey; span: Span }, task: TaskOptions) {
   const { sparse, coordinates } = await load(tensor, task);

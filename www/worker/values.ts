@@ -4,14 +4,15 @@ import { formatFigure } from "../../report/format";
 import type { ErrorSubject, Subject, TensorSubject } from "../protocol";
 import { boxShape, unravel, type Box } from "../../report/shapes";
 import { readValues, shapeOfValues } from "../../report/values";
+import { holderOf } from "./codes";
 import { modelOf } from "./models";
 import { valueTexts } from "../../report/number-text";
 
 const HISTOGRAM_BINS = 64;
 
-export function readBox({ model: handle, id, stored }: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
-  const model = modelOf(handle);
-  return readValues(model, model.tensor(id), { ...task, stored, box });
+export async function readBox(subject: TensorSubject, box: Box, task: TaskOptions): Promise<Tensor> {
+  const { model, info } = await holderOf(subject, task);
+  return readValues(model, info, { ...task, stored: subject.stored, box });
 }
 
 interface OverviewRequest {
@@ -40,10 +41,11 @@ export function overview(request: OverviewRequest, task: TaskOptions): Promise<O
   return reading.finally(() => overviewsUnderWay.delete(reading));
 }
 
-function readOverview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
+async function readOverview({ subject, box, rows, columns }: OverviewRequest, task: TaskOptions): Promise<Overview> {
   const options = { ...task, slice: box, rows, columns };
-  if ("id" in subject) return modelOf(subject.model).overview(subject.id, { ...options, stored: subject.stored });
-  return errorOverview(...pairOf(subject), options);
+  if ("reference" in subject) return errorOverview(...pairOf(subject), options);
+  const { model, info } = await holderOf(subject, task);
+  return model.overview(info, { ...options, stored: subject.stored });
 }
 
 /** The values in a box of at most two axes, row by row. */
@@ -59,9 +61,9 @@ export async function texts({ subject, box }: { subject: Subject; box: Box }, ta
 
 export async function statistics(subject: TensorSubject, task: TaskOptions) {
   await overviewsEnded();
-  const model = modelOf(subject.model);
-  const stats = await model.stats(subject.id, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
-  const shape = shapeOfValues(model.tensor(subject.id), subject.stored);
+  const { model, info } = await holderOf(subject, task);
+  const stats = await model.stats(info, { ...task, bins: HISTOGRAM_BINS, stored: subject.stored });
+  const shape = shapeOfValues(info, subject.stored);
   // Statistics are float64, which cannot hold every 64-bit integer, so the value itself is read.
   async function extreme(position: number | null) {
     if (position === null) return undefined;
