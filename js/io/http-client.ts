@@ -45,6 +45,7 @@ const PASSING = [408, 429, 500, 502, 503, 504];
 /** How often an address that a redirect led to is tried before one has served a second request. */
 const SHORTCUT_TRIALS = 2;
 
+const STALLED = { hint: "Try again, or allow it longer with stallMs.", option: "stallMs" };
 const PRIVATE = { hint: "If it is private, pass an Authorization header.", option: "headers" };
 const ADVICE: Record<number, Partial<Facts>> = { 401: PRIVATE, 403: PRIVATE, 404: { hint: "Check the address." } };
 
@@ -135,7 +136,10 @@ export class HttpClient {
     let timer: ReturnType<typeof setTimeout> | undefined;
     const watch = (): void => {
       clearTimeout(timer);
-      timer = setTimeout(() => stopper.abort(new Setback(`${this.name} sent nothing for ${stallMs} ms.`)), stallMs);
+      timer = setTimeout(
+        () => stopper.abort(new Setback(`${this.name} sent nothing for ${stallMs} ms.`, STALLED)),
+        stallMs,
+      );
     };
     let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
     // A caller's `fetch` may ignore the signal.
