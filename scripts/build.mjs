@@ -18,11 +18,18 @@ const modules = MODULES.map(({ file, features }) => {
   return { file, folder, size: fs.statSync(wasm).size };
 });
 
-// The modules have the same imports and exports, so one copy of the glue serves all.
+// The largest module's glue serves all, as long as the others' is the same with lines left out.
 for (const name of ["core.js", "core.d.ts"]) {
-  const [glue = "", ...others] = modules.map(({ folder }) => fs.readFileSync(path.join(folder, name), "utf8"));
-  if (others.some((other) => other !== glue)) throw new Error(`The modules differ in their ${name}.`);
-  write(path.join(root, "build", "wasm", name), glue);
+  const texts = modules.map(({ folder }) => fs.readFileSync(path.join(folder, name), "utf8").split("
+"));
+  const glue = texts.at(-1) ?? [];
+  for (const lines of texts) {
+    let next = 0;
+    if (!lines.every((line) => (next = glue.indexOf(line, next) + 1) > 0))
+      throw new Error(`The modules disagree in their ${name}.`);
+  }
+  write(path.join(root, "build", "wasm", name), glue.join("
+"));
 }
 
 /** @typedef {(typeof modules)[number]} Module */
