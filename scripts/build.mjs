@@ -20,16 +20,14 @@ const modules = MODULES.map(({ file, features }) => {
 
 // The largest module's glue serves all, as long as the others' is the same with lines left out.
 for (const name of ["core.js", "core.d.ts"]) {
-  const texts = modules.map(({ folder }) => fs.readFileSync(path.join(folder, name), "utf8").split("
-"));
+  const texts = modules.map(({ folder }) => fs.readFileSync(path.join(folder, name), "utf8").split("\n"));
   const glue = texts.at(-1) ?? [];
   for (const lines of texts) {
     let next = 0;
     if (!lines.every((line) => (next = glue.indexOf(line, next) + 1) > 0))
       throw new Error(`The modules disagree in their ${name}.`);
   }
-  write(path.join(root, "build", "wasm", name), glue.join("
-"));
+  write(path.join(root, "build", "wasm", name), glue.join("\n"));
 }
 
 /** @typedef {(typeof modules)[number]} Module */
