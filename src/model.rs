@@ -30,16 +30,18 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     /// Reads a model's structure and steps over its weights. A broken tensor does not stop it.
     pub fn open(source: impl ReadAt + 'a) -> Result<Self> {
-        Self::open_boxed(Box::new(source), None)
+        Self::open_boxed(Box::new(source), "", None)
     }
 
     /// The same for a model with side files. Their locations are relative paths without `..`.
+    /// A split GGUF model needs [`Model::open_path`], since its parts are found by its name.
     pub fn open_with_side_files<File: ReadAt + 'a>(
         source: impl ReadAt + 'a,
         open_side_file: impl Fn(&str) -> io::Result<File> + 'a,
     ) -> Result<Self> {
         Self::open_boxed(
             Box::new(source),
+            "",
             Some(Box::new(move |location| Ok(Box::new(open_side_file(location)?)))),
         )
     }
@@ -48,21 +50,27 @@ impl<'a> Model<'a> {
     pub fn open_path(path: impl AsRef<Path>) -> Result<Self> {
         let path = std::path::absolute(path).map_err(unreadable)?;
         let file = fs::File::open(&path).map_err(unreadable)?;
-        Self::open_with_side_files(file, move |location| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let side_files: Box<SideFiles> = Box::new(move |location| {
             let (folder, found) =
                 (path.with_file_name("").canonicalize()?, path.with_file_name(location).canonicalize()?);
             if found.starts_with(folder) {
-                fs::File::open(found)
+                Ok(Box::new(fs::File::open(found)?))
             } else {
                 Err(io::Error::other("it links out of the model's folder"))
             }
-        })
+        });
+        Self::open_boxed(Box::new(file), &name, Some(side_files))
     }
 
-    fn open_boxed(source: Box<dyn ReadAt + 'a>, side_files: Option<Box<SideFiles<'a>>>) -> Result<Self> {
+    fn open_boxed(
+        source: Box<dyn ReadAt + 'a>,
+        name: &str,
+        side_files: Option<Box<SideFiles<'a>>>,
+    ) -> Result<Self> {
         let host = NativeHost::default();
         let file = host.add(Box::new(&*source), side_files.as_deref()).map_err(unreadable)?;
-        let catalog = block_on(&host, async |task| formats::open(task, file).await)?.catalog;
+        let catalog = block_on(&host, async |task| formats::open(task, file, name).await)?.catalog;
         let tensors =
             (0..catalog.count).map(|id| Ok(catalog.entry(&host, id)?.info)).collect::<Result<_>>()?;
         let catalog = [catalog.entries, catalog.starts].map(|array| host.take(array));

@@ -103,6 +103,19 @@ impl<'call, 'a> NativeHost<'call, 'a> {
         }
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    fn inflate(&self, gzip: FileId, to: FileId, is_whole: bool) -> Result<()> {
+        let (gzip, mut bytes) = (self.take(gzip), self.take(to));
+        let mut decoder = flate2::bufread::GzDecoder::new(&gzip[..]);
+        // Reading on at the end checks the checksum.
+        let is_sound =
+            decoder.read_exact(&mut bytes).is_ok() && (!is_whole || matches!(decoder.read(&mut [0]), Ok(0)));
+        self.0.borrow_mut()[to.0 as usize] = Held::Array(bytes);
+        is_sound
+            .then_some(())
+            .ok_or_else(|| error!(Malformed, "Its compressed data is damaged."; "Get the file again."))
+    }
+
     fn open(&self, model: FileId, location: &str) -> io::Result<File> {
         let Held::File(_, Some(side_files)) = self.0.borrow()[model.0 as usize] else {
             return Err(io::Error::other("no side files were given"));
@@ -161,6 +174,10 @@ impl Host for NativeHost<'_, '_> {
             Some(Wait::Open { model, location }) => self
                 .open(*model, location)
                 .map_err(|cause| error!(ExternalData, "Cannot open it: {cause}").in_side_file(location)),
+            #[cfg(not(target_arch = "wasm32"))]
+            &mut Some(Wait::Inflate { gzip, to, is_whole }) => {
+                self.inflate(gzip, to, is_whole).map(|()| File::default())
+            }
             _ => Ok(File::default()),
         })
     }

@@ -12,7 +12,7 @@ use onnx_tensors_fuzz::{choices, decode::exercise, host::StrictHost, mutate::mut
 
 fuzz_target!(|bytes: &[u8]| {
     let _: Result<()> = StrictHost::run(bytes, async |task, file| {
-        let model = OpenModel { file, catalog: open(task, file).await?.catalog };
+        let model = OpenModel { file, catalog: open(task, file, "a-00001-of-00002.gguf").await?.catalog };
         let (mut loader, mut random) = (Loader::new(model), choices(bytes));
         for id in 0..model.catalog.count {
             let (entry, access) =

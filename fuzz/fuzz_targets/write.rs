@@ -22,7 +22,7 @@ async fn bytes_of(task: Task<'_>, model: File, chunks: &[Chunk]) -> Result<Vec<u
 
 fn broken_tensors(bytes: &[u8]) -> usize {
     StrictHost::run(bytes, async |task, file| {
-        let catalog = open(task, file).await.expect("what was written opens").catalog;
+        let catalog = open(task, file, "").await.expect("what was written opens").catalog;
         (0..catalog.count).filter(|&id| catalog.entry(task.host(), id).unwrap().storage.is_none()).count()
     })
 }

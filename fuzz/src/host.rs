@@ -4,6 +4,7 @@ use onnx_tensors::internals::base::error::{Result, too_large};
 use onnx_tensors::internals::base::host::{Address, File, FileId, FileRange, Host, Wait};
 use onnx_tensors::internals::base::task::{Task, block_on};
 use std::cell::RefCell;
+use std::io::Read;
 use std::task::Poll;
 
 const MAX_ARRAY_BYTES: u64 = 16 << 20;
@@ -96,6 +97,12 @@ impl Host for StrictHost {
                 self.plan.replace(ranges);
             }
             Some(Wait::Copy { range, to, .. }) => self.write(to, &self.bytes(range))?,
+            // Damage is let through, which reaches more of what reads the result.
+            Some(Wait::Inflate { gzip, to, .. }) => {
+                let gzip = self.arrays.borrow()[gzip.0 as usize].clone();
+                _ = flate2::bufread::GzDecoder::new(&gzip[..])
+                    .read_exact(&mut self.arrays.borrow_mut()[to.0 as usize]);
+            }
             _ => {}
         }
         Poll::Ready(Ok(self.file()))

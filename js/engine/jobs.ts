@@ -2,6 +2,7 @@
 import { TensorError } from "../base/errors.js";
 import type { Call, Task } from "../base/task.js";
 import type { OpenFile } from "../io/file.js";
+import { inflate } from "../io/inflate.js";
 import type { ModelFiles } from "../io/model-files.js";
 import { isOutage, type Range, Reads } from "../io/scheduler.js";
 import { abandon, acquire, dropIfLarge, type Engine } from "./engine.js";
@@ -77,6 +78,8 @@ class Fetcher {
           start,
           arrayOf(wait.to.file).subarray(wait.to.offset, wait.to.offset + end - start),
         );
+      } else if (wait.kind === "inflate") {
+        await inflate(arrayOf(wait.gzip), arrayOf(wait.to), wait.isWhole, task);
       } else {
         const model = this.models.find(({ main }) => main === wait.model) as ModelFiles;
         if (wait.kind === "open")

@@ -29,6 +29,15 @@ export function urlOf(source: unknown, argument: string): URL | undefined {
   return typeof href === "string" && protocol !== undefined ? parseUrl(href, argument) : undefined;
 }
 
+/** @internal The name of a source's file, without its folder. Empty if it has none. */
+export function fileNameOf(source: Source): string {
+  const url = urlOf(source, "source");
+  // Unlike decodeURIComponent, URLSearchParams does not throw on a stray "%".
+  const path = url && new URLSearchParams(`path=${url.pathname.replace(/[&+]/g, encodeURIComponent)}`).get("path");
+  const name: unknown = path ?? (typeof source === "string" ? source : (source as Partial<File>).name);
+  return typeof name === "string" ? name.replace(/.*[\\/]/s, "") : "";
+}
+
 /** @internal */
 export async function openSource(
   source: Source,

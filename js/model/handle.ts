@@ -7,7 +7,7 @@ import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
 import { call, fileRecord, run, shareReads } from "../engine/jobs.js";
 import { closeUnopened, ModelFiles, type OpenOptions } from "../io/model-files.js";
-import type { Source } from "../io/source.js";
+import { fileNameOf, type Source } from "../io/source.js";
 import { infosOf, type TensorInfo } from "./info.js";
 
 export class ModelHandle {
@@ -34,7 +34,7 @@ export class ModelHandle {
     try {
       await abortable(compiling, task.signal);
       const file = fileRecord(files.main);
-      const { header, catalog, locations } = await run(core.open(file), [files], task);
+      const { header, catalog, locations } = await run(core.open(file, fileNameOf(source)), [files], task);
       files.locations = () => locations;
       const [tensors, { metadata, inputs, outputs }] = [await infosOf(header, catalog, task), header];
       task.report(1);

@@ -36,18 +36,18 @@ export interface TensorInfo {
   readonly problem: Problem | null;
 }
 
-/** How the graph says that a weight is quantized. */
+/** How the file says that a weight is quantized. */
 export interface QuantizationInfo {
-  /** The operator that the parameters were found on, or "annotation". */
+  /** The operator that the parameters were found on, "annotation" or "gguf". */
   readonly source: string;
-  /** "linear", or the table that the codes index: "nf4" or "fp4". More may be added. */
+  /** "linear"; the table that the codes index, "nf4" or "fp4"; or a block type of ggml, such as "q4_k". More may be added. */
   readonly scheme: string;
   readonly bits: number;
   readonly granularity: "tensor" | "axis" | "block";
   /** An axis of `logicalShape`. null per tensor, and for blocks that run on across rows. */
   readonly axis: number | null;
   readonly blockSize: number | null;
-  /** The scale is the product of these tensors' real values and `scaleFactor`. A bias has two. */
+  /** The scale is the product of these tensors' real values and `scaleFactor`. A bias has two. ggml's blocks hold scales of their own. */
   readonly scaleIds: readonly number[];
   readonly scaleFactor: number;
   readonly zeroPointId: number | null;

@@ -31,7 +31,8 @@ const READ_OPTIONS = [...TASK_OPTIONS, "slice", "stored"] as const;
 /**
  * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
  * TensorProto or SparseTensorProto file opens as a model with that one initializer. So does a safetensors
- * file with its tensors, or the index of several, whose shards are then side files.
+ * file with its tensors, or the index of several, whose shards are then side files; a GGUF file, or the first
+ * part of a split one; and a NumPy `.npy` or `.npz` file.
  */
 export async function openModel(source: Source, options?: OpenOptions): Promise<Model> {
   return Model.wrap(await ModelHandle.open(source, options));
@@ -45,7 +46,7 @@ export class Model {
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
   readonly metadata: {
-    readonly format: "onnx" | "safetensors";
+    readonly format: "onnx" | "safetensors" | "gguf" | "npy" | "npz";
     readonly irVersion: number;
     readonly producer: string;
     readonly producerVersion: string;

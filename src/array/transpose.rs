@@ -2,7 +2,7 @@
 
 use crate::base::dims;
 use crate::base::error::{Result, ensure};
-use crate::base::host::{FileId, Host};
+use crate::base::host::{Address, FileId, Host};
 use crate::base::job::at_least;
 use crate::base::text::list;
 use crate::kernels;
@@ -11,9 +11,9 @@ const BLOCK_BYTES: u64 = 64 << 10;
 
 /// A batch of matrices, each to be transposed.
 pub struct Transposition {
-    batch: u64,
-    rows: u64,
-    columns: u64,
+    pub batch: u64,
+    pub rows: u64,
+    pub columns: u64,
 }
 
 impl Transposition {
@@ -34,6 +34,11 @@ impl Transposition {
     pub fn run(&self, host: &dyn Host, from: FileId, width: u64) -> Result<FileId> {
         let Self { batch, rows, columns } = *self;
         let to = host.create(if batch == 0 { 0 } else { batch * rows * columns * width })?;
+        self.run_into(host, from.at(0), to.at(0), width).map(|()| to)
+    }
+
+    pub fn run_into(&self, host: &dyn Host, from: Address, to: Address, width: u64) -> Result<()> {
+        let Self { batch, rows, columns } = *self;
         // Blocks are square, unless one side is so short that the other can take the rest.
         let elements = BLOCK_BYTES / width;
         let side = elements.isqrt();
@@ -48,16 +53,16 @@ impl Transposition {
                     let target = at_least(&mut target, source.len());
                     let piece = if length == columns { source.len() } else { (length * width) as usize };
                     for (i, piece) in (0..).zip(source.chunks_mut(piece)) {
-                        host.read(from.at((base + (row + i) * columns + column) * width), piece)?;
+                        host.read(from.plus((base + (row + i) * columns + column) * width), piece)?;
                     }
                     kernels::transpose(source, height as usize, length as usize, target);
                     let piece = if height == rows { target.len() } else { (height * width) as usize };
                     for (i, piece) in (0..).zip(target.chunks(piece)) {
-                        host.write(to.at((base + (column + i) * rows + row) * width), piece)?;
+                        host.write(to.plus((base + (column + i) * rows + row) * width), piece)?;
                     }
                 }
             }
         }
-        Ok(to)
+        Ok(())
     }
 }

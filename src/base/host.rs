@@ -67,6 +67,9 @@ pub enum Wait {
     Fetch { ranges: Vec<FileRange>, expected: Vec<FileRange>, guesses: Vec<FileRange>, done: f64 },
     /// Has a long range read straight into an array.
     Copy { range: FileRange, to: Address, done: f64 },
+    /// Has the array `gzip` inflated until the array `to` is full. Unless it `is_whole`, it is only the start of
+    /// the data, and may give more than fits.
+    Inflate { gzip: FileId, to: FileId, is_whole: bool },
     /// A side file of the model in the file `model`.
     Open { model: FileId, location: String },
     /// Says that a side file is unusable, so that it is looked up afresh next time.

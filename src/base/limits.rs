@@ -18,6 +18,15 @@ pub const RECORDS_PER_MESSAGE: u64 = 4;
 pub const MAX_JSON_BYTES: u64 = 100_000_000;
 /// A matrix takes eight.
 pub const MAX_JSON_VALUES: u32 = 1 << 22;
+/// Real models have a few dozen.
+pub const MAX_GGUF_PROPERTIES: u64 = 1 << 16;
+/// One property or tensor of a GGUF header, apart from what is stepped over.
+pub const MAX_GGUF_RECORD_BYTES: u64 = 4 << 20;
+/// As in NumPy's own reader.
+pub const MAX_NPY_HEADER_BYTES: u64 = 10_000;
+/// A NumPy array that has to be inflated or rearranged in memory before any of it is read. This is Chrome's
+/// largest buffer.
+pub const MAX_UNPACKED_BYTES: u64 = 2_145_386_496;
 /// Scales that are themselves quantized. NVFP4 has one such level.
 pub const MAX_SCALE_DEPTH: usize = 4;
 pub const MAX_BINS: u64 = 1 << 20;

@@ -32,7 +32,7 @@ requests! { task, host;
     check_overview(shape: Sizes, size: (u64, u64)) -> (u64, u64) = Overview::size(&shape, size.0, size.1)?;
 
     // Models.
-    open(file: File) -> Opened = formats::open(task, file).await?;
+    open(file: File, name: String) -> Opened = formats::open(task, file, &name).await?;
     check_tensor(model: OpenModel, id: usize, stored: bool, as_numbers: bool) -> () =
         reads::check_tensor(&model.catalog.entry(host, id)?, id, stored, as_numbers)?;
     load(model: OpenModel, id: usize, stored: bool, is_whole: bool) -> Loaded =

@@ -1,10 +1,12 @@
 //! All that is known of one tensor.
 
+use super::header::FileFormat;
 use super::info::{Role, TensorInfo};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, error};
+use crate::base::host::FileRange;
 use crate::decode::weight::{Origin, Weight};
 
 /// The remedy for codes without real values.
@@ -62,9 +64,16 @@ pub enum Place {
     Catalog(Vec<u8>),
     /// In the format's own encoding, which only its reader can undo, with its `notes`.
     Encoded {
+        format: FileFormat,
         span: Span,
         notes: Vec<u8>,
     },
+}
+
+/// A part's data in the raw layout. Strings have their text beside it.
+pub struct Located {
+    pub data: FileRange,
+    pub text: Option<FileRange>,
 }
 
 #[derive(Encoded)]

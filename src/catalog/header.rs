@@ -19,6 +19,9 @@ pub enum FileFormat {
     #[default]
     Onnx,
     Safetensors,
+    Gguf,
+    Npy,
+    Npz,
 }
 
 #[derive(Default, Encoded)]

@@ -7,6 +7,7 @@ use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::base::job::{Needs, at_least};
+use crate::kernels::ggml::{self, Layout};
 use crate::kernels::{self, Format, SLACK, scalar};
 
 pub struct CodeReader {
@@ -34,11 +35,29 @@ impl Entries {
     }
 }
 
-/// The bytes that hold `count` elements from `start`, as an offset, a length, and the index of the
-/// first element among them. Below 8 bits, every fourth element starts a byte.
-fn byte_range(dtype: DType, start: u64, count: usize) -> (u64, usize, usize) {
+/// The bytes that hold some elements.
+struct ByteRange {
+    offset: u64,
+    length: usize,
+    /// The index among them of the first of those elements.
+    first: usize,
+}
+
+fn byte_range(format: Format, start: u64, count: usize) -> ByteRange {
+    if let Format::Blocks(kind) = format {
+        let &Layout { elements, bytes, .. } = kind.layout();
+        let (block, first) = (start / elements as u64, (start % elements as u64) as usize);
+        return ByteRange {
+            offset: block * bytes as u64,
+            length: (first + count).div_ceil(elements) * bytes,
+            first,
+        };
+    }
+    // Below 8 bits, every fourth element starts a byte.
+    let dtype = format.storage();
     let first = if dtype.bits() < 8 { start % 4 } else { 0 };
-    (dtype.byte_length(start - first), dtype.byte_length(first + count as u64) as usize, first as usize)
+    let length = dtype.byte_length(first + count as u64) as usize;
+    ByteRange { offset: dtype.byte_length(start - first), length, first: first as usize }
 }
 
 impl Padding {
@@ -68,7 +87,7 @@ impl CodeReader {
     pub fn needs(&self, start: u64, count: usize, needs: &mut Needs) {
         let Origin::Dense(address) = self.codes.origin else { return };
         let mut add = |start, count| {
-            let (offset, length, _) = byte_range(self.dtype(), start, count);
+            let ByteRange { offset, length, .. } = byte_range(self.codes.format, start, count);
             needs.add(address.plus(offset), length as u64);
         };
         match self.codes.padding {
@@ -79,7 +98,7 @@ impl CodeReader {
 
     /// The raw bytes of `count` stored elements, and the index of element `start` in them.
     pub fn fetch(&mut self, host: &dyn Host, start: u64, count: usize) -> Result<(&[u8], usize)> {
-        let (offset, length, first) = byte_range(self.dtype(), start, count);
+        let ByteRange { offset, length, first } = byte_range(self.codes.format, start, count);
         let bytes = &mut at_least(&mut self.bytes, length + SLACK)[..length];
         match self.codes.origin {
             Origin::Constant(value) => bytes.as_chunks_mut().0.fill(value.to_le_bytes()),
@@ -108,7 +127,7 @@ impl CodeReader {
         }
         let positions = at_least(&mut self.positions, (high - low) as usize);
         host.read(sparse.positions.plus(low * 8), bytemuck::cast_slice_mut(positions))?;
-        let (offset, length, first) = byte_range(dtype, low, positions.len());
+        let ByteRange { offset, length, first } = byte_range(self.codes.format, low, positions.len());
         let entries = at_least(&mut self.entries, length);
         host.read(sparse.values.plus(offset), entries)?;
 
@@ -138,6 +157,11 @@ impl CodeReader {
         match (format, origin, padding) {
             (Format::Plain(DType::Float32), Origin::Dense(address), None) => {
                 host.read(address.plus(start * 4), bytemuck::cast_slice_mut(out))?;
+            }
+            // The condition keeps these kernels out of the module for tensors alone.
+            (Format::Blocks(kind), ..) if cfg!(feature = "models") => {
+                let (bytes, first) = self.fetch(host, start, out.len())?;
+                ggml::decode(kind, bytes, first, out);
             }
             (_, _, None) => {
                 let (bytes, first) = self.fetch(host, start, out.len())?;

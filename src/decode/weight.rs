@@ -138,8 +138,12 @@ impl Weight {
         self
     }
 
+    /// Whether its real values are its stored ones.
     pub fn is_plain(&self) -> bool {
-        self.zero.is_none() && self.scale.is_none() && self.steps.is_empty()
+        !matches!(self.codes.format, Format::Blocks(_))
+            && self.zero.is_none()
+            && self.scale.is_none()
+            && self.steps.is_empty()
     }
 
     /// The value that it has everywhere, if no tensor need be read to know it.

@@ -1,6 +1,5 @@
 //! A model that is a list of named tensors, without a graph.
 
-use super::roles;
 use crate::base::error::Result;
 use crate::base::limits::check_tensor_count;
 use crate::base::task::Task;
@@ -31,8 +30,7 @@ impl Checkpoint {
         }
     }
 
-    pub async fn finish(mut self, task: Task<'_>, format: FileFormat) -> Result<Opened> {
-        roles::assign(&mut self.entries);
+    pub async fn finish(self, task: Task<'_>, format: FileFormat) -> Result<Opened> {
         let mut writer = CatalogWriter::default();
         for mut entry in self.entries {
             (entry.clues.has_name, entry.clues.has_label) = (true, true);

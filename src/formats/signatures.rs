@@ -6,23 +6,21 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs";
 const LFS_ADVICE: &str =
     "a Git LFS pointer, not the file it stands for. Run `git lfs pull`, or download the real file";
 
+const ZIP: &str = "a ZIP archive, such as a PyTorch checkpoint. Export it to ONNX or safetensors";
+
 const ONNX_TEXT: &str = "a model in ONNX text format. Load it with Python onnx and save it as binary";
 
 /// An offset, the bytes found there, and what they mean.
 const SIGNATURES: [(usize, &[u8], &str); 16] = [
     (0, LFS_POINTER, LFS_ADVICE),
-    (
-        0,
-        b"PK\x03\x04",
-        "a ZIP archive, such as a PyTorch checkpoint or an .npz. Unpack it, or export it to ONNX",
-    ),
-    (0, b"GGUF", "a GGUF file. Use a GGUF reader, or an ONNX export of the model"),
+    (0, b"PK\x03\x04", ZIP),
+    (0, b"GGUF", "a GGUF file. Open it with openModel"),
     (4, b"TFL3", "a TensorFlow Lite model. Convert it to ONNX"),
     (4, b"ORTM", "an ORT-format (.ort) model. Open the .onnx file that it was made from"),
     // The high bytes of the header's length, which is far below 4 GiB, and the start of its JSON.
     (4, b"\0\0\0\0{", "a safetensors file. Open it with openModel"),
     (0, b"\x1f\x8b\x08", "a gzip archive. Unpack it first"),
-    (0, b"\x93NUMPY", "a NumPy .npy file. Open it with NumPy"),
+    (0, b"\x93NUMPY", "a NumPy .npy file. Open it with openModel"),
     (0, b"\x89HDF", "an HDF5 file, such as a Keras model. Convert it to ONNX"),
     (0, b"\x89PNG", "a PNG picture, not a model"),
     (0, b"\xff\xd8\xff", "a JPEG picture, not a model"),
@@ -39,6 +37,11 @@ pub fn named_format(head: &[u8]) -> Option<Error> {
         SIGNATURES.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
     let what = signed.map(|signature| signature.2).or_else(|| kind_of_text(head))?;
     Some(advised(Code::WrongFormat, "This is", what).at(0))
+}
+
+/// For an archive that holds no NumPy arrays.
+pub fn other_zip() -> Error {
+    advised(Code::WrongFormat, "This is", ZIP).at(0)
 }
 
 /// `text` says what a file is, and may go on with a sentence of advice.

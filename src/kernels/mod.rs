@@ -1,6 +1,7 @@
 //! The inner loops. Each exists twice: in [`scalar`], plainly correct, and in `simd`, which ships.
 //! `tests.rs` compares the two bit for bit, running as wasm.
 
+pub mod ggml;
 pub mod lanes;
 #[cfg(feature = "write")]
 pub mod quantize;
@@ -41,14 +42,17 @@ pub enum Format {
     /// bitsandbytes' 4-bit tables. Their first element is in a byte's high half.
     Fp4,
     Nf4,
+    /// Blocks that carry their own scales. They have kernels of their own, in [`ggml`].
+    Blocks(ggml::BlockType),
 }
 
 impl Format {
-    /// A dtype with the same width.
+    /// A dtype with the same width. Blocks are stored as bytes.
     pub fn storage(self) -> DType {
         match self {
             Format::Plain(dtype) => dtype,
             Format::Fp4 | Format::Nf4 => DType::Uint4,
+            Format::Blocks(_) => DType::Uint8,
         }
     }
 }

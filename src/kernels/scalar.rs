@@ -74,6 +74,7 @@ pub fn number(dtype: DType, bytes: &[u8], index: usize) -> Number {
 /// What a code stands for, rounded to float32.
 pub fn value(format: Format, code: u64) -> f32 {
     match format {
+        Format::Blocks(_) => unreachable!(),
         Format::Nf4 => NF4[code as usize % 16],
         Format::Fp4 => FP4_MAGNITUDES[code as usize % 8] * if code < 8 { 1.0 } else { -1.0 },
         Format::Plain(DType::Float32) => f32::from_bits(code as u32),
@@ -105,7 +106,7 @@ pub fn decode(format: Format, bytes: &[u8], first: usize, out: &mut [f32]) {
         Format::Plain(DType::Int64) => fill(out, first, |i| code(bytes, 64, i) as i64 as f32),
         Format::Plain(DType::Uint64) => fill(out, first, |i| code(bytes, 64, i) as f32),
         Format::Plain(dtype) => fill(out, first, |i| value(format, code(bytes, dtype.bits(), i))),
-        Format::Fp4 | Format::Nf4 => fill(out, first, |i| value(format, code(bytes, 4, i ^ 1))),
+        _ => fill(out, first, |i| value(format, code(bytes, 4, i ^ 1))),
     }
 }
 

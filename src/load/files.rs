@@ -1,14 +1,13 @@
 //! Finds the bytes of a tensor's parts, in the model's file or in a side file.
 
 use super::OpenModel;
-use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
-use crate::base::error::{Error, Result, ensure, error, survivable};
+use crate::base::error::{Error, Result, error, survivable};
 use crate::base::host::{File, FileRange};
 use crate::base::task::Task;
 use crate::base::text::Interner;
 use crate::catalog::TENSORS_PER_STEP;
-use crate::catalog::entry::{Part, Place};
+use crate::catalog::entry::{Located, Part, Place};
 use crate::formats::{self, side_file};
 
 /// The files of one model, during one call. Each side file is looked up once.
@@ -16,12 +15,6 @@ pub struct Files {
     pub main: File,
     locations: Interner,
     side_files: Vec<Result<File>>,
-}
-
-/// A part's data in the raw layout. Strings have their text beside it.
-pub struct Located {
-    pub data: FileRange,
-    pub text: Option<FileRange>,
 }
 
 impl Files {
@@ -66,25 +59,16 @@ impl Files {
     }
 
     /// Reads nothing of data that is in the raw layout already.
-    pub async fn locate(&mut self, mut task: Task<'_>, part: &Part) -> Result<Located> {
-        let (mut range, mut text) = (self.range(task, part).await?, None);
-        let array = match &part.place {
-            Place::Catalog(bytes) => task.host().store(bytes)?,
-            Place::Encoded { notes, .. } => {
-                if part.dtype == DType::String {
-                    range = task.part(0.0, 0.5).hold(range).await?;
-                    ensure!(
-                        range.length() <= u32::MAX.into(),
-                        TooLarge,
-                        "The strings exceed the limit of 4 GiB for one tensor."
-                    );
-                    (text, task) = (Some(range), task.part(0.5, 1.0));
-                }
-                formats::tensor_proto::unpack(task, part, notes, range).await?
+    pub async fn locate(&mut self, task: Task<'_>, part: &Part) -> Result<Located> {
+        let range = self.range(task, part).await?;
+        let data = match &part.place {
+            Place::Catalog(bytes) => task.host().store(bytes)?.at(0).range(part.byte_length()),
+            Place::Encoded { format, notes, .. } => {
+                return formats::unpack(task, *format, part, notes, range).await;
             }
-            _ => return Ok(Located { data: range, text }),
+            _ => range,
         };
-        Ok(Located { data: array.at(0).range(part.byte_length()), text })
+        Ok(Located { data, text: None })
     }
 }
 

@@ -1,6 +1,6 @@
 //! A whole tensor as it is stored, for a caller to keep.
 
-use super::files::{Files, Located};
+use super::files::Files;
 use crate::array::indices::linearize;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
@@ -8,7 +8,7 @@ use crate::base::error::{Result, error};
 use crate::base::host::{File, FileId, FileRange};
 use crate::base::job::Needs;
 use crate::base::task::Task;
-use crate::catalog::entry::{Part, Span, Storage};
+use crate::catalog::entry::{Located, Part, Span, Storage};
 use crate::formats::tensor_proto;
 
 /// Dense data in the raw layout, in memory. It is borrowed from a file that is.

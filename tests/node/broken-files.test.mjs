@@ -25,7 +25,6 @@ const MISTAKEN = [
   ["an empty file", [], /empty/],
   ["an HTML page", "\n  <!DOCTYPE html><html><body>Not here</body></html>", /HTML/],
   ["a ZIP archive", ["PK", 3, 4, new Uint8Array(40)], /ZIP/],
-  ["a GGUF file", ["GGUF", 3, new Uint8Array(40)], /GGUF/],
   ["a TensorFlow Lite model", [0x1c, 0, 0, 0, "TFL3", new Uint8Array(40)], /TensorFlow Lite/],
   ["an ORT-format model", [0x14, 0, 0, 0, "ORTM", new Uint8Array(40)], /\.ort/],
 ];

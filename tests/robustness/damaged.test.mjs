@@ -2,6 +2,7 @@
 // DAMAGED_FILES sets how many, and SEED moves to other ones.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { CONTAINER_SEEDS } from "../support/containers.mjs";
 import { hex } from "../support/protobuf.mjs";
 import { Random } from "../support/random.mjs";
 import { damage } from "./damage.mjs";
@@ -9,7 +10,19 @@ import { exercise } from "./exercise.mjs";
 import { DENSE, MODELS, QUANTIZED, SHAPE_MESSAGES, SPARSE } from "./seeds.mjs";
 
 const COUNT = Number(process.env.DAMAGED_FILES ?? 3000);
-const KINDS = [QUANTIZED, QUANTIZED, QUANTIZED, MODELS, MODELS, DENSE, DENSE, SPARSE, SPARSE, SHAPE_MESSAGES];
+const KINDS = [
+  QUANTIZED,
+  QUANTIZED,
+  QUANTIZED,
+  MODELS,
+  MODELS,
+  DENSE,
+  DENSE,
+  SPARSE,
+  SPARSE,
+  SHAPE_MESSAGES,
+  CONTAINER_SEEDS,
+];
 
 test(`${COUNT} damaged files each give a result or a TensorError, within a second`, async (t) => {
   const failures = [];

@@ -1,6 +1,7 @@
 // Adds the seeds to each fuzz target's corpus, in the folder that the argument names.
 import fs from "node:fs";
 import path from "node:path";
+import { CONTAINER_SEEDS } from "../support/containers.mjs";
 import { LAYERS, randomModel } from "../support/layers.mjs";
 import { Random } from "../support/random.mjs";
 import { SAFETENSORS_SEEDS } from "../support/safetensors.mjs";
@@ -15,7 +16,7 @@ const SEEDS = {
   scanner: [...MODELS, ...QUANTIZED, ...DENSE, ...SPARSE],
   tensor: [...DENSE, ...SPARSE],
   shape: SHAPE_MESSAGES,
-  model: [...MODELS, ...QUANTIZED, ...SAFETENSORS_SEEDS],
+  model: [...MODELS, ...QUANTIZED, ...SAFETENSORS_SEEDS, ...CONTAINER_SEEDS],
   write: [...MODELS, ...LAYER_SEEDS],
 };
 

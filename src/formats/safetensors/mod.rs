@@ -9,7 +9,7 @@ mod tests;
 
 use super::checkpoint::Checkpoint;
 use super::signatures::named_format;
-use super::{head_of, side_file};
+use super::{Input, head_of, roles, side_file};
 use crate::base::error::{Result, error};
 use crate::base::host::File;
 use crate::base::task::Task;
@@ -21,7 +21,7 @@ pub fn recognizes(head: &[u8]) -> bool {
     header::length_in(head).is_some() || index::may_start(head)
 }
 
-pub async fn open(task: Task<'_>, file: File, head: &[u8]) -> Result<Opened> {
+pub async fn open(task: Task<'_>, &Input { file, ref head, .. }: &Input<'_>) -> Result<Opened> {
     let (mut checkpoint, quiet) = (Checkpoint::default(), task.part(0.0, 0.0));
     if let Some(length) = header::length_in(head) {
         header::read(quiet, &mut checkpoint, file, length, None).await?;
@@ -36,6 +36,7 @@ pub async fn open(task: Task<'_>, file: File, head: &[u8]) -> Result<Opened> {
         }
         index.check(&mut checkpoint.entries);
     }
+    roles::assign(&mut checkpoint.entries);
     checkpoint.finish(task.part(0.99, 1.0), FileFormat::Safetensors).await
 }
 

@@ -70,7 +70,7 @@ pub fn by_table(format: Format, bytes: &[u8], out: &mut [f32]) -> usize {
             let [first, second] = nibbles(x);
             [look_up_high(planes, first), look_up_high(planes, second)]
         }),
-        Format::Plain(_) => map_chunks::<8, 32, _, _>(bytes, out, |x| {
+        _ => map_chunks::<8, 32, _, _>(bytes, out, |x| {
             let [first, second] = crumbs(x);
             [look_up_high(planes, first), look_up_high(planes, second)]
         }),

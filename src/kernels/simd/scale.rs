@@ -145,7 +145,7 @@ fn scale<const BY_ROW: bool>(codes: Unscaled, out: &mut [f32], stretches: Stretc
                 cast([floats(first), floats(second)])
             });
         }
-        Format::Fp4 | Format::Nf4 => {
+        _ => {
             let planes = planes(format);
             walk::<BY_ROW, 8>(out, stretches, (affine, None), |at| {
                 cast(look_up_high_first(planes, sixteen(at / 2), mask))

@@ -4,6 +4,7 @@ use super::header::{Dense, Place};
 use super::standalone::Body;
 use crate::base::encoding::Encoded;
 use crate::catalog::entry::{self, Part, SparseStorage, Storage};
+use crate::catalog::header::FileFormat;
 use crate::decode::weight::{Origin, Weight};
 
 impl Body {
@@ -28,9 +29,11 @@ impl Body {
                 (Place::External { location, offset }, _) => {
                     entry::Place::SideFile { location, offset, file_size: None }
                 }
-                (Place::Fields(fields), None) => {
-                    entry::Place::Encoded { span: fields.extent(), notes: fields.to_bytes() }
-                }
+                (Place::Fields(fields), None) => entry::Place::Encoded {
+                    format: FileFormat::Onnx,
+                    span: fields.extent(),
+                    notes: fields.to_bytes(),
+                },
                 (_, tiny) => entry::Place::Catalog(tiny.unwrap_or_default()),
             };
             Part { dtype, shape, place, kept }

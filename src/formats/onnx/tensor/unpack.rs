@@ -4,12 +4,12 @@ use super::header::size_mismatch;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, ensure};
 use crate::base::field::{self, Fault, MAX_HEADER_BYTES, Value};
 use crate::base::host::{Address, FileId, FileRange, Host};
 use crate::base::job::{Job, Needs, Progress, at_least};
 use crate::base::task::Task;
-use crate::catalog::entry::Part;
+use crate::catalog::entry::{Located, Part};
 use crate::decode::writer::Writer;
 use crate::formats::onnx::wire::fragment::Span;
 use crate::formats::onnx::wire::schema::Encoding;
@@ -75,7 +75,22 @@ pub fn tiny_varints(dtype: DType, run: &[u8]) -> Vec<u8> {
 
 /// Walks a tensor's messages a second time, and gives its entries as a new array. `messages` are the
 /// bytes of the extent of the [`Fields`] in `notes`.
-pub async fn unpack(task: Task<'_>, part: &Part, notes: &[u8], messages: FileRange) -> Result<FileId> {
+pub async fn unpack(
+    mut task: Task<'_>,
+    part: &Part,
+    notes: &[u8],
+    mut messages: FileRange,
+) -> Result<Located> {
+    let mut text = None;
+    if part.dtype == DType::String {
+        messages = task.part(0.0, 0.5).hold(messages).await?;
+        ensure!(
+            messages.length() <= u32::MAX.into(),
+            TooLarge,
+            "The strings exceed the limit of 4 GiB for one tensor."
+        );
+        (text, task) = (Some(messages), task.part(0.5, 1.0));
+    }
     let (fields, dtype) = (Fields::from_bytes(notes), part.dtype);
     let (start, _) = fields.extent();
     let (out, expected) =
@@ -100,7 +115,7 @@ pub async fn unpack(task: Task<'_>, part: &Part, notes: &[u8], messages: FileRan
     if job.entries != expected && job.fields.encoding != Encoding::Raw {
         return Err(size_mismatch(dtype, &part.shape, "entries", expected, job.entries).at(start));
     }
-    job.writer.close(task.host()).map(|()| out)
+    job.writer.close(task.host()).map(|()| Located { data: out.at(0).range(part.byte_length()), text })
 }
 
 struct Unpack {
