@@ -5,12 +5,13 @@ import { parseArgs } from "node:util";
 import { openInFirefox } from "../scripts/browsers.mjs";
 import { launchChromium } from "../scripts/chromium.mjs";
 import { ensurePackages, root } from "../scripts/tools.mjs";
+import { measureGguf } from "./gguf.mjs";
 import { measureProcesses } from "./processes.mjs";
 import { chart, tables } from "./report.mjs";
 import { kokoroFiles, stage } from "./stage.mjs";
 
 const SUITES =
-  "decoding,cliffs,tensors,jobs,processes,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
+  "decoding,cliffs,tensors,jobs,processes,gguf,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
 
 const { values: flags } = parseArgs({
   options: {
@@ -57,6 +58,7 @@ async function measureStart(url) {
  */
 async function measure(suite, server) {
   if (suite === "start") return measureStart(server.url);
+  if (suite === "gguf") return measureGguf(new RegExp(flags.only), Number(flags.rounds));
   if (suite === "processes") return measureProcesses(new RegExp(flags.only), Number(flags.rounds));
   const url = `${server.url}?${new URLSearchParams({ suite: suite.replace("firefox-", ""), only: flags.only, rounds: flags.rounds })}`;
   const rows = server.nextRows();
