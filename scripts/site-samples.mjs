@@ -1,4 +1,5 @@
 // The viewer's built-in models. They are the same on every build.
+import { encodeGguf } from "./site-gguf.mjs";
 import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./site-onnx.mjs";
 import { encodeSafetensors } from "./site-safetensors.mjs";
 
@@ -193,11 +194,30 @@ function checkpointAndExport() {
   };
 }
 
+/** A language model in llama.cpp's names, in a mix of types. One block of one weight has a NaN scale. */
+function languageModel() {
+  /** @type {Parameters<typeof encodeGguf>[0]} */
+  const tensors = [{ name: "token_embd.weight", type: "Q8_0", shape: [WIDTH, WIDTH], values: weights(50) }];
+  for (let layer = 0; layer < 2; layer++) {
+    const random = noise(60 + layer);
+    const gains = Float32Array.from({ length: WIDTH }, () => 1 + 0.1 * random());
+    tensors.push({ name: `blk.${layer}.attn_norm.weight`, type: "F32", shape: [WIDTH], values: gains });
+    for (const module of ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_up", "ffn_down"]) {
+      const type = module === "ffn_down" ? "Q8_0" : "Q4_0";
+      const values = weights(70 + tensors.length);
+      if (layer === 1 && module === "ffn_up") values[37 * WIDTH + 70] = NaN;
+      tensors.push({ name: `blk.${layer}.${module}.weight`, type, shape: [WIDTH, WIDTH], values });
+    }
+  }
+  return encodeGguf(tensors, { "general.name": "A sample with random weights", "general.architecture": "llama" });
+}
+
 /** By file name. */
 export const sampleModels = () => ({
   "tour.onnx": tour(),
   "float.onnx": network({}),
   "quantized.onnx": network({ isQuantized: true }),
   "nan.onnx": network({ hasNan: true }),
+  "model.gguf": languageModel(),
   ...checkpointAndExport(),
 });
