@@ -12,4 +12,6 @@ pub mod pair;
 pub mod product_sum;
 pub mod stats;
 pub mod sweep;
+#[cfg(test)]
+mod tests;
 mod transposed;
