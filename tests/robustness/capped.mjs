@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-/** This only ends a hang. Tests judge processor time, which a busy machine does not stretch. */
+/** This only ends a hang. */
 const PATIENCE_MS = 120_000;
 
 /**

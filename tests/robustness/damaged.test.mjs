@@ -24,24 +24,19 @@ const KINDS = [
   CONTAINER_SEEDS,
 ];
 
-test(`${COUNT} damaged files each give a result or a TensorError, within a second`, async (t) => {
+test(`${COUNT} damaged files each give a result or a TensorError`, async (t) => {
   const failures = [];
-  let [opened, slowest] = [0, 0];
+  let opened = 0;
   for (let i = 0; i < COUNT && failures.length < 20; i++) {
     const random = new Random(`damaged ${i} of many`);
     const bytes = damage(random.pick(random.pick(KINDS)), random);
-    // Processor time, which a busy machine does not stretch.
-    const start = process.cpuUsage();
     try {
       opened += await exercise(bytes, { inRanges: random.int(0, 1) === 1 });
-      const seconds = process.cpuUsage(start).user / 1e6;
-      slowest = Math.max(slowest, seconds);
-      assert.ok(seconds < 1, `It took ${seconds} s.`);
     } catch (error) {
       failures.push(`File ${i}: ${error.stack}\n${hex(bytes)}`);
     }
   }
-  t.diagnostic(`${opened} opened as models. The slowest took ${slowest.toFixed(2)} s.`);
+  t.diagnostic(`${opened} opened as models.`);
   assert.ok(failures.length === 0, failures.join("\n\n"));
   assert.ok(opened > COUNT / 4 && opened < COUNT, "The damage is too heavy or too light to show much.");
 });

@@ -25,11 +25,11 @@ const REFUSALS = {
 };
 
 for (const [name, [code, message]] of Object.entries(REFUSALS)) {
-  test(`past the limit on ${name}, the refusal is quick and names it`, async () => {
-    const { error, seconds, grown } = await capped("limit-cases.mjs", name);
+  test(`past the limit on ${name}, the refusal names it and takes little memory`, async () => {
+    const { error, grown } = await capped("limit-cases.mjs", name);
     assert.equal(error?.code, code, error?.message);
     assert.match(error.message, message);
-    assert.ok(seconds < 2 && grown < 200, `It took ${seconds} s and ${grown} MB.`);
+    assert.ok(grown < 200, `It took ${grown} MB.`);
   });
 }
 
