@@ -2,56 +2,6 @@
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { pipeline } from "node:stream";
-
-/** @type {Record<string, string>} */
-const TYPES = {
-  ".css": "text/css",
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript",
-  ".json": "application/json",
-  ".mjs": "text/javascript",
-  ".png": "image/png",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
-};
-
-/**
- * @param {Record<string, string>} folders by URL prefix, such as "/" or "/models/"
- * @param {string} pathname
- */
-function locate(folders, pathname) {
-  for (const [prefix, folder] of Object.entries(folders)) {
-    if (!pathname.startsWith(prefix)) continue;
-    const file = path.join(
-      path.resolve(folder),
-      pathname.slice(prefix.length),
-      pathname.endsWith("/") ? "index.html" : "",
-    );
-    if (file.startsWith(path.resolve(folder) + path.sep) && fs.existsSync(file) && fs.statSync(file).isFile())
-      return file;
-  }
-  return undefined;
-}
-
-/**
- * @param {string} file
- * @param {http.IncomingMessage} request
- * @param {http.ServerResponse} response
- */
-function send(file, request, response) {
-  const { size } = fs.statSync(file);
-  const range = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? "");
-  const [start, end] = [Number(range?.[1] ?? 0), Math.min(range?.[2] ? Number(range[2]) + 1 : size, size)];
-  if (range && start >= end) return void response.writeHead(416, { "content-range": `bytes */${size}` }).end();
-  response.writeHead(range ? 206 : 200, {
-    "content-type": TYPES[path.extname(file)] ?? "application/octet-stream",
-    "content-length": end - start,
-    ...(range && { "content-range": `bytes ${start}-${end - 1}/${size}` }),
-  });
-  if (request.method === "HEAD" || start === end) response.end();
-  else pipeline(fs.createReadStream(file, { start, end: end - 1 }), response, () => undefined);
-}
 
 /**
  * @param {Record<string, string>} folders by URL prefix, such as "/" or "/models/"
@@ -63,14 +13,20 @@ function send(file, request, response) {
  * @returns {Promise<{ url: string, close: () => void }>}
  */
 export async function serve(folders, { port = 0, headers = {}, before } = {}) {
+  // Scripts import this file before they have installed the packages.
+  const { default: send } = await import("send");
   const server = http.createServer(async (request, response) => {
     try {
       for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
       await before?.(request, response);
       if (response.writableEnded) return;
-      const file = locate(folders, decodeURIComponent(new URL(request.url ?? "", "http://localhost").pathname));
-      if (file) send(file, request, response);
-      else response.writeHead(404).end("Not found");
+      const { pathname } = new URL(request.url ?? "", "http://localhost");
+      for (const [prefix, root] of Object.entries(folders)) {
+        const rest = `/${pathname.slice(prefix.length)}`;
+        if (pathname.startsWith(prefix) && fs.existsSync(path.join(root, decodeURIComponent(rest))))
+          return void send(request, rest, { root, dotfiles: "allow", cacheControl: false }).pipe(response);
+      }
+      response.writeHead(404).end("Not found");
     } catch {
       response.writeHead(400).end("Bad request");
     }
