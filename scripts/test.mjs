@@ -42,6 +42,7 @@ cargo(
 );
 cargo("test --locked --features write");
 cargo(`test --locked --features write --target ${WASM_TARGET} --lib kernels::`);
+run(process.execPath, ["scripts/fuzz.mjs", "short"], options);
 
 /**
  * @param {string[]} folders of tests/
