@@ -41,14 +41,19 @@ function identity({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 
+function checkRegular(stats: Stats, name: string): Stats {
+  if (stats.isDirectory()) fail("IO", `${name} is a folder.`, { hint: "Name the file itself." });
+  if (!stats.isFile())
+    fail("IO", `${name} is ${stats.isFIFO() || stats.isSocket() ? "a pipe" : "a device"}, not a regular file.`, {
+      hint: "A model is not read from start to end, so save it to a file first.",
+    });
+  return stats;
+}
+
 /** `real` is where `place` leads, through any links. */
 function openReal(place: string, real: string, name: string): OpenFile {
   const { fs } = builtins();
-  const stats = fs.statSync(real);
-  if (!stats.isFile())
-    fail("IO", `${name} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`, {
-      hint: "Name the file itself.",
-    });
+  const stats = checkRegular(fs.statSync(real), name);
   const check = (now: Stats, isWhole = true): void => {
     if (!isWhole || identity(now) !== identity(stats)) failChanged(name, "its size or time differs");
   };
@@ -114,6 +119,8 @@ export async function openPath(given: string | URL): Promise<OpenFile> {
   const name = quote(String(given).includes("://") ? withoutSecrets(String(given)) : String(given));
   try {
     const place = path.resolve(typeof given === "string" ? given : url.fileURLToPath(given.href));
+    // A pipe such as /dev/stdin has no real path, and would be called missing.
+    checkRegular(fs.statSync(place), name);
     const real = await fs.promises.realpath(place);
     return { ...openReal(place, real, name), sibling: (location) => openSibling(path.dirname(place), real, location) };
   } catch (cause) {

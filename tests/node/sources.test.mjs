@@ -1,5 +1,6 @@
 // Paths, file: URLs and a caller's own ByteSource.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
@@ -23,6 +24,12 @@ test("a missing file or a folder is IO, and is named", async (t) => {
   const folder = temporaryFolder(t);
   await rejectsCode(openModel(path.join(folder, "absent.onnx")), "IO", /absent\.onnx.*ENOENT/);
   await rejectsCode(openModel(folder), "IO", /is a folder/);
+});
+
+test("a pipe is refused as one, and not called missing", { skip: process.platform === "win32" }, () => {
+  const program = 'require("onnx-tensors").openModel("/dev/stdin").catch((error) => console.log(error.message))';
+  const said = execFileSync("sh", ["-c", 'echo | "$0" -e "$1"', process.execPath, program], { encoding: "utf8" });
+  assert.match(said, /is a pipe.*save it to a file/);
 });
 
 test("a file that is rewritten, cut or removed after opening is an error", async (t) => {
