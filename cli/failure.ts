@@ -58,4 +58,3 @@ export function explain(error: unknown): string[] {
   const { message, hint } = refusalOf(error);
   return [`error: ${message}`, ...(hint ? [hint] : [])];
 }
-export const reworded = (message: string): string => message;

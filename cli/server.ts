@@ -7,20 +7,21 @@ import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { unescape as unescapePath } from "node:querystring";
-import { pipeline } from "node:stream/promises";
+import parseRange from "range-parser";
 import send from "send";
 import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
-import { fileNameOf, request, sidePlace, type Input, type Place } from "./input";
+import { chunksOf, fileNameOf, sidePlace, type Input } from "./input";
 
 const LOOPBACK = "127.0.0.1";
 const VIEWER = path.join(createRequire(import.meta.url).resolve("onnx-tensors/package.json"), "..", "site");
-const RELAYED_HEADERS = ["content-length", "content-range", "etag", "last-modified", "retry-after"];
 
 type Route = (incoming: IncomingMessage, reply: ServerResponse) => void | Promise<void>;
 
-const refuse = (reply: ServerResponse, status: number): void =>
-  void reply.writeHead(status, { "content-type": "text/plain" }).end(http.STATUS_CODES[status]);
+function refuse(reply: ServerResponse, status: number): void {
+  const text = http.STATUS_CODES[status] ?? "";
+  reply.writeHead(status, text, { "content-type": "text/plain", "content-length": text.length }).end(text);
+}
 
 function fileRoute(file: string): Route {
   const options = { root: path.dirname(file), dotfiles: "allow", cacheControl: false } as const;
@@ -28,24 +29,28 @@ function fileRoute(file: string): Route {
 }
 
 /** The page cannot ask a URL itself: it has no `--header`, and the server may not allow CORS. */
-function relayRoute(input: Input, url: URL): Route {
+function relayRoute({ model }: Input, location?: string): Route {
   return async (incoming, reply) => {
     const leaving = new AbortController();
     reply.once("close", () => leaving.abort());
-    const { status, headers, body } = await request(input, url, incoming.headers.range, leaving.signal);
-    for (const name of RELAYED_HEADERS) {
-      const value = headers.get(name);
-      // `fetch` has undone an encoding, and with it the length.
-      if (value && !(name === "content-length" && headers.has("content-encoding"))) reply.setHeader(name, value);
-    }
-    reply.writeHead(status);
-    if (body && incoming.method === "GET") await pipeline(body, reply);
-    else reply.end();
+    const file = await model.openFile(location);
+    const ranges = parseRange(file.size, incoming.headers.range ?? "");
+    if (ranges === -1) return refuse(reply.setHeader("content-range", `bytes */${file.size}`), 416);
+    const range = ranges !== -2 && ranges.length === 1 ? ranges[0] : undefined;
+    const { start, end } = range ?? { start: 0, end: file.size - 1 };
+    if (range) reply.setHeader("content-range", `bytes ${start}-${end}/${file.size}`).statusCode = 206;
+    reply.setHeader("content-length", end + 1 - start);
+    // Not `pipeline`, which would destroy the reply before a failure can be told.
+    if (incoming.method === "GET")
+      for await (const chunk of chunksOf(file, start, end + 1, leaving.signal))
+        if (!reply.write(chunk)) await once(reply, "drain", { signal: leaving.signal });
+    reply.end();
   };
 }
 
-function modelRoute(input: Input, place: Place): Route {
-  const route = place instanceof URL ? relayRoute(input, place) : fileRoute(place);
+function modelRoute(input: Input, location?: string): Route {
+  const place = location === undefined ? input.place : sidePlace(input, location);
+  const route = place instanceof URL ? relayRoute(input, location) : fileRoute(place);
   // Whatever its name, a model's file must not run as a page of this origin.
   return (incoming, reply) => route(incoming, reply.setHeader("content-type", "application/octet-stream"));
 }
@@ -58,7 +63,7 @@ function sideRoutes(input: Input): [location: string, Route][] {
     async (incoming, reply) => {
       if (!usable.has(location))
         for (const file of await input.model.sideFiles()) if (!file.problem) usable.add(file.location);
-      if (usable.has(location)) await modelRoute(input, sidePlace(input, location))(incoming, reply);
+      if (usable.has(location)) await modelRoute(input, location)(incoming, reply);
       else refuse(reply, 404);
     },
   ]);
@@ -79,7 +84,7 @@ export async function serveViewer(inputs: readonly Input[], port: number): Promi
     // Other users of this machine can reach the port, but cannot guess the folder.
     const [folder, name] = [`/models/${randomUUID()}/`, fileNameOf(input.place)];
     for (const [location, route] of sideRoutes(input)) routes.set(folder + location, route);
-    routes.set(folder + name, modelRoute(input, input.place));
+    routes.set(folder + name, modelRoute(input));
     query.set(position === 0 ? "url" : "compare", folder + encodeURIComponent(name));
   }
 

@@ -6,7 +6,7 @@ import { formatBytes, formatCount } from "../../report/format";
 import { formatDb, verdictOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
 import { Refusal } from "../failure";
-import { type Input, openInput, totalSize } from "../input";
+import { downloaded, type Input, openInput, totalSize } from "../input";
 import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { matching } from "../tensors";
@@ -57,7 +57,7 @@ export const convert = subcommand(
   .action(async (given, { output, weights, maxSize, keep, externalData, inline, header }) => {
     const [{ rewrite }, input, name] = [
       await import("onnx-tensors/write"),
-      await openInput(given, { header }),
+      await downloaded(await openInput(given, { header })),
       path.basename(output),
     ];
     const options = {

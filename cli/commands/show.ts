@@ -14,7 +14,6 @@ import { product } from "../../report/shapes";
 import { consumerText, schemeSentence } from "../../report/tensor-facts";
 import { dtypeOfValues, hasMagnitude, shapeOfValues, whyNoRealValues } from "../../report/values";
 import { subcommand } from "../arguments";
-import { reworded } from "../failure";
 import { openInput } from "../input";
 import { printJson } from "../json";
 import { withProgress } from "../progress";
@@ -106,7 +105,7 @@ export const show = subcommand(
       : null;
     if (flags.json) return printJson({ tensor: info, stored, stats });
 
-    if (reason) await print(["", `These are stored codes, not real values. ${reworded(reason)}`], "yellow");
+    if (reason) await print(["", `These are stored codes, not real values. ${reason}`], "yellow");
     const what = stored && (reason || info.quantization) ? "Stored codes" : "Values";
     const shape = runShape(runs);
     const part = flags.slice === undefined ? "" : ` of the slice (${formatShape(shape)})`;

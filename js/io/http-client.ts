@@ -1,13 +1,14 @@
 // Sends the requests for one URL: follows redirects, keeps headers to their origin, and retries.
-import { type Facts, fail, TensorError } from "../base/errors.js";
+import { type Facts, fail, quote, TensorError } from "../base/errors.js";
 import { abortable, checkSignal, onAbort, sleep, Stopper } from "../base/signals.js";
-import { failOutage, safeReason, UNNEEDED } from "./file.js";
+import { failOutage, safeReason, UNNEEDED, withoutSecrets } from "./file.js";
 
 /** What all the URLs of one model share. */
 export interface Network {
   readonly fetch?: typeof fetch;
   readonly headers: [name: string, value: string][];
   readonly stallMs: number;
+  readonly onRateLimit?: (waitMs: number) => void;
   /** The one origin that gets the headers: the model's, or else that of the first side file. */
   origin?: string;
 }
@@ -41,6 +42,9 @@ const MAX_STALLS = 3;
 const MAX_REDIRECTS = 20;
 const FIRST_WAIT_MS = 100;
 const LONGEST_WAIT_MS = 10_000;
+/** For a caller who is told of rate limits. The Hub's window is five minutes. */
+const LONGEST_RATE_LIMIT_MS = 15 * 60_000;
+const FIRST_RATE_LIMIT_MS = 1000;
 const PASSING = [408, 429, 500, 502, 503, 504];
 /** How often an address that a redirect led to is tried before one has served a second request. */
 const SHORTCUT_TRIALS = 2;
@@ -64,6 +68,8 @@ export class HttpClient {
   /** Where the URL last led. Asking there saves a redirect, unless the address has expired or is for one range. */
   #shortcut: URL | undefined;
   #shortcutTrials = SHORTCUT_TRIALS;
+  /** Off once `#resolve` has been tried, until an address serves a second request. */
+  #mayResolve = true;
   #hasAnswered = false;
 
   constructor(
@@ -89,8 +95,9 @@ export class HttpClient {
     use: (reply: Reply) => Promise<T> | T,
     method = "GET",
   ): Promise<T> {
-    for (let attempts = 0, stalls = 0, mayShorten = true; ; mayShorten = false) {
+    for (let attempts = 0, stalls = 0, mayShorten = true; ;) {
       const shortcut = mayShorten && this.#shortcut && this.#shortcutTrials-- > 0 ? this.#shortcut : undefined;
+      mayShorten = false;
       const stopper = new Stopper().follow(signal);
       let setback: Setback;
       try {
@@ -98,6 +105,7 @@ export class HttpClient {
       } catch (error) {
         // An address that hangs is often given up by the caller first.
         if (shortcut === this.#shortcut && signal?.reason !== UNNEEDED) this.forgetShortcut();
+        if (shortcut && signal?.aborted) this.#shortcutTrials++;
         checkSignal(signal);
         // What an old address sends may be a page that says so.
         if (!(error instanceof Setback || (shortcut && error instanceof TensorError))) throw error;
@@ -110,18 +118,52 @@ export class HttpClient {
       if (stopper.signal.aborted) stalls++;
       if (shortcut && !isPassing) {
         // An expired address often refuses without CORS headers, which looks like no answer at all.
+        const hasServed = this.#shortcutTrials === Infinity;
         this.#shortcutTrials = Math.min(this.#shortcutTrials, SHORTCUT_TRIALS);
+        if (!hasServed && stalls === 0) mayShorten = await this.#resolve(signal);
         continue;
       }
       if (refusal && !isPassing) fail("IO", message, facts);
-      const wait = refusal ? waitOf(refusal) : 0;
+      const onRateLimit = refusal?.status === 429 ? this.network.onRateLimit : undefined;
+      const asked = refusal ? waitOf(refusal) : 0;
       // A first request that gets no answer is nearly always CORS or a wrong address, which waiting will not mend.
       const most = this.#hasAnswered || stalls > 0 ? MAX_ATTEMPTS : 2;
-      if (++attempts >= most || stalls >= MAX_STALLS || wait > LONGEST_WAIT_MS) {
-        const hint = `Try again ${wait > 0 ? `in ${Math.ceil(wait / 1000)} s` : "later"}.`;
+      if (
+        ++attempts >= most ||
+        stalls >= MAX_STALLS ||
+        asked > (onRateLimit ? LONGEST_RATE_LIMIT_MS : LONGEST_WAIT_MS)
+      ) {
+        const hint = `Try again ${asked > 0 ? `in ${Math.ceil(asked / 1000)} s` : "later"}.`;
         failOutage(message, refusal ? { ...facts, hint } : facts);
       }
-      await sleep(Math.max(wait, FIRST_WAIT_MS * 2 ** (attempts - 1)), signal);
+      const backoff =
+        onRateLimit && asked <= 0 ? FIRST_RATE_LIMIT_MS * 4 ** (attempts - 1) : FIRST_WAIT_MS * 2 ** (attempts - 1);
+      onRateLimit?.(Math.max(asked, backoff));
+      await sleep(Math.max(asked, backoff), signal);
+    }
+  }
+
+  /**
+   * The Hub binds the address that it gives to the request's range, and counts each request against a quota.
+   * Asked without a range, it gives an address for all. Returns whether there is a new shortcut to try.
+   */
+  async #resolve(signal: AbortSignal | undefined): Promise<boolean> {
+    if (!this.#mayResolve) return false;
+    this.#mayResolve = false;
+    const stopper = new Stopper().follow(signal);
+    try {
+      await this.#attempt(undefined, { method: "HEAD", signal: stopper.signal }, undefined, stopper, () =>
+        this.forgetShortcut(),
+      );
+      this.#shortcutTrials = 1;
+      return true;
+    } catch {
+      this.#mayResolve = signal?.aborted ?? false;
+      checkSignal(signal);
+      this.#shortcutTrials--;
+      return false;
+    } finally {
+      stopper.release();
     }
   }
 
@@ -171,8 +213,8 @@ export class HttpClient {
         }
       };
       const result = await use({ status, headers, receive });
-      if (shortcut) this.#shortcutTrials = Infinity;
-      else this.#shortcut = url.href === this.url.href.replace(/#.*/, "") ? undefined : url;
+      if (shortcut) [this.#shortcutTrials, this.#mayResolve] = [Infinity, true];
+      else this.#shortcut ??= url.href === this.url.href.replace(/#.*/, "") ? undefined : url;
       return result;
     } finally {
       clearTimeout(timer);
@@ -181,9 +223,11 @@ export class HttpClient {
   }
 
   #refused(response: Response): Setback {
-    const { status, statusText } = response;
+    const { status, statusText, headers } = response;
+    // The Hub says here that a model is gated, for one.
+    const reason = withoutSecrets(headers.get("x-error-message") ?? "");
     const advice = this.pageHint ? { hint: this.pageHint } : ADVICE[status];
-    const message = `${this.name} answered HTTP ${`${status} ${statusText}`.trim()}.`;
+    const message = `${this.name} answered HTTP ${`${status} ${statusText}`.trim()}${reason && `: ${quote(reason)}`}.`;
     return new Setback(message, { ...advice, status }, response);
   }
 

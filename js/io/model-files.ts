@@ -1,7 +1,8 @@
 // The files of one model: its own, and the side files that hold its weights.
-import { optional, refuse } from "../base/arguments.js";
+import { integer, optional, refuse } from "../base/arguments.js";
+import { allocateBytes } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
-import { abortable, checkSignal } from "../base/signals.js";
+import { abortable, checkSignal, Stopper } from "../base/signals.js";
 import type { Task, TaskOptions } from "../base/task.js";
 import type { OnDownload, OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
@@ -20,6 +21,8 @@ export interface OpenOptions extends TaskOptions {
   headers?: HeadersInit;
   /** A request that receives nothing for this long is tried again. 20,000 by default. */
   stallMs?: number;
+  /** With this, HTTP 429 is waited out for up to 15 minutes instead of 10 seconds. It is called before each wait. */
+  onRateLimit?: (waitMs: number) => void;
 }
 
 const STALL_MS = 20_000;
@@ -38,14 +41,18 @@ function downloadProgress(task: Task, setsTotal: boolean): OnDownload {
   };
 }
 
-function networkOf(source: Source, { fetch, headers, externalData, stallMs = STALL_MS }: OpenOptions): Network {
+function networkOf(
+  source: Source,
+  { fetch, headers, externalData, onRateLimit, stallMs = STALL_MS }: OpenOptions,
+): Network {
   const url = urlOf(source, "source");
   const origin = url?.host ? url.origin : headers && SideFiles.firstOrigin(externalData);
   optional("fetch", fetch, "function");
+  optional("onRateLimit", onRateLimit, "function");
   if (!(typeof stallMs === "number" && stallMs > 0)) refuse("stallMs", "a number above 0", stallMs);
   stallMs = Math.min(stallMs, MAX_TIMER_MS);
   try {
-    return { fetch, headers: headers === undefined ? [] : [...new Headers(headers)], origin, stallMs };
+    return { fetch, headers: headers === undefined ? [] : [...new Headers(headers)], origin, stallMs, onRateLimit };
   } catch {
     // The reason is left out: it would quote the header, which may be a secret.
     fail("INVALID_ARGUMENT", "headers must be valid HTTP header names and values.");
@@ -102,6 +109,21 @@ export class ModelFiles {
   /** The same file each time, until it is rejected or supplied anew. */
   sideFile(location: string, task: Task): Promise<OpenFile> {
     return this.sideFiles.open(location, this.source, task, downloadProgress(task, false));
+  }
+
+  /** The model's own file or a side file, for a caller to read. */
+  async byteSource(location: string | undefined, task: Task): Promise<ByteSource> {
+    if (location !== undefined && ![...this.locations()].includes(location))
+      fail("NOT_FOUND", "The model names no such file.", { location });
+    const file = location === undefined ? this.main : await this.sideFile(location, task);
+    const read = async (byteOffset: number, byteLength: number, signal?: AbortSignal): Promise<Uint8Array> => {
+      integer("byteOffset", byteOffset, 0, file.size);
+      const bytes = allocateBytes(integer("byteLength", byteLength, 0, file.size - byteOffset));
+      const stopper = new Stopper().follow(signal).follow(this.scheduler.closed);
+      await file.read(byteOffset, bytes, stopper.signal).finally(() => stopper.release());
+      return bytes;
+    };
+    return { size: file.size, read };
   }
 
   /**

@@ -21,7 +21,10 @@ export class ModelHandle {
   static async open(source: Source, options?: OpenOptions): Promise<ModelHandle> {
     let task: Task;
     try {
-      task = Task.start(knownOptions(options, [...TASK_OPTIONS, "externalData", "fetch", "headers", "stallMs"]), 0);
+      task = Task.start(
+        knownOptions(options, [...TASK_OPTIONS, "externalData", "fetch", "headers", "stallMs", "onRateLimit"]),
+        0,
+      );
     } catch (error) {
       await closeUnopened(source);
       throw error;

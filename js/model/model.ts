@@ -1,10 +1,10 @@
-import { knownOptions, refuse, TASK_OPTIONS } from "../base/arguments.js";
+import { knownOptions, optional, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import { type Diagnostic, fail, inTensor, type Problem, problemOf, quote } from "../base/errors.js";
 import { sideFiles } from "../engine/generated.js";
 import type { ExternalData } from "../io/side-files.js";
 import type { OpenOptions } from "../io/model-files.js";
-import type { Source } from "../io/source.js";
+import type { ByteSource, Source } from "../io/source.js";
 import type { Overview, Stats, StatsOptions } from "../tensor/analysis.js";
 import type { OrtTensorLike } from "../tensor/ort.js";
 import { SparseTensor, Tensor } from "../tensor/tensor.js";
@@ -242,6 +242,12 @@ export class Model {
       problem: problem && problemOf(problem),
       warning: warning && problemOf(warning),
     }));
+  }
+
+  /** The bytes of the model's own file, or of the side file at one of its locations. They can be read until `close`. */
+  async openFile(location?: string, options?: TaskOptions): Promise<ByteSource> {
+    const task = Task.start(knownOptions(options, TASK_OPTIONS), 0);
+    return this.#handle.files.byteSource(optional("location", location, "string"), task);
   }
 
   /** Supplies side files after opening. They are tried before those that the model had. */

@@ -7,7 +7,8 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { launchChromium } from "../../scripts/chromium.mjs";
-import { external } from "../support/onnx.mjs";
+import { startHub } from "../support/hub.mjs";
+import { external, floats, model, node } from "../support/onnx.mjs";
 import { redirect, sendBytes, startServer } from "../support/server.mjs";
 import { BIN, dense, preloading, project, refused, results, run, start, WEIGHT, wordsOf } from "./support.mjs";
 
@@ -92,6 +93,83 @@ test("HF_TOKEN goes to huggingface.co alone", async (t) => {
     url.slice(0, -1),
   ])
     assert.deepEqual(await sent(origin), [undefined], origin);
+});
+
+test("the Hub's addresses lead to HF_ENDPOINT, with the saved token", async (t) => {
+  const { url, hub, cdn } = await startHub(t, { "model.onnx": dense(WEIGHT) });
+  project.write("hf/token", "hf_saved\n");
+  project.write("cache/huggingface/token", "hf_cached");
+  async function sent(folder, env) {
+    hub.requests.length = 0;
+    const { code, stderr } = await run(`ls ${folder}model.onnx`, {
+      HF_HOME: project.file("hf"),
+      HF_ENDPOINT: hub.url,
+      ...env,
+    });
+    assert.equal(code, 0, stderr);
+    return [...new Set(hub.requests.map(({ headers }) => headers.authorization))];
+  }
+  for (const folder of [url, "https://huggingface.co/a/b/resolve/main/", "https://hf.co/a/b/resolve/main/"])
+    assert.deepEqual(await sent(folder), ["Bearer hf_saved"]);
+  assert.deepEqual(await sent(url, { HF_TOKEN: "hf_given" }), ["Bearer hf_given"]);
+  assert.deepEqual(await sent(url, { HF_HOME: "", XDG_CACHE_HOME: project.file("cache") }), ["Bearer hf_cached"]);
+  assert.deepEqual(await sent(url, { HF_HUB_DISABLE_IMPLICIT_TOKEN: "1" }), [undefined]);
+  assert.deepEqual(await sent(url, { HF_ENDPOINT: "" }), [undefined]);
+  assert.ok(cdn.requests.every(({ headers }) => !headers.authorization));
+});
+
+test("a rate limit is waited out, with a message", async (t) => {
+  let refusals = 1;
+  const { url } = await startHub(t, { "model.onnx": dense(WEIGHT) }, (_, response) => {
+    if (refusals-- > 0) response.writeHead(429, { ratelimit: '"resolvers";r=0;t=1' }).end();
+  });
+  const { code, stderr } = await run(`ls ${url}model.onnx`);
+  assert.equal(code, 0);
+  assert.match(stderr, /^\S+ limits requests \(HTTP 429\)\. Waiting 1 s\.\n$/);
+});
+
+test("requests go through the proxy that the environment names", async (t) => {
+  const store = await startServer(t, sendFile);
+  const proxy = await startServer(t, (request, response) => sendBytes(request, response, dense(WEIGHT)));
+  const check = async (env) => assert.equal((await run(`check ${store.url}model.onnx`, env)).code, 0);
+  await check({ HTTP_PROXY: proxy.url });
+  assert.deepEqual([proxy.requests[0].url, store.requests.length], [`${store.url}model.onnx`, 0]);
+  proxy.requests.length = 0;
+  await check({ HTTP_PROXY: proxy.url, NO_PROXY: "127.0.0.1" });
+  assert.equal(proxy.requests.length, 0);
+});
+
+test("convert fetches a model and its side file once", async (t) => {
+  const values = Float32Array.from({ length: 512 * 512 }, (_, i) => Math.sin(i));
+  const files = {
+    "model.onnx": model({
+      tensors: [floats("a", [512, 512], values), external("b", "float32", [512, 512], { location: "b.bin" })],
+      nodes: [node("MatMul", ["x", "a"], ["y"]), node("MatMul", ["y", "b"], ["z"])],
+    }),
+    "b.bin": new Uint8Array(values.buffer),
+  };
+  const { url, sentBytes } = await startHub(t, files);
+  assert.match(await results(`convert ${url}model.onnx -o fetched.onnx --weights int8`), /Wrote fetched\.onnx/);
+  assert.ok(sentBytes() < 1.1 * 2 * values.byteLength, `${sentBytes()} bytes`);
+});
+
+test("view relays ranges of a URL, and says when its server fails", async (t) => {
+  const bytes = model({ tensors: [floats("w", [1e5], new Float32Array(1e5))] });
+  const { url, hub, expire } = await startHub(
+    t,
+    { "model.onnx": bytes },
+    (_, response) => hub.isGone && response.writeHead(404).end(),
+  );
+  const { ask, model: file } = await view(t, `${url}model.onnx --no-open`);
+  const part = await ask(file, { range: "bytes=50000-50003" });
+  assert.deepEqual(
+    [part.status, part.headers["content-range"], part.body],
+    [206, `bytes 50000-50003/${bytes.length}`, "\0\0\0\0"],
+  );
+  assert.equal((await ask(file, { range: `bytes=${bytes.length}-` })).status, 416);
+  hub.isGone = true;
+  expire();
+  assert.equal((await ask(file, { range: "bytes=90000-90003" })).status, 502);
 });
 
 test("view serves the viewer, the model and its side file, and nothing else", async (t) => {

@@ -82,7 +82,8 @@ const ENV = {
   ...process.env,
   NO_COLOR: undefined,
   FORCE_COLOR: undefined,
-  HF_TOKEN: undefined,
+  ...Object.fromEntries(Object.keys(process.env).flatMap((name) => (/^HF_|_proxy$/i.test(name) ? [[name]] : []))),
+  HF_HOME: project.file("no-such-folder"),
   TERM: "xterm",
   PATH: path.dirname(process.execPath) + path.delimiter + process.env.PATH,
 };

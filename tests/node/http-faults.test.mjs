@@ -117,7 +117,8 @@ describe("by URL", { concurrency: true }, () => {
     );
     const hub = await startServer(t, (request, response) => redirect(response, cdn.url + request.headers.range));
     assert.equal((await (await openModel(hub.url)).stats("w19")).min, 19);
-    assert.equal(refused, 2);
+    // The first address is tried twice at most, and the one that a HEAD gives once.
+    assert.ok(refused >= 2 && refused <= 3, `${refused} refusals`);
   });
 
   for (const [fault, reply] of Object.entries({
