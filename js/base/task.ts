@@ -26,6 +26,8 @@ export function signalOf(options: TaskOptions | undefined): AbortSignal | undefi
 export interface Call extends TaskOptions {
   total: number;
   done: number;
+  /** Whether a later call is likely to read some of the same bytes, so that those of a slow source are kept. */
+  keepsReads?: boolean;
 }
 
 /** @internal One call, or a share of it: its signal and its progress. */

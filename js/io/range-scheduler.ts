@@ -4,7 +4,7 @@ import { checkSignal } from "../base/signals.js";
 import type { Call } from "../base/task.js";
 import { Budget } from "./budget.js";
 import { blame, type OpenFile } from "./file.js";
-import { cover, placeOf, type Range, type Span } from "./ranges.js";
+import { cover, lengthOf, placeOf, type Range, type Span } from "./ranges.js";
 
 export interface Fetched extends Span {
   readonly bytes: Uint8Array;
@@ -15,7 +15,10 @@ const SLOTS = 18;
 export const LONG_READ_SLOTS = 3;
 export const SHORT_READ_BYTES = 128 << 10;
 
+/** For what opening read, which stays, and as much again for the latest rows that were gathered. */
 const CACHE_BYTES = 8 << 20;
+/** What a block of the cache takes besides its bytes. */
+const BLOCK_OVERHEAD_BYTES = 256;
 /** A source whose quickest read takes longer than this is treated as remote. */
 const SLOW_READ_MS = 5;
 
@@ -26,6 +29,9 @@ export class RangeScheduler {
   /** Aborts, with an IO error, when the model closes. */
   readonly closed = this.#closing.signal;
   cacheRoom = CACHE_BYTES;
+  /** The blocks that give way to newer ones, each with the cache that holds it. The least recently used is first. */
+  readonly #recent = new Map<Fetched, Fetched[]>();
+  #recentBytes = 0;
 
   /** `opening` is the call that opens the model. */
   constructor(readonly opening: Call) {}
@@ -36,6 +42,23 @@ export class RangeScheduler {
     this.#pending.add(work);
     work.then(forget, forget);
     return work;
+  }
+
+  /** Takes charge of a block that has been put into a file's cache, and evicts others to make room for it. */
+  addRecent(block: Fetched, cache: Fetched[]): void {
+    this.#recent.set(block, cache);
+    this.#recentBytes += lengthOf(block) + BLOCK_OVERHEAD_BYTES;
+    for (const [oldest, holder] of this.#recent) {
+      if (this.#recentBytes <= CACHE_BYTES) break;
+      this.#recent.delete(oldest);
+      this.#recentBytes -= lengthOf(oldest) + BLOCK_OVERHEAD_BYTES;
+      holder.splice(placeOf(holder, oldest.start), 1);
+    }
+  }
+
+  markUsed(block: Fetched): void {
+    const cache = this.#recent.get(block);
+    if (cache && this.#recent.delete(block)) this.#recent.set(block, cache);
   }
 
   /** Stops every read, and waits for them. */
@@ -96,16 +119,20 @@ export class ScheduledFile implements OpenFile {
   /** The blocks that hold all of a range, if the cache has them. */
   cached(range: Range): Fetched[] | undefined {
     const { found, holes } = cover(this.#cache, range);
-    return holes.length === 0 ? found : undefined;
+    if (holes.length > 0) return undefined;
+    for (const block of found) this.scheduler.markUsed(block);
+    return found;
   }
 
-  /** Copies what is new of a block into the cache, while that has room. */
-  keep({ start: from, end: to, bytes }: Fetched): void {
+  /** Copies what is new of a block into the cache: for good while that has room, or until newer blocks evict it. */
+  keep({ start: from, end: to, bytes }: Fetched, until: "closed" | "evicted"): void {
     if (!this.isSlow) return;
     for (const { start, end } of cover(this.#cache, { file: this, start: from, end: to }).holes) {
-      if (end - start > this.scheduler.cacheRoom) return;
-      this.scheduler.cacheRoom -= end - start;
-      this.#cache.splice(placeOf(this.#cache, start), 0, { start, end, bytes: bytes.slice(start - from, end - from) });
+      if (until === "closed" && end - start > this.scheduler.cacheRoom) return;
+      const block = { start, end, bytes: bytes.slice(start - from, end - from) };
+      this.#cache.splice(placeOf(this.#cache, start), 0, block);
+      if (until === "closed") this.scheduler.cacheRoom -= end - start;
+      else this.scheduler.addRecent(block, this.#cache);
     }
   }
 }

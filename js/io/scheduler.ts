@@ -62,6 +62,8 @@ export class Reads {
    */
   async fetch(ranges: readonly Range[]): Promise<Map<OpenFile, Piece[]>> {
     this.#step++;
+    // Taken now, since another call may evict them while this one waits.
+    const inMemory = ranges.map(cached);
     const [wanted, holes] = this.#want(ranges, this.#step);
     if (wanted.length > 0) this.#sweep(wanted[0]);
     const missing = merge(
@@ -78,8 +80,8 @@ export class Reads {
 
     const pending = new Set<Promise<void>>();
     const parts: (Range & { block: Fetched; end: number })[] = [];
-    for (const range of ranges) {
-      for (const block of (cached(range) ?? this.#cover(range).found) as Block[]) {
+    for (const [i, range] of ranges.entries()) {
+      for (const block of (inMemory[i] ?? this.#cover(range).found) as Block[]) {
         const [last, end] = [parts.at(-1), Math.min(range.end, block.end)];
         if (last?.block === block) last.end = end;
         else parts.push({ file: range.file, start: Math.max(range.start, block.start), end, block });
@@ -94,7 +96,17 @@ export class Reads {
       const piece = { start, bytes: block.bytes.subarray(start - block.start, end - block.start) };
       if (!pieces.get(file)?.push(piece)) pieces.set(file, [piece]);
     }
+    if (this.task.call.keepsReads) for (const range of wanted) this.#keep(range);
     return pieces;
+  }
+
+  /** Only the range itself is kept, without the gaps that were fetched along with it. */
+  #keep(range: Range): void {
+    if (isSmall(range.file)) return;
+    for (const block of this.#cover(range).found) {
+      const [start, end] = [Math.max(range.start, block.start), Math.min(range.end, block.end)];
+      scheduled(range.file)?.keep({ start, end, bytes: block.bytes.subarray(start - block.start) }, "evicted");
+    }
   }
 
   /** Copies a large range straight into a result. Nothing is written to it after a failure. */
@@ -194,7 +206,7 @@ export class Reads {
     const release = (): void => giveBack(bytes);
     // Its buffer is being written to until the read settles.
     if (pending) return void pending.then(release, release);
-    if (isSmall(file) || (step !== undefined && this.#isOpening(file))) scheduled(file)?.keep(block);
+    if (isSmall(file) || (step !== undefined && this.#isOpening(file))) scheduled(file)?.keep(block, "closed");
     release();
   }
 

@@ -57,6 +57,8 @@ export async function gather(
     const index = typeof indices[i] === "bigint" ? Number(indices[i]) : indices[i];
     return Number.isSafeInteger(index) ? (index as number) : refuse(`indices[${i}]`, "an integer", indices[i]);
   });
+  // Texts share their commonest tokens.
+  started.call.keepsReads = true;
   const { target, host, task } = await load(model, info, stored, false, started);
   const out = given === undefined ? null : filledPart(given, countOf(shape), host.inputs);
   const filled = await model.run(core.gather(target, axis, numbers, out && viewOf(out)), task, host);

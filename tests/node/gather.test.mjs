@@ -5,6 +5,7 @@ import { rejectsCode, sameValues } from "../support/assertions.mjs";
 import { floats, model, sparseFloats, tensor } from "../support/onnx.mjs";
 import { Random } from "../support/random.mjs";
 import { take } from "../support/reference.mjs";
+import { sendBytes, startServer } from "../support/server.mjs";
 import { recordingSource } from "../support/sources.mjs";
 import { blockedTable, linear, nbits, plain, scattered, twoLevel, typed } from "../support/weights.mjs";
 
@@ -109,4 +110,27 @@ test("a slice that looks like a list of ids points to gather", async () => {
   ]) {
     await rejectsCode(opened.readFloat32("w", { slice }), "INVALID_ARGUMENT", /gather/);
   }
+});
+
+test("rows that were gathered by URL are not fetched again, until 8 MiB of others have been used", async (t) => {
+  const [rows, width] = [3000, 1024];
+  const table = Float32Array.from({ length: rows * width }, (_, i) => i);
+  const bytes = model({ tensors: [floats("w", [rows, width], table)] });
+  const { url, requests } = await startServer(t, (request, response) => sendBytes(request, response, bytes));
+  const opened = await openModel(url);
+  async function requestsFor(ids) {
+    const before = requests.length;
+    const expected = new Float32Array(ids.length * width);
+    ids.forEach((id, i) => expected.set(table.subarray(id * width, (id + 1) * width), i * width));
+    assert.ok(Buffer.from((await opened.gather("w", ids)).buffer).equals(Buffer.from(expected.buffer)));
+    return requests.length - before;
+  }
+  const span = (first) => Array.from({ length: 1200 }, (_, i) => first + i);
+  assert.equal(await requestsFor([100, 200, 300]), 3);
+  assert.equal(await requestsFor([300, 100, 100]), 0);
+  assert.equal(await requestsFor([200, 400]), 1);
+  await requestsFor(span(500));
+  assert.equal(await requestsFor([100]), 0);
+  await Promise.all([requestsFor(span(1700)), requestsFor([100])]);
+  assert.deepEqual([await requestsFor([100]), await requestsFor([200])], [0, 1]);
 });
