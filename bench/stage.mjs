@@ -6,9 +6,10 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { ensureModel } from "../scripts/models.mjs";
+import { pack } from "../scripts/pack.mjs";
 import { ensurePython } from "../scripts/python.mjs";
 import { serve } from "../scripts/serve.mjs";
-import { output, root, run } from "../scripts/tools.mjs";
+import { root, run } from "../scripts/tools.mjs";
 import { buildWasm } from "../scripts/wasm/build.mjs";
 
 const folder = path.join(root, "build", "bench");
@@ -16,12 +17,9 @@ const folder = path.join(root, "build", "bench");
 /** @param {boolean} withScalar whether to build the scalar kernels too, which takes a minute */
 async function bundle(withScalar) {
   const { build } = await import("esbuild");
-  run(process.execPath, ["scripts/build.mjs"]);
+  run("npm", ["run", "--silent", "build"]);
   fs.mkdirSync(folder, { recursive: true });
-  const tarball = output("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder])
-    ?.split("\n")
-    .at(-1);
-  run("tar", ["-xzf", tarball ?? ""], { cwd: folder });
+  run("tar", ["-xzf", pack(folder)], { cwd: folder });
   const packed = path.join(folder, "package", "dist", "index.js");
   fs.cpSync(path.dirname(packed), path.join(folder, "scalar"), { recursive: true });
   if (withScalar)

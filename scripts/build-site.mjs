@@ -21,6 +21,8 @@ const options = {
   target: ["chrome108", "firefox121", "safari16.4"],
   metafile: true,
   logLevel: "warning",
+  // esbuild wrote those imports itself, when it split the package into chunks.
+  logOverride: { "ignored-bare-import": "silent" },
 };
 // Built together, they would share a chunk, and the page would load the whole package before it starts the worker.
 const page = await build({

@@ -1,11 +1,12 @@
 // `npm test`: installs what is missing, then runs every check, the cheap ones first.
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { ensureChromium } from "./chromium.mjs";
 import { ensurePackages, output, root, run } from "./tools.mjs";
 import { ensureWasmTarget, WASM_TARGET } from "./wasm/toolchain.mjs";
 
-const TEST_FOLDERS = ["docs", "node", "robustness", "browser", "viewer"];
+const TEST_FOLDERS = ["docs", "node", "robustness", "cli", "browser", "viewer"];
 
 ensurePackages();
 ensureChromium();
@@ -44,19 +45,11 @@ cargo("test --locked --features write");
 cargo(`test --locked --features write --target ${WASM_TARGET} --lib kernels::`);
 run(process.execPath, ["scripts/fuzz.mjs", "short"], options);
 
-/**
- * @param {string[]} folders of tests/
- * @param {string[]} flags
- */
-function nodeTests(folders, ...flags) {
-  const files = folders.flatMap((folder) =>
-    fs
-      .readdirSync(path.join(root, "tests", folder))
-      .flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
-  );
-  run(process.execPath, ["--test", "--test-reporter=spec", ...flags, ...files], options);
-}
-
-nodeTests(TEST_FOLDERS);
-// Each packs the package, and npm 10 then builds it anew, even with --ignore-scripts.
-nodeTests(["cli"], "--test-concurrency=1");
+const testFiles = TEST_FOLDERS.flatMap((folder) =>
+  fs
+    .readdirSync(path.join(root, "tests", folder))
+    .flatMap((name) => (name.endsWith(".test.mjs") ? [path.join("tests", folder, name)] : [])),
+);
+// Node would leave one core idle, which is half of a small machine.
+const concurrency = `--test-concurrency=${Math.min(os.availableParallelism(), 8)}`;
+run(process.execPath, ["--test", "--test-reporter=spec", concurrency, ...testFiles], options);

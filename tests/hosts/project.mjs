@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { pack } from "../../scripts/pack.mjs";
 import { encodeModel, floats, node, tensor } from "../../scripts/site-onnx.mjs";
 import { root } from "../../scripts/tools.mjs";
 
@@ -55,8 +56,8 @@ export function createProject() {
   write("public/model.onnx", model);
   write("package.json", '{ "private": true, "type": "module" }');
 
-  const [{ filename }] = JSON.parse(run("npm", "pack", root, "--ignore-scripts", "--json"));
-  run("npm", "install", "--offline", "--no-audit", "--no-fund", `./${filename}`);
+  const tarball = pack(folder);
+  run("npm", "install", "--offline", "--no-audit", "--no-fund", `./${path.basename(tarball)}`);
   const tool = (name, ...args) => run(path.join(hosts, "node_modules", ".bin", name), ...args);
-  return { folder, tarball: file(filename), file, read, write, run, tool };
+  return { folder, tarball, file, read, write, run, tool };
 }
