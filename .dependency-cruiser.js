@@ -1,7 +1,7 @@
 // Imports run one way, type imports too. `scripts/check-rust-layers.mjs` does the same for Rust.
 
 /** Each of these may import from those before it. */
-const LIBRARY = ["base", "io", "engine", "tensor", "shape", "model", "write"];
+const LIBRARY = ["base", "io", "engine", "tensor", "shape", "model", "write", "run"];
 
 /** @type {import("dependency-cruiser").IConfiguration} */
 export default {

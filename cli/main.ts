@@ -8,12 +8,13 @@ import { diff } from "./commands/diff";
 import { exportCommand } from "./commands/export";
 import { index } from "./commands/index";
 import { ls } from "./commands/ls";
+import { run } from "./commands/run";
 import { show } from "./commands/show";
 import { view } from "./commands/view";
 import { explain, REFUSED } from "./failure";
 import { warn } from "./terminal";
 
-const COMMANDS = [ls, show, diff, check, exportCommand, convert, index, view];
+const COMMANDS = [ls, show, run, diff, check, exportCommand, convert, index, view];
 
 const program = new Command("onnx-tensors")
   .description("Looks inside ONNX and safetensors models, on disk or at a URL, and shrinks ONNX models.")

@@ -14,6 +14,7 @@ const LAYERS = [
   ["formats"],
   ["load"],
   ["compare", "validate", "write"],
+  ["run"],
   ["model"],
   ["bindings"],
 ];
@@ -45,8 +46,8 @@ const formats = fs.readdirSync(path.join(source, "formats")).filter((name) => !n
  */
 function foreignFormats(code, [layer, folder]) {
   if (layer === "formats" && folder === "mod") return [];
-  // The writer writes ONNX.
-  const own = layer === "write" ? "onnx" : layer === "formats" ? folder : undefined;
+  // Only ONNX is written and run.
+  const own = layer === "write" || layer === "run" ? "onnx" : layer === "formats" ? folder : undefined;
   return formats.filter((name) => name !== own && new RegExp(`(::|[{,]\\s*)${name}(::|[,;}]| as )`).test(bare(code)));
 }
 

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { ensureChromium } from "./chromium.mjs";
+import { ensureNativeRuntime } from "./native-runtime.mjs";
 import { ensurePackages, output, root, run } from "./tools.mjs";
 import { ensureWasmTarget, WASM_TARGET } from "./wasm/toolchain.mjs";
 
@@ -10,6 +11,7 @@ const TEST_FOLDERS = ["docs", "node", "robustness", "cli", "browser", "viewer"];
 
 ensurePackages();
 ensureChromium();
+ensureNativeRuntime();
 ensureWasmTarget();
 const options = { stdio: /** @type {const} */ ("inherit") };
 for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "clippy" })) {
@@ -31,8 +33,8 @@ tool("tsc");
 tool("tsc --project www");
 tool("tsc --project cli");
 tool("tsc --project bench");
-cargo("clippy --locked --all-targets --features write -- --deny warnings");
-for (const features of ["", "models", "write"])
+cargo("clippy --locked --all-targets --features run -- --deny warnings");
+for (const features of ["", "models", "write", "run"])
   cargo(
     `clippy --locked --all-targets --no-default-features --features=${features} --target ${WASM_TARGET} -- --deny warnings`,
   );
@@ -41,8 +43,8 @@ cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir t
 cargo(
   `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
 );
-cargo("test --locked --features write");
-cargo(`test --locked --features write --target ${WASM_TARGET} --lib kernels::`);
+cargo("test --locked --features run");
+cargo(`test --locked --features run --target ${WASM_TARGET} --lib kernels::`);
 run(process.execPath, ["scripts/fuzz.mjs", "short"], options);
 
 const testFiles = TEST_FOLDERS.flatMap((folder) =>

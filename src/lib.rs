@@ -27,6 +27,8 @@ mod kernels;
 mod load;
 mod model;
 mod native;
+#[cfg(feature = "run")]
+mod run;
 mod validate;
 #[cfg(feature = "write")]
 mod write;
@@ -35,7 +37,7 @@ pub use analysis::distance::Figures;
 pub use analysis::stats::Stats;
 pub use base::dtype::DType;
 pub use base::error::{Code, Error, Facts, Result};
-pub use catalog::info::{Granularity, QuantizationInfo, Role, TensorInfo, TensorOrigin};
+pub use catalog::info::{Granularity, Producer, QuantizationInfo, Role, TensorInfo, TensorOrigin};
 pub use compare::pair::Pair;
 pub use compare::summary::Summary;
 pub use compare::{Comparison, MatchedBy, Measured};

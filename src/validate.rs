@@ -7,9 +7,10 @@ use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Code, Error, Result, error, survivable};
 use crate::base::task::Task;
+use crate::base::text::shortened;
 use crate::catalog::TENSORS_PER_STEP;
 use crate::catalog::entry::{Entry, Usage};
-use crate::catalog::info::{Role, TensorOrigin};
+use crate::catalog::info::{Producer, Role, TensorOrigin};
 use crate::decode::read::{Form, read};
 use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
@@ -85,6 +86,8 @@ pub async fn validate(task: Task<'_>, model: OpenModel, reads_values: bool) -> R
             Ok(warnings) => diagnostics.extend(warnings),
             Err(error) => {
                 let is_error = error.code != Code::TooLarge || entry.storage.is_none();
+                // That a runtime cannot return a value is no fault of the model.
+                let is_error = is_error && entry.info.role != Role::Activation;
                 diagnostics.push(Diagnostic { is_error, ..Diagnostic::warning(id, None, error) });
             }
         }
@@ -100,6 +103,7 @@ pub async fn validate(task: Task<'_>, model: OpenModel, reads_values: bool) -> R
 async fn is_intended(task: Task<'_>, entry: &Entry, values: &Values, scan: &NonFiniteScan) -> Result<bool> {
     let is_masked = scan.masked == scan.non_finite.count;
     Ok(match entry.info.role {
+        Role::Activation => false,
         Role::Constant if matches!(entry.usage(), Some(Usage::Setting)) => true,
         // ConstantOfShape holds what it fills with.
         Role::Constant if entry.info.origin == TensorOrigin::Attribute => true,
@@ -109,6 +113,14 @@ async fn is_intended(task: Task<'_>, entry: &Entry, values: &Values, scan: &NonF
         _ if is_masked && entry.usage() == Some(Usage::Scores) => true,
         _ => is_masked && entry.may_be_mask() && is_mask(task, &values.weight, &values.shape).await?,
     })
+}
+
+fn origin_of(Producer { node, op_type, .. }: &Producer) -> String {
+    let op_type = shortened(op_type.as_bytes());
+    match &node[..] {
+        "" => format!(" It is the output of a {op_type} node."),
+        _ => format!(" It is the output of {op_type} node \"{}\".", shortened(node.as_bytes())),
+    }
 }
 
 /// The tensor's warnings, or else its fault. Without `reads_values`, it reads only what must be unpacked or compared.
@@ -138,13 +150,17 @@ async fn inspect(
     let access = if reads_values { Access::Whole } else { Access::Slice };
     let values = loader.values(task, id, entry, stored, access).await?;
     let task = task.part(Loader::share(entry), 1.0);
-    if reads_values {
-        let scan = non_finite::scan(task, &values.weight, dims::count(&values.shape)).await?;
+    let producer = entry.info.producer.as_deref();
+    // A literal that goes wrong shows in the node that takes it.
+    if reads_values && producer.is_none_or(|producer| producer.op_type != "Constant") {
+        let skips_masked = producer.is_some_and(|producer| producer.passes_mask);
+        let scan = non_finite::scan(task, &values.weight, dims::count(&values.shape), skips_masked).await?;
+        let origin = producer.map(origin_of).unwrap_or_default();
         if let index @ Some(first) = scan.non_finite.first {
             let (nans, infinities) = (scan.nans, scan.non_finite.count - scan.nans);
             let error = error!(
                 InvalidData,
-                "It holds {nans} NaN and {infinities} infinite values; the first is at index {first}."
+                "It holds {nans} NaN and {infinities} infinite values; the first is at index {first}.{origin}"
             );
             let is_intended = is_intended(task.part(1.0, 1.0), entry, &values, &scan).await?;
             warnings.push(Diagnostic { index, is_intended, ..warning(Warning::NonFinite, error) });
@@ -152,7 +168,7 @@ async fn inspect(
         if let (index @ Some(first), count) = (scan.overflows.first, scan.overflows.count) {
             let error = error!(
                 InvalidData,
-                "{count} of its values would overflow float16, whose largest is 65504; the first is at index {first}."
+                "{count} of its values would overflow float16, whose largest is 65504; the first is at index {first}.{origin}"
             );
             warnings.push(Diagnostic { index, ..warning(Warning::Float16Overflow, error) });
         }

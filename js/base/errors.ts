@@ -15,6 +15,7 @@ export type ErrorCode =
   | "INVALID_ARGUMENT"
   | "TOO_LARGE"
   | "IO"
+  | "RUNTIME"
   | "INTERNAL";
 
 /** What is known of an error besides its text. Each is there only where it applies. */

@@ -54,7 +54,7 @@ export interface Cells { readonly rows: number; readonly columns: number; readon
 export function readCells(from: Reader): Cells { return { rows: read.unsigned(from), columns: read.unsigned(from), arrays: read.list(from, read.file), }; }
 export function writeCells(to: Writer, value: Cells): void { write.unsigned(to, value.rows); write.unsigned(to, value.columns); write.list(to, value.arrays, write.file);  }
 
-const codeNames = ["MALFORMED", "TRUNCATED", "WRONG_FORMAT", "UNSUPPORTED", "INVALID_DTYPE", "INVALID_SHAPE", "SIZE_MISMATCH", "INVALID_DATA", "INVALID_SPARSE", "INVALID_QUANTIZATION", "EXTERNAL_DATA", "NOT_FOUND", "INVALID_ARGUMENT", "TOO_LARGE", "IO", "INTERNAL"] as const;
+const codeNames = ["MALFORMED", "TRUNCATED", "WRONG_FORMAT", "UNSUPPORTED", "INVALID_DTYPE", "INVALID_SHAPE", "SIZE_MISMATCH", "INVALID_DATA", "INVALID_SPARSE", "INVALID_QUANTIZATION", "EXTERNAL_DATA", "NOT_FOUND", "INVALID_ARGUMENT", "TOO_LARGE", "IO", "RUNTIME", "INTERNAL"] as const;
 export type Code = (typeof codeNames)[number];
 export function readCode(from: Reader): Code { return codeNames[read.unsigned(from)] as Code; }
 export function writeCode(to: Writer, value: Code): void { write.unsigned(to, codeNames.indexOf(value)); }
@@ -92,7 +92,7 @@ export interface File { readonly id: HostFile; readonly size: number; readonly i
 export function readFile(from: Reader): File { return { id: read.file(from), size: read.unsigned(from), isPage: read.flag(from), }; }
 export function writeFile(to: Writer, value: File): void { write.file(to, value.id); write.unsigned(to, value.size); write.flag(to, value.isPage);  }
 
-const fileFormatNames = ["onnx", "safetensors", "gguf", "npy", "npz"] as const;
+const fileFormatNames = ["onnx", "safetensors", "gguf", "npy", "npz", "run"] as const;
 export type FileFormat = (typeof fileFormatNames)[number];
 export function readFileFormat(from: Reader): FileFormat { return fileFormatNames[read.unsigned(from)] as FileFormat; }
 export function writeFileFormat(to: Writer, value: FileFormat): void { write.unsigned(to, fileFormatNames.indexOf(value)); }
@@ -176,6 +176,10 @@ export interface Port { readonly name: string; readonly type: TensorType | null;
 export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }
 export function writePort(to: Writer, value: Port): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.flag(to, value.hasInitializer);  }
 
+export interface Producer { readonly node: string; readonly opType: string; readonly passesMask: boolean; }
+export function readProducer(from: Reader): Producer { return { node: read.text(from), opType: read.text(from), passesMask: read.flag(from), }; }
+export function writeProducer(to: Writer, value: Producer): void { write.text(to, value.node); write.text(to, value.opType); write.flag(to, value.passesMask);  }
+
 export interface Property { readonly key: string; readonly value: string; }
 export function readProperty(from: Reader): Property { return { key: read.text(from), value: read.text(from), }; }
 export function writeProperty(to: Writer, value: Property): void { write.text(to, value.key); write.text(to, value.value);  }
@@ -188,7 +192,7 @@ export type Reply = | { readonly kind: "done"; } | { readonly kind: "failed"; re
 export function readReply(from: Reader): Reply { switch (read.unsigned(from)) { case 0: return { kind: "done", }; case 1: return { kind: "failed", value: readFacts(from), }; default: return { kind: "waiting", job: read.unsigned(from), wait: readWait(from), }; } }
 export function writeReply(to: Writer, value: Reply): void { switch (value.kind) { case "done": write.unsigned(to, 0); break; case "failed": write.unsigned(to, 1); writeFacts(to, value.value); break; case "waiting": write.unsigned(to, 2); write.unsigned(to, value.job); writeWait(to, value.wait); break; } }
 
-const roleNames = ["weight", "scale", "zeroPoint", "constant"] as const;
+const roleNames = ["weight", "scale", "zeroPoint", "constant", "activation"] as const;
 export type Role = (typeof roleNames)[number];
 export function readRole(from: Reader): Role { return roleNames[read.unsigned(from)] as Role; }
 export function writeRole(to: Writer, value: Role): void { write.unsigned(to, roleNames.indexOf(value)); }
@@ -229,9 +233,9 @@ export type Target = | { readonly kind: "array"; readonly dtype: DType; readonly
 export function readTarget(from: Reader): Target { switch (read.unsigned(from)) { case 0: return { kind: "array", dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), sparse: read.optional(from, (from) => read.pair(from, read.file, read.unsigned)), quantization: read.optional(from, readGiven), }; case 1: return { kind: "tensor", model: readOpenModel(from), id: read.unsigned(from), stored: read.flag(from), }; default: return { kind: "loaded", value: read.bytes(from), }; } }
 export function writeTarget(to: Writer, value: Target): void { switch (value.kind) { case "array": write.unsigned(to, 0); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data); write.optional(to, value.sparse, (to, item) => write.pair(to, item, write.file, write.unsigned)); write.optional(to, value.quantization, writeGiven); break; case "tensor": write.unsigned(to, 1); writeOpenModel(to, value.model); write.unsigned(to, value.id); write.flag(to, value.stored); break; case "loaded": write.unsigned(to, 2); write.bytes(to, value.value); break; } }
 
-export interface TensorInfo { readonly name: string; readonly label: string | null; readonly role: Role; readonly dtype: DType | null; readonly shape: ReadonlyArray<number>; readonly logicalShape: ReadonlyArray<number> | null; readonly byteLength: number; readonly origin: TensorOrigin; readonly scope: number; readonly consumers: ReadonlyArray<readonly [number, number]>; readonly nnz: number | null; readonly location: string | null; readonly quantization: QuantizationInfo | null; readonly unresolved: string | null; readonly problem: Facts | null; }
-export function readTensorInfo(from: Reader): TensorInfo { return { name: read.text(from), label: read.optional(from, read.text), role: readRole(from), dtype: read.optional(from, readDType), shape: read.list(from, read.signed), logicalShape: read.optional(from, (from) => read.list(from, read.unsigned)), byteLength: read.unsigned(from), origin: readTensorOrigin(from), scope: read.unsigned(from), consumers: read.list(from, (from) => read.pair(from, read.unsigned, read.unsigned)), nnz: read.optional(from, read.signed), location: read.optional(from, read.text), quantization: read.optional(from, readQuantizationInfo), unresolved: read.optional(from, read.text), problem: read.optional(from, readFacts), }; }
-export function writeTensorInfo(to: Writer, value: TensorInfo): void { write.text(to, value.name); write.optional(to, value.label, write.text); writeRole(to, value.role); write.optional(to, value.dtype, writeDType); write.list(to, value.shape, write.signed); write.optional(to, value.logicalShape, (to, item) => write.list(to, item, write.unsigned)); write.unsigned(to, value.byteLength); writeTensorOrigin(to, value.origin); write.unsigned(to, value.scope); write.list(to, value.consumers, (to, item) => write.pair(to, item, write.unsigned, write.unsigned)); write.optional(to, value.nnz, write.signed); write.optional(to, value.location, write.text); write.optional(to, value.quantization, writeQuantizationInfo); write.optional(to, value.unresolved, write.text); write.optional(to, value.problem, writeFacts);  }
+export interface TensorInfo { readonly name: string; readonly label: string | null; readonly role: Role; readonly dtype: DType | null; readonly shape: ReadonlyArray<number>; readonly logicalShape: ReadonlyArray<number> | null; readonly byteLength: number; readonly origin: TensorOrigin; readonly scope: number; readonly consumers: ReadonlyArray<readonly [number, number]>; readonly producer: Producer | null; readonly nnz: number | null; readonly location: string | null; readonly quantization: QuantizationInfo | null; readonly unresolved: string | null; readonly problem: Facts | null; }
+export function readTensorInfo(from: Reader): TensorInfo { return { name: read.text(from), label: read.optional(from, read.text), role: readRole(from), dtype: read.optional(from, readDType), shape: read.list(from, read.signed), logicalShape: read.optional(from, (from) => read.list(from, read.unsigned)), byteLength: read.unsigned(from), origin: readTensorOrigin(from), scope: read.unsigned(from), consumers: read.list(from, (from) => read.pair(from, read.unsigned, read.unsigned)), producer: read.optional(from, readProducer), nnz: read.optional(from, read.signed), location: read.optional(from, read.text), quantization: read.optional(from, readQuantizationInfo), unresolved: read.optional(from, read.text), problem: read.optional(from, readFacts), }; }
+export function writeTensorInfo(to: Writer, value: TensorInfo): void { write.text(to, value.name); write.optional(to, value.label, write.text); writeRole(to, value.role); write.optional(to, value.dtype, writeDType); write.list(to, value.shape, write.signed); write.optional(to, value.logicalShape, (to, item) => write.list(to, item, write.unsigned)); write.unsigned(to, value.byteLength); writeTensorOrigin(to, value.origin); write.unsigned(to, value.scope); write.list(to, value.consumers, (to, item) => write.pair(to, item, write.unsigned, write.unsigned)); write.optional(to, value.producer, writeProducer); write.optional(to, value.nnz, write.signed); write.optional(to, value.location, write.text); write.optional(to, value.quantization, writeQuantizationInfo); write.optional(to, value.unresolved, write.text); write.optional(to, value.problem, writeFacts);  }
 
 const tensorOriginNames = ["initializer", "constant", "attribute"] as const;
 export type TensorOrigin = (typeof tensorOriginNames)[number];

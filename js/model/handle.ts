@@ -18,7 +18,8 @@ export class ModelHandle {
     readonly tensors: readonly TensorInfo[],
   ) {}
 
-  static async open(source: Source, options?: OpenOptions): Promise<ModelHandle> {
+  /** `list` makes the catalog of a source that is no file. */
+  static async open(source: Source, options?: OpenOptions, list = core.open): Promise<ModelHandle> {
     let task: Task;
     try {
       task = Task.start(
@@ -37,7 +38,7 @@ export class ModelHandle {
     try {
       await abortable(compiling, task.signal);
       const file = fileRecord(files.main);
-      const { header, catalog, locations } = await run(core.open(file, fileNameOf(source)), [files], task);
+      const { header, catalog, locations } = await run(list(file, fileNameOf(source)), [files], task);
       files.locations = () => locations;
       const [tensors, { metadata, inputs, outputs }] = [await infosOf(header, catalog, task), header];
       task.report(1);

@@ -14,7 +14,7 @@ export interface TensorInfo {
   /** The name where that says something. Otherwise one made from its consumer, such as "layer.0.dense.weight". */
   readonly label: string;
   /** "weight" is any learned values, biases and norm gains too. "constant" is shapes, indices, masks and the like. */
-  readonly role: "weight" | "scale" | "zeroPoint" | "constant";
+  readonly role: "weight" | "scale" | "zeroPoint" | "constant" | "activation";
   /** null where the stored type is missing or unknown. */
   readonly dtype: DType | null;
   readonly shape: readonly number[];
@@ -27,6 +27,8 @@ export interface TensorInfo {
   readonly scope: readonly string[];
   /** The nodes that take it as an input. */
   readonly consumers: readonly { readonly node: string; readonly opType: string; readonly input: number }[];
+  /** For an activation of a run: the node that computed it. */
+  readonly producer?: { readonly node: string; readonly opType: string };
   readonly sparse: { readonly nnz: number } | null;
   readonly external: { readonly location: string } | null;
   readonly quantization: QuantizationInfo | null;
@@ -87,7 +89,7 @@ function infoOf(
   scope: readonly string[],
   shapes: Map<string, readonly number[]>,
 ): TensorInfo {
-  const { name, logicalShape, nnz, location, problem } = record;
+  const { name, logicalShape, nnz, location, problem, producer } = record;
   const shape = sharedShape(record.shape, shapes);
   return {
     id,
@@ -107,6 +109,7 @@ function infoOf(
             const [node, opType] = nodes[index] as readonly [string, string];
             return { node, opType, input };
           }),
+    ...(producer && { producer: { node: producer.node, opType: producer.opType } }),
     sparse: nnz === null ? null : { nnz },
     external: location === null ? null : { location },
     quantization: record.quantization,

@@ -46,7 +46,7 @@ export class Model {
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
   readonly metadata: {
-    readonly format: "onnx" | "safetensors" | "gguf" | "npy" | "npz";
+    readonly format: "onnx" | "safetensors" | "gguf" | "npy" | "npz" | "run";
     readonly irVersion: number;
     readonly producer: string;
     readonly producerVersion: string;

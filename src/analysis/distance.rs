@@ -15,7 +15,7 @@ use crate::kernels;
 use crate::kernels::lanes::{Products, greater, lesser, total};
 
 /// Sums over the positions where both sides are finite. Those of several pairs can be added up.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Encoded)]
 pub struct Sums {
     /// Of the reference's squares.
     pub reference: ProductSum,
@@ -36,8 +36,8 @@ impl Sums {
     }
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Distance {
+#[derive(Clone, Default, Encoded)]
+pub struct Distance {
     pub sums: Sums,
     candidate: ProductSum,
     mixed: ProductSum,
@@ -115,7 +115,7 @@ impl Distance {
         self.mixed.add_product(r, c);
     }
 
-    fn finish(self) -> Figures {
+    pub fn finish(self) -> Figures {
         let Sums { reference, error, count } = self.sums;
         Figures {
             max_abs_error: self.largest_error,

@@ -29,6 +29,7 @@ pub struct NonFiniteScan {
     pub overflows: Occurrences,
     /// Two for complex numbers.
     numbers_per_element: u64,
+    skips_masked: bool,
 }
 
 /// Plain integers and strings are not scanned: they stay as they are in a float16 model.
@@ -36,9 +37,10 @@ pub fn applies(weight: &Weight) -> bool {
     !weight.is_plain() || weight.split_complex().0.codes.format.storage().is_float()
 }
 
-pub async fn scan(task: Task<'_>, weight: &Weight, count: u64) -> Result<NonFiniteScan> {
+/// `skips_masked` leaves out negative numbers, minus infinity too.
+pub async fn scan(task: Task<'_>, weight: &Weight, count: u64, skips_masked: bool) -> Result<NonFiniteScan> {
     let (weight, numbers_per_element) = weight.split_complex();
-    let mut scan = NonFiniteScan { numbers_per_element, ..NonFiniteScan::default() };
+    let mut scan = NonFiniteScan { numbers_per_element, skips_masked, ..NonFiniteScan::default() };
     if let Some(nnz) = weight.codes.nnz().filter(|_| !weight.is_uniform()) {
         check_sparse_walk(count, max_sparse_walk_per_tensor(nnz))?;
     }
@@ -62,6 +64,7 @@ impl Sink for NonFiniteScan {
     fn fill(&mut self, position: u64, value: f64, count: u64) {
         let seen = match value.abs() {
             magnitude if magnitude < FLOAT16_OVERFLOW => return,
+            _ if self.skips_masked && value < 0.0 => return,
             magnitude if !magnitude.is_finite() => &mut self.non_finite,
             _ if self.numbers_per_element == 1 => &mut self.overflows,
             _ => return,

@@ -1,5 +1,7 @@
 //! Sums of products of float64 values, which neither overflow nor vanish.
 
+use crate::base::encoding::Encoded;
+
 /// 2^600 and its inverse.
 const UNIT: f64 = f64::from_bits((1023 + 600) << 52);
 const INVERSE: f64 = f64::from_bits((1023 - 600) << 52);
@@ -8,10 +10,10 @@ const TINY: f64 = 1e-120;
 const HUGE: f64 = 1e120;
 
 /// `value` times 2^600 to the power of `units`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Encoded)]
 pub struct ProductSum {
     value: f64,
-    units: i32,
+    units: i64,
 }
 
 impl ProductSum {
@@ -50,7 +52,7 @@ impl ProductSum {
         }
     }
 
-    fn in_units(self, units: i32) -> f64 {
+    fn in_units(self, units: i64) -> f64 {
         let factor = if units > self.units { INVERSE } else { UNIT };
         (0..units.abs_diff(self.units)).fold(self.value, |value, _| value * factor)
     }
@@ -65,8 +67,7 @@ impl ProductSum {
             return f64::INFINITY;
         }
         let bels_per_unit = 600.0 * std::f64::consts::LOG10_2;
-        10.0 * (self.value.log10() - noise.value.log10()
-            + f64::from(self.units - noise.units) * bels_per_unit)
+        10.0 * (self.value.log10() - noise.value.log10() + (self.units - noise.units) as f64 * bels_per_unit)
     }
 
     /// The root of the mean of `count` squares.

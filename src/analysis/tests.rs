@@ -125,7 +125,7 @@ fn each_index_of_an_axis_has_its_own_statistics() {
 fn the_scan_tells_nan_from_what_only_float16_cannot_hold() {
     let host = NativeHost::default();
     let weight = floats(&host, &[65519.0, -65520.0, f32::INFINITY, f32::NAN]);
-    let scan = block_on(&host, async |task| non_finite::scan(task, &weight, 4).await).unwrap();
+    let scan = block_on(&host, async |task| non_finite::scan(task, &weight, 4, false).await).unwrap();
     assert_eq!((scan.overflows.count, scan.overflows.first), (1, Some(1)));
     assert_eq!((scan.non_finite.count, scan.non_finite.first, scan.nans), (2, Some(2), 1));
 }

@@ -38,6 +38,8 @@ pub enum Code {
     TooLarge,
     /// The model's file cannot be read.
     Io,
+    /// onnxruntime refuses to load or to run the model.
+    Runtime,
     /// A fault of this crate.
     Internal,
 }

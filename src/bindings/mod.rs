@@ -1,4 +1,4 @@
-//! The boundary to JavaScript: three calls, which carry the requests of three tables. No rule lives here.
+//! The boundary to JavaScript: three calls, which carry the requests of four tables. No rule lives here.
 
 #[cfg(target_arch = "wasm32")]
 mod allocator;
@@ -10,6 +10,8 @@ mod protocol;
 mod reads;
 #[cfg(feature = "models")]
 mod requests;
+#[cfg(feature = "run")]
+mod run_requests;
 mod tensor_requests;
 #[cfg(test)]
 mod tests;
@@ -23,7 +25,8 @@ use crate::base::error::Result;
 use crate::base::task::Task;
 
 /// The number of the last table of requests that this build has.
-const LEVEL: u32 = cfg!(feature = "models") as u32 + cfg!(feature = "write") as u32;
+const LEVEL: u32 =
+    cfg!(feature = "models") as u32 + cfg!(feature = "write") as u32 + cfg!(feature = "run") as u32;
 
 /// A request starts with the number of its table.
 async fn serve(task: Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> Result<()> {
@@ -33,6 +36,8 @@ async fn serve(task: Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> Result<
         requests::TABLE => requests::serve(task, request, out).await,
         #[cfg(feature = "write")]
         write_requests::TABLE => write_requests::serve(task, request, out).await,
+        #[cfg(feature = "run")]
+        run_requests::TABLE => run_requests::serve(task, request, out).await,
         _ => unreachable!(),
     }
 }

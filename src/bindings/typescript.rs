@@ -1,4 +1,4 @@
-//! Keeps `generated.ts`, in `js/engine/` and `js/write/`, equal to what the Rust types say.
+//! Keeps `generated.ts`, in `js/engine/`, `js/write/` and `js/run/`, equal to what the Rust types say.
 
 use super::protocol::{Answer, Reply};
 use super::{requests, tensor_requests};
@@ -71,16 +71,12 @@ fn generated_typescript_is_current() {
     assert_current("engine", &generate(".", &dtypes, declarations, &tables));
 }
 
-#[cfg(feature = "write")]
+#[cfg(feature = "run")]
 #[test]
-fn generated_typescript_for_writing_is_current() {
-    assert_current(
-        "write",
-        &generate(
-            "../engine",
-            "",
-            Declarations::default(),
-            &[(super::write_requests::TABLE, super::write_requests::signatures)],
-        ),
-    );
+fn generated_typescript_of_the_larger_modules_is_current() {
+    use super::{run_requests, write_requests};
+
+    let text = |table, signatures| generate("../engine", "", Declarations::default(), &[(table, signatures)]);
+    assert_current("write", &text(write_requests::TABLE, write_requests::signatures as Signatures));
+    assert_current("run", &text(run_requests::TABLE, run_requests::signatures));
 }

@@ -22,6 +22,8 @@ pub enum FileFormat {
     Gguf,
     Npy,
     Npz,
+    /// The activations of a run.
+    Run,
 }
 
 #[derive(Default, Encoded)]

@@ -28,6 +28,8 @@ pub struct TensorInfo {
     pub(crate) scope: usize,
     /// An index into the header's nodes, and that node's input.
     pub(crate) consumers: Vec<(usize, usize)>,
+    /// The node that computes an activation.
+    pub producer: Option<Box<Producer>>,
     /// How many elements a sparse tensor lists.
     pub nnz: Option<i64>,
     /// The side file that holds it.
@@ -53,6 +55,20 @@ pub enum Role {
     /// Shapes, indices, masks, epsilons and the like.
     #[default]
     Constant,
+    /// What a node computed in a run.
+    Activation,
+}
+
+/// The node that computes an activation.
+#[derive(Clone, Debug, Encoded)]
+#[non_exhaustive]
+pub struct Producer {
+    /// Its name, which can be empty.
+    pub node: String,
+    /// Its operator.
+    pub op_type: String,
+    /// Whether a very negative number in the activation only stands for a position that is masked out.
+    pub(crate) passes_mask: bool,
 }
 
 /// Where a model declares a tensor.

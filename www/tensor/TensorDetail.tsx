@@ -32,7 +32,7 @@ function factsOf({
   const [consumer, others] = [consumers[0], consumers.length - 1];
   return [
     name !== label && name !== "" && `stored as ${name}`,
-    role !== "weight" && { scale: "scale", zeroPoint: "zero point", constant: "constant" }[role],
+    role !== "weight" && (role === "zeroPoint" ? "zero point" : role),
     dtype ?? "unknown dtype",
     (logicalShape.length === 1 ? "length " : "") + formatShape(logicalShape),
     shape.join() !== logicalShape.join() && `packed as ${formatShape(shape)}`,

@@ -1,0 +1,142 @@
+// The samples that --inputs or --text name, and the runtime to run them in.
+import fs from "node:fs";
+import path from "node:path";
+import { Option } from "@commander-js/extra-typings";
+import { openModel, type Model } from "onnx-tensors";
+import type { Runtime } from "onnx-tensors/run";
+import { feedsOfFile, sampleOfTest, TEST_FILE, type Samples } from "../report/samples";
+import { Refusal, refusalOf } from "./failure";
+import type { Input } from "./input";
+import { networkOptions } from "./network";
+import { findRuntime } from "./runtime";
+
+const SAMPLE_FILE = /^[^.].*\.(npz|npy|safetensors)$/i;
+const TEST_FOLDER = /^test_data_set_\d+$/;
+const MADE_UP_SEEDS = [0, 1, 2];
+const MAX_REDIRECTS = 20;
+const DOWNLOAD_MS = 120_000;
+
+export const inputsOption = () =>
+  new Option(
+    "--inputs <path>",
+    'run on an .npz or safetensors file, a folder of those or of test_data_set_N, or "random"',
+  ).conflicts("text");
+export const textOption = () => new Option("--text <file>", "run on each line of a text");
+export const tokenizerOption = () =>
+  new Option("--tokenizer <file>", "for --text (default: tokenizer.json beside the model, or one folder up)");
+
+export interface SampleFlags {
+  inputs?: string;
+  text?: string;
+  tokenizer?: string;
+  header?: string[];
+}
+
+export interface Trial extends Samples {
+  readonly runtime: Runtime;
+}
+
+/** Says which file an error is about. */
+async function reading<T>(file: string, read: () => T | Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    const { message, hint } = refusalOf(error);
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") throw new Refusal(`${file} does not exist.`);
+    throw new Refusal(message.includes(file) ? message : `${file}: ${message}`, hint, error);
+  }
+}
+
+/** 2 comes before 10. */
+const entriesOf = (folder: string, pattern: RegExp): string[] =>
+  fs
+    .readdirSync(folder)
+    .filter((name) => pattern.test(name))
+    .sort(new Intl.Collator("en", { numeric: true }).compare)
+    .map((name) => path.join(folder, name));
+
+async function testSamples(folders: readonly string[], model: Model): Promise<Samples> {
+  const tests = [];
+  for (const folder of folders) {
+    const files: { name: string; file: Model }[] = [];
+    for (const file of entriesOf(folder, TEST_FILE))
+      files.push({ name: path.basename(file), file: await reading(file, () => openModel(file)) });
+    tests.push(await reading(folder, () => sampleOfTest(files, model)));
+  }
+  const hasOutputs = tests.some(({ expected }) => Object.keys(expected).length > 0);
+  const expected = hasOutputs ? tests.map(({ expected }) => expected) : undefined;
+  return { feeds: tests.map(({ feeds }) => feeds), expected, isMadeUp: false };
+}
+
+async function storedSamples(given: string, model: Model): Promise<Samples> {
+  const isFolder = await reading(given, () => fs.statSync(given).isDirectory());
+  const tests = !isFolder ? [] : entriesOf(given, TEST_FILE).length > 0 ? [given] : entriesOf(given, TEST_FOLDER);
+  if (tests.length > 0) return testSamples(tests, model);
+  const feeds = [];
+  for (const file of isFolder ? entriesOf(given, SAMPLE_FILE) : [given])
+    feeds.push(await reading(file, async () => feedsOfFile(await openModel(path.resolve(file)), model)));
+  if (feeds.length === 0)
+    throw new Refusal(`${given} holds no samples.`, "They are .npz or .safetensors files, or test_data_set_N folders.");
+  return { feeds, isMadeUp: false };
+}
+
+/** Undefined if there is none. `fetch` would carry the headers to another origin, so this follows redirects itself. */
+async function download(url: URL, headerFlags: readonly string[]): Promise<Uint8Array | undefined> {
+  const { headers, fetch = globalThis.fetch } = await networkOptions(url, headerFlags);
+  for (let [next, hops] = [url, 0]; hops < MAX_REDIRECTS; hops++) {
+    const response = await fetch(next.href, {
+      headers: next.origin === url.origin ? headers : undefined,
+      redirect: "manual",
+      signal: AbortSignal.timeout(DOWNLOAD_MS),
+    });
+    const [bytes, location] = [new Uint8Array(await response.arrayBuffer()), response.headers.get("location")];
+    if (response.ok || !location) return response.ok ? bytes : undefined;
+    next = new URL(location, next);
+  }
+  return undefined;
+}
+
+async function tokenizerNear({ place }: Input, headerFlags: readonly string[]): Promise<Uint8Array | undefined> {
+  for (const name of ["tokenizer.json", "../tokenizer.json"]) {
+    const found = await reading(name, () => {
+      if (place instanceof URL) return download(new URL(name, place), headerFlags);
+      const file = path.join(path.dirname(place), name);
+      return fs.existsSync(file) ? fs.readFileSync(file) : undefined;
+    });
+    if (found) return found;
+  }
+  return undefined;
+}
+
+async function textSamples(text: string, flags: SampleFlags, inputs: readonly [Input, ...Input[]]): Promise<Samples> {
+  const read = (file: string): Promise<Uint8Array> => reading(file, () => fs.readFileSync(file));
+  const lines = await read(text);
+  let tokenizer = flags.tokenizer === undefined ? undefined : await read(flags.tokenizer);
+  for (const input of inputs) tokenizer ??= await tokenizerNear(input, flags.header ?? []);
+  if (!tokenizer)
+    throw new Refusal(
+      `There is no tokenizer.json beside ${inputs[0].name} or one folder up.`,
+      "Name it with --tokenizer.",
+    );
+  const { feedsOfText } = await import("../report/text-samples");
+  return { feeds: feedsOfText(lines, tokenizer, inputs[0].model), isMadeUp: false };
+}
+
+async function madeUpSamples(model: Model): Promise<Samples> {
+  const { makeFeeds } = await import("onnx-tensors/run");
+  return { feeds: await Promise.all(MADE_UP_SEEDS.map((seed) => makeFeeds(model, { seed }))), isMadeUp: true };
+}
+
+/** Undefined if the flags name no samples. They are made for the first input, and a tokenizer may lie near any. */
+export async function trialOf(flags: SampleFlags, ...models: [Input, ...Input[]]): Promise<Trial | undefined> {
+  const { inputs, text, tokenizer } = flags;
+  if (tokenizer !== undefined && text === undefined)
+    throw new Refusal("--tokenizer needs --text, to name the samples.");
+  if (inputs === undefined && text === undefined) return undefined;
+  const [{ model, name }] = models;
+  if (model.metadata.format !== "onnx")
+    throw new Refusal(`${name} has no graph, so it cannot be run on samples.`, "Only an ONNX model can.");
+  const runtime = findRuntime();
+  if (text !== undefined) return { runtime, ...(await textSamples(text, flags, models)) };
+  return { runtime, ...(await (inputs === "random" ? madeUpSamples(model) : storedSamples(inputs as string, model))) };
+}

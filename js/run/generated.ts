@@ -1,0 +1,178 @@
+// Made from the Rust types by `npm run generate`.
+import * as read from "../engine/read.js";
+import * as write from "../engine/write.js";
+import type { HostFile } from "../engine/files.js";
+type Reader = read.Reader;
+type Writer = write.Writer;
+
+export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];
+
+export interface ArrayPair { readonly reference: Numbers; readonly candidate: Numbers; readonly holdsMask: boolean; readonly classes: number | null; }
+export function readArrayPair(from: Reader): ArrayPair { return { reference: readNumbers(from), candidate: readNumbers(from), holdsMask: read.flag(from), classes: read.optional(from, read.unsigned), }; }
+export function writeArrayPair(to: Writer, value: ArrayPair): void { writeNumbers(to, value.reference); writeNumbers(to, value.candidate); write.flag(to, value.holdsMask); write.optional(to, value.classes, write.unsigned);  }
+
+export interface Blame { readonly losses: ReadonlyArray<number>; readonly culprit: number | null; }
+export function readBlame(from: Reader): Blame { return { losses: read.list(from, read.float), culprit: read.optional(from, read.unsigned), }; }
+export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, write.float); write.optional(to, value.culprit, write.unsigned);  }
+
+export interface Catalog { readonly entries: HostFile; readonly starts: HostFile; readonly count: number; }
+export function readCatalog(from: Reader): Catalog { return { entries: read.file(from), starts: read.file(from), count: read.unsigned(from), }; }
+export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.entries); write.file(to, value.starts); write.unsigned(to, value.count);  }
+
+const dTypeNames = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"] as const;
+export type DType = (typeof dTypeNames)[number];
+export function readDType(from: Reader): DType { return dTypeNames[read.unsigned(from)] as DType; }
+export function writeDType(to: Writer, value: DType): void { write.unsigned(to, dTypeNames.indexOf(value)); }
+
+export interface Dim { readonly size: number | null; readonly name: string | null; readonly denotation: string | null; }
+export function readDim(from: Reader): Dim { return { size: read.optional(from, read.float), name: read.optional(from, read.text), denotation: read.optional(from, read.text), }; }
+export function writeDim(to: Writer, value: Dim): void { write.optional(to, value.size, write.float); write.optional(to, value.name, write.text); write.optional(to, value.denotation, write.text);  }
+
+export interface Distance { readonly sums: Sums; readonly candidate: ProductSum; readonly mixed: ProductSum; readonly largestError: number; readonly mismatches: number; }
+export function readDistance(from: Reader): Distance { return { sums: readSums(from), candidate: readProductSum(from), mixed: readProductSum(from), largestError: read.float(from), mismatches: read.unsigned(from), }; }
+export function writeDistance(to: Writer, value: Distance): void { writeSums(to, value.sums); writeProductSum(to, value.candidate); writeProductSum(to, value.mixed); write.float(to, value.largestError); write.unsigned(to, value.mismatches);  }
+
+export interface Figures { readonly maxAbsError: number; readonly rmse: number; readonly sqnrDb: number; readonly cosine: number; readonly nonFiniteMismatches: number; }
+export function readFigures(from: Reader): Figures { return { maxAbsError: read.float(from), rmse: read.float(from), sqnrDb: read.float(from), cosine: read.float(from), nonFiniteMismatches: read.unsigned(from), }; }
+export function writeFigures(to: Writer, value: Figures): void { write.float(to, value.maxAbsError); write.float(to, value.rmse); write.float(to, value.sqnrDb); write.float(to, value.cosine); write.unsigned(to, value.nonFiniteMismatches);  }
+
+export interface File { readonly id: HostFile; readonly size: number; readonly isPage: boolean; }
+export function readFile(from: Reader): File { return { id: read.file(from), size: read.unsigned(from), isPage: read.flag(from), }; }
+export function writeFile(to: Writer, value: File): void { write.file(to, value.id); write.unsigned(to, value.size); write.flag(to, value.isPage);  }
+
+const fileFormatNames = ["onnx", "safetensors", "gguf", "npy", "npz", "run"] as const;
+export type FileFormat = (typeof fileFormatNames)[number];
+export function readFileFormat(from: Reader): FileFormat { return fileFormatNames[read.unsigned(from)] as FileFormat; }
+export function writeFileFormat(to: Writer, value: FileFormat): void { write.unsigned(to, fileFormatNames.indexOf(value)); }
+
+export interface Flow { readonly nodes: ReadonlyArray<FlowNode>; readonly values: ReadonlyArray<FlowValue>; readonly outputs: ReadonlyArray<number>; readonly inputs: ReadonlyArray<Input>; readonly precision: Precision; }
+export function readFlow(from: Reader): Flow { return { nodes: read.list(from, readFlowNode), values: read.list(from, readFlowValue), outputs: read.list(from, read.unsigned), inputs: read.list(from, readInput), precision: readPrecision(from), }; }
+export function writeFlow(to: Writer, value: Flow): void { write.list(to, value.nodes, writeFlowNode); write.list(to, value.values, writeFlowValue); write.list(to, value.outputs, write.unsigned); write.list(to, value.inputs, writeInput); writePrecision(to, value.precision);  }
+
+export interface FlowNode { readonly name: string; readonly opType: string; readonly inputs: ReadonlyArray<number | null>; readonly outputs: ReadonlyArray<number | null>; }
+export function readFlowNode(from: Reader): FlowNode { return { name: read.text(from), opType: read.text(from), inputs: read.list(from, (from) => read.optional(from, read.unsigned)), outputs: read.list(from, (from) => read.optional(from, read.unsigned)), }; }
+export function writeFlowNode(to: Writer, value: FlowNode): void { write.text(to, value.name); write.text(to, value.opType); write.list(to, value.inputs, (to, item) => write.optional(to, item, write.unsigned)); write.list(to, value.outputs, (to, item) => write.optional(to, item, write.unsigned));  }
+
+export interface FlowValue { readonly name: string; readonly node: number | null; readonly obstacle: string | null; readonly precision: Precision; readonly holdsMask: boolean; readonly isRandom: boolean; }
+export function readFlowValue(from: Reader): FlowValue { return { name: read.text(from), node: read.optional(from, read.unsigned), obstacle: read.optional(from, read.text), precision: readPrecision(from), holdsMask: read.flag(from), isRandom: read.flag(from), }; }
+export function writeFlowValue(to: Writer, value: FlowValue): void { write.text(to, value.name); write.optional(to, value.node, write.unsigned); write.optional(to, value.obstacle, write.text); writePrecision(to, value.precision); write.flag(to, value.holdsMask); write.flag(to, value.isRandom);  }
+
+export interface GivenFeed { readonly name: string; readonly shape: ReadonlyArray<number>; }
+export function readGivenFeed(from: Reader): GivenFeed { return { name: read.text(from), shape: read.list(from, read.unsigned), }; }
+export function writeGivenFeed(to: Writer, value: GivenFeed): void { write.text(to, value.name); write.list(to, value.shape, write.unsigned);  }
+
+export interface Header { readonly metadata: Metadata; readonly inputs: ReadonlyArray<Port>; readonly outputs: ReadonlyArray<Port>; readonly scopes: ReadonlyArray<Scope>; readonly nodes: ReadonlyArray<readonly [string, string]>; }
+export function readHeader(from: Reader): Header { return { metadata: readMetadata(from), inputs: read.list(from, readPort), outputs: read.list(from, readPort), scopes: read.list(from, readScope), nodes: read.list(from, (from) => read.pair(from, read.text, read.text)), }; }
+export function writeHeader(to: Writer, value: Header): void { writeMetadata(to, value.metadata); write.list(to, value.inputs, writePort); write.list(to, value.outputs, writePort); write.list(to, value.scopes, writeScope); write.list(to, value.nodes, (to, item) => write.pair(to, item, write.text, write.text));  }
+
+export interface Input { readonly name: string; readonly type: TensorType | null; readonly tableRows: number | null; readonly isPositive: boolean; }
+export function readInput(from: Reader): Input { return { name: read.text(from), type: read.optional(from, readTensorType), tableRows: read.optional(from, read.unsigned), isPositive: read.flag(from), }; }
+export function writeInput(to: Writer, value: Input): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.optional(to, value.tableRows, write.unsigned); write.flag(to, value.isPositive);  }
+
+export interface Listing { readonly value: number; readonly outcome: Outcome; }
+export function readListing(from: Reader): Listing { return { value: read.unsigned(from), outcome: readOutcome(from), }; }
+export function writeListing(to: Writer, value: Listing): void { write.unsigned(to, value.value); writeOutcome(to, value.outcome);  }
+
+export interface MadeFeed { readonly name: string; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; }
+export function readMadeFeed(from: Reader): MadeFeed { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
+export function writeMadeFeed(to: Writer, value: MadeFeed): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
+
+export interface Measured { readonly figures: Figures; readonly top1Agreement: number; readonly klDivergence: number; }
+export function readMeasured(from: Reader): Measured { return { figures: readFigures(from), top1Agreement: read.float(from), klDivergence: read.float(from), }; }
+export function writeMeasured(to: Writer, value: Measured): void { writeFigures(to, value.figures); write.float(to, value.top1Agreement); write.float(to, value.klDivergence);  }
+
+export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
+export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
+export function writeMetadata(to: Writer, value: Metadata): void { writeFileFormat(to, value.format); write.signed(to, value.irVersion); write.text(to, value.producer); write.text(to, value.producerVersion); write.list(to, value.opsets, writeOpset); write.list(to, value.properties, writeProperty); write.list(to, value.operators, writeOperatorCount);  }
+
+export interface NamedSize { readonly name: string; readonly size: number; }
+export function readNamedSize(from: Reader): NamedSize { return { name: read.text(from), size: read.unsigned(from), }; }
+export function writeNamedSize(to: Writer, value: NamedSize): void { write.text(to, value.name); write.unsigned(to, value.size);  }
+
+export interface Numbers { readonly dtype: DType; readonly data: HostFile; readonly count: number; }
+export function readNumbers(from: Reader): Numbers { return { dtype: readDType(from), data: read.file(from), count: read.unsigned(from), }; }
+export function writeNumbers(to: Writer, value: Numbers): void { writeDType(to, value.dtype); write.file(to, value.data); write.unsigned(to, value.count);  }
+
+export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly sqnrDb: number | null; readonly hasMismatches: boolean; }
+export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), sqnrDb: read.optional(from, read.float), hasMismatches: read.flag(from), }; }
+export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.sqnrDb, write.float); write.flag(to, value.hasMismatches);  }
+
+export interface Opened { readonly header: Header; readonly catalog: Catalog; readonly locations: ReadonlyArray<string>; }
+export function readOpened(from: Reader): Opened { return { header: readHeader(from), catalog: readCatalog(from), locations: read.list(from, read.text), }; }
+export function writeOpened(to: Writer, value: Opened): void { writeHeader(to, value.header); writeCatalog(to, value.catalog); write.list(to, value.locations, write.text);  }
+
+export interface OperatorCount { readonly domain: string; readonly opType: string; readonly count: number; }
+export function readOperatorCount(from: Reader): OperatorCount { return { domain: read.text(from), opType: read.text(from), count: read.unsigned(from), }; }
+export function writeOperatorCount(to: Writer, value: OperatorCount): void { write.text(to, value.domain); write.text(to, value.opType); write.unsigned(to, value.count);  }
+
+export interface Opset { readonly domain: string; readonly version: number; }
+export function readOpset(from: Reader): Opset { return { domain: read.text(from), version: read.signed(from), }; }
+export function writeOpset(to: Writer, value: Opset): void { write.text(to, value.domain); write.signed(to, value.version);  }
+
+export type Outcome = | { readonly kind: "tensor"; readonly dtype: DType; readonly shape: ReadonlyArray<number>; } | { readonly kind: "unavailable"; readonly reason: string; } ;
+export function readOutcome(from: Reader): Outcome { switch (read.unsigned(from)) { case 0: return { kind: "tensor", dtype: readDType(from), shape: read.list(from, read.unsigned), }; default: return { kind: "unavailable", reason: read.text(from), }; } }
+export function writeOutcome(to: Writer, value: Outcome): void { switch (value.kind) { case "tensor": write.unsigned(to, 0); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); break; case "unavailable": write.unsigned(to, 1); write.text(to, value.reason); break; } }
+
+export interface OutputPair { readonly reference: number; readonly candidate: number | null; }
+export function readOutputPair(from: Reader): OutputPair { return { reference: read.unsigned(from), candidate: read.optional(from, read.unsigned), }; }
+export function writeOutputPair(to: Writer, value: OutputPair): void { write.unsigned(to, value.reference); write.optional(to, value.candidate, write.unsigned);  }
+
+export interface PairedFlows { readonly outputs: ReadonlyArray<OutputPair>; readonly activations: ReadonlyArray<ValuePair>; readonly precision: Precision; }
+export function readPairedFlows(from: Reader): PairedFlows { return { outputs: read.list(from, readOutputPair), activations: read.list(from, readValuePair), precision: readPrecision(from), }; }
+export function writePairedFlows(to: Writer, value: PairedFlows): void { write.list(to, value.outputs, writeOutputPair); write.list(to, value.activations, writeValuePair); writePrecision(to, value.precision);  }
+
+export interface Port { readonly name: string; readonly type: TensorType | null; readonly hasInitializer: boolean; }
+export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }
+export function writePort(to: Writer, value: Port): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.flag(to, value.hasInitializer);  }
+
+const precisionNames = ["int4", "int8", "float16", "float32"] as const;
+export type Precision = (typeof precisionNames)[number];
+export function readPrecision(from: Reader): Precision { return precisionNames[read.unsigned(from)] as Precision; }
+export function writePrecision(to: Writer, value: Precision): void { write.unsigned(to, precisionNames.indexOf(value)); }
+
+export interface Probe { readonly shape: string; readonly empty: string; }
+export function readProbe(from: Reader): Probe { return { shape: read.text(from), empty: read.text(from), }; }
+export function writeProbe(to: Writer, value: Probe): void { write.text(to, value.shape); write.text(to, value.empty);  }
+
+export interface Probed { readonly appended: Uint8Array; readonly probes: ReadonlyArray<Probe>; }
+export function readProbed(from: Reader): Probed { return { appended: read.bytes(from), probes: read.list(from, readProbe), }; }
+export function writeProbed(to: Writer, value: Probed): void { write.bytes(to, value.appended); write.list(to, value.probes, writeProbe);  }
+
+export interface ProductSum { readonly value: number; readonly units: number; }
+export function readProductSum(from: Reader): ProductSum { return { value: read.float(from), units: read.signed(from), }; }
+export function writeProductSum(to: Writer, value: ProductSum): void { write.float(to, value.value); write.signed(to, value.units);  }
+
+export interface Property { readonly key: string; readonly value: string; }
+export function readProperty(from: Reader): Property { return { key: read.text(from), value: read.text(from), }; }
+export function writeProperty(to: Writer, value: Property): void { write.text(to, value.key); write.text(to, value.value);  }
+
+export interface Scope { readonly parent: number; readonly label: string; }
+export function readScope(from: Reader): Scope { return { parent: read.unsigned(from), label: read.text(from), }; }
+export function writeScope(to: Writer, value: Scope): void { write.unsigned(to, value.parent); write.text(to, value.label);  }
+
+export interface Sums { readonly reference: ProductSum; readonly error: ProductSum; readonly count: number; }
+export function readSums(from: Reader): Sums { return { reference: readProductSum(from), error: readProductSum(from), count: read.unsigned(from), }; }
+export function writeSums(to: Writer, value: Sums): void { writeProductSum(to, value.reference); writeProductSum(to, value.error); write.unsigned(to, value.count);  }
+
+export interface Tally { readonly distance: Distance; readonly rows: number; readonly agreeingRows: number; readonly divergence: number; }
+export function readTally(from: Reader): Tally { return { distance: readDistance(from), rows: read.unsigned(from), agreeingRows: read.unsigned(from), divergence: read.float(from), }; }
+export function writeTally(to: Writer, value: Tally): void { writeDistance(to, value.distance); write.unsigned(to, value.rows); write.unsigned(to, value.agreeingRows); write.float(to, value.divergence);  }
+
+export interface TensorType { readonly dtype: DType; readonly shape: ReadonlyArray<Dim> | null; }
+export function readTensorType(from: Reader): TensorType { return { dtype: readDType(from), shape: read.optional(from, (from) => read.list(from, readDim)), }; }
+export function writeTensorType(to: Writer, value: TensorType): void { writeDType(to, value.dtype); write.optional(to, value.shape, (to, item) => write.list(to, item, writeDim));  }
+
+export interface ValuePair { readonly reference: number; readonly candidate: number; }
+export function readValuePair(from: Reader): ValuePair { return { reference: read.unsigned(from), candidate: read.unsigned(from), }; }
+export function writeValuePair(to: Writer, value: ValuePair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate);  }
+
+export function scanFlow(model: File): Request<Flow> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 0); writeFile(to, model); }, (from) => readFlow(from)]; }
+export function makeFeeds(inputs: ReadonlyArray<Input>, given: ReadonlyArray<GivenFeed>, sizes: ReadonlyArray<NamedSize>, seed: number | null): Request<ReadonlyArray<MadeFeed>> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 1); write.list(to, inputs, writeInput); write.list(to, given, writeGivenFeed); write.list(to, sizes, writeNamedSize); write.optional(to, seed, write.unsigned); }, (from) => read.list(from, readMadeFeed)]; }
+export function probeValues(names: ReadonlyArray<string>): Request<Probed> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 2); write.list(to, names, write.text); }, (from) => readProbed(from)]; }
+export function exposeValues(names: ReadonlyArray<string>): Request<Uint8Array> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 3); write.list(to, names, write.text); }, (from) => read.bytes(from)]; }
+export function listRun(flow: Flow, listings: ReadonlyArray<Listing>): Request<Opened> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 4); writeFlow(to, flow); write.list(to, listings, writeListing); }, (from) => readOpened(from)]; }
+export function pairFlows(reference: Flow, candidate: Flow): Request<PairedFlows> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 5); writeFlow(to, reference); writeFlow(to, candidate); }, (from) => readPairedFlows(from)]; }
+export function hasNonFinite(numbers: Numbers, holdsMask: boolean): Request<boolean> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 6); writeNumbers(to, numbers); write.flag(to, holdsMask); }, (from) => read.flag(from)]; }
+export function addToTally(tally: Tally | null, pair: ArrayPair): Request<Tally> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 7); write.optional(to, tally, writeTally); writeArrayPair(to, pair); }, (from) => readTally(from)]; }
+export function finishTally(tally: Tally): Request<Measured> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 8); writeTally(to, tally); }, (from) => readMeasured(from)]; }
+export function blame(reference: Flow, candidate: Flow, observed: ReadonlyArray<Observed>): Request<Blame> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 9); writeFlow(to, reference); writeFlow(to, candidate); write.list(to, observed, writeObserved); }, (from) => readBlame(from)]; }

@@ -1,0 +1,38 @@
+// A model's main graph, as the core describes it for running.
+import { fail } from "../base/errors.js";
+import type { Task } from "../base/task.js";
+import { Level, ready } from "../engine/engine.js";
+import type { ModelHandle } from "../model/handle.js";
+import { Model } from "../model/model.js";
+import * as core from "./generated.js";
+
+/** @internal */
+export interface Graph {
+  readonly model: Model;
+  readonly handle: ModelHandle;
+  readonly flow: core.Flow;
+}
+
+const flows = new WeakMap<Model, core.Flow>();
+
+/** @internal */
+export async function graphOf(model: Model, argument: string, task: Task): Promise<Graph> {
+  const handle = Model.handleOf(model, argument);
+  if (model.metadata.format !== "onnx")
+    fail("UNSUPPORTED", `The ${argument} has the format ${model.metadata.format}. Only an ONNX model can be run.`);
+  handle.files.checkOpen();
+  await ready(Level.running);
+  const flow = flows.get(model) ?? (await handle.run(core.scanFlow(handle.record.file), task));
+  flows.set(model, flow);
+  return { model, handle, flow };
+}
+
+/** @internal */
+export const valueOf = (flow: core.Flow, id: number): core.FlowValue => flow.values[id] as core.FlowValue;
+
+/** @internal */
+export const namesOf = (flow: core.Flow, ids: readonly number[]): string[] => ids.map((id) => valueOf(flow, id).name);
+
+/** @internal Those of the graph's outputs that a runtime can give. */
+export const returnableOutputs = (flow: core.Flow): number[] =>
+  [...new Set(flow.outputs)].filter((id) => valueOf(flow, id).obstacle === null);

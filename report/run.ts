@@ -1,0 +1,68 @@
+// What running a model showed, in words.
+import type { Diagnostic, Model, TaskOptions } from "onnx-tensors";
+import type { ActivationDistance, OutputComparison, OutputDistance, RunComparison } from "onnx-tensors/run";
+import { digitsToTellApart, formatFigure, formatPercent, plural } from "./format";
+import { formatDb } from "./verdict";
+
+/** An output with less is ruined. docs/running.md has the figures of sound models. */
+export const LEAST_OUTPUT_SQNR = 5;
+/** Float32 graphs that compute the same in another order agree better than this. */
+export const EQUAL_OUTPUT_SQNR = 60;
+
+/** Such as `Pow node "/h.3/ln_1/Pow"`. A node without a name is known by its output. */
+export const nodeText = ({ node, opType, name }: Pick<ActivationDistance, "node" | "opType" | "name">): string =>
+  node ? `${opType} node "${node}"` : `the ${opType} node with output "${name}"`;
+
+/** Only for these do the agreement and the divergence mean something. */
+export const isLogits = ({ name }: OutputDistance): boolean => /logit/i.test(name);
+
+/** The lowest SQNR first. */
+export const worstFirst = ({ outputs }: OutputComparison): OutputDistance[] =>
+  [...outputs].sort((a, b) => a.sqnrDb - b.sqnrDb || 0);
+
+export const formatCosine = (cosine: number): string =>
+  formatFigure(cosine, cosine > 0.9999 ? Math.min(digitsToTellApart(cosine, 1) - 1, 9) : 4);
+
+/** Such as "logits: 17.2 dB, cosine 0.9905, top-1 agreement 91%, KL 0.087". */
+export function outputText(output: OutputDistance): string {
+  const { name, sqnrDb, cosine, nonFiniteMismatches, top1Agreement, klDivergence } = output;
+  if (nonFiniteMismatches > 0)
+    return `${name}: ${plural(nonFiniteMismatches, "value is", "values are")} NaN or infinite on one side only`;
+  if (sqnrDb === Infinity) return `${name}: identical`;
+  const more = `, top-1 agreement ${formatPercent(top1Agreement)}, KL ${formatFigure(klDivergence, 2)}`;
+  return `${name}: ${formatDb(sqnrDb)}, cosine ${formatCosine(cosine)}${isLogits(output) ? more : ""}`;
+}
+
+/** Of a comparison with activations. */
+export function culpritText({ culprit, activations }: RunComparison): string {
+  if (activations.length === 0) return "No node can be named: the two graphs have no activation in common.";
+  if (!culprit) return `No node stands out, of ${plural(activations.length, "activation")} that both models have.`;
+  const what =
+    culprit.nonFiniteMismatches > 0
+      ? "is the first to be NaN or infinite on one side only"
+      : `has ${formatDb(culprit.sqnrDb)}, which is ${formatDb(culprit.lossDb)} less than its inputs explain`;
+  return `The culprit is ${nodeText(culprit)}. Its output ${what}.`;
+}
+
+/** Where something first goes wrong in a run. */
+export interface Trouble {
+  readonly diagnostic: Diagnostic;
+  readonly text: string;
+}
+
+/** The first NaN or infinity and the first float16 overflow, in the order of execution. */
+export async function firstTroubles(run: Model, task?: TaskOptions): Promise<Trouble[]> {
+  const diagnostics = await run.validate({ ...task, values: true });
+  const firsts = ["NON_FINITE", "FLOAT16_OVERFLOW"].map((kind) => diagnostics.find(({ code }) => code === kind));
+  const troubles: Trouble[] = [];
+  for (const diagnostic of diagnostics.filter((found) => firsts.includes(found))) {
+    const { name, producer } = run.tensor(diagnostic.tensorId ?? diagnostic.tensor);
+    const place = producer ? nodeText({ ...producer, name }) : `"${name}", which no node computes`;
+    const text =
+      diagnostic.code === "NON_FINITE"
+        ? `NaN or infinity begins at ${place}.`
+        : `In float16, ${place} would be the first to overflow.`;
+    troubles.push({ diagnostic, text });
+  }
+  return troubles;
+}

@@ -1,0 +1,48 @@
+// Turns the files that people have into samples for a model.
+import type { Model, Tensor } from "onnx-tensors";
+import type { Feeds } from "onnx-tensors/run";
+import { plural } from "./format";
+
+/** What a model is run on. */
+export interface Samples {
+  readonly feeds: readonly Feeds[];
+  /** For each sample, where a test states them. */
+  readonly expected?: readonly Feeds[];
+  readonly isMadeUp: boolean;
+}
+
+/** Such as "3 samples". */
+export const samplesText = ({ feeds, isMadeUp }: Samples): string =>
+  plural(feeds.length, isMadeUp ? "made-up sample" : "sample");
+
+export const MADE_UP_NOTE = "The inputs are made up: they find faults, but say little about quality.";
+
+/** From an .npz or safetensors file, by input name. One array without a name is the model's first input. */
+export async function feedsOfFile(file: Model, model: Model): Promise<Feeds> {
+  const isNameless =
+    file.tensors.length === 1 && (file.metadata.format === "npy" || /^(arr_0)?$/.test(file.tensor(0).name));
+  const entries: [string, Tensor][] = [];
+  for (const info of file.tensors)
+    entries.push([isNameless ? (model.inputs[0]?.name ?? info.name) : info.name, await file.read(info)]);
+  return Object.fromEntries(entries);
+}
+
+/** The files of one of ONNX's `test_data_set_N` folders. */
+export const TEST_FILE = /^(input|output)_(\d+)\.pb$/;
+
+/** From such a folder. A tensor is taken by its own name where the model has that, and otherwise by its number. */
+export async function sampleOfTest(
+  files: readonly { readonly name: string; readonly file: Model }[],
+  model: Model,
+): Promise<{ feeds: Feeds; expected: Feeds }> {
+  const [inputs, outputs] = [new Map<string, Tensor>(), new Map<string, Tensor>()];
+  for (const { name, file } of files) {
+    const [, kind, number] = TEST_FILE.exec(name) ?? [];
+    const [ports, found] = kind === "input" ? [model.inputs, inputs] : [model.outputs, outputs];
+    const port = ports.find((port) => port.name === file.tensors[0]?.name) ?? ports[Number(number)];
+    if (!port) throw new Error(`${name} has no place: the model has ${plural(ports.length, kind ?? "port")}.`);
+    // A sequence or a map cannot be fed or compared, which running the model then reports.
+    if (port.type && file.tensors.length === 1) found.set(port.name, await file.read(0));
+  }
+  return { feeds: Object.fromEntries(inputs), expected: Object.fromEntries(outputs) };
+}

@@ -1,0 +1,73 @@
+// Turns lines of text into samples for a model. It is apart from samples.ts, so that the tokenizer can load late.
+import { Tokenizer } from "@huggingface/tokenizers";
+import { Tensor, type Model, type ValueInfo } from "onnx-tensors";
+import type { Feeds } from "onnx-tensors/run";
+
+/** Where the tokenizer states no limit. BERT has no more positions. */
+const MOST_TOKENS = 512;
+
+/** What we use of tokenizer.json ourselves, since the library neither cuts nor pads. */
+interface TokenizerFile {
+  readonly truncation?: { readonly max_length?: number } | null;
+  readonly padding?: { readonly pad_id?: number } | null;
+}
+
+/** UTF-8, or UTF-16 with its mark, as Windows saves text. */
+function decoded(bytes: Uint8Array, what: string): string {
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    // UTF-16 without its mark passes for UTF-8 with many zeros.
+    if (!text.includes("\0")) return text;
+  } catch {
+    // Refused below.
+  }
+  throw new Error(`${what} is not text in UTF-8. Save it in that encoding.`);
+}
+
+function openTokenizer(bytes: Uint8Array): { tokenizer: Tokenizer; file: TokenizerFile } {
+  try {
+    const file = JSON.parse(decoded(bytes, "It")) as TokenizerFile;
+    return { tokenizer: new Tokenizer(file, {}), file };
+  } catch (cause) {
+    throw new Error(`The tokenizer is not a tokenizer.json of Hugging Face: ${(cause as Error).message}`, { cause });
+  }
+}
+
+function idsInput({ inputs }: Model): ValueInfo {
+  const integers = inputs.filter(({ type }) => type?.dtype === "int64" || type?.dtype === "int32");
+  const input = integers.find(({ name }) => name === "input_ids") ?? integers[0];
+  if (!input) throw new Error("The model takes no text: it has no input of token ids.");
+  return input;
+}
+
+/** Cuts the text's own tokens, and keeps those that the tokenizer puts after them. */
+function tokensOf(tokenizer: Tokenizer, line: string, most: number): number[] {
+  const { ids } = tokenizer.encode(line);
+  if (ids.length <= most) return ids;
+  const special = tokenizer.encode("").ids;
+  const closing = special.filter((id, index) => id === ids.at(index - special.length));
+  return [...ids.slice(0, most - closing.length), ...closing];
+}
+
+/** One sample for each line that is not blank. For a model of fixed sizes, a line is padded and repeated. */
+export function feedsOfText(text: Uint8Array, tokenizerJson: Uint8Array, model: Model): Feeds[] {
+  const [input, { tokenizer, file }] = [idsInput(model), openTokenizer(tokenizerJson)];
+  const mask = model.inputs.find(({ name }) => name === "attention_mask");
+  const [batch = 1, length] = (input.type?.shape.dims ?? []).map(({ size }) => size ?? undefined);
+  const lines = decoded(text, "The file of samples").split(/\r\n?|\n/);
+  const samples = lines.flatMap((line): Feeds[] => {
+    const ids = line.trim() ? tokensOf(tokenizer, line, length ?? file.truncation?.max_length ?? MOST_TOKENS) : [];
+    if (ids.length === 0) return [];
+    const shape = [batch, length ?? ids.length] as const;
+    const tensorOf = ({ name, type }: ValueInfo, valueAt: (position: number) => number): [string, Tensor] => {
+      const values = Array.from({ length: shape[0] * shape[1] }, (_, index) => valueAt(index % shape[1]));
+      return [name, Tensor.from(values, shape, { dtype: type?.dtype })];
+    };
+    const entries = [tensorOf(input, (position) => ids[position] ?? file.padding?.pad_id ?? 0)];
+    if (mask && shape[1] > ids.length) entries.push(tensorOf(mask, (position) => Number(position < ids.length)));
+    return [Object.fromEntries(entries)];
+  });
+  if (samples.length === 0) throw new Error("The file of samples has no text.");
+  return samples;
+}

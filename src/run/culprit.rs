@@ -1,0 +1,165 @@
+//! Finds the node that turns good inputs into a bad output.
+//!
+//! A node's loss is how far its output's SQNR lies under what could be expected: that of its worst input, or what
+//! rounding leaves if the node rounds more coarsely than that. So the first int8 layer of a sound model, which goes
+//! from exact to 30 dB, loses nothing, and one that goes from 25 dB to 2 loses 23.
+
+use super::flow::{Flow, Precision, ValueId};
+use super::pairing::ValuePair;
+use crate::base::dtype::DType;
+use crate::base::encoding::Encoded;
+
+/// A smaller loss does not stand out. Sound nodes amplify noise too, as a softmax does.
+const LEAST_LOSS_DB: f64 = 12.0;
+/// A loss counts only if a later value is this much worse for it. A mean near zero is all noise, and harms nothing.
+const LEAST_HARM_DB: f64 = 3.0;
+/// Below this, more noise says nothing more.
+const ALL_NOISE_DB: f64 = -20.0;
+
+/// The least that one sound node leaves of exact inputs.
+fn rounding_db(precision: Precision) -> f64 {
+    match precision {
+        Precision::Float32 => 85.0,
+        Precision::Float16 => 50.0,
+        Precision::Int8 => 25.0,
+        Precision::Int4 => 15.0,
+    }
+}
+
+#[derive(Encoded)]
+pub struct Observed {
+    pub pair: ValuePair,
+    /// Of the two sides.
+    pub dtypes: Vec<DType>,
+    /// `None` where the two have other shapes.
+    pub sqnr_db: Option<f64>,
+    pub has_mismatches: bool,
+}
+
+#[derive(Encoded)]
+pub struct Blame {
+    /// In dB, for each that was observed. It is infinite where NaN or infinity begins.
+    pub losses: Vec<f64>,
+    pub culprit: Option<usize>,
+}
+
+impl Observed {
+    fn is_float(&self) -> bool {
+        self.dtypes.iter().all(|dtype| dtype.is_float())
+    }
+
+    /// A value that is finite on one side only leaves nothing to expect of what follows it.
+    fn db(&self) -> f64 {
+        self.sqnr_db.filter(|_| !self.has_mismatches).map_or(f64::NEG_INFINITY, |db| db.max(ALL_NOISE_DB))
+    }
+}
+
+/// What a value tells the nodes after it. One that was not observed passes on what it was told.
+#[derive(Clone, Copy)]
+struct Upstream {
+    /// The worst SQNR that was observed.
+    observed: f64,
+    /// The same, if the last nodes had lost nothing.
+    lossless: f64,
+    /// What the rounding since then leaves.
+    rounding: f64,
+}
+
+impl Upstream {
+    const EXACT: Self = Self { observed: f64::INFINITY, lossless: f64::INFINITY, rounding: f64::INFINITY };
+
+    fn worse(self, other: Self) -> Self {
+        Self {
+            observed: self.observed.min(other.observed),
+            lossless: self.lossless.min(other.lossless),
+            rounding: self.rounding.min(other.rounding),
+        }
+    }
+
+    fn expected(self) -> f64 {
+        self.observed.min(self.rounding)
+    }
+}
+
+/// One of the two graphs.
+struct Side<'a> {
+    flow: &'a Flow,
+    /// By value: an index into all that were observed.
+    observations: Vec<Option<usize>>,
+}
+
+impl<'a> Side<'a> {
+    fn new(flow: &'a Flow, observed: &[Observed], value_of: fn(ValuePair) -> ValueId) -> Self {
+        let mut observations = vec![None; flow.values.len()];
+        for (index, seen) in observed.iter().enumerate() {
+            let value = value_of(seen.pair);
+            // A literal is a weight of the node that takes it, and codes say nothing without their scales.
+            let is_literal = flow.producer(value).is_some_and(|node| node.op_type == "Constant");
+            let is_code = !seen.is_float() && flow.values[value].precision < Precision::Float16;
+            observations[value] = (!is_literal && !is_code).then_some(index);
+        }
+        Self { flow, observations }
+    }
+
+    /// Makes what reaches each observed value worse by what reaches it in this graph.
+    fn trace(&self, observed: &[Observed], reaching: &mut [Upstream]) {
+        let mut told = vec![Upstream::EXACT; self.flow.values.len()];
+        for (id, value) in self.flow.values.iter().enumerate() {
+            let own = Upstream { rounding: rounding_db(value.precision), ..Upstream::EXACT };
+            let inputs = self.flow.producer(id).into_iter().flat_map(|node| node.given_inputs());
+            told[id] = inputs.fold(own, |worst, input| worst.worse(told[input]));
+            let Some(index) = self.observations[id] else { continue };
+            let (seen, mut reached) = (&observed[index], told[id].worse(reaching[index]));
+            if seen.dtypes.contains(&DType::Float16) {
+                reached.rounding = reached.rounding.min(rounding_db(Precision::Float16));
+            }
+            reaching[index] = reached;
+            told[id] = Upstream {
+                observed: seen.db(),
+                lossless: seen.db().max(reached.expected()),
+                ..Upstream::EXACT
+            };
+        }
+    }
+
+    /// For each that was observed, whether its error harms the next values and lasts until an output.
+    fn matters(&self, observed: &[Observed], reaching: &[Upstream]) -> Vec<bool> {
+        let (mut harms, mut lasts) =
+            (vec![false; self.flow.values.len()], vec![false; self.flow.values.len()]);
+        self.flow.outputs.iter().for_each(|&output| (harms[output], lasts[output]) = (true, true));
+        let mut matters = vec![false; observed.len()];
+        for id in (0..self.flow.values.len()).rev() {
+            if let Some(index) = self.observations[id] {
+                let (db, Upstream { lossless, rounding, .. }) = (observed[index].db(), reaching[index]);
+                matters[index] = harms[id] && lasts[id];
+                harms[id] = db <= lossless.min(rounding) - LEAST_HARM_DB;
+                lasts[id] &= db < rounding_db(Precision::Float32);
+            }
+            for input in self.flow.producer(id).into_iter().flat_map(|node| node.given_inputs()) {
+                (harms[input], lasts[input]) = (harms[input] || harms[id], lasts[input] || lasts[id]);
+            }
+        }
+        matters
+    }
+}
+
+/// `observed` is in the order of execution.
+pub fn blame(reference: &Flow, candidate: &Flow, observed: &[Observed]) -> Blame {
+    let reference = Side::new(reference, observed, |pair| pair.reference);
+    let mut reaching = vec![Upstream::EXACT; observed.len()];
+    Side::new(candidate, observed, |pair| pair.candidate).trace(observed, &mut reaching);
+    reference.trace(observed, &mut reaching);
+    let matters = reference.matters(observed, &reaching);
+    let loss = |(index, seen): (usize, &Observed)| {
+        let upstream = reaching[index];
+        // The least noise can flip an ArgMax or a comparison.
+        let is_flipped = !seen.is_float() && upstream.observed < f64::INFINITY;
+        let is_judged = seen.sqnr_db.is_some() && reference.observations[seen.pair.reference].is_some();
+        // On a CPU, onnxruntime computes much of a float16 model in float32, where the infinity does not spread.
+        let counts = is_judged && !is_flipped && (matters[index] || seen.has_mismatches);
+        if counts && seen.db() < upstream.expected() { upstream.expected() - seen.db() } else { 0.0 }
+    };
+    let losses: Vec<f64> = observed.iter().enumerate().map(loss).collect();
+    let largest = losses.iter().copied().fold(LEAST_LOSS_DB, f64::max);
+    Blame { culprit: losses.iter().position(|&loss| loss == largest), losses }
+}
