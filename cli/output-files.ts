@@ -4,7 +4,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import { getSystemErrorMap } from "node:util";
-import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
 import { sidePlace, type Input } from "./input";
 
@@ -17,7 +16,7 @@ export interface OutputFile {
 }
 
 /** The same for every path that leads to one file, through links too. */
-function identity(file: string): string {
+export function identity(file: string): string {
   try {
     const { dev, ino } = fs.statSync(file, { bigint: true });
     return `${dev} ${ino}`;
@@ -27,10 +26,11 @@ function identity(file: string): string {
   }
 }
 
-function refuseInputs(files: readonly OutputFile[], input: Input): void {
-  const places = [input.place, ...Array.from(sideLocations(input.model), (location) => sidePlace(input, location))];
+export async function refuseInputs(files: readonly string[], input: Input): Promise<void> {
+  const sideFiles = await input.model.sideFiles();
+  const places = [input.place, ...sideFiles.map(({ location }) => sidePlace(input, location))];
   const taken = new Set(places.flatMap((place) => (place instanceof URL ? [] : [identity(place)])));
-  for (const { path: file } of files) {
+  for (const file of files) {
     if (taken.has(identity(file))) throw new Refusal(`${file} is a file of the model. Give -o another name.`);
     if (fs.existsSync(file) && !fs.statSync(file).isFile())
       throw new Refusal(`${file} exists, and is not a regular file.`);
@@ -44,9 +44,24 @@ function blame(file: string, error: unknown): never {
   throw reason ? new Refusal(`Cannot write ${file}: ${reason}.`) : error;
 }
 
+/** With the permissions of the first of `models` that exists, so that a private file stays private. */
+function create(file: string, models: readonly string[]): number {
+  const model = models.find((each) => fs.existsSync(each));
+  const mode = model === undefined ? undefined : fs.statSync(model).mode & 0o777;
+  const descriptor = fs.openSync(file, "wx", mode);
+  // The umask may have taken some away.
+  if (mode !== undefined) fs.fchmodSync(descriptor, mode);
+  return descriptor;
+}
+
 /** Writes each under a temporary name, and renames them when all are complete, the first one last. */
-export async function writeFiles(files: readonly OutputFile[], input: Input): Promise<void> {
-  refuseInputs(files, input);
+export async function writeFiles(
+  files: readonly OutputFile[],
+  input: Input,
+  { createsFolders = false } = {},
+): Promise<void> {
+  const paths = files.map((file) => file.path);
+  await refuseInputs(paths, input);
   const drafts = files.map((file) => ({
     ...file,
     temporary: path.join(path.dirname(file.path), `.${randomUUID()}.partial`),
@@ -61,7 +76,9 @@ export async function writeFiles(files: readonly OutputFile[], input: Input): Pr
   process.once("exit", discard);
   for (const { path: file, content, temporary } of drafts) {
     try {
-      await pipeline(content(), fs.createWriteStream(temporary, { fd: fs.openSync(temporary, "wx") }));
+      if (createsFolders) fs.mkdirSync(path.dirname(file), { recursive: true });
+      const fd = create(temporary, [file, ...paths]);
+      await pipeline(content(), fs.createWriteStream(temporary, { fd }));
     } catch (error) {
       blame(file, error);
     }

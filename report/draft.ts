@@ -27,6 +27,12 @@ export const skipLines = ({ skipped }: Draft): string[] =>
         `${plural(weights.length, "weight")} left (${formatBytes(bytesBefore(weights))}): ${reason}`,
     );
 
+/** transformers.js loads side files only if it is told how many there are. */
+export const sideFileLines = ({ files: [model, ...sideFiles] }: Draft): string[] =>
+  sideFiles[0]?.name === `${model?.name}_data`
+    ? [`transformers.js needs the option use_external_data_format: ${sideFiles.length}.`]
+    : [];
+
 /** The least size, if the rewrite failed because `maxBytes` is below it. Any other error is thrown again. */
 export function leastBytesOf(error: unknown, maxBytes?: number): number {
   if (error instanceof TensorError && error.code === "TOO_LARGE" && error.expected && error.found === maxBytes)

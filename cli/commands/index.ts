@@ -2,8 +2,10 @@ import path from "node:path";
 import { Readable } from "node:stream";
 import { formatBytes } from "../../report/format";
 import { subcommand } from "../arguments";
+import { Refusal } from "../failure";
 import { fileNameOf, openInput, type Place } from "../input";
-import { writeFiles } from "../output-files";
+import { outputPath, refuseLosses } from "../model-output";
+import { identity, refuseInputs, writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { print } from "../terminal";
 
@@ -23,14 +25,19 @@ export const index = subcommand(
   "onnx/model.onnx -o index.onnx",
 )
   .argument("<model>", "a path or a URL")
-  .option("-o, --output <file>", "by default NAME.index.onnx, beside the model")
+  .option("-o, --output <file>", "a file or a folder; by default NAME.index.onnx, beside the model")
   .option("--location <path>", "where the model will be published, as seen from the index")
   .action(async (given, flags) => {
     const [{ writeIndex }, input] = [await import("onnx-tensors/write"), await openInput(given, flags)];
     const model = pathOf(input.place);
-    const output = flags.output ?? `${path.relative("", model).replace(/\.onnx$/i, "")}.index.onnx`;
+    const beside = `${path.relative("", model).replace(/\.onnx$/i, "")}.index.onnx`;
+    const output = flags.output === undefined ? beside : outputPath(flags.output, path.basename(beside));
     const location = flags.location ?? locationFrom(output, model);
     const bytes = await withProgress("Indexing", (task) => writeIndex(input.model, location, task));
-    await writeFiles([{ path: output, content: () => Readable.from([bytes]) }], input);
+    await refuseInputs([output], input);
+    if (identity(path.join(path.dirname(output), location)) === identity(output))
+      throw new Refusal(`${output} is the file that the index would point into.`, "Give -o another name.");
+    await refuseLosses(output, []);
+    await writeFiles([{ path: output, content: () => Readable.from([bytes]) }], input, { createsFolders: true });
     await print(`Wrote ${output} (${formatBytes(bytes.length)}). It reads its weights from ${location} beside it.`);
   });

@@ -7,7 +7,9 @@ use onnx_tensors::internals::base::host::File;
 use onnx_tensors::internals::base::task::Task;
 use onnx_tensors::internals::formats::open;
 use onnx_tensors::internals::load::OpenModel;
-use onnx_tensors::internals::write::{Chunk, Options, SideFile, WeightFormat, index, rewrite};
+use onnx_tensors::internals::write::{
+    Chunk, ExternalData, Goal, Options, Wanted, WeightFormat, index, rewrite,
+};
 use onnx_tensors_fuzz::{choices, host::StrictHost, mutate::mutate};
 
 async fn bytes_of(task: Task<'_>, model: File, chunks: &[Chunk]) -> Result<Vec<u8>> {
@@ -33,22 +35,25 @@ fuzz_target!(|bytes: &[u8]| {
             (OpenModel { file, catalog: open(task, file).await?.catalog }, choices(bytes));
         let max_bytes = (random.u8(..4) == 0).then(|| random.u64(..=file.size));
         let formats = [WeightFormat::Float16, WeightFormat::Int8, WeightFormat::Int4];
-        let weights =
-            (0..model.catalog.count).map(|id| (id, random.choice(formats).filter(|_| max_bytes.is_none())));
+        let weights = (0..model.catalog.count).map(|id| {
+            let format = formats[random.usize(..formats.len())];
+            let goals = [Goal::Exactly(format), max_bytes.map_or(Goal::Preferably(format), |_| Goal::Budget)];
+            Wanted { id, goal: goals[random.usize(..goals.len())] }
+        });
         let options = Options {
             weights: weights.collect(),
             max_bytes,
             replacements: Vec::new(),
-            side_file: if random.bool() { SideFile::Never } else { SideFile::At("data".into()) },
+            external_data: if random.bool() { ExternalData::Never } else { ExternalData::At("data".into()) },
             name: "model.onnx".into(),
         };
         let mut files = Vec::new();
-        for (_, chunks) in rewrite(task, model, &options).await?.files {
-            files.push(bytes_of(task, file, &chunks).await?);
+        for written in rewrite(task, model, &options).await?.files {
+            files.push(bytes_of(task, file, &written.chunks).await?);
         }
         assert!(files.iter().map(|file| file.len() as u64).sum::<u64>() <= max_bytes.unwrap_or(u64::MAX));
         assert!(broken_tensors(&files[0]) <= broken_tensors(bytes));
-        let index = bytes_of(task, file, &index(task, file, "model.onnx").await?).await?;
+        let index = bytes_of(task, file, &index(task, model, "model.onnx").await?).await?;
         assert!(broken_tensors(&index) <= broken_tensors(bytes));
         Ok(())
     });

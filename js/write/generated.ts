@@ -32,9 +32,17 @@ export type Data = | { readonly kind: "range"; readonly value: FileRange; } | { 
 export function readData(from: Reader): Data { switch (read.unsigned(from)) { case 0: return { kind: "range", value: readFileRange(from), }; default: return { kind: "fields", value: read.bytes(from), }; } }
 export function writeData(to: Writer, value: Data): void { switch (value.kind) { case "range": write.unsigned(to, 0); writeFileRange(to, value.value); break; case "fields": write.unsigned(to, 1); write.bytes(to, value.value); break; } }
 
-export interface Draft { readonly files: ReadonlyArray<readonly [string, ReadonlyArray<Chunk>]>; readonly changed: ReadonlyArray<Changed>; readonly skipped: ReadonlyArray<readonly [number, string]>; }
-export function readDraft(from: Reader): Draft { return { files: read.list(from, (from) => read.pair(from, read.text, (from) => read.list(from, readChunk))), changed: read.list(from, readChanged), skipped: read.list(from, (from) => read.pair(from, read.unsigned, read.text)), }; }
-export function writeDraft(to: Writer, value: Draft): void { write.list(to, value.files, (to, item) => write.pair(to, item, write.text, (to, item) => write.list(to, item, writeChunk))); write.list(to, value.changed, writeChanged); write.list(to, value.skipped, (to, item) => write.pair(to, item, write.unsigned, write.text));  }
+export interface Draft { readonly files: ReadonlyArray<DraftFile>; readonly changed: ReadonlyArray<Changed>; readonly skipped: ReadonlyArray<Skipped>; }
+export function readDraft(from: Reader): Draft { return { files: read.list(from, readDraftFile), changed: read.list(from, readChanged), skipped: read.list(from, readSkipped), }; }
+export function writeDraft(to: Writer, value: Draft): void { write.list(to, value.files, writeDraftFile); write.list(to, value.changed, writeChanged); write.list(to, value.skipped, writeSkipped);  }
+
+export interface DraftFile { readonly name: string; readonly chunks: ReadonlyArray<Chunk>; }
+export function readDraftFile(from: Reader): DraftFile { return { name: read.text(from), chunks: read.list(from, readChunk), }; }
+export function writeDraftFile(to: Writer, value: DraftFile): void { write.text(to, value.name); write.list(to, value.chunks, writeChunk);  }
+
+export type ExternalData = | { readonly kind: "automatic"; } | { readonly kind: "never"; } | { readonly kind: "at"; readonly value: string; } ;
+export function readExternalData(from: Reader): ExternalData { switch (read.unsigned(from)) { case 0: return { kind: "automatic", }; case 1: return { kind: "never", }; default: return { kind: "at", value: read.text(from), }; } }
+export function writeExternalData(to: Writer, value: ExternalData): void { switch (value.kind) { case "automatic": write.unsigned(to, 0); break; case "never": write.unsigned(to, 1); break; case "at": write.unsigned(to, 2); write.text(to, value.value); break; } }
 
 export interface File { readonly id: HostFile; readonly size: number; readonly isPage: boolean; }
 export function readFile(from: Reader): File { return { id: read.file(from), size: read.unsigned(from), isPage: read.flag(from), }; }
@@ -44,17 +52,21 @@ export interface FileRange { readonly file: HostFile; readonly start: number; re
 export function readFileRange(from: Reader): FileRange { return { file: read.file(from), start: read.unsigned(from), end: read.unsigned(from), }; }
 export function writeFileRange(to: Writer, value: FileRange): void { write.file(to, value.file); write.unsigned(to, value.start); write.unsigned(to, value.end);  }
 
-export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly isPadded: boolean; readonly dtype: DType; }
-export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), isPadded: read.flag(from), dtype: readDType(from), }; }
-export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); write.flag(to, value.isPadded); writeDType(to, value.dtype);  }
+export type Goal = | { readonly kind: "exactly"; readonly value: WeightFormat; } | { readonly kind: "preferably"; readonly value: WeightFormat; } | { readonly kind: "budget"; } ;
+export function readGoal(from: Reader): Goal { switch (read.unsigned(from)) { case 0: return { kind: "exactly", value: readWeightFormat(from), }; case 1: return { kind: "preferably", value: readWeightFormat(from), }; default: return { kind: "budget", }; } }
+export function writeGoal(to: Writer, value: Goal): void { switch (value.kind) { case "exactly": write.unsigned(to, 0); writeWeightFormat(to, value.value); break; case "preferably": write.unsigned(to, 1); writeWeightFormat(to, value.value); break; case "budget": write.unsigned(to, 2); break; } }
+
+export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly dtype: DType; }
+export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), }; }
+export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); writeDType(to, value.dtype);  }
 
 export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
 export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
 export function writeOpenModel(to: Writer, value: OpenModel): void { writeFile(to, value.file); writeCatalog(to, value.catalog);  }
 
-export interface Options { readonly weights: ReadonlyArray<readonly [number, WeightFormat | null]>; readonly maxBytes: number | null; readonly replacements: ReadonlyArray<Replacement>; readonly sideFile: SideFile; readonly name: string; }
-export function readOptions(from: Reader): Options { return { weights: read.list(from, (from) => read.pair(from, read.unsigned, (from) => read.optional(from, readWeightFormat))), maxBytes: read.optional(from, read.unsigned), replacements: read.list(from, readReplacement), sideFile: readSideFile(from), name: read.text(from), }; }
-export function writeOptions(to: Writer, value: Options): void { write.list(to, value.weights, (to, item) => write.pair(to, item, write.unsigned, (to, item) => write.optional(to, item, writeWeightFormat))); write.optional(to, value.maxBytes, write.unsigned); write.list(to, value.replacements, writeReplacement); writeSideFile(to, value.sideFile); write.text(to, value.name);  }
+export interface Options { readonly weights: ReadonlyArray<Wanted>; readonly maxBytes: number | null; readonly replacements: ReadonlyArray<Replacement>; readonly externalData: ExternalData; readonly name: string; }
+export function readOptions(from: Reader): Options { return { weights: read.list(from, readWanted), maxBytes: read.optional(from, read.unsigned), replacements: read.list(from, readReplacement), externalData: readExternalData(from), name: read.text(from), }; }
+export function writeOptions(to: Writer, value: Options): void { write.list(to, value.weights, writeWanted); write.optional(to, value.maxBytes, write.unsigned); write.list(to, value.replacements, writeReplacement); writeExternalData(to, value.externalData); write.text(to, value.name);  }
 
 export type Piece = | { readonly kind: "bytes"; readonly value: Uint8Array; } | { readonly kind: "zeros"; readonly value: number; } | { readonly kind: "made"; readonly data: Data; readonly recipe: Recipe; readonly first: number; readonly count: number; } ;
 export function readPiece(from: Reader): Piece { switch (read.unsigned(from)) { case 0: return { kind: "bytes", value: read.bytes(from), }; case 1: return { kind: "zeros", value: read.unsigned(from), }; default: return { kind: "made", data: readData(from), recipe: readRecipe(from), first: read.unsigned(from), count: read.unsigned(from), }; } }
@@ -68,9 +80,13 @@ export interface Replacement { readonly id: number; readonly dtype: DType; reado
 export function readReplacement(from: Reader): Replacement { return { id: read.unsigned(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: readFileRange(from), }; }
 export function writeReplacement(to: Writer, value: Replacement): void { write.unsigned(to, value.id); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); writeFileRange(to, value.data);  }
 
-export type SideFile = | { readonly kind: "automatic"; } | { readonly kind: "never"; } | { readonly kind: "at"; readonly value: string; } ;
-export function readSideFile(from: Reader): SideFile { switch (read.unsigned(from)) { case 0: return { kind: "automatic", }; case 1: return { kind: "never", }; default: return { kind: "at", value: read.text(from), }; } }
-export function writeSideFile(to: Writer, value: SideFile): void { switch (value.kind) { case "automatic": write.unsigned(to, 0); break; case "never": write.unsigned(to, 1); break; case "at": write.unsigned(to, 2); write.text(to, value.value); break; } }
+export interface Skipped { readonly id: number; readonly reason: string; }
+export function readSkipped(from: Reader): Skipped { return { id: read.unsigned(from), reason: read.text(from), }; }
+export function writeSkipped(to: Writer, value: Skipped): void { write.unsigned(to, value.id); write.text(to, value.reason);  }
+
+export interface Wanted { readonly id: number; readonly goal: Goal; }
+export function readWanted(from: Reader): Wanted { return { id: read.unsigned(from), goal: readGoal(from), }; }
+export function writeWanted(to: Writer, value: Wanted): void { write.unsigned(to, value.id); writeGoal(to, value.goal);  }
 
 const weightFormatNames = ["float16", "int8", "int4"] as const;
 export type WeightFormat = (typeof weightFormatNames)[number];

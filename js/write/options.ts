@@ -1,21 +1,36 @@
 // Checks what a caller asks of `rewrite`, and puts it as the core takes it.
+import { integer, knownOptions, oneOf, optional, optionsOf, refuse, TASK_OPTIONS } from "../base/arguments.js";
+import { fail } from "../base/errors.js";
+import type { TensorInfo } from "../model/info.js";
 import type { Model } from "../model/model.js";
+import { protoPieces } from "../tensor/encode.js";
+import { Tensor } from "../tensor/tensor.js";
 import type * as core from "./generated.js";
-import { fail, integer, oneOf, optional, optionsOf, protoPieces, refuse, Tensor } from "./shared.js";
 import type { RewriteOptions, WeightFormat } from "./types.js";
 
 const FORMATS: readonly WeightFormat[] = ["float16", "int8", "int4"];
+const OPTIONS = [...TASK_OPTIONS, "weights", "maxBytes", "set", "keep", "replace", "externalData", "name"] as const;
 
-function weightsOf(model: Model, { weights, maxBytes, keep }: RewriteOptions): core.Options["weights"] {
+function exactly(option: string, format: WeightFormat | undefined): core.Goal | undefined {
+  return format === undefined
+    ? undefined
+    : { kind: "exactly", value: oneOf(`The result of ${option}`, format, FORMATS) };
+}
+
+function weightsOf(model: Model, { weights, maxBytes, set, keep }: RewriteOptions): core.Wanted[] {
   optional("keep", keep, "function");
-  if (weights === undefined && maxBytes === undefined) return [];
+  optional("set", set, "function");
   if (weights !== undefined && maxBytes !== undefined) fail("INVALID_ARGUMENT", "Give weights or maxBytes, not both.");
   if (weights !== undefined && typeof weights !== "function") oneOf("weights", weights, FORMATS);
-  return model.tensors.flatMap((info): core.Options["weights"] => {
+  function goalOf(info: TensorInfo): core.Goal | undefined {
+    if (typeof weights === "function") return exactly("weights", weights(info));
+    if (weights !== undefined) return { kind: "preferably", value: weights };
+    return maxBytes === undefined ? undefined : { kind: "budget" };
+  }
+  return model.tensors.flatMap((info) => {
     if (info.role !== "weight" || keep?.(info)) return [];
-    if (typeof weights !== "function") return [[info.id, weights ?? null]];
-    const format = weights(info);
-    return format === undefined ? [] : [[info.id, oneOf("The result of weights", format, FORMATS)]];
+    const goal = exactly("set", set?.(info)) ?? goalOf(info);
+    return goal ? [{ id: info.id, goal }] : [];
   });
 }
 
@@ -29,7 +44,7 @@ function replacementsOf(model: Model, replace: RewriteOptions["replace"]): core.
   });
 }
 
-function sideFileOf(location: RewriteOptions["externalData"]): core.SideFile {
+function externalDataOf(location: RewriteOptions["externalData"]): core.ExternalData {
   if (location === undefined) return { kind: "automatic" };
   if (location === false) return { kind: "never" };
   return typeof location === "string"
@@ -37,11 +52,12 @@ function sideFileOf(location: RewriteOptions["externalData"]): core.SideFile {
     : refuse("externalData", "a string or false", location);
 }
 
-export function recordOf(model: Model, options: RewriteOptions): core.Options {
+export function recordOf(model: Model, given: RewriteOptions | undefined): core.Options {
+  const options = knownOptions(given, OPTIONS);
   return {
     maxBytes: options.maxBytes === undefined ? null : integer("maxBytes", options.maxBytes, 0),
     replacements: replacementsOf(model, options.replace),
-    sideFile: sideFileOf(options.externalData),
+    externalData: externalDataOf(options.externalData),
     name: optional("name", options.name, "string") ?? "model.onnx",
     weights: weightsOf(model, options),
   };

@@ -1,5 +1,5 @@
 // The core decides a file as a list of chunks, and makes each when a stream asks for it.
-import { optionsOf, refuse } from "../base/arguments.js";
+import { knownOptions, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { allocateBytes, concat } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import { taskStream } from "../base/streams.js";
@@ -44,17 +44,17 @@ async function* produce(model: ModelHandle, chunks: readonly core.Chunk[], whole
 export async function rewrite(model: Model, options?: RewriteOptions): Promise<Draft> {
   const handle = handleOf(model);
   const task = Task.start(options, handle.byteLength);
-  const request = core.rewrite(handle.record, recordOf(model, optionsOf(options)));
+  const request = core.rewrite(handle.record, recordOf(model, options));
   const { files, changed, skipped } = await serve(request, handle, task);
   return {
-    files: files.map(([name, chunks]) => {
+    files: files.map(({ name, chunks }) => {
       const byteLength = chunks.reduce((sum, chunk) => sum + chunk.byteLength, 0);
       const stream = (options?: TaskOptions): ReadableStream<Uint8Array<ArrayBuffer>> =>
-        taskStream(optionsOf(options), byteLength, (task) => produce(handle, chunks, task));
+        taskStream(knownOptions(options, TASK_OPTIONS), byteLength, (task) => produce(handle, chunks, task));
       return { name, byteLength, stream };
     }),
     changed: changed.map(({ id, format, byteLength }) => ({ tensor: model.tensor(id), format, byteLength })),
-    skipped: skipped.map(([id, reason]) => ({ tensor: model.tensor(id), reason })),
+    skipped: skipped.map(({ id, reason }) => ({ tensor: model.tensor(id), reason })),
   };
 }
 
@@ -69,7 +69,7 @@ export async function writeIndex(
 ): Promise<Uint8Array<ArrayBuffer>> {
   const handle = handleOf(model);
   if (typeof location !== "string") refuse("location", "a string", location);
-  const [task, bytes] = [Task.start(options, handle.record.file.size), [] as Uint8Array[]];
+  const [task, bytes] = [Task.start(knownOptions(options, TASK_OPTIONS), handle.record.file.size), [] as Uint8Array[]];
   const chunks = await serve(core.index(handle.record, location), handle, task.part(0, 0.5));
   for await (const chunk of produce(handle, chunks, task.part(0.5, 1))) bytes.push(chunk);
   return concat(bytes);

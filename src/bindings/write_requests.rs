@@ -9,6 +9,6 @@ pub const TABLE: u32 = 2;
 
 requests! { task, _host;
     rewrite(model: OpenModel, options: Options) -> Draft = write::rewrite(task, model, &options).await?;
-    index(model: OpenModel, location: String) -> Vec<Chunk> = write::index(task, model.file, &location).await?;
+    index(model: OpenModel, location: String) -> Vec<Chunk> = write::index(task, model, &location).await?;
     produce(model: File, chunk: Chunk, out: FileId) -> () = chunk.produce(task, model, out).await?;
 }

@@ -29,8 +29,6 @@ pub struct Matrix {
     pub length: u64,
     /// Whether those rows are the columns of the stored weight, as a MatMul's are.
     pub is_transposed: bool,
-    /// Whether the last block of a row keeps its padding, as MatMulNBits wants it.
-    pub is_padded: bool,
     /// Of the scales: float32 or float16.
     pub dtype: DType,
 }
@@ -41,7 +39,7 @@ impl Matrix {
     }
 
     pub fn code_bytes_per_line(self) -> u64 {
-        if self.is_padded { self.blocks_per_line() * BLOCK_LENGTH / 2 } else { self.length / 2 }
+        self.blocks_per_line() * BLOCK_LENGTH / 2
     }
 
     pub fn scale_bytes_per_line(self) -> u64 {
@@ -113,7 +111,6 @@ impl<'a> Rounding<'a> {
 
     /// Writes staged blocks that follow each other in the result, from its block `first` on.
     fn write(&mut self, staged: Range<usize>, first: u64) -> Result<()> {
-        let (per_line, line_bytes) = (self.matrix.blocks_per_line(), self.matrix.code_bytes_per_line());
         if let Some(to) = self.scales_to {
             let (to, scales) = (to.plus(self.matrix.dtype.byte_length(first)), &self.scales[staged.clone()]);
             if self.matrix.dtype == DType::Float32 {
@@ -125,21 +122,7 @@ impl<'a> Rounding<'a> {
             }
         }
         let Some(to) = self.codes_to else { return Ok(()) };
-        let offset_of = |block: u64| block / per_line * line_bytes + block % per_line * 16;
-        let (mut block, last) = (first, first + staged.len() as u64);
-        while block < last {
-            // One write takes the blocks up to the next padding that is left out.
-            let end = if line_bytes == 16 * per_line {
-                last
-            } else {
-                last.min((block + 1).next_multiple_of(per_line))
-            };
-            let codes: &[u8] = cast_slice(&self.codes[staged.start + (block - first) as usize..]);
-            self.host
-                .write(to.plus(offset_of(block)), &codes[..(offset_of(end) - offset_of(block)) as usize])?;
-            block = end;
-        }
-        Ok(())
+        self.host.write(to.plus(first * BLOCK_LENGTH / 2), cast_slice(&self.codes[staged]))
     }
 
     /// A band of 32 stored rows holds one block of every line, and is a tile as it stands.

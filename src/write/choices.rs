@@ -1,101 +1,124 @@
 //! Which formats a weight can have, by the graph and by its values, and what each saves and loses.
 
 use super::blocks::Rounding;
+use super::candidate::{Candidate, Goal, Packing, WeightFormat};
 use super::consumers::Reason;
+use super::layers::LayerKind;
 use super::layout::Layout;
-use super::source::Source;
-use super::values::{Channels, Floats};
-use super::weight::{Form, Weight, WeightFormat};
+use super::original::Original;
+use super::patterns;
+use super::special_values::special_values;
+use super::values::{Channels, Floats, SMALLEST_NORMAL_FLOAT16};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::host::FileId;
 use crate::base::task::Task;
-use crate::catalog::entry::{Entry, Place};
+use crate::catalog::entry::Entry;
 use crate::formats::onnx::graph::TensorId;
-use crate::formats::onnx::proto::ModelProto;
 use crate::kernels::quantize::SMALLEST;
 
 /// Less is not worth further nodes.
-const LEAST_SAVING: i64 = 128;
+const LEAST_SAVING: u64 = 128;
+const TOO_SMALL: &str = "It is too small to gain.";
 /// Before it, Mul does not broadcast, and onnxruntime loads no model.
 const OLDEST_OPSET: i64 = 7;
 /// Of float16, for values that are spread over a few binades: 73.7 dB.
 const FLOAT16_NOISE: f64 = 4.3e-8;
 
 pub struct Choice {
-    pub form: Form,
+    pub packing: Packing,
     /// In bytes, to within a few.
     pub saving: u64,
-    /// The sum of squared errors, if it was asked for.
+    /// The sum of squared errors, if the goal is a budget.
     pub error: f64,
     /// Of int8, until the host has them.
     pub scales: Vec<f32>,
 }
 
+/// A weight, and the formats that it can have. Unless its goal is a budget, that is one.
+pub struct Assessed<'a> {
+    pub candidate: Candidate<'a>,
+    pub choices: Vec<Choice>,
+    /// The sum of its squares, if the goal is a budget.
+    pub energy: f64,
+}
+
 /// Why a tensor can have no other format at all, going by the metadata.
-pub fn obstacle(model: &ModelProto, source: &Source, id: TensorId, entry: &Entry) -> Option<&'static str> {
-    let (info, Some((message, name))) = (&entry.info, source.definition(id)) else {
-        return Some("It is an attribute of an operator, which cannot take another type.");
+pub fn obstacle(original: &Original, id: TensorId, entry: &Entry) -> Option<Reason> {
+    let (info, Some((message, name))) = (&entry.info, original.definition(id)) else {
+        return Some("It is an attribute of an operator, which cannot take another type.".into());
     };
-    let standard = model.opset_import.iter().filter(|opset| matches!(opset.domain(), b"" | b"ai.onnx"));
+    let listed = &original.graph.tensors[id];
     let is_float =
         matches!(info.dtype, Some(DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float64));
-    Some(match () {
+    let is_listed_by_rule = original.lists_initializers_as_inputs() && listed.scope == 0;
+    let reason = match () {
         _ if entry.storage.is_none() => "It cannot be read.",
         _ if info.quantization.is_some() || info.unresolved.is_some() || info.problem.is_some() => {
             "It is already quantized."
         }
         _ if !is_float => "It is not a float of 16 bits or more.",
         _ if info.nnz.is_some() => "It is sparse.",
-        _ if standard.map(|opset| opset.version()).min().unwrap_or(0) < OLDEST_OPSET => {
+        _ if original.opset < OLDEST_OPSET => {
             "The model has no standard opset from 7 on, which the new operators need."
         }
-        _ if model.ir_version() < 4 => {
-            "Before IR version 4 each initializer is also an input, and inputs never change."
+        _ if !original.model.training_info.is_empty() => {
+            "The model has a training step, which may update it."
         }
-        _ if !model.training_info.is_empty() => "The model has a training step, which may update it.",
-        _ if !source.is_in_graph(message) => "It lies inside a function, which has opsets of its own.",
-        _ if source.inputs.get(name).is_some() => "It is also an input, which a caller may override.",
-        _ if source.outputs.get(name).is_some() => "It is also an output.",
-        _ if name.is_empty() || source.shadowed.get(name).is_some() => {
+        _ if !original.is_in_graph(message) => "It lies inside a function, which has opsets of its own.",
+        _ if original.inputs.get(name).is_some() && !is_listed_by_rule => {
+            "It is also an input, which a caller may override."
+        }
+        _ if original.outputs.get(name).is_some() => "It is also an output.",
+        _ if name.is_empty() || original.shadowed.get(name).is_some() => {
             "Its name is missing, or is defined twice."
         }
-        _ => return None,
-    })
+        _ if info.byte_length <= LEAST_SAVING => TOO_SMALL,
+        _ => return Some(original.hazards[listed.value?]?.reason(&original.graph)),
+    };
+    Some(reason.into())
 }
 
-/// A format that the graph allows and that saves enough. Its values have yet to be looked at.
-pub fn choice(source: &Source, weight: &Weight, format: WeightFormat) -> std::result::Result<Choice, Reason> {
-    let (shape, too_small) = (&weight.part.shape, || "It is too small to gain.".into());
-    let form = match format {
-        _ if weight.part.byte_length() <= LEAST_SAVING as u64 => return Err(too_small()),
-        WeightFormat::Float16 if weight.part.dtype.bits() == 16 => {
-            return Err(format!("It is already {}.", weight.part.dtype));
-        }
-        WeightFormat::Float16 => Form::Float16,
-        WeightFormat::Int8 => {
-            Form::Int8 { axes: weight.consumers.channel_axes(source, shape)?, scales: FileId(0) }
-        }
-        WeightFormat::Int4 => Form::Int4(weight.consumers.matrix(source, shape)?),
-    };
-    let mut trial = Layout::new(source, None);
-    weight.write(&form, &mut trial);
-    let is_external = matches!(weight.part.place, Place::SideFile { .. });
-    let saving = if is_external { weight.part.byte_length() as i64 } else { 0 } - trial.splice.growth();
-    if saving < LEAST_SAVING {
-        Err(too_small())
-    } else {
-        Ok(Choice { form, saving: saving as u64, error: 0.0, scales: Vec::new() })
+/// Those that the goal allows, the smallest first.
+fn wanted_formats(original: &Original, candidate: &Candidate) -> Vec<WeightFormat> {
+    use WeightFormat::{Float16, Int4, Int8};
+    match candidate.goal {
+        Goal::Preferably(Int4) if candidate.layer_kind(original) == Some(LayerKind::Output) => vec![Int8],
+        Goal::Preferably(Int4) => vec![Int4, Int8],
+        Goal::Preferably(format) | Goal::Exactly(format) => vec![format],
+        Goal::Budget => vec![Int4, Int8, Float16],
     }
 }
 
-/// Why values whose largest magnitude is `peak` do not fit a form.
-fn misfit(form: &Form, peak: f32) -> Option<Reason> {
-    let range = match form {
+/// A format that the graph allows and that saves enough. Its values have yet to be looked at.
+fn choice(
+    original: &Original,
+    candidate: &Candidate,
+    format: WeightFormat,
+) -> std::result::Result<Choice, Reason> {
+    let dtype = candidate.first().part.dtype;
+    let packing = match format {
+        WeightFormat::Float16 if dtype.bits() == 16 => return Err(format!("It is already {dtype}.")),
+        WeightFormat::Float16 => Packing::Float16,
+        WeightFormat::Int8 => Packing::Int8 { channels: candidate.channels(original)?, scales: FileId(0) },
+        WeightFormat::Int4 => Packing::Int4(candidate.matrix(original)?),
+    };
+    let mut trial = Layout::new(original, None);
+    patterns::write(&mut trial, candidate, &packing);
+    let external = candidate.holders.iter().filter(|holder| holder.part.location().is_some());
+    let external_bytes: u64 = external.map(|holder| holder.part.byte_length()).sum();
+    let saving =
+        external_bytes.checked_add_signed(-trial.splice.growth()).filter(|&saving| saving >= LEAST_SAVING);
+    Ok(Choice { packing, saving: saving.ok_or(TOO_SMALL)?, error: 0.0, scales: Vec::new() })
+}
+
+/// Why values whose largest magnitude is `peak` do not fit a packing.
+fn misfit(packing: &Packing, peak: f32) -> Option<Reason> {
+    let range = match packing {
         // Below this all would be subnormal, with few bits left.
-        Form::Float16 => 1.0 / 16384.0..=65504.0,
+        Packing::Float16 => SMALLEST_NORMAL_FLOAT16..=65504.0,
         // A fitted scale can take a value somewhat beyond the peak.
-        Form::Int4(matrix) if matrix.dtype == DType::Float16 => 1.0 / 16384.0..=32768.0,
+        Packing::Int4(matrix) if matrix.dtype == DType::Float16 => SMALLEST_NORMAL_FLOAT16..=32768.0,
         _ => 1e3 * SMALLEST..=1.0 / SMALLEST,
     };
     match peak {
@@ -103,47 +126,74 @@ fn misfit(form: &Form, peak: f32) -> Option<Reason> {
             Some("It holds NaN or infinity, or a value out of range for float32.".into())
         }
         _ if peak == 0.0 || range.contains(&peak) => None,
-        _ => Some(format!("Its values are out of range for {}.", form.format().name())),
+        _ => Some(format!("Its values are out of range for {}.", packing.format().name())),
     }
 }
 
-/// Reads a weight, drops the choices that its values do not fit, and gives the reason for the first of those.
-/// It completes the others, with their errors if `measures`.
-pub async fn check_values(
-    task: Task<'_>,
-    source: &Source<'_>,
-    weight: &Weight<'_>,
-    choices: &mut Vec<Choice>,
-    measures: bool,
-) -> Result<Option<Reason>> {
-    let (range, count) = (weight.data.locate(task, source.file).await?, weight.count());
-    let mut floats = Floats::new(range.address(), weight.part.dtype);
-    let channels = choices.iter().find_map(|choice| match &choice.form {
-        Form::Int8 { axes, .. } => Some(weight.channels(axes)),
-        _ => None,
-    });
-    let (channels, share) =
-        (channels.unwrap_or(Channels { count: 1, run: count }), if measures { 0.3 } else { 1.0 });
-    let mut survey = floats.survey(task.part(0.0, share), count, channels, measures).await?;
-    let peak = f32::from_bits(survey.peaks.iter().copied().fold(0, u32::max));
-    let reason = choices.iter().find_map(|choice| misfit(&choice.form, peak));
-    choices.retain(|choice| misfit(&choice.form, peak).is_none());
-    for Choice { form, error, scales, .. } in choices {
-        match form {
-            Form::Float16 => *error = FLOAT16_NOISE * survey.energy,
-            Form::Int8 { .. } => {
-                let scale = |peak| (f32::from_bits(peak) / 127.0).max(f32::MIN_POSITIVE);
-                *scales = std::mem::take(&mut survey.peaks).into_iter().map(scale).collect();
-                // Rounding errors are spread evenly over a step.
-                let squares: f64 = scales.iter().map(|&step| f64::from(step).powi(2)).sum();
-                *error = squares / 12.0 * (count / channels.count) as f64;
+impl<'a> Assessed<'a> {
+    /// With the choices that the graph allows. If there are none, it gives the reason against the widest format.
+    pub fn by_graph(original: &Original, candidate: Candidate<'a>) -> (Self, Option<Reason>) {
+        let (mut choices, mut reason) = (Vec::new(), None);
+        for format in wanted_formats(original, &candidate) {
+            match choice(original, &candidate, format) {
+                Ok(choice) => choices.push(choice),
+                Err(why) => reason = Some(why),
             }
-            Form::Int4(matrix) if measures => {
-                let rounding = Rounding::new(task.host(), &mut floats, *matrix, 0..matrix.lines);
-                *error = rounding.run(task.part(share, 1.0)).await?.min(survey.energy);
-            }
-            Form::Int4(_) => {}
         }
+        let reason = reason.filter(|_| choices.is_empty());
+        (Self { candidate, choices, energy: 0.0 }, reason)
     }
-    Ok(reason)
+
+    /// Reads the weight, drops the choices that its values do not fit, and completes the others. Gives the
+    /// reason if none is left.
+    pub async fn check_values(&mut self, task: Task<'_>, original: &Original<'_>) -> Result<Option<Reason>> {
+        let Self { candidate, choices, energy } = self;
+        let (range, count) = (candidate.data.locate(task, original.file).await?, candidate.count());
+        let mut floats = Floats::new(range.address(), candidate.first().part.dtype);
+        let channels = choices.iter().find_map(|choice| match choice.packing {
+            Packing::Int8 { channels, .. } => Some(channels),
+            _ => None,
+        });
+        let (channels, measures) =
+            (channels.unwrap_or(Channels { count: 1, run: count }), candidate.goal == Goal::Budget);
+        let share = if measures { 0.3 } else { 1.0 };
+        let survey = floats.survey(task.part(0.0, share), count, channels, measures).await?;
+        let peak = f32::from_bits(survey.peaks.iter().copied().fold(0, u32::max));
+        let mut reason = choices.iter().find_map(|choice| misfit(&choice.packing, peak));
+        choices.retain(|choice| misfit(&choice.packing, peak).is_none());
+        if !choices.is_empty() {
+            reason = special_values(task.part(share, share), original, candidate, &mut floats, &survey, peak)
+                .await?;
+        }
+        if reason.is_some() {
+            choices.clear();
+            return Ok(reason);
+        }
+        if !measures {
+            // A small table takes fewer bytes in int8 than in int4 with its nodes.
+            if candidate.feeds(original, "Gather") {
+                choices.sort_by_key(|choice| std::cmp::Reverse(choice.saving));
+            }
+            choices.truncate(1);
+        }
+        *energy = survey.energy;
+        for Choice { packing, error, scales, .. } in choices {
+            match packing {
+                Packing::Float16 => *error = FLOAT16_NOISE * survey.energy,
+                Packing::Int8 { .. } => {
+                    let scale = |&peak| (f32::from_bits(peak) / 127.0).max(f32::MIN_POSITIVE);
+                    *scales = survey.peaks.iter().map(scale).collect();
+                    // Rounding errors are spread evenly over a step.
+                    let squares: f64 = scales.iter().map(|&step| f64::from(step).powi(2)).sum();
+                    *error = squares / 12.0 * (count / channels.count) as f64;
+                }
+                Packing::Int4(matrix) if measures => {
+                    let rounding = Rounding::new(task.host(), &mut floats, *matrix, 0..matrix.lines);
+                    *error = rounding.run(task.part(share, 1.0)).await?.min(survey.energy);
+                }
+                Packing::Int4(_) => {}
+            }
+        }
+        Ok(None)
+    }
 }

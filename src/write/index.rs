@@ -1,30 +1,31 @@
 //! A model whose weights are external data inside the original's own file.
 
-use super::layout::{Description, Layout, PROPERTY, entry, external};
-use super::pieces::{Chunk, Pieces};
-use super::source::{self, Source};
-use super::{MAX_MESSAGE_BYTES, relative_location};
+use super::layout::{Description, Layout, PROPERTY, entry, external, relative_location};
+use super::original::{self, Original};
+use super::pieces::{Chunk, MAX_MESSAGE_BYTES, Pieces};
+use crate::base::dtype::DType;
 use crate::base::error::{Result, ensure};
-use crate::base::host::File;
 use crate::base::task::Task;
 use crate::base::text::Interner;
-use crate::formats::onnx::proto::ModelProto;
+use crate::catalog::info::Role;
+use crate::catalog::{Catalog, TENSORS_PER_STEP};
 use crate::formats::onnx::tensor::external::SIZE_KEY;
 use crate::formats::onnx::tensor::header::Place;
+use crate::load::OpenModel;
 use crate::load::files::Files;
 
 /// Up to this size an index holds the weights of subgraphs itself, so that onnxruntime-web can load it.
 const SMALL_INDEX_BYTES: u64 = 16 << 20;
 
 /// `location` leads from the index to the original.
-pub async fn index(task: Task<'_>, file: File, location: &str) -> Result<Vec<Chunk>> {
+pub async fn index(task: Task<'_>, open: OpenModel, location: &str) -> Result<Vec<Chunk>> {
     let own = relative_location("location", location)?;
-    let (model, messages) = source::decode(task, file).await?;
-    let source = Source::new(file, &model, &messages)?;
-    (0..source.graph.tensors.len()).try_for_each(|id| source.check(id))?;
-    let mut pieces = lay_out(task, &model, &source, &own, false).await?;
+    let (model, messages) = original::decode(task, open.file).await?;
+    let original = Original::new(open.file, &model, &messages)?;
+    (0..original.graph.tensors.len()).try_for_each(|id| original.check(id))?;
+    let mut pieces = lay_out(task, &original, open.catalog, &own, false).await?;
     if pieces.length > SMALL_INDEX_BYTES {
-        pieces = lay_out(task, &model, &source, &own, true).await?;
+        pieces = lay_out(task, &original, open.catalog, &own, true).await?;
     }
     ensure!(
         pieces.length <= MAX_MESSAGE_BYTES,
@@ -37,22 +38,31 @@ pub async fn index(task: Task<'_>, file: File, location: &str) -> Result<Vec<Chu
 
 async fn lay_out(
     task: Task<'_>,
-    model: &ModelProto,
-    source: &Source<'_>,
+    original: &Original<'_>,
+    catalog: Catalog,
     own: &str,
     moves_subgraphs: bool,
 ) -> Result<Pieces> {
-    let file = source.file;
+    let file = original.file;
     let (mut layout, mut files, mut stated) =
-        (Layout::new(source, None), Files::new(file), Interner::default());
+        (Layout::new(original, None), Files::new(file), Interner::default());
     let (folder, mut sizes) = (&own[..own.rfind('/').map_or(0, |slash| slash + 1)], Pieces::default());
     layout.moves_subgraphs = moves_subgraphs;
-    for id in 0..source.messages().len() {
-        let Some((proto, dense)) = source.dense(id)? else { continue };
+    for id in 0..original.messages().len() {
+        if id % TENSORS_PER_STEP == 0 {
+            task.part(1.0, 1.0).pause().await?;
+        }
+        let Some((proto, dense)) = original.dense(id)? else { continue };
         let tensor = Description::of(proto, &dense);
+        // However small it is, a copy of what training changes would go stale if the original were replaced.
+        let listed = original.tensor_of(id).map(|id| catalog.entry(task.host(), id)).transpose()?;
+        let is_learned = listed.is_some_and(|entry| entry.info.role != Role::Constant)
+            && dense.byte_length > 0
+            && dense.dtype != DType::String;
         let (location, offset, size) = match &dense.place {
             Place::Inline(offset)
-                if layout.may_be_external(id) && tensor.suits_side_file(dense.byte_length) =>
+                if layout.may_be_external(id)
+                    && (is_learned || tensor.suits_side_file(dense.byte_length)) =>
             {
                 (own.into(), *offset, file.size)
             }
@@ -68,7 +78,7 @@ async fn lay_out(
             sizes.message(PROPERTY, entry(&format!("{SIZE_KEY}{location}"), &size.to_string()));
         }
     }
-    layout.drop_stated_sizes(model);
+    layout.drop_stated_sizes();
     layout.splice.append(sizes);
     Ok(layout.splice.finish(file))
 }

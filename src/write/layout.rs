@@ -1,12 +1,14 @@
-//! Writes tensors into the model's file or into its side file.
+//! Writes tensors into the model's file or into its side files.
 
+use super::original::Original;
 use super::pieces::{Piece, Pieces};
-use super::source::Source;
 use super::splice::{MessageId, Splice};
 use crate::base::dtype::DType;
+use crate::base::error::{Result, error};
 use crate::catalog::entry::Span;
+use crate::catalog::location::normalize;
 use crate::formats::onnx::graph::{Listed, TensorOrigin};
-use crate::formats::onnx::proto::{ModelProto, TensorProto};
+use crate::formats::onnx::proto::TensorProto;
 use crate::formats::onnx::tensor::external::SIZE_KEY;
 use crate::formats::onnx::tensor::header::Dense;
 use crate::formats::onnx::wire::schema::data;
@@ -19,6 +21,11 @@ const PAGE_BYTES: u64 = 4 << 10;
 const LARGE_BYTES: u64 = 1 << 20;
 const LARGE_ALIGNMENT: u64 = 64 << 10;
 
+/// Chrome allocates no array of much more, and transformers.js loads each side file into one.
+const MAX_SIDE_FILE_BYTES: u64 = 2_000_000_000;
+
+/// The field of a GraphProto that holds a dense initializer.
+pub const INITIALIZER: u32 = 5;
 /// The field of a ModelProto that holds a property.
 pub const PROPERTY: u32 = 14;
 
@@ -28,7 +35,7 @@ pub struct Description<'a> {
     pub name: Option<&'a [u8]>,
     pub dtype: DType,
     pub shape: &'a [u64],
-    /// Fields of the source that we do not interpret.
+    /// Fields of the original that we do not interpret.
     pub kept: &'a [Span],
 }
 
@@ -42,6 +49,12 @@ impl<'a> Description<'a> {
         let is_list = self.dtype == DType::Int64 && self.shape.len() <= 1;
         self.dtype != DType::String && byte_length >= if is_list { LARGE_BYTES } else { SMALL_BYTES }
     }
+}
+
+/// The one spelling of a location that the option `option` gives.
+pub fn relative_location(option: &str, location: &str) -> Result<String> {
+    normalize(location.as_bytes())
+        .map_err(|error| error!(InvalidArgument, "{}", error.message).of_option(option))
 }
 
 pub fn entry(key: &str, value: &str) -> Pieces {
@@ -62,58 +75,64 @@ pub fn external(location: &str, offset: u64, length: u64) -> Pieces {
     fields
 }
 
+/// Where side files go.
+#[derive(Clone, Copy)]
+pub struct SideFiles<'a> {
+    pub location: &'a str,
+    /// Whether more may follow the first, with `_1`, `_2` and so on behind its location.
+    pub may_split: bool,
+}
+
+impl SideFiles<'_> {
+    pub fn location_of(self, index: usize) -> String {
+        if index == 0 { self.location.into() } else { format!("{}_{index}", self.location) }
+    }
+}
+
 pub struct Layout<'a> {
-    pub source: &'a Source<'a>,
+    pub original: &'a Original<'a>,
     pub splice: Splice<'a>,
-    location: Option<&'a str>,
-    pub side_file: Pieces,
+    target: Option<SideFiles<'a>>,
+    pub side_files: Vec<Pieces>,
+    pub uses_microsoft_domain: bool,
     /// Whether the weights of subgraphs may be external too. onnxruntime-web cannot load such a model.
     pub moves_subgraphs: bool,
 }
 
 impl<'a> Layout<'a> {
-    /// `location` is that of the side file, if there is to be one.
-    pub fn new(source: &'a Source<'a>, location: Option<&'a str>) -> Self {
+    /// Without a `target`, all data goes into the model's file.
+    pub fn new(original: &'a Original<'a>, target: Option<SideFiles<'a>>) -> Self {
         Self {
-            source,
-            splice: Splice::new(source.messages()),
-            location,
-            side_file: Pieces::default(),
+            original,
+            splice: Splice::new(original.messages()),
+            target,
+            side_files: Vec::new(),
+            uses_microsoft_domain: false,
             moves_subgraphs: false,
-        }
-    }
-
-    pub fn keep(&self, spans: &[Span], message: &mut Pieces) {
-        for &(start, end) in spans {
-            message.push(Piece::copy(self.source.file.id.at(start).range(end - start)));
         }
     }
 
     /// Runtimes look in a side file only for dense initializers, and for the Constants of the main graph.
     pub fn may_be_external(&self, id: MessageId) -> bool {
-        let source = self.source;
-        let suits = |tensor: usize| match source.graph.tensors[tensor] {
+        let original = self.original;
+        let suits = |tensor: usize| match original.graph.tensors[tensor] {
             Listed { origin: TensorOrigin::Attribute, .. } => false,
             Listed { origin, scope, .. } => {
                 scope == 0 || self.moves_subgraphs && origin == TensorOrigin::Initializer
             }
         };
-        source.is_in_graph(id) && source.tensor_of(id).is_some_and(suits)
+        original.is_in_graph(id) && original.tensor_of(id).is_some_and(suits)
     }
 
     pub fn goes_to_side_file(&self, tensor: Description, byte_length: u64) -> bool {
-        self.location.is_some() && tensor.suits_side_file(byte_length)
+        self.target.is_some() && tensor.suits_side_file(byte_length)
     }
 
     /// The fields for a tensor's data, which is in the raw layout or, for strings, is those fields already.
     pub fn place(&mut self, tensor: Description, data: Piece, may_be_external: bool) -> Pieces {
         let (length, mut fields) = (data.length(), Pieces::default());
-        if let Some(location) = self.location.filter(|_| may_be_external && tensor.suits_side_file(length)) {
-            let end = self.side_file.length;
-            let offset =
-                end.next_multiple_of(if length > LARGE_BYTES { LARGE_ALIGNMENT } else { PAGE_BYTES });
-            self.side_file.push(Piece::Zeros(offset - end)).push(data);
-            return external(location, offset, length);
+        if let Some(target) = self.target.filter(|_| may_be_external && tensor.suits_side_file(length)) {
+            return self.place_in_side_file(target, data);
         }
         if tensor.dtype != DType::String {
             fields.head(data::RAW, length);
@@ -122,34 +141,50 @@ impl<'a> Layout<'a> {
         fields
     }
 
+    fn place_in_side_file(&mut self, target: SideFiles, data: Piece) -> Pieces {
+        let length = data.length();
+        let alignment = if length > LARGE_BYTES { LARGE_ALIGNMENT } else { PAGE_BYTES };
+        let is_full = |file: &Pieces| {
+            target.may_split && file.length.next_multiple_of(alignment) + length > MAX_SIDE_FILE_BYTES
+        };
+        if self.side_files.last().is_none_or(is_full) {
+            self.side_files.push(Pieces::default());
+        }
+        let index = self.side_files.len() - 1;
+        let file = &mut self.side_files[index];
+        let offset = file.length.next_multiple_of(alignment);
+        file.push(Piece::Zeros(offset - file.length)).push(data);
+        external(&target.location_of(index), offset, length)
+    }
+
     /// A TensorProto as the field `number`.
     pub fn tensor(&self, number: u32, tensor: Description, data_fields: Pieces) -> Pieces {
         let (mut message, mut field) = (Pieces::default(), Pieces::default());
         tensor.shape.iter().fold(&mut message, |message, &size| message.integer(1, size));
         message.integer(2, tensor.dtype.id().into());
         tensor.name.iter().fold(&mut message, |message, name| message.text(8, name));
-        self.keep(tensor.kept, message.append(data_fields));
+        self.original.keep(tensor.kept, message.append(data_fields));
         field.message(number, message);
         field
     }
 
     /// Gives the TensorProto that starts with the message `id` other data fields.
     pub fn set_data(&mut self, id: MessageId, tensor: Description, data_fields: Pieces) {
-        let field = self.tensor(self.source.messages()[id].field.number, tensor, data_fields);
+        let field = self.tensor(self.original.messages()[id].field.number, tensor, data_fields);
         self.splice.replace(id, field);
-        for &later in self.source.tensors[id].iter().flat_map(|proto| &proto.fragment[1..]) {
+        for &later in self.original.tensors[id].iter().flat_map(|proto| &proto.fragment[1..]) {
             self.splice.remove(later as usize);
         }
     }
 
-    /// If the source is an index, what it says of other files is not true of the result.
-    pub fn drop_stated_sizes(&mut self, model: &ModelProto) {
+    /// If the original is an index, what it says of other files is not true of the result.
+    pub fn drop_stated_sizes(&mut self) {
         let is_property = |&id: &MessageId| {
-            let field = self.source.messages()[id].field;
+            let field = self.original.messages()[id].field;
             (field.parent, field.number) == (0, PROPERTY)
         };
-        let ids: Vec<_> = (1..self.source.messages().len()).filter(is_property).collect();
-        for (id, property) in ids.into_iter().zip(&model.metadata_props) {
+        let ids: Vec<_> = (1..self.original.messages().len()).filter(is_property).collect();
+        for (id, property) in ids.into_iter().zip(&self.original.model.metadata_props) {
             if property.key().starts_with(SIZE_KEY.as_bytes()) {
                 self.splice.remove(id);
             }

@@ -12,6 +12,9 @@ use crate::formats::onnx::tensor::encode::length_prefix;
 use crate::load::files::Files;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
+/// Protobuf's limit.
+pub const MAX_MESSAGE_BYTES: u64 = i32::MAX as u64;
+
 const CHUNK_BYTES: u64 = 4 << 20;
 /// A matrix that is split is rounded twice, for its codes and for its scales. If it is transposed, each
 /// chunk also takes a part of every stored row.
@@ -210,7 +213,7 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// Writes its bytes to the start of the array `out`. `model` is the source's own file.
+    /// Writes its bytes to the start of the array `out`. `model` is the original's own file.
     pub async fn produce(&self, task: Task<'_>, model: File, out: FileId) -> Result<()> {
         let (host, mut done, mut written_early) = (task.host(), 0, None);
         self.pieces.iter().filter_map(Piece::forecast).for_each(|range| task.expect(range));

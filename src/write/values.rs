@@ -14,11 +14,22 @@ use std::ops::Range;
 pub const STEP: u64 = 1 << 20;
 const WINDOW: u64 = 1 << 14;
 
+pub const SMALLEST_NORMAL_FLOAT16: f32 = 1.0 / 16384.0;
+
 /// In parts of `length`, of which the last may be shorter.
 pub fn split(range: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>> {
     let starts =
         (0..(range.end - range.start).div_ceil(length)).map(move |index| range.start + index * length);
     starts.map(move |start| start..range.end.min(start + length))
+}
+
+/// A value at a position, as a term of a sum that tells tensors apart. It is SplitMix64's finalizer: with a weaker
+/// one, two values that change places would leave the sum as it was.
+pub fn digest_of(value: f32, position: u64) -> u64 {
+    let mut bits = u64::from(value.to_bits()) ^ position.rotate_left(32);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
 }
 
 /// A dense float tensor in the raw layout.
@@ -56,6 +67,8 @@ pub struct Survey {
     pub peaks: Vec<u32>,
     /// The sum of squares, if it was asked for.
     pub energy: f64,
+    /// Whether no value has a fraction.
+    pub is_whole: bool,
 }
 
 impl Floats {
@@ -82,7 +95,7 @@ impl Floats {
     }
 
     /// Gives `visit` each window of the elements, with its position.
-    async fn sweep(
+    pub async fn sweep(
         &mut self,
         task: Task<'_>,
         elements: Range<u64>,
@@ -108,19 +121,20 @@ impl Floats {
         channels: Channels,
         wants_energy: bool,
     ) -> Result<Survey> {
-        let (mut peaks, mut energy) = (vec![0; channels.count as usize], 0.0);
+        let (mut peaks, mut energy, mut is_whole) = (vec![0; channels.count as usize], 0.0, true);
         let mut visit = |start, values: &[f32]| {
             channels.parts(start, values.len(), &mut |part, channel| match channels.run {
                 1 => quantize::raise_magnitudes(&values[part.clone()], &mut peaks[channel..][..part.len()]),
                 _ => peaks[channel] = kernels::largest_magnitude(&values[part]).to_bits().max(peaks[channel]),
             });
+            is_whole = is_whole && values.iter().all(|value| value.fract() == 0.0);
             if wants_energy {
                 energy += total(kernels::summarize(values, 0.0).squares);
             }
             Ok(())
         };
         self.sweep(task, 0..count, &mut visit).await?;
-        Ok(Survey { peaks, energy })
+        Ok(Survey { peaks, energy, is_whole })
     }
 
     pub async fn write_float16(&mut self, task: Task<'_>, elements: Range<u64>, to: Address) -> Result<()> {

@@ -4,8 +4,9 @@ import { test } from "node:test";
 import { openModel } from "onnx-tensors";
 import { sameValues } from "../support/assertions.mjs";
 import { sqnrDb } from "../support/drafts.mjs";
-import { floats, model, node } from "../support/onnx.mjs";
+import { external, floats, model, node, sparse } from "../support/onnx.mjs";
 import { Random } from "../support/random.mjs";
+import { safetensors } from "../support/safetensors.mjs";
 import { project, refused, results } from "./support.mjs";
 
 const random = new Random("convert");
@@ -75,4 +76,54 @@ test("an index is written beside its model, or finds it from a folder above", as
     assert.ok(sizeOf(name) < 1000);
     sameValues(await (await open(t, name)).readFloat32("layer.1.weight"), WEIGHTS["layer.1.weight"]);
   }
+});
+
+test("--set overrides the format, and each pattern's matches are listed", async (t) => {
+  const flags = ["--weights", "int4", "--set", "layer=float16", "--set", "layer.1=int8", "--keep", "bias"];
+  const text = await results(["convert", "onnx/layers.onnx", "-o", "set.onnx", ...flags]);
+  assert.deepEqual(text.split("\n").slice(0, 3), [
+    '--keep "bias" matches 1 weight: bias',
+    '--set "layer=float16" matches 2 weights: layer.0.weight, layer.1.weight',
+    '--set "layer.1=int8" matches 1 weight: layer.1.weight',
+  ]);
+  const names = (await open(t, "set.onnx")).tensors.map(({ name }) => name);
+  assert.deepEqual(names, ["layer.0.weight_fp16", "layer.1.weight_quantized", "layer.1.weight_scale", "bias"]);
+  await refused("convert onnx/layers.onnx -o no.onnx --set layer=int3", /PATTERN=FORMAT/);
+  await refused("convert onnx/layers.onnx -o no.onnx --set layre=int8", /No weight .* --set/);
+});
+
+test("a side file replaces only one that belongs to the replaced model alone", async () => {
+  const convert = (name) => `convert onnx/layers.onnx -o web/${name} --external-data weights.bin`;
+  await results(convert("encoder.onnx"));
+  await results(`${convert("encoder.onnx")} --weights int8`);
+  const before = fs.readFileSync(project.file("web/weights.bin"));
+  await refused(convert("decoder.onnx"), /not a side file of web.decoder\.onnx/);
+  await refused("convert onnx/layers.onnx -o web/weights.bin", /not an ONNX model/);
+  fs.copyFileSync(project.file("web/encoder.onnx"), project.file("web/copy.onnx"));
+  await refused(convert("encoder.onnx"), /also a side file of web.copy\.onnx/);
+  assert.ok(before.length < 40_000 && before.equals(fs.readFileSync(project.file("web/weights.bin"))));
+});
+
+test("no output takes the place of a checkpoint, of sparse indices, or of what an index points into", async () => {
+  project.write("checkpoint.onnx", safetensors([["w", "F32", [1], Float32Array.of(1)]]));
+  await refused("convert onnx/layers.onnx -o checkpoint.onnx", /not an ONNX model/);
+  await refused("convert onnx/layers.onnx -o new.safetensors", /not a \.safetensors file/);
+
+  const indices = external("", "int64", [1], { location: "indices.onnx" });
+  project.write("thin.onnx", model({ sparse: [sparse(floats("w", [1], [1]), indices, [4])] }));
+  project.write("indices.onnx", new Uint8Array(8));
+  await refused("convert thin.onnx -o indices.onnx", /is a file of the model/);
+
+  project.write("public/layers.onnx", SOURCE);
+  await refused("index onnx/layers.onnx -o public/layers.onnx", /would point into/);
+  assert.equal(sizeOf("public/layers.onnx"), SOURCE.length);
+});
+
+test("-o may be a folder, and a private file stays private", async () => {
+  await results("convert onnx/layers.onnx -o private/");
+  fs.chmodSync(project.file("private/layers.onnx"), 0o600);
+  await results("convert onnx/layers.onnx -o private --external-data");
+  for (const name of ["layers.onnx", "layers.onnx_data"])
+    assert.equal(fs.statSync(project.file(`private/${name}`)).mode & 0o777, 0o600);
+  assert.match(await results("index onnx/layers.onnx -o private"), /private.layers\.index\.onnx/);
 });

@@ -54,18 +54,24 @@ async function check(random, kinds) {
   };
   assertClose(await run(index, source.feeds, level), expected, Infinity, `${about}, index`);
 
-  for (const format of Object.keys(WEIGHT_DB)) {
+  for (const format of [...Object.keys(WEIGHT_DB), "mixed"]) {
     const what = `${about}, ${format}`;
-    const draft = await rewrite(model, { weights: format, externalData: random.pick([undefined, "new.bin"]) });
-    const changed = new Set(draft.changed.map(({ tensor }) => tensor.name));
+    // As a plain option, int4 leaves some weights to int8.
+    const asked = format === "mixed" ? "int4" : () => format;
+    const draft = await rewrite(model, { weights: asked, externalData: random.pick([undefined, "new.bin"]) });
+    const changed = new Map(draft.changed.map(({ tensor, format }) => [tensor.name, format]));
     for (const [name, formats] of source.formats) {
       const reason = draft.skipped.find(({ tensor }) => tensor.name === name)?.reason;
-      assert.equal(changed.has(name), formats.includes(format), `${what}: ${name}: ${reason}`);
+      assert.equal(
+        changed.has(name),
+        formats.includes(format === "mixed" ? "int8" : format),
+        `${what}: ${name}: ${reason}`,
+      );
     }
     const weights = model.tensors.filter(({ role }) => role === "weight");
     assert.equal(draft.changed.length + draft.skipped.length, weights.length, what);
     const result = await written(draft);
-    assertClose(await run(result, source.feeds, level), expected, OUTPUT_DB[format], what);
+    assertClose(await run(result, source.feeds, level), expected, OUTPUT_DB[format] ?? OUTPUT_DB.int4, what);
 
     const back = await openWritten(result);
     assert.deepEqual(await back.validate(), [], what);
@@ -76,7 +82,7 @@ async function check(random, kinds) {
     const { pairs, summary } = await compareModels(model, back);
     assert.equal(summary.coverage, 1, what);
     for (const { reference, sqnrDb } of pairs) {
-      const least = changed.has(reference.name) ? WEIGHT_DB[format] : Infinity;
+      const least = WEIGHT_DB[changed.get(reference.name)] ?? Infinity;
       assert.ok((sqnrDb ?? Infinity) >= least, `${what}: ${reference.name} reads back at ${sqnrDb} dB`);
     }
   }

@@ -46,11 +46,11 @@ const ODD_MODEL = model(
   UNKNOWN.model,
 );
 
-test("without options, and to a side file and back, a model stays the same bytes", async () => {
+test("without options, or to a side file and back, a model stays the same bytes", async () => {
   assert.equal(hex((await rewritten(ODD_MODEL)).bytes), hex(ODD_MODEL));
   const { bytes, sideFiles } = await rewritten(ODD_MODEL, { externalData: "data/w.bin" });
   assert.deepEqual([Object.keys(sideFiles), bytes.length < 400], [["data/w.bin"], true]);
-  assert.equal(hex((await rewritten(bytes, {}, sideFiles)).bytes), hex(ODD_MODEL));
+  assert.equal(hex((await rewritten(bytes, { externalData: false }, sideFiles)).bytes), hex(ODD_MODEL));
 });
 
 test("unknown fields outlast every format", async () => {
@@ -264,7 +264,11 @@ test("each weight that is left has its reason", async () => {
     ],
     ["int4", (await rewritten(model(plain), { weights: "int8" })).bytes, /already quantized/],
     ["float16", (await rewritten(model(plain), { weights: "float16" })).bytes, /already float16/],
-    ["int4", oneLayer([64, 8, 8], square(), [node("Conv", ["x", "w"], ["y"])]), /operator Conv cannot take it as int4/],
+    [
+      () => "int4",
+      oneLayer([64, 8, 8], square(), [node("Conv", ["x", "w"], ["y"])]),
+      /operator Conv cannot take it as int4/,
+    ],
     ["int8", oneLayer([64, 64], square(), []), /No operator/],
     ["int8", model({ ...plain, inputs: [port("w", "float32", [64, 64])] }), /also an input/],
     [
@@ -274,7 +278,6 @@ test("each weight that is left has its reason", async () => {
     ],
     ["int8", model(plain, field(20, field(2, graph({})))), /training/],
     ["float16", headed(4, 6), /opset from 7/],
-    ["float16", headed(3, 8), /IR version 4/],
   ]) {
     const draft = await rewrite(await openModel(bytes), { weights });
     assert.deepEqual([draft.changed, draft.skipped.length], [[], 1], String(reason));
@@ -436,6 +439,26 @@ test("an index reads the original's values, unless that has another size", async
   await rejectsCode(rewrite(stale), "EXTERNAL_DATA", facts);
   assert.match((await stale.sideFiles())[0].problem.message, /Make the index again/);
   await rejectsCode(writeIndex(opened, "/model.onnx"), "INVALID_ARGUMENT", /absolute/);
+});
+
+test("an index holds no copy of a small weight, which a replaced model would leave stale", async () => {
+  const nodes = [node("Gemm", ["x", "w", "b"], ["y"])];
+  const trained = (value) =>
+    model({
+      nodes,
+      tensors: [floats("w", [64, 64], Array(4096).fill(value)), floats("b", [64], Array(64).fill(value))],
+    });
+  const index = await writeIndex(await openModel(trained(0.5)), "model.onnx");
+  const opened = await openModel(index, { externalData: { "model.onnx": trained(0.25) } });
+  for (const name of ["w", "b"]) assert.equal((await opened.readFloat32(name))[0], 0.25, name);
+});
+
+test("rewrite, a stream and writeIndex refuse an option that they do not know", async () => {
+  const opened = await openModel(model({}));
+  await rejectsCode(rewrite(opened, { weight: "int4" }), "INVALID_ARGUMENT", /nearest is weights/);
+  await rejectsCode(writeIndex(opened, "model.onnx", { signl: null }), "INVALID_ARGUMENT", /nearest is signal/);
+  const [file] = (await rewrite(opened)).files;
+  assert.throws(() => file.stream({ onprogress() {} }), { code: "INVALID_ARGUMENT" });
 });
 
 test("an index points to the weights of a subgraph only if they are large", async () => {

@@ -42,22 +42,22 @@ export const LAYERS = {
     node("MatMul", [input([3, k]), `${y}_t`], [y]),
   ],
   gather: ({ ids, weight, y, k, n, random }) => [
-    node("Gather", [weight([n, k], k % 2 ? NO_BLOCKS : ALL), ids(random.pick([[], [5], [2, 3]]), n)], [y]),
+    node("Gather", [weight([4 * n, k], ALL), ids(random.pick([[], [5], [2, 3], [2, 0]]), 4 * n)], [y]),
   ],
   gatherOfColumns: ({ ids, weight, y, k, n }) => [
     node("Gather", [weight([k, n], NO_BLOCKS), ids([5], n)], [y], { axis: 1 }),
   ],
   gatherOfFixedRows: ({ input, weight, constant, y, n }) => [
-    node("Gather", [weight([n, 64], ALL), constant("int64", [3], [0, 2, 1])], [`${y}_rows`]),
+    node("Gather", [weight([4 * n, 64], ALL), constant("int64", [3], [0, 2, 1])], [`${y}_rows`]),
     node("Add", [input([3, 64]), `${y}_rows`], [y]),
   ],
   scaledEmbedding: ({ ids, weight, y, n }) => [
-    node("Gather", [weight([n, 64], ALL), ids([5], n)], [`${y}_rows`]),
+    node("Gather", [weight([4 * n, 64], ALL), ids([5], n)], [`${y}_rows`]),
     node("Mul", [`${y}_rows`, weight([1])], [y]),
   ],
   tied({ ids, weight, y, k, n, random }) {
     const isTable = random.int(0, 1);
-    const stored = weight(isTable ? [n, k] : [k, n], k % 32 ? NO_BLOCKS : ALL);
+    const stored = weight(isTable ? [4 * n, k] : [k, 4 * n], ALL);
     const [table, head] = isTable ? [stored, `${y}_t`] : [`${y}_t`, stored];
     return [
       node("Transpose", [stored], [`${y}_t`]),
@@ -65,6 +65,36 @@ export const LAYERS = {
       node("MatMul", [`${y}_rows`, head], [y]),
     ];
   },
+  tiedTwice({ ids, weight, y, k, n, random, dtype }) {
+    const [rows, transB] = [4 * n, random.int(0, 1)];
+    const table = random.list(rows * k, () => random.float() - 0.5);
+    const turned = table.map((_, i) => table[(i % rows) * k + Math.floor(i / rows)]);
+    const stored = (shape, values) => weight(shape, ALL, undefined, "raw", Tensor.from(values, shape, { dtype }));
+    const head = transB ? stored([rows, k], table) : stored([k, rows], turned);
+    return [
+      node("Gather", [stored([rows, k], table), ids([5], rows)], [`${y}_rows`]),
+      node("Gemm", [`${y}_rows`, head, weight([rows])], [y], { transB }),
+    ];
+  },
+  reshaped({ input, weight, constant, y, k, n, random }) {
+    const [stored, formats] = random.pick([
+      [[1, 1, k, n], ALL],
+      [[k * n], NO_BLOCKS],
+      [[n, k], NO_BLOCKS],
+    ]);
+    return [
+      node("Reshape", [weight(stored, k === n ? undefined : formats), constant("int64", [2], [k, -1])], [`${y}_w`]),
+      node("MatMul", [input([3, k]), `${y}_w`], [y]),
+    ];
+  },
+  channelsLast: ({ input, weight, y, n }) => [
+    node("Transpose", [weight([3, 3, 8, n], NO_BLOCKS)], [`${y}_w`], { perm: attribute.ints([3, 2, 0, 1]) }),
+    node("Conv", [input([1, 8, 5, 5]), `${y}_w`], [y]),
+  ],
+  productOfWeights: ({ input, weight, y, k, n }) => [
+    node("MatMul", [weight([n, k], NO_BLOCKS), weight([k, n], ALL)], [`${y}_w`]),
+    node("Add", [input([n, n]), `${y}_w`], [y]),
+  ],
   shared({ input, weight, y, k }) {
     const shared = weight([k, k], ALL);
     return [node("MatMul", [input([3, k]), shared], [`${y}_once`]), node("MatMul", [`${y}_once`, shared], [y])];
@@ -201,7 +231,7 @@ export const LAYERS = {
 
 /** What a layer needs beyond opset 7, and the layers that run in float32 alone. */
 const OPSETS = { call: 15, loop: 11, sparse: 11, quantized: 10 };
-const FLOAT32_ONLY = ["sparse", "quantized", "conv", "convTranspose", "recurrent"];
+const FLOAT32_ONLY = ["sparse", "quantized", "conv", "channelsLast", "convTranspose", "recurrent"];
 const IR_VERSIONS = { 7: 4, 9: 4, 11: 6, 13: 7, 17: 8, 21: 10 };
 
 /**
@@ -232,8 +262,8 @@ export function randomModel(random, kinds = random.list(4, () => random.pick(Obj
       allowed,
       name = `${y}.weight${count++}`,
       storage = random.pick(["raw", "raw", "typed", "constant", "side"]),
+      { bytes } = values(sizeOf(shape)),
     ) {
-      const { bytes } = values(sizeOf(shape));
       const suits = (format) => (dtype === "float16" ? format !== "float16" : dtype === "float32" || format !== "int4");
       if (allowed) formats.set(name, allowed.filter(suits));
       if (storage === "constant") {
@@ -274,6 +304,7 @@ export function randomModel(random, kinds = random.list(4, () => random.pick(Obj
         Tensor.from(
           random.list(sizeOf(shape), () => BigInt(random.int(opset < 11 ? 0 : -rows, rows - 1))),
           shape,
+          { dtype: "int64" },
         ),
       );
     const [k, n] = sizes ?? [random.pick([32, 64, 96, 40, 50, random.int(33, 100)]), random.int(33, 70)];

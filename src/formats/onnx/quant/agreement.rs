@@ -16,7 +16,7 @@ use crate::formats::onnx::graph::Node;
 #[derive(Default)]
 pub struct Agreement<'a> {
     first: Option<(&'a Node<'a>, Box<Reading>)>,
-    checks: Vec<PendingCheck>,
+    pub checks: Vec<PendingCheck>,
     seen: Interner,
     /// Whether some consumer sees only a part of the weight, so that differing is no contradiction.
     is_partial: bool,
@@ -25,10 +25,11 @@ pub struct Agreement<'a> {
 impl<'a> Agreement<'a> {
     pub fn add(&mut self, node: &'a Node<'a>, rival: Box<Reading>, is_partial: bool) -> Result<()> {
         self.is_partial |= is_partial;
-        let Some((first_node, reading)) = &self.first else {
+        let Some((first_node, reading)) = &mut self.first else {
             self.first = Some((node, rival));
             return Ok(());
         };
+        reading.zero_ids.extend(&rival.zero_ids);
         let is_partial = self.is_partial;
         let disagreement = |what: &str| {
             let (first, second) = (first_node.describe(), node.describe());

@@ -41,7 +41,7 @@ fn stored_bytes(weight: &Weight, dtype: DType) -> Result<Codes> {
 }
 
 /// A weight's bytes, and the shape in which the operator sees them.
-fn bytes_of(subject: &Subject) -> Result<(Codes, Vec<u64>)> {
+pub fn bytes_of(subject: &Subject) -> Result<(Codes, Vec<u64>)> {
     let shape = subject.ordered_shape()?;
     require!(subject.dtype == DType::Uint8, "The weight is {}, but must be uint8.", subject.dtype);
     Ok((stored_bytes(&subject.weight, DType::Uint8)?, shape))
@@ -70,7 +70,7 @@ fn unpack_zeros(zero: &mut Constant, dtype: DType, length: u64) -> Result<()> {
 }
 
 /// Without zero points, the middle code is zero.
-fn assemble(
+pub fn assemble(
     node: &Node,
     codes: Codes,
     shape: &[u64],

@@ -16,10 +16,14 @@ mod linear;
 mod operators;
 mod spread;
 mod suspicion;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod view;
+
+#[cfg(feature = "write")]
+pub use {tables::nibble_pairs, view::Shapes};
 
 use crate::base::error::{Code, Error};
 use crate::catalog::entry::PendingCheck;

@@ -4,7 +4,7 @@ use super::agreement::Agreement;
 use super::context::{Context, Subject, is_full_float, is_narrow};
 use super::failure::unresolved;
 use super::operators::{self, Rule};
-use super::{Finding, Reading, arithmetic, dequantize, suspicion};
+use super::{Finding, Quantization, Reading, arithmetic, dequantize, suspicion, tables};
 use crate::base::dtype::DType;
 use crate::base::error::{Code, Error, Result};
 use crate::formats::onnx::graph::{Domain, Node, TensorId, ValueId};
@@ -99,6 +99,12 @@ impl<'a> Trace<'a> {
                 });
             }
         }
+        if input == 0
+            && let Some(Quantization { reading, checks }) = tables::read(context, subject, node)
+        {
+            self.agreement.checks.extend(checks);
+            return self.report(subject, node, Ok(reading));
+        }
         // Behind a Gather or a Concat with run-time data, a QuantizeLinear rounds activations.
         if !is_float_weight || is_constant {
             let is_table = !is_constant && subject.shape.len() == 2
@@ -151,7 +157,7 @@ impl<'a> Trace<'a> {
         };
         let is_fused = node.domain == Domain::Microsoft
             && subject.may_be_codes()
-            && operators::inputs_of(node).is_empty();
+            && (operators::inputs_of(node).is_empty() || input == 0 && node.op_type == b"MatMulNBits");
         let failure = match arithmetic::reading(subject) {
             Some(reading) if is_weight || is_fused => return Some(Ok(reading)),
             None if is_weight && subject.may_be_codes() && is_full_float(subject.dtype) => {

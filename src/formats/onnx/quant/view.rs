@@ -60,7 +60,7 @@ impl View {
         self.gap.is_none() && self.axes.len() < rank
     }
 
-    fn shape(&self) -> Option<Vec<u64>> {
+    pub fn shape(&self) -> Option<Vec<u64>> {
         self.axes.iter().map(|axis| axis.length).collect::<Option<_>>().filter(|_| self.gap.is_none())
     }
 
@@ -150,7 +150,7 @@ impl View {
 }
 
 /// Older opsets have an attribute where newer ones have an input.
-fn listed(context: &Context, node: &Node, attribute: &str, input: usize) -> Option<Vec<i64>> {
+pub fn listed(context: &Context, node: &Node, attribute: &str, input: usize) -> Option<Vec<i64>> {
     match node.attribute(attribute) {
         Some(attribute) => context.graph.integers(attribute),
         None => context.integers(node.input(input)),
@@ -171,6 +171,22 @@ pub const RESHAPING: &str = "Reshape Flatten Squeeze Unsqueeze";
 pub fn new_shape(context: &Context, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
     requested_shape(context, node, old)
         .filter(|new| new.len() <= MAX_RANK && dims::count(new) == dims::count(old))
+}
+
+/// The shapes that constants take on their way through a graph.
+#[cfg(feature = "write")]
+pub struct Shapes<'a>(Context<'a>);
+
+#[cfg(feature = "write")]
+impl<'a> Shapes<'a> {
+    pub fn new(graph: &'a crate::formats::onnx::graph::Graph<'a>) -> Self {
+        Self(Context::new(graph))
+    }
+
+    /// `None` unless the node only gives its input another shape, which is fixed in the file.
+    pub fn behind(&self, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
+        (node.is(RESHAPING) && !node.has_open_attribute).then(|| new_shape(&self.0, node, old))?
+    }
 }
 
 fn requested_shape(context: &Context, node: &Node, old: &[u64]) -> Option<Vec<u64>> {

@@ -81,11 +81,12 @@ pub mod data {
 }
 
 impl Message {
-    /// Rewriting also needs the place of each node and property, and of all messages around a tensor.
+    /// Rewriting also needs the place of each node, input and property, and of all messages around a tensor.
     pub fn has_fragments(self) -> bool {
         use Message::*;
         matches!(self, Tensor | Sparse | Attribute)
-            || cfg!(feature = "write") && matches!(self, Model | Entry | Training | Function | Graph | Node)
+            || cfg!(feature = "write")
+                && matches!(self, Model | Entry | Training | Function | Graph | Node | ValueInfo)
     }
 
     /// Whether each appearance of the field is one more tensor.

@@ -1,11 +1,17 @@
-//! The model that is rewritten: its graph, where each message lies, and which names it uses.
+//! The model that is rewritten: its graph, where each message lies, and what its names and values are used for.
 
+use super::flow::Flow;
+use super::layers::{self, LayerKind};
+use super::pieces::{Piece, Pieces};
+use super::ranks::least_ranks;
+use super::safety::{self, Hazard};
 use super::splice::MessageId;
 use crate::base::error::{Code, Result, ensure};
 use crate::base::host::File;
 use crate::base::task::Task;
 use crate::base::text::{Interner, lossy};
-use crate::formats::onnx::graph::{Graph, NodeId, TensorId, TensorOrigin};
+use crate::catalog::entry::Span;
+use crate::formats::onnx::graph::{Graph, Node, NodeId, TensorId, TensorOrigin};
 use crate::formats::onnx::proto::{AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto};
 use crate::formats::onnx::tensor::header::Dense;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes};
@@ -13,7 +19,7 @@ use crate::formats::onnx::wire::open::scan;
 use crate::formats::onnx::wire::schema::Message;
 
 /// The field of a ModelProto that holds its graph.
-const MAIN_GRAPH: u32 = 7;
+pub const MAIN_GRAPH: u32 = 7;
 
 /// Scans a model again. Opening kept only what reading needs.
 pub async fn decode(task: Task<'_>, file: File) -> Result<(ModelProto, Vec<Fragment>)> {
@@ -26,9 +32,11 @@ pub async fn decode(task: Task<'_>, file: File) -> Result<(ModelProto, Vec<Fragm
     Ok((scanned.skeleton.decode()?, scanned.skeleton.fragments))
 }
 
-#[derive(Default)]
-pub struct Source<'a> {
+pub struct Original<'a> {
     pub file: File,
+    pub model: &'a ModelProto,
+    /// Of the standard operators.
+    pub opset: i64,
     /// Its tensors have the ids of the catalog's.
     pub graph: Graph<'a>,
     /// By message: each dense tensor or part of a sparse one, at its first appearance, and each node.
@@ -38,28 +46,70 @@ pub struct Source<'a> {
     pub outputs: Interner,
     /// Those that a graph defines twice, or that it and a graph around it both define.
     pub shadowed: Interner,
+    /// By value: why it must not be rounded.
+    pub hazards: Vec<Option<Hazard>>,
+    /// By value.
+    pub least_ranks: Vec<usize>,
+    /// By node.
+    pub layer_kinds: Vec<LayerKind>,
     names: Interner,
     /// The names that each graph defines, from the main one to the one that is being walked.
     visible: Vec<Interner>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Original<'a> {
     pub fn new(file: File, model: &'a ModelProto, messages: &'a [Fragment]) -> Result<Self> {
-        let (tensors, nodes) = (vec![None; messages.len()], vec![None; messages.len()]);
-        let mut source = Self {
+        let standard = model.opset_import.iter().filter(|opset| matches!(opset.domain(), b"" | b"ai.onnx"));
+        let graph = Graph::of_model(model, Vec::new(), messages)?;
+        let mut original = Self {
             file,
-            graph: Graph::of_model(model, Vec::new(), messages)?,
-            tensors,
-            nodes,
-            ..Self::default()
+            model,
+            opset: standard.map(|opset| opset.version()).min().unwrap_or(0),
+            least_ranks: least_ranks(&graph),
+            graph,
+            tensors: vec![None; messages.len()],
+            nodes: vec![None; messages.len()],
+            inputs: Interner::default(),
+            outputs: Interner::default(),
+            shadowed: Interner::default(),
+            hazards: Vec::new(),
+            layer_kinds: Vec::new(),
+            names: Interner::default(),
+            visible: Vec::new(),
         };
         let training = model.training_info.iter().flat_map(|info| [&info.initialization, &info.algorithm]);
-        training.chain([&model.graph]).flatten().for_each(|graph| source.add_graph(graph));
+        training.chain([&model.graph]).flatten().for_each(|graph| original.add_graph(graph));
         for function in &model.functions {
-            source.add_nodes(&function.node);
-            function.attribute_proto.iter().for_each(|default| source.add_attribute(default));
+            original.add_nodes(&function.node);
+            function.attribute_proto.iter().for_each(|default| original.add_attribute(default));
         }
-        Ok(source)
+        original.follow_values();
+        Ok(original)
+    }
+
+    fn follow_values(&mut self) {
+        let in_file = self.graph.nodes.iter().filter(|node| node.is_in_file);
+        let named = in_file.flat_map(|node| node.outputs.clone().zip(&node.proto.output));
+        let outputs: Vec<_> =
+            named.filter(|(_, name)| self.outputs.get(name).is_some()).map(|(value, _)| value).collect();
+        let flow = Flow::new(&self.graph);
+        (self.hazards, self.layer_kinds) = (safety::hazards(&flow, &outputs), layers::kinds(&flow, &outputs));
+    }
+
+    pub fn gives_output(&self, node: &Node) -> bool {
+        node.proto.output.iter().any(|name| self.outputs.get(name).is_some())
+    }
+
+    /// Before IR version 4 a model had to, so that says nothing of whether a caller overrides them.
+    pub fn lists_initializers_as_inputs(&self) -> bool {
+        self.model.ir_version() < 4
+    }
+
+    /// Copies fields that we do not interpret into a new message.
+    pub fn keep(&self, spans: &[Span], message: &mut Pieces) {
+        for &(start, end) in spans {
+            message.push(Piece::copy(self.file.id.at(start).range(end - start)));
+        }
     }
 
     fn add_tensor(&mut self, tensor: &'a TensorProto) {
