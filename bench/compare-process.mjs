@@ -2,8 +2,8 @@
 import { compareModels, openModel } from "onnx-tensors";
 
 const [reference = "", candidate = ""] = process.argv.slice(2);
-const { pairs, partialPairs } = await compareModels(await openModel(reference), await openModel(candidate));
-const sqnrs = [...pairs, ...partialPairs].filter((pair) => pair.sqnrDb < Infinity);
+const { pairs } = await compareModels(await openModel(reference), await openModel(candidate));
+const sqnrs = pairs.filter((pair) => pair.sqnrDb < Infinity);
 console.log(
   JSON.stringify({
     sqnrs: Object.fromEntries(sqnrs.map((pair) => [pair.reference.name, pair.sqnrDb])),

@@ -18,6 +18,9 @@ export const repeated = (text: string, earlier: string[] | undefined): string[] 
 export const filterOption = () =>
   new Option("--filter <words>", 'only tensors that match, such as "layer 3 query", "int8" or "384x384"');
 
+export const ignoreOption = () =>
+  new Option("--ignore <words>", "leave out the tensors of either model that match (repeatable)").argParser(repeated);
+
 export function numberParser(expected: string, isValid: (value: number) => boolean): (text: string) => number {
   return (text) => {
     const value = text.trim() === "" ? NaN : Number(text);

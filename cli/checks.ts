@@ -1,8 +1,8 @@
 // What `check` looks at.
-import { compareModels, type Model } from "onnx-tensors";
-import { digitsToTellApart, formatBytes, formatCount, formatFigure, formatPercent, plural } from "../report/format";
+import { compareModels, type CompareOptions, type Model } from "onnx-tensors";
+import { formatBytes, formatCount, formatPercent, plural } from "../report/format";
 import { sideLocations } from "../report/tensor-facts";
-import { formatDb, formatSqnr, pairLabel, rankedPairs, verdictOf } from "../report/verdict";
+import { changeText, headlineOf } from "../report/verdict";
 import { describe } from "./failure";
 import { totalSize, type Input } from "./input";
 import { withProgress } from "./progress";
@@ -13,7 +13,7 @@ const WARNINGS_AFTER_READING = ["NON_FINITE", "FLOAT16_OVERFLOW", "NARROW_INDICE
 
 /** One thing that was checked. A note is what could not be, and fails nothing. */
 export interface Finding {
-  readonly check: "sideFiles" | "tensors" | "values" | "size" | "coverage" | "sqnr";
+  readonly check: "sideFiles" | "tensors" | "values" | "size" | "verdict" | "coverage" | "activations";
   readonly result: "pass" | "fail" | "note";
   readonly message: string;
   readonly details: readonly string[];
@@ -34,11 +34,13 @@ async function inspect(model: Model, lost: ReadonlySet<string | undefined>) {
     notes: [] as string[],
     unchecked: new Set<number>(),
   };
-  for (const { severity, code, tensor, tensorId = tensor, location, detail } of diagnostics) {
+  for (const { severity, code, tensor, tensorId = tensor, location, detail, intended } of diagnostics) {
     const info = model.tensor(tensorId);
+    // That a side file is too long is said of the file.
+    if (severity === "warning" && code === "EXTERNAL_DATA") continue;
     const line = `${titleOf(info)}: ${detail}`;
     if (severity === "error" && !lost.has(location)) found.broken.push(line);
-    if (code === "NON_FINITE" && info.role !== "constant") found.nonFinite.push(line);
+    if (code === "NON_FINITE" && !intended) found.nonFinite.push(line);
     if (info.role !== "weight" || WARNINGS_AFTER_READING.includes(code)) continue;
     found.unchecked.add(info.id);
     if (severity === "warning") found.notes.push(line);
@@ -48,12 +50,12 @@ async function inspect(model: Model, lost: ReadonlySet<string | undefined>) {
 
 export async function* checkContents({ model }: Input): AsyncGenerator<Finding> {
   const sideFiles = await model.sideFiles();
-  const unusable = sideFiles.flatMap(({ problem }) => (problem ? describe(problem) : []));
+  const unusable = sideFiles.flatMap(({ problem, warning }) => [problem ?? warning ?? []].flat().map(describe));
   if (sideFiles.length > 0)
     yield finding(
       "sideFiles",
       unusable,
-      `${plural(unusable.length, "side file")} cannot be read.`,
+      `${plural(unusable.length, "side file is", "side files are")} missing or wrong.`,
       "Every side file is there.",
     );
 
@@ -92,40 +94,31 @@ export async function checkSize(input: Input, limit: number): Promise<Finding> {
 export async function* checkAgainst(
   reference: Input,
   candidate: Input,
-  leastCoverage: number,
-  leastSqnr?: number,
+  options: CompareOptions,
 ): AsyncGenerator<Finding> {
-  const comparison = await withProgress("Comparing", (task) => compareModels(reference.model, candidate.model, task));
-  const { coverage, warnings, headline } = verdictOf(comparison);
-  const isCovered = coverage >= leastCoverage;
-  const percent =
-    isCovered || formatPercent(coverage) !== formatPercent(leastCoverage)
-      ? formatPercent
-      : (share: number) => `${formatFigure(100 * share, digitsToTellApart(coverage, leastCoverage))}%`;
-  yield {
-    check: "coverage",
-    result: isCovered ? "pass" : "fail",
-    message: `Coverage of the reference's weight values is ${percent(coverage)}, ${isCovered ? "and" : "but"} ${percent(leastCoverage)} is required.`,
-    details: warnings,
-  };
-  const pairs = rankedPairs(comparison);
-  if (leastSqnr === undefined || pairs.length === 0) {
-    const advice = pairs.some(({ sqnrDb }) => sqnrDb < Infinity) ? " --min-sqnr sets a limit." : "";
-    return yield { check: "sqnr", result: "note", message: headline + advice, details: [] };
-  }
-  // SQNR leaves out a value that is finite on one side only, so it cannot vouch for such a weight.
-  const faults = pairs
-    .filter(({ sqnrDb, nonFiniteMismatches }) => sqnrDb < leastSqnr || nonFiniteMismatches > 0)
-    .map(
-      (pair) =>
-        `${pairLabel(pair)}: ${pair.nonFiniteMismatches > 0 ? "NaN or infinity on one side only" : formatSqnr(pair)}`,
-    );
-  // Rounded, it would vouch for a limit that was not checked.
-  const least = Number(leastSqnr.toFixed(1)) === leastSqnr ? formatDb(leastSqnr) : `${leastSqnr} dB`;
-  yield finding(
-    "sqnr",
-    faults,
-    `${plural(faults.length, "weight is", "weights are")} under ${least}.`,
-    `No weight is under ${least}. ${headline}`,
+  const comparison = await withProgress("Comparing", (task) =>
+    compareModels(reference.model, candidate.model, { ...task, ...options }),
   );
+  const { result, findings } = comparison.verdict;
+  const messages = (isNote: boolean): string[] =>
+    findings.filter((each) => (each.result === "note") === isNote).map(({ message }) => message);
+  yield {
+    check: "verdict",
+    result: result === "identical" || result === "rounded" ? "pass" : "fail",
+    message: `${headlineOf(comparison)} ${changeText(comparison)}`,
+    details: messages(false),
+  };
+  const message = `${formatPercent(comparison.summary.coverage)} of the reference's weight values were measured.`;
+  const isShort = findings.some(({ kind }) => kind === "coverage");
+  const advice = isShort
+    ? " If the rest is meant to be left out, say so with --filter, --ignore or --min-coverage."
+    : "";
+  yield { check: "coverage", result: "note", message: message + advice, details: messages(true) };
 }
+
+export const ACTIVATIONS_NOTE: Finding = {
+  check: "activations",
+  result: "note",
+  message: "The model was not run, so its graph and its activations were not checked.",
+  details: [],
+};

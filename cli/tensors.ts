@@ -1,6 +1,6 @@
 // Finds the tensors that the command line names.
 import { distance } from "fastest-levenshtein";
-import type { TensorInfo } from "onnx-tensors";
+import type { CompareOptions, TensorInfo } from "onnx-tensors";
 import { displayName } from "../report/format";
 import { searchable, searchFor } from "../report/search";
 import { Refusal } from "./failure";
@@ -23,6 +23,34 @@ export function matching(words: string | undefined): (info: TensorInfo) => boole
   if (words === undefined) return () => true;
   const rate = rating(words);
   return (info) => rate(info) > 0;
+}
+
+/** The name of a module means that module: Whisper's "encoder" is not its decoder's `encoder_attn` too. */
+function matchingModule(words: string | undefined, ...inputs: Input[]): (info: TensorInfo) => boolean {
+  const isInModule = ({ label }: TensorInfo): boolean =>
+    label
+      .split(/[./]/)
+      .slice(0, -1)
+      .some((part) => part === words);
+  return inputs.some(({ model }) => model.tensors.some(isInModule)) ? isInModule : matching(words);
+}
+
+/** A pattern that matches nothing is most likely a typing error, which would check the wrong tensors. */
+export function comparisonFilters(
+  reference: Input,
+  candidate: Input,
+  { filter, ignore = [] }: { filter?: string; ignore?: string[] },
+): Pick<CompareOptions, "filter" | "filterCandidate"> {
+  const isWanted = matchingModule(filter, reference);
+  if (filter !== undefined && !reference.model.tensors.some(isWanted))
+    throw new Refusal(`No tensor of ${reference.name} matches --filter.`);
+  const ignored = ignore.map((words) => {
+    const matches = matchingModule(words, reference, candidate);
+    if ([reference, candidate].some(({ model }) => model.tensors.some(matches))) return matches;
+    throw new Refusal(`No tensor of either model matches --ignore "${words}".`);
+  });
+  const isKept = (info: TensorInfo): boolean => !ignored.some((matches) => matches(info));
+  return { filter: (info) => isWanted(info) && isKept(info), filterCandidate: isKept };
 }
 
 /** Names that have the words in them, and then those that are fewest typing errors away. */

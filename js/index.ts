@@ -1,6 +1,7 @@
 export * from "./tensor.js";
 export { compareModels } from "./model/compare.js";
-export type { CompareOptions, Comparison, Pair } from "./model/compare.js";
+export type { CompareOptions } from "./model/compare.js";
+export type { Comparison, Finding, Pair } from "./model/comparison.js";
 export type { Progress, TaskOptions } from "./base/task.js";
 export type { QuantizationInfo, TensorInfo, TensorRef, ValueInfo } from "./model/info.js";
 export { Model, openModel } from "./model/model.js";

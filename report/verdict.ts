@@ -1,13 +1,8 @@
-// What a comparison comes to: its figures and their wording, the pairs in order, and what was not measured.
-import type { Comparison, Slice, TensorInfo } from "onnx-tensors";
-import { displayName, formatBox, formatPercent, formatShape, plural } from "./format";
-import { product, slicedShape } from "./shapes";
+// Words for a comparison. The library has judged and ranked it already.
+import type { Comparison, Pair, TensorInfo } from "onnx-tensors";
+import { displayName, formatBox, formatCount, plural } from "./format";
+import { slicedShape } from "./shapes";
 
-/** Below this share of the reference's weight values, a total says too little. */
-export const LEAST_COVERAGE = 0.99;
-
-/** A whole pair, or a partial one with its slices. */
-export type Pair = Comparison["pairs"][number] & { readonly referenceSlice?: Slice; readonly candidateSlice?: Slice };
 export type Side = "reference" | "candidate";
 
 type Figures = Pick<Pair, "sqnrDb" | "nonFiniteMismatches">;
@@ -25,121 +20,63 @@ export function formatSqnr(pair: Figures): string {
 export const pairShape = (pair: Pair): number[] => slicedShape(pair.reference.logicalShape, pair.referenceSlice);
 
 /** The reference's label, with the slice where only part of it is meant. */
-export function pairLabel(pair: Pair): string {
-  const { label, logicalShape } = pair.reference;
-  const isPart = pair.referenceSlice && product(pairShape(pair)) < product(logicalShape);
-  return displayName(label) + (isPart ? formatBox(pair.referenceSlice) : "");
-}
+export const pairLabel = ({ reference, referenceSlice }: Pair): string =>
+  displayName(reference.label) + (referenceSlice.length > 0 ? formatBox(referenceSlice) : "");
 
 /** How the two were found to belong together. */
-export function matchText({ matchedBy, transposed, referenceSlice }: Pair): string {
+export function matchText({ matchedBy, transposed, referenceSlice, candidateSlice, conversion }: Pair): string {
   const by = { name: "by name", graph: "by place in the graph", values: "by values", caller: "as given" }[matchedBy];
-  return `${by}${referenceSlice ? ", part of a fused tensor" : ""}${transposed ? ", transposed" : ""}`;
+  const isPart = referenceSlice.length + candidateSlice.length > 0;
+  return [by, conversion ?? (isPart && "part of a tensor"), transposed && "transposed"].filter(Boolean).join(", ");
 }
 
-/** Whole and partial pairs together, worst first: those of weights, or those of the other tensors. */
-export function rankedPairs({ pairs, partialPairs }: Comparison, of: "weights" | "constants" = "weights"): Pair[] {
-  return [...pairs, ...partialPairs]
-    .filter(({ reference }) => (reference.role === "weight") === (of === "weights"))
-    .sort((a, b) => b.nonFiniteMismatches - a.nonFiniteMismatches || a.sqnrDb - b.sqnrDb || 0);
-}
+export const pairsOf = ({ pairs }: Comparison, kind: Pair["kind"]): Pair[] =>
+  pairs.filter((pair) => pair.kind === kind);
 
 export interface NotMeasured {
   readonly side: Side;
   readonly tensor: TensorInfo;
   readonly reason: string;
-  /** Why a pair has no figures, or that a tensor has no partner. */
-  readonly kind: "unreadable" | "sideFile" | "shapeChanged" | "alone";
 }
 
-/** Every tensor without figures, weights first. A tensor whose shape changed is listed once. */
-export function notMeasured({ unmeasured, onlyInReference, onlyInCandidate }: Comparison): NotMeasured[] {
-  const byLabel = new Map(onlyInCandidate.map((tensor) => [tensor.label, tensor]));
-  const alone = new Set(onlyInCandidate);
-  const pairs = unmeasured.map(({ reference, code, detail }): NotMeasured => {
-    const kind = code === "EXTERNAL_DATA" ? "sideFile" : "unreadable";
-    return { side: "reference", tensor: reference, kind, reason: detail };
-  });
-  const references = onlyInReference.map((tensor): NotMeasured => {
-    const namesake = tensor.role === "weight" && tensor.label ? byLabel.get(tensor.label) : undefined;
-    const [from, to] = [tensor, namesake ?? tensor].map(({ logicalShape }) => formatShape(logicalShape));
-    return namesake && from !== to && alone.delete(namesake)
-      ? { side: "reference", tensor, kind: "shapeChanged", reason: `Its shape changed from ${from} to ${to}` }
-      : { side: "reference", tensor, kind: "alone", reason: "Only in the reference" };
-  });
-  const candidates = Array.from(alone, (tensor): NotMeasured => ({
-    side: "candidate",
-    tensor,
-    kind: "alone",
-    reason: "Only in the candidate",
-  }));
-  const isWeight = ({ tensor }: NotMeasured) => Number(tensor.role === "weight");
-  return [...pairs, ...references, ...candidates].sort((a, b) => isWeight(b) - isWeight(a));
+/** Every tensor without figures, weights first. */
+export function notMeasured(comparison: Comparison): NotMeasured[] {
+  const alone = (side: Side, tensors: readonly TensorInfo[]): NotMeasured[] =>
+    tensors.map((tensor) => ({ side, tensor, reason: `Only in the ${side}` }));
+  const isWeight = ({ tensor }: NotMeasured): number => Number(tensor.role === "weight");
+  return [
+    ...comparison.unmeasured.map(
+      ({ reference, detail }) => ({ side: "reference", tensor: reference, reason: detail }) as const,
+    ),
+    ...alone("reference", comparison.onlyInReference),
+    ...alone("candidate", comparison.onlyInCandidate),
+  ].sort((a, b) => isWeight(b) - isWeight(a));
 }
 
-export type Verdict = Comparison["summary"] & {
-  /** How many of the reference's weights were measured, in whole or in part. */
-  readonly measured: number;
-  /** How many of those the candidate has unchanged, and whole. */
-  readonly identical: number;
-  /** One sentence. */
-  readonly headline: string;
-  /** The total, such as "21.1 dB". */
-  readonly sqnrText: string;
-  /** Why the total is not the whole story. */
-  readonly warnings: readonly string[];
+const HEADLINES = {
+  identical: "Identical: every weight is in its place, with equal values.",
+  rounded: "Rounded: every weight is in its place, and within the limit on error.",
+  different: "Different: the candidate is not a copy of the reference.",
+  unknown: "Unknown: too little could be measured to tell.",
 };
 
-function countIdentical(pairs: Pair[]): number {
-  const changed = new Set(pairs.filter((pair) => !isIdentical(pair)).map(({ reference }) => reference.id));
-  const valuesLeft = new Map<number, number>();
-  for (const pair of pairs) {
-    const { id, logicalShape } = pair.reference;
-    if (!changed.has(id)) valuesLeft.set(id, (valuesLeft.get(id) ?? product(logicalShape)) - product(pairShape(pair)));
-  }
-  return [...valuesLeft.values()].filter((left) => left <= 0).length;
+export const headlineOf = ({ verdict }: Pick<Comparison, "verdict">): string => HEADLINES[verdict.result];
+
+/** How many of the reference's weights were measured, in whole or in part, and how many of those changed. */
+export function weightCounts(comparison: Comparison): { measured: number; changed: number } {
+  const weights = pairsOf(comparison, "weight");
+  const count = (pairs: Pair[]): number => new Set(pairs.map(({ reference }) => reference.id)).size;
+  return { measured: count(weights), changed: count(weights.filter((pair) => !isIdentical(pair))) };
 }
 
-function warningsOf(comparison: Comparison, pairs: Pair[]): string[] {
-  const { coverage } = comparison.summary;
-  const left = notMeasured(comparison).filter(({ tensor }) => tensor.role === "weight");
-  const count = (kind: NotMeasured["kind"], side: Side = "reference") =>
-    left.filter((entry) => entry.kind === kind && entry.side === side).length;
-  const counted = (weights: number, text: string) => weights > 0 && `${plural(weights, "weight")} ${text}.`;
-  return [
-    pairs.length > 0 &&
-      coverage < LEAST_COVERAGE &&
-      `Only ${formatPercent(coverage)} of the reference's weight values were measured. The figures say nothing of the rest.`,
-    counted(
-      pairs.filter((pair) => pair.nonFiniteMismatches > 0).length,
-      "with NaN or infinity on one side only, which SQNR leaves out",
-    ),
-    counted(count("sideFile"), "not measured, because a side file cannot be read"),
-    counted(count("unreadable"), "not measured, for want of real values"),
-    counted(count("shapeChanged"), "changed shape"),
-    pairs.length > 0 && counted(count("alone"), "only in the reference"),
-    pairs.length > 0 && counted(count("alone", "candidate"), "only in the candidate"),
-  ].filter((warning) => warning !== false);
-}
-
-export function verdictOf(comparison: Comparison): Verdict {
-  const { summary } = comparison;
-  const pairs = rankedPairs(comparison);
-  const [worst] = pairs;
-  const measured = new Set(pairs.map(({ reference }) => reference.id)).size;
-  const warnings = warningsOf(comparison, pairs);
-  const nonFiniteMismatches = worst?.nonFiniteMismatches ?? 0;
-  const sqnrText = summary.sqnrDb === null ? "none" : formatSqnr({ sqnrDb: summary.sqnrDb, nonFiniteMismatches });
-
-  function headline(): string {
-    if (!worst && warnings.length > 0) return "No weights could be measured.";
-    if (!worst) return "No weights could be paired. Are these two versions of one model?";
-    if (isIdentical(worst))
-      return summary.coverage < 1 || warnings.length > 0
-        ? "The weights that were measured are identical."
-        : "Every weight is identical.";
-    if (nonFiniteMismatches > 0) return `The weights differ by NaN or infinity, most in ${pairLabel(worst)}.`;
-    return `The weights differ: ${sqnrText} in total, and ${formatSqnr(worst)} at worst.`;
-  }
-  return { ...summary, measured, identical: countIdentical(pairs), headline: headline(), sqnrText, warnings };
+/** How far the changed weights are off, in one sentence. Those that did not change would flatter it. */
+export function changeText(comparison: Comparison): string {
+  const [{ measured, changed }, { changedSqnrDb, worstSqnrDb }] = [weightCounts(comparison), comparison.summary];
+  if (measured === 0) return "No weight was measured.";
+  if (changed === 0) return `No weight changed, of ${formatCount(measured)}.`;
+  const subject = `${formatCount(changed)} of ${plural(measured, "weight")} changed`;
+  const worst = pairsOf(comparison, "weight").find(({ sqnrDb }) => sqnrDb === worstSqnrDb);
+  if (changedSqnrDb === null || !worst) return `${subject}, some to or from NaN or infinity.`;
+  const together = changed > 1 ? `${formatDb(changedSqnrDb)} together, and at worst ` : "";
+  return `${subject}: ${together}${formatSqnr(worst)} in ${pairLabel(worst)}.`;
 }

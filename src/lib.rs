@@ -40,6 +40,7 @@ pub use base::error::{Code, Error, Facts, Result};
 pub use catalog::info::{Granularity, Producer, QuantizationInfo, Role, TensorInfo, TensorOrigin};
 pub use compare::pair::Pair;
 pub use compare::summary::Summary;
+pub use compare::verdict::{Finding, FindingKind, Outcome, Verdict};
 pub use compare::{Comparison, MatchedBy, Measured};
 pub use load::files::SideFile;
 pub use model::Model;

@@ -1,11 +1,11 @@
 import { TensorError } from "onnx-tensors";
 import { formatCount } from "../../report/format";
-import { LEAST_COVERAGE } from "../../report/verdict";
-import { numberParser, parseSize, subcommand } from "../arguments";
-import { checkAgainst, checkContents, checkSize, type Finding } from "../checks";
+import { filterOption, ignoreOption, numberParser, parseSize, subcommand } from "../arguments";
+import { ACTIVATIONS_NOTE, checkAgainst, checkContents, checkSize, type Finding } from "../checks";
 import { CHECK_FAILED, Refusal, describe } from "../failure";
 import { openInput, type Input } from "../input";
 import { printJson } from "../json";
+import { comparisonFilters } from "../tensors";
 import { print } from "../terminal";
 
 const LISTED_DETAILS = 20;
@@ -32,16 +32,21 @@ interface Flags {
   minSqnr?: number;
   minCoverage?: number;
   maxSize?: number;
+  filter?: string;
+  ignore?: string[];
 }
 
 async function findingsOf(input: Input, flags: Flags): Promise<Finding[]> {
-  const { against, minSqnr, minCoverage = LEAST_COVERAGE, maxSize } = flags;
+  const { against, minSqnr, minCoverage, maxSize } = flags;
   const reference = against === undefined ? undefined : await openReference(against, flags);
   const findings: Finding[] = [];
   for await (const found of checkContents(input)) findings.push(found);
   if (maxSize !== undefined) findings.push(await checkSize(input, maxSize));
-  if (reference) for await (const found of checkAgainst(reference, input, minCoverage, minSqnr)) findings.push(found);
-  return findings;
+  if (reference) {
+    const options = { ...comparisonFilters(reference, input, flags), minCoverage, minSqnrDb: minSqnr };
+    for await (const found of checkAgainst(reference, input, options)) findings.push(found);
+  }
+  return [...findings, ACTIVATIONS_NOTE];
 }
 
 async function printFindings(findings: Finding[], passed: boolean, name: string): Promise<void> {
@@ -59,30 +64,32 @@ async function printFindings(findings: Finding[], passed: boolean, name: string)
 
 export const check = subcommand(
   "check",
-  "Fail if a model is broken, has NaN in a weight, or is too far from a reference.",
+  "Fail if a model is broken, has NaN in a weight, or is not a right copy of a reference.",
   "model.onnx",
-  "model_quantized.onnx --against model.onnx --min-sqnr 20 --max-size 25MB",
+  "model_quantized.onnx --against model.onnx --max-size 25MB",
+  "encoder.onnx --against model.safetensors --filter encoder",
 )
   .argument("<model>", "a path or a URL")
-  .option("--against <reference>", "compare the weights with those of this model")
+  .option("--against <reference>", "fail unless the weights are those of this model, identical or rounded")
+  .addOption(filterOption())
+  .addOption(ignoreOption())
   .option(
     "--min-sqnr <db>",
-    "fail if any weight's signal to noise ratio is lower",
+    "the least signal to noise ratio of a weight (default: what its format explains)",
     numberParser("a number of dB", () => true),
   )
   .option(
     "--min-coverage <share>",
-    `fail if less of the reference's weight values is measured (default: ${LEAST_COVERAGE})`,
+    "fail if less of the reference's weight values is measured (default: 0.99)",
     numberParser("from 0 to 1", (share) => share >= 0 && share <= 1),
   )
   .option("--max-size <size>", "fail if the model and its side files are larger, such as 25MB", parseSize)
   .option("--json", "print { passed, findings }")
   .action(async (given, flags) => {
-    const { against, minSqnr, minCoverage } = flags;
-    if (against === undefined && (minSqnr ?? minCoverage) !== undefined)
-      throw new Refusal(
-        `${minSqnr === undefined ? "--min-coverage" : "--min-sqnr"} needs --against, to name the reference.`,
-      );
+    const { against, minSqnr, minCoverage, filter, ignore } = flags;
+    for (const [flag, value] of Object.entries({ "min-sqnr": minSqnr, "min-coverage": minCoverage, filter, ignore }))
+      if (against === undefined && value !== undefined)
+        throw new Refusal(`--${flag} needs --against, to name the reference.`);
     const input = await openInput(given, flags).catch(asMissingShard);
     const findings = "model" in input ? await findingsOf(input, flags) : [input];
     const passed = findings.every(({ result }) => result !== "fail");

@@ -4,7 +4,7 @@ import { compareModels, openModel } from "onnx-tensors";
 import type { Draft } from "onnx-tensors/write";
 import { changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
 import { formatBytes, formatCount } from "../../report/format";
-import { formatDb, verdictOf } from "../../report/verdict";
+import { changeText, headlineOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
 import { Refusal } from "../failure";
 import { downloaded, fileNameOf, type Input, openInput, totalSize } from "../input";
@@ -40,12 +40,12 @@ async function save(draft: Draft, output: string, input: Input): Promise<string[
   return files.map(pathOf);
 }
 
-async function measure({ model }: Input, output: string): Promise<string> {
+async function measure({ model }: Input, output: string): Promise<string[]> {
   const written = await openModel(path.resolve(output));
-  const verdict = verdictOf(await withProgress("Measuring", (task) => compareModels(model, written, task)));
+  const comparison = await withProgress("Measuring", (task) => compareModels(model, written, task));
   await written.close();
-  for (const warning of verdict.warnings) warn(warning, "yellow");
-  return verdict.sqnrDb === null ? "not measured" : formatDb(verdict.sqnrDb);
+  for (const reason of comparison.verdict.reasons) warn(reason, "yellow");
+  return [headlineOf(comparison), changeText(comparison)];
 }
 
 export const convert = subcommand(
@@ -87,9 +87,9 @@ export const convert = subcommand(
     );
     const before = await totalSize(input);
     const paths = await save(draft, output, input);
-    const sqnr = draft.changed.length > 0 ? await measure(input, output) : `${formatDb(Infinity)}: no weight changed`;
+    const verdict = draft.changed.length > 0 ? await measure(input, output) : ["No weight changed."];
     await print([...patterns.lines, ...changeLines(draft)]);
     await print(skipLines(draft), "dim");
     await print([...paths.map((file) => `Wrote ${file}`), ...sideFileLines(draft)]);
-    await print(`${formatBytes(before)} → ${formatBytes(draftBytes(draft))}, SQNR ${sqnr}`, "bold");
+    await print([`${formatBytes(before)} → ${formatBytes(draftBytes(draft))}`, ...verdict], "bold");
   });

@@ -1,36 +1,28 @@
-import { compareModels, type Comparison } from "onnx-tensors";
-import {
-  displayName,
-  formatBytes,
-  formatCount,
-  formatFigure,
-  formatPercent,
-  formatShape,
-  plural,
-} from "../../report/format";
+import { compareModels, type Comparison, type Pair } from "onnx-tensors";
+import { displayName, formatBytes, formatCount, formatFigure, formatPercent, formatShape } from "../../report/format";
 import { formatOf } from "../../report/tensor-facts";
 import {
+  changeText,
   formatSqnr,
+  headlineOf,
   isIdentical,
   matchText,
   notMeasured,
   pairLabel,
   pairShape,
-  rankedPairs,
-  verdictOf,
+  pairsOf,
   type NotMeasured,
-  type Pair,
 } from "../../report/verdict";
-import { filterOption, parseCount, subcommand } from "../arguments";
-import { Refusal } from "../failure";
+import { filterOption, ignoreOption, parseCount, subcommand } from "../arguments";
 import { openInput } from "../input";
 import { printJson } from "../json";
 import { withProgress } from "../progress";
 import { printFacts, printTable, type Column } from "../table";
-import { matching } from "../tensors";
+import { comparisonFilters } from "../tensors";
 import { print, printHeading } from "../terminal";
 
 const PAIR_COLUMNS: Column<Pair>[] = [
+  { title: "Result", text: ({ result }) => result },
   { title: "SQNR", text: formatSqnr, isNumeric: true },
   { title: "Max error", text: ({ maxAbsError }) => formatFigure(maxAbsError, 3), isNumeric: true },
   { title: "Format", text: ({ candidate }) => formatOf(candidate) },
@@ -54,62 +46,57 @@ const UNMEASURED_COLUMNS: Column<NotMeasured>[] = [
   { title: "Why", text: ({ reason }) => reason },
 ];
 
+async function printRest(count: number): Promise<void> {
+  if (count > 0) await print(`${formatCount(count)} more. --all lists them.`, "dim");
+}
+
 async function printFirst<Row>(heading: string, rows: Row[], columns: Column<Row>[], limit: number): Promise<void> {
   if (rows.length === 0) return;
   await printHeading(heading);
   await printTable(rows.slice(0, limit), columns);
-  if (rows.length > limit) await print(`${formatCount(rows.length - limit)} more. --all lists them.`, "dim");
+  await printRest(rows.length - limit);
 }
 
 async function printComparison(comparison: Comparison, limit: number, isFiltered: boolean): Promise<void> {
-  const verdict = verdictOf(comparison);
-  await print(verdict.headline, "bold");
-  if (isFiltered) await print("All of this is only of the tensors that match --filter.", "yellow");
-  await print(verdict.warnings, "yellow");
+  const { verdict, summary } = comparison;
+  await print(headlineOf(comparison), "bold");
+  await print(changeText(comparison));
+  if (isFiltered) await print("All of this is only of the tensors that --filter and --ignore leave.", "yellow");
+  await print(verdict.reasons.slice(0, limit), "yellow");
+  await printRest(verdict.reasons.length - limit);
   await print("");
   await printFacts({
-    Measured: `${plural(verdict.measured, "weight")}, ${formatCount(verdict.identical)} of them identical`,
-    Coverage: `${formatPercent(verdict.coverage)} of the reference's weight values`,
-    Size: `${formatBytes(verdict.referenceBytes)} → ${formatBytes(verdict.candidateBytes)}, ${formatFigure(verdict.bitsPerWeight, 3)} bits per weight`,
+    Coverage: `${formatPercent(summary.coverage)} of the reference's weight values`,
+    Size: `${formatBytes(summary.referenceBytes)} → ${formatBytes(summary.candidateBytes)}, ${formatFigure(summary.bitsPerWeight, 3)} bits per weight`,
   });
 
-  const differing = (kind: "weights" | "constants") =>
-    rankedPairs(comparison, kind).filter((pair) => !isIdentical(pair));
-  const [worst, constants] = [differing("weights"), differing("constants")];
+  const changed = (kind: Pair["kind"]): Pair[] => pairsOf(comparison, kind).filter((pair) => !isIdentical(pair));
+  const [worst, constants] = [changed("weight"), changed("constant")];
   await printFirst("Worst weights", worst, pairColumns(worst), limit);
-  const left = notMeasured(comparison);
-  const weights = left.filter(({ tensor }) => tensor.role === "weight");
-  await printFirst("Not measured", weights, UNMEASURED_COLUMNS, limit);
-
-  if (limit === Infinity) await printFirst("Constants that differ", constants, pairColumns(constants), limit);
-  const counts = [
-    `${formatCount(constants.length)} with other values`,
-    `${formatCount(left.length - weights.length)} not measured`,
-  ];
-  if (constants.length > 0 || left.length > weights.length)
-    await print(["", `Constants do not count: ${counts.join(", ")}.`], "dim");
+  await printFirst("Constants that changed", constants, pairColumns(constants), limit);
+  const left = notMeasured(comparison).filter(({ tensor }) => tensor.role === "weight");
+  await printFirst("Not measured", left, UNMEASURED_COLUMNS, limit);
 }
 
 export const diff = subcommand(
   "diff",
-  "Measure how far a model's weights are from a reference's.",
+  "Say whether a model's weights are a reference's, and how far off they are.",
   "model.onnx model_quantized.onnx",
 )
   .argument("<reference>", "the original: a path or a URL")
   .argument("<candidate>", "its export or quantization")
   .addOption(filterOption())
-  .option("--limit <count>", "list at most this many weights", parseCount, 10)
-  .option("--all", "list them all, and the constants that differ")
+  .addOption(ignoreOption())
+  .option("--limit <count>", "list at most this many reasons and weights", parseCount, 10)
+  .option("--all", "list them all")
   .option("--json", "print the whole comparison")
   .action(async (first, second, flags) => {
     const [reference, candidate] = [await openInput(first, flags), await openInput(second, flags)];
-    const filter = flags.filter === undefined ? undefined : matching(flags.filter);
-    if (filter && !reference.model.tensors.some(filter))
-      throw new Refusal(`No tensor of ${reference.name} matches --filter.`);
+    const filters = comparisonFilters(reference, candidate, flags);
     const comparison = await withProgress("Comparing", (task) =>
-      compareModels(reference.model, candidate.model, { ...task, filter }),
+      compareModels(reference.model, candidate.model, { ...task, ...filters }),
     );
     await (flags.json
       ? printJson(comparison)
-      : printComparison(comparison, flags.all ? Infinity : flags.limit, filter !== undefined));
+      : printComparison(comparison, flags.all ? Infinity : flags.limit, (flags.filter ?? flags.ignore) !== undefined));
   });

@@ -59,9 +59,9 @@ export type Code = (typeof codeNames)[number];
 export function readCode(from: Reader): Code { return codeNames[read.unsigned(from)] as Code; }
 export function writeCode(to: Writer, value: Code): void { write.unsigned(to, codeNames.indexOf(value)); }
 
-export interface Comparison { readonly pairs: ReadonlyArray<Measured>; readonly unmeasured: ReadonlyArray<readonly [Pair, Facts]>; readonly onlyInReference: ReadonlyArray<number>; readonly onlyInCandidate: ReadonlyArray<number>; readonly summary: Summary; }
-export function readComparison(from: Reader): Comparison { return { pairs: read.list(from, readMeasured), unmeasured: read.list(from, (from) => read.pair(from, readPair, readFacts)), onlyInReference: read.list(from, read.unsigned), onlyInCandidate: read.list(from, read.unsigned), summary: readSummary(from), }; }
-export function writeComparison(to: Writer, value: Comparison): void { write.list(to, value.pairs, writeMeasured); write.list(to, value.unmeasured, (to, item) => write.pair(to, item, writePair, writeFacts)); write.list(to, value.onlyInReference, write.unsigned); write.list(to, value.onlyInCandidate, write.unsigned); writeSummary(to, value.summary);  }
+export interface Comparison { readonly verdict: Verdict; readonly pairs: ReadonlyArray<Measured>; readonly unmeasured: ReadonlyArray<readonly [Pair, Facts]>; readonly onlyInReference: ReadonlyArray<number>; readonly onlyInCandidate: ReadonlyArray<number>; readonly summary: Summary; }
+export function readComparison(from: Reader): Comparison { return { verdict: readVerdict(from), pairs: read.list(from, readMeasured), unmeasured: read.list(from, (from) => read.pair(from, readPair, readFacts)), onlyInReference: read.list(from, read.unsigned), onlyInCandidate: read.list(from, read.unsigned), summary: readSummary(from), }; }
+export function writeComparison(to: Writer, value: Comparison): void { writeVerdict(to, value.verdict); write.list(to, value.pairs, writeMeasured); write.list(to, value.unmeasured, (to, item) => write.pair(to, item, writePair, writeFacts)); write.list(to, value.onlyInReference, write.unsigned); write.list(to, value.onlyInCandidate, write.unsigned); writeSummary(to, value.summary);  }
 
 const dTypeNames = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"] as const;
 export type DType = (typeof dTypeNames)[number];
@@ -101,6 +101,15 @@ export interface FileRange { readonly file: HostFile; readonly start: number; re
 export function readFileRange(from: Reader): FileRange { return { file: read.file(from), start: read.unsigned(from), end: read.unsigned(from), }; }
 export function writeFileRange(to: Writer, value: FileRange): void { write.file(to, value.file); write.unsigned(to, value.start); write.unsigned(to, value.end);  }
 
+export interface Finding { readonly kind: FindingKind; readonly result: Outcome | null; readonly message: string; readonly reference: number | null; readonly candidate: number | null; }
+export function readFinding(from: Reader): Finding { return { kind: readFindingKind(from), result: read.optional(from, readOutcome), message: read.text(from), reference: read.optional(from, read.unsigned), candidate: read.optional(from, read.unsigned), }; }
+export function writeFinding(to: Writer, value: Finding): void { writeFindingKind(to, value.kind); write.optional(to, value.result, writeOutcome); write.text(to, value.message); write.optional(to, value.reference, write.unsigned); write.optional(to, value.candidate, write.unsigned);  }
+
+const findingKindNames = ["misplaced", "turned", "nonFinite", "error", "noOrigin", "lost", "constant", "unmeasured", "coverage", "leftOut"] as const;
+export type FindingKind = (typeof findingKindNames)[number];
+export function readFindingKind(from: Reader): FindingKind { return findingKindNames[read.unsigned(from)] as FindingKind; }
+export function writeFindingKind(to: Writer, value: FindingKind): void { write.unsigned(to, findingKindNames.indexOf(value)); }
+
 const formNames = ["float32", "raw", "carried"] as const;
 export type Form = (typeof formNames)[number];
 export function readForm(from: Reader): Form { return formNames[read.unsigned(from)] as Form; }
@@ -110,9 +119,9 @@ export interface Given { readonly scales: Numbers; readonly zeros: Numbers | nul
 export function readGiven(from: Reader): Given { return { scales: readNumbers(from), zeros: read.optional(from, readNumbers), axis: read.optional(from, read.signed), blockSize: read.unsigned(from), }; }
 export function writeGiven(to: Writer, value: Given): void { writeNumbers(to, value.scales); write.optional(to, value.zeros, writeNumbers); write.optional(to, value.axis, write.signed); write.unsigned(to, value.blockSize);  }
 
-export interface GivenPair { readonly reference: number; readonly candidate: number; readonly transposed: boolean | null; }
-export function readGivenPair(from: Reader): GivenPair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.optional(from, read.flag), }; }
-export function writeGivenPair(to: Writer, value: GivenPair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.optional(to, value.transposed, write.flag);  }
+export interface GivenPair { readonly reference: number; readonly candidate: number; readonly referenceSlice: ReadonlyArray<SlicePart>; readonly candidateSlice: ReadonlyArray<SlicePart>; readonly transposed: boolean | null; }
+export function readGivenPair(from: Reader): GivenPair { return { reference: read.unsigned(from), candidate: read.unsigned(from), referenceSlice: read.list(from, readSlicePart), candidateSlice: read.list(from, readSlicePart), transposed: read.optional(from, read.flag), }; }
+export function writeGivenPair(to: Writer, value: GivenPair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.list(to, value.referenceSlice, writeSlicePart); write.list(to, value.candidateSlice, writeSlicePart); write.optional(to, value.transposed, write.flag);  }
 
 const granularityNames = ["tensor", "axis", "block"] as const;
 export type Granularity = (typeof granularityNames)[number];
@@ -132,9 +141,9 @@ export type MatchedBy = (typeof matchedByNames)[number];
 export function readMatchedBy(from: Reader): MatchedBy { return matchedByNames[read.unsigned(from)] as MatchedBy; }
 export function writeMatchedBy(to: Writer, value: MatchedBy): void { write.unsigned(to, matchedByNames.indexOf(value)); }
 
-export interface Measured { readonly pair: Pair; readonly matchedBy: MatchedBy; readonly figures: Figures; }
-export function readMeasured(from: Reader): Measured { return { pair: readPair(from), matchedBy: readMatchedBy(from), figures: readFigures(from), }; }
-export function writeMeasured(to: Writer, value: Measured): void { writePair(to, value.pair); writeMatchedBy(to, value.matchedBy); writeFigures(to, value.figures);  }
+export interface Measured { readonly pair: Pair; readonly isWeight: boolean; readonly matchedBy: MatchedBy; readonly conversion: string | null; readonly figures: Figures; readonly result: Outcome; }
+export function readMeasured(from: Reader): Measured { return { pair: readPair(from), isWeight: read.flag(from), matchedBy: readMatchedBy(from), conversion: read.optional(from, read.text), figures: readFigures(from), result: readOutcome(from), }; }
+export function writeMeasured(to: Writer, value: Measured): void { writePair(to, value.pair); write.flag(to, value.isWeight); writeMatchedBy(to, value.matchedBy); write.optional(to, value.conversion, write.text); writeFigures(to, value.figures); writeOutcome(to, value.result);  }
 
 export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
 export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
@@ -164,13 +173,18 @@ export interface Opset { readonly domain: string; readonly version: number; }
 export function readOpset(from: Reader): Opset { return { domain: read.text(from), version: read.signed(from), }; }
 export function writeOpset(to: Writer, value: Opset): void { write.text(to, value.domain); write.signed(to, value.version);  }
 
-export interface Options { readonly excluded: ReadonlyArray<number>; readonly pairs: ReadonlyArray<GivenPair>; }
-export function readOptions(from: Reader): Options { return { excluded: read.list(from, read.unsigned), pairs: read.list(from, readGivenPair), }; }
-export function writeOptions(to: Writer, value: Options): void { write.list(to, value.excluded, write.unsigned); write.list(to, value.pairs, writeGivenPair);  }
+export interface Options { readonly excludedReferences: ReadonlyArray<number>; readonly excludedCandidates: ReadonlyArray<number>; readonly pairs: ReadonlyArray<GivenPair>; readonly minSqnrDb: number | null; readonly minCoverage: number | null; }
+export function readOptions(from: Reader): Options { return { excludedReferences: read.list(from, read.unsigned), excludedCandidates: read.list(from, read.unsigned), pairs: read.list(from, readGivenPair), minSqnrDb: read.optional(from, read.float), minCoverage: read.optional(from, read.float), }; }
+export function writeOptions(to: Writer, value: Options): void { write.list(to, value.excludedReferences, write.unsigned); write.list(to, value.excludedCandidates, write.unsigned); write.list(to, value.pairs, writeGivenPair); write.optional(to, value.minSqnrDb, write.float); write.optional(to, value.minCoverage, write.float);  }
 
-export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; readonly slices: readonly [ReadonlyArray<SlicePart>, ReadonlyArray<SlicePart>] | null; }
-export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), slices: read.optional(from, (from) => read.pair(from, (from) => read.list(from, readSlicePart), (from) => read.list(from, readSlicePart))), }; }
-export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed); write.optional(to, value.slices, (to, item) => write.pair(to, item, (to, item) => write.list(to, item, writeSlicePart), (to, item) => write.list(to, item, writeSlicePart)));  }
+const outcomeNames = ["identical", "rounded", "unknown", "different"] as const;
+export type Outcome = (typeof outcomeNames)[number];
+export function readOutcome(from: Reader): Outcome { return outcomeNames[read.unsigned(from)] as Outcome; }
+export function writeOutcome(to: Writer, value: Outcome): void { write.unsigned(to, outcomeNames.indexOf(value)); }
+
+export interface Pair { readonly reference: number; readonly candidate: number; readonly transposed: boolean; readonly referenceSlice: ReadonlyArray<SlicePart>; readonly candidateSlice: ReadonlyArray<SlicePart>; readonly referenceConversion: Uint8Array | null; readonly candidateConversion: Uint8Array | null; }
+export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), referenceSlice: read.list(from, readSlicePart), candidateSlice: read.list(from, readSlicePart), referenceConversion: read.optional(from, read.bytes), candidateConversion: read.optional(from, read.bytes), }; }
+export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed); write.list(to, value.referenceSlice, writeSlicePart); write.list(to, value.candidateSlice, writeSlicePart); write.optional(to, value.referenceConversion, write.bytes); write.optional(to, value.candidateConversion, write.bytes);  }
 
 export interface Port { readonly name: string; readonly type: TensorType | null; readonly hasInitializer: boolean; }
 export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }
@@ -225,9 +239,9 @@ export interface StoredTensor { readonly values: StoredArray; readonly sparse: S
 export function readStoredTensor(from: Reader): StoredTensor { return { values: readStoredArray(from), sparse: read.optional(from, readStoredSparse), }; }
 export function writeStoredTensor(to: Writer, value: StoredTensor): void { writeStoredArray(to, value.values); write.optional(to, value.sparse, writeStoredSparse);  }
 
-export interface Summary { readonly sqnrDb: number | null; readonly coverage: number; readonly referenceBytes: number; readonly candidateBytes: number; readonly bitsPerWeight: number; }
-export function readSummary(from: Reader): Summary { return { sqnrDb: read.optional(from, read.float), coverage: read.float(from), referenceBytes: read.unsigned(from), candidateBytes: read.unsigned(from), bitsPerWeight: read.float(from), }; }
-export function writeSummary(to: Writer, value: Summary): void { write.optional(to, value.sqnrDb, write.float); write.float(to, value.coverage); write.unsigned(to, value.referenceBytes); write.unsigned(to, value.candidateBytes); write.float(to, value.bitsPerWeight);  }
+export interface Summary { readonly sqnrDb: number | null; readonly changedSqnrDb: number | null; readonly worstSqnrDb: number | null; readonly coverage: number; readonly referenceBytes: number; readonly candidateBytes: number; readonly bitsPerWeight: number; }
+export function readSummary(from: Reader): Summary { return { sqnrDb: read.optional(from, read.float), changedSqnrDb: read.optional(from, read.float), worstSqnrDb: read.optional(from, read.float), coverage: read.float(from), referenceBytes: read.unsigned(from), candidateBytes: read.unsigned(from), bitsPerWeight: read.float(from), }; }
+export function writeSummary(to: Writer, value: Summary): void { write.optional(to, value.sqnrDb, write.float); write.optional(to, value.changedSqnrDb, write.float); write.optional(to, value.worstSqnrDb, write.float); write.float(to, value.coverage); write.unsigned(to, value.referenceBytes); write.unsigned(to, value.candidateBytes); write.float(to, value.bitsPerWeight);  }
 
 export type Target = | { readonly kind: "array"; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; readonly sparse: readonly [HostFile, number] | null; readonly quantization: Given | null; } | { readonly kind: "tensor"; readonly model: OpenModel; readonly id: number; readonly stored: boolean; } | { readonly kind: "loaded"; readonly value: Uint8Array; } ;
 export function readTarget(from: Reader): Target { switch (read.unsigned(from)) { case 0: return { kind: "array", dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), sparse: read.optional(from, (from) => read.pair(from, read.file, read.unsigned)), quantization: read.optional(from, readGiven), }; case 1: return { kind: "tensor", model: readOpenModel(from), id: read.unsigned(from), stored: read.flag(from), }; default: return { kind: "loaded", value: read.bytes(from), }; } }
@@ -245,6 +259,10 @@ export function writeTensorOrigin(to: Writer, value: TensorOrigin): void { write
 export interface TensorType { readonly dtype: DType; readonly shape: ReadonlyArray<Dim> | null; }
 export function readTensorType(from: Reader): TensorType { return { dtype: readDType(from), shape: read.optional(from, (from) => read.list(from, readDim)), }; }
 export function writeTensorType(to: Writer, value: TensorType): void { writeDType(to, value.dtype); write.optional(to, value.shape, (to, item) => write.list(to, item, writeDim));  }
+
+export interface Verdict { readonly result: Outcome; readonly findings: ReadonlyArray<Finding>; }
+export function readVerdict(from: Reader): Verdict { return { result: readOutcome(from), findings: read.list(from, readFinding), }; }
+export function writeVerdict(to: Writer, value: Verdict): void { writeOutcome(to, value.result); write.list(to, value.findings, writeFinding);  }
 
 export type Wait = | { readonly kind: "fetch"; readonly ranges: ReadonlyArray<FileRange>; readonly expected: ReadonlyArray<FileRange>; readonly guesses: ReadonlyArray<FileRange>; readonly done: number; } | { readonly kind: "copy"; readonly range: FileRange; readonly to: Address; readonly done: number; } | { readonly kind: "inflate"; readonly gzip: HostFile; readonly to: HostFile; readonly isWhole: boolean; } | { readonly kind: "open"; readonly model: HostFile; readonly location: string; } | { readonly kind: "reject"; readonly model: HostFile; readonly location: string; } ;
 export function readWait(from: Reader): Wait { switch (read.unsigned(from)) { case 0: return { kind: "fetch", ranges: read.list(from, readFileRange), expected: read.list(from, readFileRange), guesses: read.list(from, readFileRange), done: read.float(from), }; case 1: return { kind: "copy", range: readFileRange(from), to: readAddress(from), done: read.float(from), }; case 2: return { kind: "inflate", gzip: read.file(from), to: read.file(from), isWhole: read.flag(from), }; case 3: return { kind: "open", model: read.file(from), location: read.text(from), }; default: return { kind: "reject", model: read.file(from), location: read.text(from), }; } }

@@ -1,6 +1,7 @@
 //! Measures how far a candidate is from its reference: in all, and place by place.
 
 use super::alignment::Alignment;
+use super::mask::MASKED;
 use super::overview::{Overview, narrow};
 use super::pair::{PairSink, sweep_pair};
 use super::product_sum::ProductSum;
@@ -36,6 +37,34 @@ impl Sums {
     }
 }
 
+/// A bound of this or more stands for none at all.
+const UNBOUNDED: f64 = 1e18;
+
+/// How far rounding to a float type can move a value.
+#[derive(Clone, Copy, Default)]
+pub struct Tolerance {
+    /// A share of the value.
+    pub relative: f32,
+    pub absolute: f32,
+    /// Whether a mask or a bound may be clamped to a smaller type's range, as converters do.
+    pub allows_clamping: bool,
+}
+
+impl Tolerance {
+    fn allows(self, reference: f64, candidate: f64, error: f64) -> bool {
+        let (low, high) = (lesser(reference, candidate), greater(reference, candidate));
+        error <= f64::from(self.relative) * greater(-low, high) + f64::from(self.absolute)
+            || self.allows_clamping && (high <= MASKED || low >= -MASKED && high >= UNBOUNDED)
+    }
+
+    fn allows_finite(self, reference: f64, candidate: f64) -> bool {
+        self.allows_clamping
+            && reference.is_infinite()
+            && candidate.is_finite()
+            && candidate * reference.signum() >= -MASKED
+    }
+}
+
 #[derive(Clone, Default, Encoded)]
 pub struct Distance {
     pub sums: Sums,
@@ -43,6 +72,9 @@ pub struct Distance {
     mixed: ProductSum,
     pub largest_error: f64,
     pub mismatches: u64,
+    /// It is dropped once a value is beyond it.
+    #[encoded(skip)]
+    tolerance: Option<Tolerance>,
 }
 
 /// How far a candidate is from its reference, over the positions where both are finite.
@@ -61,6 +93,22 @@ pub struct Figures {
     pub non_finite_mismatches: u64,
     #[encoded(skip)]
     pub(crate) sums: Sums,
+    /// The root of the mean square of the candidate's values.
+    #[encoded(skip)]
+    pub(crate) candidate_rms: f64,
+    /// Whether a tolerance was given, and every value is within it.
+    #[encoded(skip)]
+    pub(crate) is_within_tolerance: bool,
+}
+
+impl Figures {
+    pub(crate) fn is_identical(&self) -> bool {
+        self.sums.error.is_zero() && self.non_finite_mismatches == 0
+    }
+
+    pub(crate) fn reference_rms(&self) -> f64 {
+        self.sums.reference.root_mean(self.sums.count)
+    }
 }
 
 /// `candidate - reference`, which is 0 only for equal numbers and for two NaNs.
@@ -72,7 +120,18 @@ fn difference(reference: Exact, candidate: Exact) -> f64 {
 
 /// Complex weights are measured over their real and imaginary parts alike.
 pub async fn distance(task: Task<'_>, weights: [&Weight; 2], alignment: Alignment) -> Result<Figures> {
-    let (mut sink, parts) = (Distance::default(), weights.map(Weight::split_complex));
+    distance_within(task, weights, alignment, None).await
+}
+
+/// The same, and it also holds each value against a tolerance.
+pub async fn distance_within(
+    task: Task<'_>,
+    weights: [&Weight; 2],
+    alignment: Alignment,
+    tolerance: Option<Tolerance>,
+) -> Result<Figures> {
+    let (mut sink, parts) =
+        (Distance { tolerance, ..Distance::default() }, weights.map(Weight::split_complex));
     let (weights, alignment) = match &parts {
         [(reference, 2), (candidate, 2)]
             if alignment.is_whole && alignment.strides[0] == alignment.strides[1] =>
@@ -102,9 +161,11 @@ impl Distance {
         let (error, r, c) = (difference(reference, candidate), reference.value, candidate.value);
         if !(r.is_finite() && c.is_finite()) {
             self.mismatches += u64::from(error != 0.0);
+            self.tolerance = self.tolerance.filter(|tolerance| error == 0.0 || tolerance.allows_finite(r, c));
             return;
         }
         self.largest_error = greater(self.largest_error, error.abs());
+        self.tolerance = self.tolerance.filter(|tolerance| tolerance.allows(r, c, error.abs()));
         let error =
             if error.is_finite() { ProductSum::factor(error) } else { ProductSum::huge_difference(c, r) };
         let (r, c) = (ProductSum::factor(r), ProductSum::factor(c));
@@ -117,17 +178,22 @@ impl Distance {
 
     pub fn finish(self) -> Figures {
         let Sums { reference, error, count } = self.sums;
+        // Where no position is finite on both sides, nothing is equal.
+        let is_all_lost = count == 0 && self.mismatches > 0;
         Figures {
             max_abs_error: self.largest_error,
             rmse: if error.is_zero() { 0.0 } else { greater(f64::from_bits(1), error.root_mean(count)) },
-            sqnr_db: self.sums.sqnr_db(),
+            sqnr_db: if is_all_lost { f64::NEG_INFINITY } else { self.sums.sqnr_db() },
             cosine: match (error.is_zero(), reference.is_zero() || self.candidate.is_zero()) {
+                _ if is_all_lost => 0.0,
                 (true, _) => 1.0,
                 (false, true) => 0.0,
                 _ => greater(-1.0, lesser(1.0, self.mixed.over_roots(reference, self.candidate))),
             },
             non_finite_mismatches: self.mismatches,
             sums: self.sums,
+            candidate_rms: self.candidate.root_mean(count),
+            is_within_tolerance: self.tolerance.is_some(),
         }
     }
 }
@@ -136,7 +202,17 @@ impl PairSink for Distance {
     fn take(&mut self, _: u64, reference: Samples, candidate: Samples) {
         if let (Samples::Narrow(reference), Samples::Narrow(candidate)) = (reference, candidate) {
             let products = kernels::accumulate(reference, candidate);
-            if total(products.error).is_finite() {
+            let error = total(products.error);
+            let is_within = |tolerance: Tolerance| {
+                error == 0.0
+                    || kernels::tolerance::is_within(
+                        reference,
+                        candidate,
+                        tolerance.relative,
+                        tolerance.absolute,
+                    )
+            };
+            if error.is_finite() && self.tolerance.is_none_or(is_within) {
                 return self.add(&products, reference.len());
             }
         }

@@ -92,6 +92,17 @@ pub struct Stats {
     pub max_index: Option<u64>,
 }
 
+impl Stats {
+    /// The largest finite magnitude.
+    pub(crate) fn peak(&self) -> f64 {
+        lanes::greater(-self.min.unwrap_or(0.0), self.max.unwrap_or(0.0))
+    }
+
+    pub(crate) fn mean_square(&self) -> f64 {
+        self.mean.zip(self.std).map_or(0.0, |(mean, std)| mean * mean + std * std)
+    }
+}
+
 pub async fn stats(task: Task<'_>, weight: &Weight, selection: &Selection) -> Result<Stats> {
     let mut sink = Counter::EMPTY;
     sweep(task, weight, selection, &mut sink).await.map(|()| sink.stats())

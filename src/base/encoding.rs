@@ -187,7 +187,7 @@ impl<T: Encoded, E: Encoded> Encoded for Result<T, E> {
 }
 
 /// A value that is held, and handed back, by someone who does not look inside.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Opaque<T>(Vec<u8>, PhantomData<T>);
 
 impl<T: Encoded> Opaque<T> {

@@ -14,7 +14,7 @@ pub struct Header {
     pub nodes: Vec<(String, String)>,
 }
 
-#[derive(Clone, Copy, Default, Encoded)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Encoded)]
 pub enum FileFormat {
     #[default]
     Onnx,

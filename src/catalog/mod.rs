@@ -3,6 +3,7 @@
 //! The host keeps the catalog between calls, as the encoded [`Entry`] of each tensor and a table of where they
 //! lie. A call decodes only those that it uses, so its cost does not grow with the model.
 
+pub mod clues;
 pub mod entry;
 pub mod feeds;
 pub mod header;

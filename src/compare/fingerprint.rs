@@ -3,32 +3,84 @@
 //! They are a 16 by 16 block from the middle, which one short read gives, and which lies in the same place
 //! when the tensor is transposed. The edges would do less well: that is where padding is.
 
-use super::member::{fits, squeezed};
+use super::conversion::{self, Conversion};
+use super::piece::{Cut, Piece};
+use super::profile::Profile;
+use super::shapes::{Fit, fit, squeezed};
+use crate::analysis::alignment::Rearrangement;
 use crate::base::dims;
-use crate::base::error::Result;
+use crate::base::error::{Result, survivable};
 use crate::base::job::Needs;
 use crate::base::task::Task;
 use crate::base::text::mix;
+use crate::decode::gather::gather;
 use crate::decode::read::{Form, read};
 use crate::decode::reader::Reader;
-use crate::decode::selection::{Selection, SlicePart};
+use crate::decode::selection::{Selection, SlicePart, offset_of};
 use crate::decode::tiles::Tiles;
 use crate::kernels::{self, lanes};
-use crate::load::values::Values;
+use crate::load::values::{Access, Loader, Values};
 
 const SIDE: u64 = 16;
 const AREA: u64 = SIDE * SIDE;
 /// The most values to decode for one.
 const MOST_READ: u64 = SIDE << 12;
-/// The most that two fingerprints may differ if anything else speaks for their pair. It is 3 dB.
-pub const LOOSE: f64 = 0.5;
+/// The most that the fingerprints of two matrices may differ. It is 3 dB.
+const LOOSE: f64 = 0.5;
 
-/// `length` indices of one axis of a fused tensor.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Cut {
-    pub axis: usize,
-    pub start: u64,
-    pub length: u64,
+/// A piece that may need a partner.
+pub struct Probe {
+    pub piece: Piece,
+    pub print: Fingerprint,
+}
+
+/// A tensor, what is done to it, and the pieces of it to take fingerprints of.
+pub struct Wanted<'a> {
+    pub tensor: usize,
+    pub conversion: Option<&'a Conversion>,
+    pub cuts: &'a [Option<Cut>],
+}
+
+impl<'a> Wanted<'a> {
+    pub fn whole(tensor: usize, profiles: &'a [Profile]) -> Self {
+        Self { tensor, conversion: profiles[tensor].conversion.as_deref(), cuts: &[None] }
+    }
+
+    pub fn piece(piece: &'a Piece, profiles: &'a [Profile]) -> Self {
+        Self { cuts: std::slice::from_ref(&piece.cut), ..Self::whole(piece.tensor, profiles) }
+    }
+}
+
+/// A probe for each of these pieces that can be read as numbers. All are announced first, so that their requests do
+/// not wait for each other.
+pub async fn probe(task: Task<'_>, loader: &mut Loader, wanted: &[Wanted<'_>]) -> Result<Vec<Probe>> {
+    let (host, mut probes) = (task.host(), Vec::new());
+    for each in
+        wanted.iter().filter(|each| wanted.len() > 1 && each.conversion.is_none() && !host.is_all_resident())
+    {
+        if Loader::share(&loader.catalog.entry(host, each.tensor)?) == 0.0
+            && let Ok(values) =
+                survivable(conversion::load(task, loader, each.tensor, None, Access::Slice).await)?
+        {
+            each.cuts.iter().try_for_each(|&cut| {
+                Fingerprint::expect(task, &values, Piece { tensor: each.tensor, cut })
+            })?;
+        }
+        host.free_arrays();
+    }
+    for &Wanted { tensor, conversion, cuts } in wanted {
+        if let Ok(values) =
+            survivable(conversion::load(task, loader, tensor, conversion, Access::Slice).await)?
+        {
+            let rearrangement = conversion.and_then(|conversion| conversion.rearrangement.as_ref());
+            for piece in cuts.iter().map(|&cut| Piece { tensor, cut }) {
+                let print = survivable(Fingerprint::take(task, &values, piece, rearrangement).await)?;
+                probes.extend(print.ok().map(|print| Probe { piece, print }));
+            }
+        }
+        host.free_arrays();
+    }
+    Ok(probes)
 }
 
 #[derive(Clone)]
@@ -80,11 +132,8 @@ struct Site {
 }
 
 impl Site {
-    fn new(whole: &[u64], cut: Option<Cut>, is_spread: bool) -> Result<Self> {
-        let (mut shape, mut starts) = (whole.to_vec(), vec![0; whole.len()]);
-        if let Some(cut) = cut {
-            (shape[cut.axis], starts[cut.axis]) = (cut.length, cut.start);
-        }
+    fn new(whole: &[u64], piece: Piece, is_spread: bool) -> Result<Self> {
+        let (starts, shape) = piece.bounds(whole);
         let counts = window(&shape);
         let part = |axis: usize| {
             let step = if is_spread { shape[axis] / counts[axis].max(1) } else { 1 }.max(1);
@@ -107,25 +156,39 @@ impl Site {
 
 impl Fingerprint {
     /// Says what `take` will read.
-    pub fn expect(task: Task, values: &Values, cut: Option<Cut>) -> Result<()> {
+    fn expect(task: Task, values: &Values, piece: Piece) -> Result<()> {
         let (tiles, reader) =
-            (Tiles::of(&Site::new(&values.shape, cut, false)?.selection), Reader::new(&values.weight));
+            (Tiles::of(&Site::new(&values.shape, piece, false)?.selection), Reader::new(&values.weight));
         let mut needs = Needs::default();
         tiles.step(0, tiles.total).for_each(|tile| reader.needs(tile.start, tile.span, &mut needs));
         needs.ranges().into_iter().for_each(|range| task.expect(range));
         Ok(())
     }
 
-    pub async fn take(task: Task<'_>, values: &Values, cut: Option<Cut>) -> Result<Self> {
-        let mut is_spread = false;
+    async fn take(
+        task: Task<'_>,
+        values: &Values,
+        piece: Piece,
+        rearrangement: Option<&Rearrangement>,
+    ) -> Result<Self> {
+        let (whole, mut is_spread) = (rearrangement.map_or(&values.shape, |new| &new.shape), false);
         loop {
-            let Site { shape, counts, selection, skipped, stride } =
-                Site::new(&values.shape, cut, is_spread)?;
-            let array = read(task, &values.weight, &selection, 0..MOST_READ, Form::Float32, None).await?;
+            let Site { shape, counts, selection, skipped, stride } = Site::new(whole, piece, is_spread)?;
             let (mut sample, width) =
                 (vec![0f32; dims::count(&counts) as usize], counts.last().map_or(1, |&count| count.max(1)));
-            for (row, into) in (0..).zip(sample.chunks_mut(width as usize)) {
-                task.host().read(array.at(4 * (row * stride + skipped)), bytemuck::cast_slice_mut(into))?;
+            let place = |i: u64| i / width * stride + skipped + i % width;
+            if let Some(stored) = rearrangement.map(Rearrangement::strides) {
+                let (start, strides) = selection.layout();
+                let position = |i| offset_of(&stored, start + offset_of(&strides, place(i))) as i64;
+                let positions: Vec<i64> = (0..sample.len() as u64).map(position).collect();
+                let array =
+                    gather(task, &values.weight, &[dims::count(whole)], (0, &positions), None).await?;
+                task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut sample))?;
+            } else {
+                let array = read(task, &values.weight, &selection, 0..MOST_READ, Form::Float32, None).await?;
+                for (row, into) in (0..).zip(sample.chunks_mut(width as usize)) {
+                    task.host().read(array.at(4 * place(row * width)), bytemuck::cast_slice_mut(into))?;
+                }
             }
             let print = Self::new(shape, &squeezed(&counts), sample);
             // A pruned block says nothing. Values from all over may.
@@ -156,24 +219,37 @@ impl Fingerprint {
         Self { shape, values, turned, energy, is_flat: min >= max }
     }
 
-    /// The squared difference as a share of the energy, and whether that is with the other transposed. A square
-    /// pair is taken to be as `expected` unless the values clearly say otherwise.
-    pub fn distance(&self, other: &Self, expected: bool) -> (f64, bool) {
-        let share = |theirs: &[f32]| {
-            let error = lanes::total(kernels::accumulate(&self.values, theirs).error);
-            if error == 0.0 { 0.0 } else { error / lanes::lesser(self.energy, other.energy) }
+    /// The squared difference as a share of the energy. `is_turned` matters only if the two are square.
+    pub fn distance_as(&self, other: &Self, is_turned: bool) -> f64 {
+        let theirs = match fit(&self.shape, &other.shape) {
+            None => return f64::INFINITY,
+            Some(Fit::Square) if is_turned && !other.turned.is_empty() => &other.turned,
+            Some(_) => &other.values,
         };
-        match fits(&self.shape, &other.shape) {
-            (false, false) => (f64::INFINITY, false),
-            (true, true) if !other.turned.is_empty() => {
-                let shares = [share(&other.values), share(&other.turned)];
-                let (usual, unusual) = (shares[usize::from(expected)], shares[usize::from(!expected)]);
-                // Of 2 by 2 values only two move, which is no evidence.
-                let is_clear = self.values.len() > 4 && unusual < usual / 2.0 && unusual <= self.tolerance();
-                if is_clear { (unusual, !expected) } else { (usual, expected) }
-            }
-            (straight, _) => (share(&other.values), !straight),
+        let error = lanes::total(kernels::accumulate(&self.values, theirs).error);
+        if error == 0.0 { 0.0 } else { error / lanes::lesser(self.energy, other.energy) }
+    }
+
+    /// The same, whichever way round is closer.
+    pub fn distance(&self, other: &Self) -> f64 {
+        let straight = self.distance_as(other, false);
+        if other.turned.is_empty() {
+            straight
+        } else {
+            lanes::lesser(straight, self.distance_as(other, true))
         }
+    }
+
+    /// Whether a square pair is transposed, if its values clearly say.
+    pub fn is_turned(&self, other: &Self) -> Option<bool> {
+        let [straight, turned] = [false, true].map(|is_turned| self.distance_as(other, is_turned));
+        let (near, far) = (lanes::lesser(straight, turned), lanes::greater(straight, turned));
+        (near < far / 2.0 && near <= self.tolerance()).then_some(turned < straight)
+    }
+
+    /// Whether its values are whole numbers or halves, as those of a grid of positions are.
+    pub fn is_grid(&self) -> bool {
+        self.values.iter().all(|value| (2.0 * value).fract() == 0.0)
     }
 
     /// The largest distance that is no accident. Few values agree by chance, and the gains and biases of

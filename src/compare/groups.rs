@@ -1,19 +1,47 @@
-//! Brings together what has the same key in two models, without a map.
+//! Groups and sorts indices. Going through indices keeps one copy of the map and of the sort in the module.
 
-/// A key, a side (0 for the reference, 1 for the candidate) and an index.
-pub type Keyed = [u64; 3];
+use super::sides::Sides;
+use indexmap::IndexMap;
+use std::cmp::Ordering;
 
-/// Calls `visit` with the ascending indices that each side has under a key, wherever both have some.
-pub fn for_each_group(mut keyed: Vec<Keyed>, visit: &mut dyn FnMut(&[usize], &[usize])) {
-    keyed.sort_unstable();
-    let mut sides = [Vec::new(), Vec::new()];
-    for (i, &[key, side, index]) in keyed.iter().enumerate() {
-        sides[side as usize].push(index as usize);
-        if keyed.get(i + 1).is_none_or(|next| next[0] != key) {
-            if sides.iter().all(|indices| !indices.is_empty()) {
-                visit(&sides[0], &sides[1]);
-            }
-            sides.iter_mut().for_each(Vec::clear);
-        }
+/// Indices under hashes. Both stay in the order in which they were added.
+#[derive(Default)]
+pub struct Groups(IndexMap<u64, Vec<usize>>);
+
+impl Groups {
+    pub fn add(&mut self, key: u64, index: usize) {
+        self.0.entry(key).or_default().push(index);
     }
+
+    pub fn get(&self, key: u64) -> &[usize] {
+        self.0.get(&key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has(&self, key: u64) -> bool {
+        !self.get(key).is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &[usize]> {
+        self.0.values().map(Vec::as_slice)
+    }
+}
+
+impl Sides<Groups> {
+    /// What each side has under a key, wherever both have something.
+    pub fn shared(&self) -> impl Iterator<Item = Sides<&[usize]>> {
+        let both = |(&key, _)| Sides::from_fn(|side| self[side].get(key));
+        self.reference.0.iter().map(both).filter(|group| !group.candidate.is_empty())
+    }
+}
+
+/// Equal ones are left in ascending order.
+pub fn sort(indices: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
+    indices.sort_unstable_by(|&a, &b| compare(a, b).then(a.cmp(&b)));
+}
+
+/// The indices from 0 to `count`, sorted.
+pub fn sorted(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..count).collect();
+    sort(&mut indices, compare);
+    indices
 }

@@ -1,35 +1,44 @@
-//! Compares two models: finds each tensor's partner, and measures the pair.
+//! Compares two models in four steps, with plain data between them: it pairs their tensors, converts them as an
+//! exporter would, measures each pair, and judges the result.
 
-mod by_values;
+mod conversion;
+mod convert;
 mod fingerprint;
-mod fused;
 mod groups;
-mod member;
+mod judge;
+mod limits;
+mod measure;
 pub mod names;
 mod nearest;
 pub mod pair;
 mod pairing;
+mod piece;
+mod profile;
+mod shapes;
+mod sides;
 pub mod summary;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
+pub mod verdict;
 
-use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::Figures;
 use crate::base::encoding::Encoded;
-use crate::base::error::{Error, Result, survivable};
+use crate::base::error::{Error, Result, error};
 use crate::base::task::Task;
-use crate::catalog::TENSORS_PER_STEP;
-use crate::decode::selection::{Selection, SlicePart};
+use crate::base::text::{joined, list};
+use crate::decode::selection::SlicePart;
 use crate::load::OpenModel;
 use crate::load::values::Loader;
-use by_values::orient;
-use fingerprint::Cut;
-use groups::Keyed;
-use member::members;
+use groups::{Groups, sorted};
+use judge::Judgement;
+use measure::{Measurement, Measurements};
 use pair::Pair;
-use pairing::{Doubt, Match, Pairing};
-use summary::{Summary, Totals};
-
-/// A square pair that measures worse than this may be the wrong way round.
-const SUSPECT_DB: f64 = 12.0;
+use pairing::{Match, Orientation, Pairing};
+use piece::Piece;
+use profile::{Kind, Profiles};
+use sides::{Side, Sides};
+use summary::Summary;
+use verdict::{Outcome, Verdict};
 
 /// What showed that two tensors belong together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
@@ -51,17 +60,25 @@ pub enum MatchedBy {
 pub struct Measured {
     /// The two tensors.
     pub pair: Pair,
+    /// False for constants, and for masks whatever their role.
+    pub is_weight: bool,
     /// How they were found.
     pub matched_by: MatchedBy,
+    /// What an exporter did, and was done here too before measuring.
+    pub conversion: Option<String>,
     /// How far apart they are.
     pub figures: Figures,
+    /// Never [`Outcome::Unknown`].
+    pub result: Outcome,
 }
 
 /// What comparing two models found.
-#[derive(Debug, Default, Encoded)]
+#[derive(Debug, Encoded)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// Whole and partial ones, worst first: by non-finite mismatches, most first, then by SQNR, lowest first.
+    /// Whether the candidate is a right copy.
+    pub verdict: Verdict,
+    /// Weights before constants, different ones before the rest, and then the worst first.
     pub pairs: Vec<Measured>,
     /// Pairs without figures, and why.
     pub unmeasured: Vec<(Pair, Error)>,
@@ -75,157 +92,151 @@ pub struct Comparison {
 
 #[derive(Default, Encoded)]
 pub struct Options {
-    /// The tensors of the reference to leave out.
-    pub excluded: Vec<usize>,
+    /// The tensors of each model to leave out, with their partners.
+    pub excluded_references: Vec<usize>,
+    pub excluded_candidates: Vec<usize>,
     pub pairs: Vec<GivenPair>,
+    /// Replaces the limit on a weight's error.
+    pub min_sqnr_db: Option<f64>,
+    pub min_coverage: Option<f64>,
 }
 
 #[derive(Encoded)]
 pub struct GivenPair {
     pub reference: usize,
     pub candidate: usize,
-    /// `None` leaves it to the shapes and the values.
+    pub reference_slice: Vec<SlicePart>,
+    pub candidate_slice: Vec<SlicePart>,
+    /// `None` leaves it to the shapes and the graphs.
     pub transposed: Option<bool>,
 }
 
-async fn find_pairs(task: Task<'_>, loaders: &mut [Loader; 2], given: &[GivenPair]) -> Result<Pairing> {
-    let mut pairing =
-        Pairing::new([members(task, loaders[0].catalog).await?, members(task, loaders[1].catalog).await?]);
-    for &GivenPair { reference, candidate, transposed } in given {
-        let (ids, by) = ([reference, candidate], MatchedBy::Caller);
-        let pair = match (transposed, pairing.whole(ids, by)) {
-            (None, Some(pair)) => pair,
-            _ => {
-                let [mine, theirs] =
-                    [0, 1].map(|side| Selection::whole(&pairing.members[side][ids[side]].shape));
-                let transposed = transposed.unwrap_or(false);
-                Alignment::new([&mine, &theirs], transposed)?;
-                Match { ids, cuts: [None; 2], transposed, by, doubt: Doubt::None }
-            }
+impl GivenPair {
+    fn to_match(&self, profiles: &Profiles) -> Result<Match> {
+        let piece = |side: Side, id: usize, slice| Piece::of_slice(id, &profiles[side][id].shape, slice);
+        let pieces = Sides {
+            reference: piece(Side::Reference, self.reference, &self.reference_slice)?,
+            candidate: piece(Side::Candidate, self.candidate, &self.candidate_slice)?,
         };
-        pairing.add(pair);
+        let mut found = Match::new(profiles, pieces, MatchedBy::Caller).ok_or_else(|| {
+            let [mine, theirs] = Side::BOTH.map(|side| list(&pieces[side].shape(&profiles[side])));
+            error!(InvalidArgument, "A pair has the shapes {mine} and {theirs}, which do not fit.")
+        })?;
+        found.orientation = self.transposed.map_or(found.orientation, Orientation::known);
+        Ok(found)
     }
-    pairing.match_names();
-    pairing.match_values(task, loaders).await?;
-    pairing.accept_hints(false);
-    pairing.match_leftovers();
-    Ok(pairing)
 }
 
-impl Match {
-    fn pair(&self) -> Pair {
-        let range =
-            |start: u64, stop: u64| SlicePart::Range { start: start as i64, stop: stop as i64, step: 1 };
-        let slice = |cut: Option<Cut>| {
-            let Some(Cut { axis, start, length }) = cut else { return Vec::new() };
-            let mut slice = vec![range(0, i64::MAX as u64); axis + 1];
-            slice[axis] = range(start, start + length);
-            slice
-        };
-        let slices =
-            self.cuts.iter().any(Option::is_some).then(|| (slice(self.cuts[0]), slice(self.cuts[1])));
-        Pair { reference: self.ids[0], candidate: self.ids[1], transposed: self.transposed, slices }
+/// Pairs and converts. Some conversions show only in what a first pairing leaves over.
+async fn find_matches(
+    task: Task<'_>,
+    loaders: &mut Sides<Loader>,
+    profiles: &mut Profiles,
+    given: &[GivenPair],
+) -> Result<Vec<Match>> {
+    let converted = convert::before_pairing(task, loaders, profiles).await?;
+    let (mut known, mut taken) = (Vec::new(), Sides::<Groups>::default());
+    for found in given.iter().map(|pair| pair.to_match(profiles)) {
+        let found = found?;
+        Pair::of(
+            &found,
+            profiles,
+            &Sides::from_fn(|side| found.profiles(profiles)[side].conversion.as_deref().cloned()),
+        )
+        .check(task, loaders)?;
+        Side::BOTH.into_iter().for_each(|side| taken[side].add(found.pieces[side].key(), 0));
+        known.push(found);
     }
+    known.extend(
+        converted
+            .into_iter()
+            .filter(|found| !Side::BOTH.into_iter().any(|side| taken[side].has(found.pieces[side].key()))),
+    );
+    let mut is_last = false;
+    loop {
+        let matches = Pairing::new(profiles, known.clone()).complete(task, loaders).await?;
+        if is_last || !convert::after_pairing(task, loaders, profiles, &matches).await? {
+            return Ok(matches);
+        }
+        is_last = true;
+    }
+}
 
-    /// How many values of each side it covers.
-    fn count(&self, pairing: &Pairing) -> u64 {
-        let whole = usize::from(self.cuts[0].is_some());
-        pairing.members[whole][self.ids[whole]].count()
+/// Drops the pairs of which the caller leaves out a side. A tensor that has no other pair is left out with it.
+fn leave_out_partners(profiles: &mut Profiles, matches: &mut Vec<Match>) {
+    let is_included =
+        |found: &Match| Side::BOTH.into_iter().all(|side| found.profiles(profiles)[side].is_included);
+    let (kept, dropped): (Vec<Match>, Vec<Match>) = matches.iter().partition(|found| is_included(found));
+    for (found, is_included) in
+        dropped.iter().map(|found| (found, false)).chain(kept.iter().map(|found| (found, true)))
+    {
+        Side::BOTH
+            .into_iter()
+            .for_each(|side| profiles[side][found.pieces[side].tensor].is_included = is_included);
     }
+    *matches = kept;
+}
+
+fn worst_first(measured: Vec<Measurement>) -> Vec<Measurement> {
+    let order = sorted(measured.len(), &|a, b| {
+        let (a, b) = (&measured[a].figures, &measured[b].figures);
+        b.non_finite_mismatches.cmp(&a.non_finite_mismatches).then(a.sqnr_db.total_cmp(&b.sqnr_db))
+    });
+    let mut measured: Vec<_> = measured.into_iter().map(Some).collect();
+    order.into_iter().filter_map(|index| measured[index].take()).collect()
+}
+
+fn listed(profiles: &Profiles, measured: &[Measurement], outcomes: &[Outcome]) -> Vec<Measured> {
+    let is_weight = |index: usize| measured[index].found.profiles(profiles).reference.is_weight();
+    let rank = |index: usize| (!is_weight(index), outcomes[index] != Outcome::Different);
+    let pair = |index: usize| {
+        let Measurement { found, pair, figures, .. } = &measured[index];
+        let mut names = pair.conversion_names();
+        names.extend(found.conversion.map(String::from));
+        Measured {
+            pair: pair.clone(),
+            is_weight: is_weight(index),
+            matched_by: found.by,
+            conversion: (!names.is_empty()).then(|| joined(&names)),
+            figures: figures.clone(),
+            result: outcomes[index],
+        }
+    };
+    sorted(measured.len(), &|a, b| rank(a).cmp(&rank(b))).into_iter().map(pair).collect()
+}
+
+fn without_partner(profiles: &Profiles, measurements: &Measurements, side: Side) -> Vec<usize> {
+    let mut is_alone: Vec<bool> =
+        profiles[side].iter().map(|tensor| tensor.is_included && tensor.kind != Kind::Parameter).collect();
+    for pair in measurements
+        .measured
+        .iter()
+        .map(|each| &each.pair)
+        .chain(measurements.failed.iter().map(|(pair, _)| pair))
+    {
+        is_alone[pair.ids()[side]] = false;
+    }
+    (0..is_alone.len()).filter(|&id| is_alone[id]).collect()
 }
 
 pub async fn compare(task: Task<'_>, models: [OpenModel; 2], options: Options) -> Result<Comparison> {
-    let (host, quiet, mut loaders) = (task.host(), task.part(0.0, 0.0), models.map(Loader::new));
-    let mut pairing = find_pairs(quiet, &mut loaders, &options.pairs).await?;
-
-    // A candidate's tensor is left out with its partners.
-    let mut included =
-        [vec![true; pairing.members[0].len()], pairing.partners[1].iter().map(Option::is_none).collect()];
-    options.excluded.iter().for_each(|&id| included[0][id] = false);
-    let mut order: Vec<Keyed> = Vec::new();
-    for (index, pair) in (0..).zip(&pairing.matches) {
-        if included[0][pair.ids[0]] {
-            included[1][pair.ids[1]] = true;
-            order.push([pair.ids[0] as u64, index, pair.count(&pairing)]);
-        }
-    }
-    order.sort_unstable();
-
-    // All that reads a little comes before the long run is announced.
-    for pair in
-        pairing.matches.iter_mut().filter(|pair| pair.doubt == Doubt::Unoriented && included[0][pair.ids[0]])
-    {
-        orient(quiet, &mut loaders, pair).await?;
-    }
-    let mut total = 0u64;
-    for (i, &[_, index, count]) in order.iter().enumerate() {
-        if i % TENSORS_PER_STEP == 0 {
-            quiet.pause().await?;
-        }
-        total = total.saturating_add(count + 1);
-        let Match { ids, cuts, .. } = pairing.matches[index as usize];
-        for side in (0..2).filter(|&side| cuts[side].is_none()) {
-            if let Ok(weight) = loaders[side].catalog.entry(host, ids[side])?.weight(ids[side], false) {
-                loaders[side].expect(task, &weight).await?;
-            }
-        }
-    }
-
-    let (mut comparison, mut done) = (Comparison::default(), 0);
-    let (mut totals, mut is_listed) =
-        (Totals::new(pairing.members[0].len()), included.each_ref().map(|side| vec![false; side.len()]));
-    for [_, index, count] in order {
-        let (task, mut found) =
-            (task.next_part(&mut done, count + 1, total), pairing.matches[index as usize]);
-        task.pause().await?;
-        let measured = loop {
-            let measured = survivable(found.pair().measure(task, &mut loaders).await)?;
-            host.free_arrays();
-            let is_poor = measured.as_ref().is_ok_and(|figures| figures.sqnr_db < SUSPECT_DB);
-            if is_poor && found.doubt == Doubt::Flat {
-                break None;
-            }
-            if !(is_poor
-                && found.doubt == Doubt::Orientation
-                && orient(quiet, &mut loaders, &mut found).await?)
-            {
-                break Some(measured);
-            }
-        };
-        match measured {
-            None => continue,
-            Some(Err(error)) => comparison.unmeasured.push((found.pair(), error)),
-            Some(Ok(figures)) => {
-                if pairing.members[0][found.ids[0]].is_weight() {
-                    totals.add(found.ids[0], count, &figures);
-                }
-                comparison.pairs.push(Measured { pair: found.pair(), matched_by: found.by, figures });
-            }
-        }
-        (is_listed[0][found.ids[0]], is_listed[1][found.ids[1]]) = (true, true);
-    }
-    let alone = |side: usize| {
-        let is_alone = |&id: &usize| {
-            included[side][id] && !is_listed[side][id] && !pairing.members[side][id].is_parameter
-        };
-        (0..included[side].len()).filter(is_alone).collect()
+    let (start, loaders) = (task.part(0.0, 0.0), &mut pair::loaders(models));
+    let mut profiles = Sides {
+        reference: profile::profiles(start, &mut loaders.reference, &options.excluded_references).await?,
+        candidate: profile::profiles(start, &mut loaders.candidate, &options.excluded_candidates).await?,
     };
+    let mut matches = find_matches(start, loaders, &mut profiles, &options.pairs).await?;
+    leave_out_partners(&mut profiles, &mut matches);
+    let mut measurements = measure::measure(task.part(0.0, 0.99), loaders, &profiles, &matches).await?;
+    measurements.measured = worst_first(measurements.measured);
+    let Judgement { verdict, outcomes, summary } =
+        judge::judge(task.part(0.99, 0.99), loaders, &profiles, &measurements, &options).await?;
     Ok(Comparison {
-        pairs: worst_first(&comparison.pairs),
-        only_in_reference: alone(0),
-        only_in_candidate: alone(1),
-        summary: totals.summary(&pairing.members, &included),
-        ..comparison
+        verdict,
+        pairs: listed(&profiles, &measurements.measured, &outcomes),
+        only_in_reference: without_partner(&profiles, &measurements, Side::Reference),
+        only_in_candidate: without_partner(&profiles, &measurements, Side::Candidate),
+        unmeasured: measurements.failed,
+        summary,
     })
-}
-
-fn worst_first(pairs: &[Measured]) -> Vec<Measured> {
-    // With the bits of negative numbers flipped, floats sort as integers.
-    let ascending = |value: f64| if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 };
-    let key = |(index, Measured { figures, .. }): (u64, &Measured)| {
-        [!figures.non_finite_mismatches, ascending(figures.sqnr_db), index]
-    };
-    let mut keys: Vec<Keyed> = (0..).zip(pairs).map(key).collect();
-    keys.sort_unstable();
-    keys.iter().map(|&[.., index]| pairs[index as usize].clone()).collect()
 }

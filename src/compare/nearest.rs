@@ -1,8 +1,9 @@
 //! Finds the fingerprints of one model that are close to the other's, in about linear time.
 
-use super::fingerprint::{Cut, Fingerprint};
-use super::groups::for_each_group;
-use super::member::class_of;
+use super::fingerprint::Probe;
+use super::groups::{Groups, sorted};
+use super::shapes::class_of;
+use super::sides::{Side, Sides};
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::mix;
@@ -12,51 +13,50 @@ const MOST_DISTANCES: usize = 32;
 /// A larger one is split by this many keys in turn. A true pair at 20 dB misses them all once in a million.
 const BANDS: u64 = 16;
 /// The search for a tensor ends once it has a partner this close.
-const SURE: f64 = 0.02;
+pub const SURE: f64 = 0.02;
 
-/// A tensor, or a cut of one, that may need a partner.
-pub struct Probe {
-    pub id: usize,
-    pub cut: Option<Cut>,
-    pub print: Fingerprint,
-}
-
-/// The indices of a probe of each side.
+#[derive(Clone, Copy)]
 pub struct Edge {
-    pub probes: [usize; 2],
+    /// The index of a probe of each side.
+    pub probes: Sides<usize>,
     pub distance: f64,
 }
 
-/// Every pair that was found to be within its tolerance.
-pub async fn close_pairs(task: Task<'_>, probes: &[Vec<Probe>; 2]) -> Result<Vec<Edge>> {
+impl Edge {
+    pub fn ends(self, probes: &Sides<Vec<Probe>>) -> Sides<&Probe> {
+        Sides::from_fn(|side| &probes[side][self.probes[side]])
+    }
+}
+
+/// Every pair that was found to be within its tolerance, closest first.
+pub async fn close_pairs(task: Task<'_>, probes: &Sides<Vec<Probe>>) -> Result<Vec<Edge>> {
     let mut edges = Vec::new();
     // The class of each probe, until it is settled.
-    let mut open = probes
-        .each_ref()
-        .map(|side| side.iter().map(|probe| Some(class_of(&probe.print.shape))).collect::<Vec<_>>());
-    for round in 0..BANDS + 2 {
-        let mut keyed = Vec::new();
-        for (side, open) in open.iter().enumerate() {
-            for (index, class) in open.iter().enumerate() {
-                let key = |class| {
-                    if round == 0 { class } else { mix(class, probes[side][index].print.key(round - 1)) }
-                };
-                keyed.extend(class.map(|class| [key(class), side as u64, index as u64]));
+    let mut open: Sides<Vec<_>> =
+        Sides::from_fn(|side| probes[side].iter().map(|probe| Some(class_of(&probe.print.shape))).collect());
+    // First all of a class are compared, then the equal ones, and then those of each band.
+    for band in std::iter::once(None).chain((0..=BANDS).map(Some)) {
+        let mut groups = Sides::<Groups>::default();
+        for side in Side::BOTH {
+            for (index, (class, probe)) in open[side].iter().zip(&probes[side]).enumerate() {
+                let key = class.map(|class| band.map_or(class, |band| mix(class, probe.print.key(band))));
+                key.into_iter().for_each(|key| groups[side].add(key, index));
             }
         }
-        if keyed.is_empty() {
+        if groups.shared().next().is_some() {
+            task.pause().await?;
+        } else if band.is_none() {
             break;
         }
-        task.pause().await?;
-        for_each_group(keyed, &mut |references, candidates| {
+        for Sides { reference: references, candidate: candidates } in groups.shared() {
             let mut test = |reference: usize, candidate: usize| {
-                let (mine, theirs) = (&probes[0][reference].print, &probes[1][candidate].print);
-                let (distance, _) = mine.distance(theirs, false);
+                let (mine, theirs) = (&probes.reference[reference].print, &probes.candidate[candidate].print);
+                let distance = mine.distance(theirs);
                 if distance <= mine.tolerance() {
-                    edges.push(Edge { probes: [reference, candidate], distance });
+                    edges.push(Edge { probes: Sides { reference, candidate }, distance });
                 }
-                if distance <= SURE || round == 0 {
-                    (open[0][reference], open[1][candidate]) = (None, None);
+                if distance <= SURE || band.is_none() {
+                    (open.reference[reference], open.candidate[candidate]) = (None, None);
                 }
             };
             let (first, second) = (references.len(), candidates.len());
@@ -64,11 +64,12 @@ pub async fn close_pairs(task: Task<'_>, probes: &[Vec<Probe>; 2]) -> Result<Vec
                 references.iter().for_each(|&reference| {
                     candidates.iter().for_each(|&candidate| test(reference, candidate))
                 });
-            } else if round == 1 {
+            } else if band == Some(0) {
                 // They are all equal, so any order will do.
                 (0..first.max(second)).for_each(|i| test(references[i % first], candidates[i % second]));
             }
-        });
+        }
     }
-    Ok(edges)
+    let order = sorted(edges.len(), &|a, b| edges[a].distance.total_cmp(&edges[b].distance));
+    Ok(order.into_iter().map(|index| edges[index]).collect())
 }

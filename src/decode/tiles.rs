@@ -105,7 +105,9 @@ impl Tiles {
         self.picks.push(0);
         loop {
             let Stride { count, stride } = self.outer[0];
-            self.repeats = if stride - span > MAX_GAP { 1 } else { count.min((WINDOW - span) / stride + 1) };
+            // The outer axes of a rearranged tensor can step back into what the inner ones span.
+            let is_far = stride.checked_sub(span).is_none_or(|gap| gap > MAX_GAP);
+            self.repeats = if is_far { 1 } else { count.min((WINDOW - span) / stride + 1) };
             for i in self.block..self.block * self.repeats {
                 self.picks.push(self.picks[(i - self.block) as usize] + stride as u32);
             }

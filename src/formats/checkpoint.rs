@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::base::limits::check_tensor_count;
 use crate::base::task::Task;
 use crate::base::text::Interner;
+use crate::catalog::clues::Clues;
 use crate::catalog::entry::Entry;
 use crate::catalog::header::{FileFormat, Header, Metadata, Property, Scope};
 use crate::catalog::{CatalogWriter, Opened, TENSORS_PER_STEP};
@@ -33,7 +34,7 @@ impl Checkpoint {
     pub async fn finish(self, task: Task<'_>, format: FileFormat) -> Result<Opened> {
         let mut writer = CatalogWriter::default();
         for mut entry in self.entries {
-            (entry.clues.has_name, entry.clues.has_label) = (true, true);
+            entry.clues = Clues { has_name: true, has_label: true, format, ..entry.clues };
             if writer.push(&entry) {
                 task.pause().await?;
             }

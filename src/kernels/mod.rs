@@ -11,6 +11,7 @@ pub mod scalar;
 pub mod simd;
 #[cfg(all(test, target_arch = "wasm32"))]
 mod tests;
+pub mod tolerance;
 
 #[cfg(not(target_feature = "simd128"))]
 use scalar as chosen;

@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { tensor } from "../support/onnx.mjs";
+import { checkpoint, exported, weightMaker } from "../support/copies.mjs";
+import { external, floats, model, node, tensor } from "../support/onnx.mjs";
+import { Random } from "../support/random.mjs";
 import { BIN, dense, json, project, refused, results, start, WEIGHT } from "./support.mjs";
 
 // The same weight, with the mask that a converter clamps to float16's range.
@@ -19,22 +21,18 @@ async function failures(args) {
 
 test("diff gives the verdict, then the worst weights, then what was not measured", async () => {
   const text = await results("diff model.onnx quantized.onnx");
-  assert.match(text, /^The weights differ: 27.9 dB in total, and 25.9 dB at worst\.\n/);
-  assert.match(text, /Worst weights\n.*\n25.9 dB +0.25 +8-bit +2 × 3 .* dense.weight\n\nConstants.* 1 not measured/);
-  assert.match(await results("diff model.onnx lost.onnx"), /Not measured\n.*\n24 B +dense.weight +\w/);
-  assert.match(await results("diff model.onnx unrelated.onnx"), /^No weights could be paired/);
-  assert.match(
-    await results("diff model.onnx nan.onnx"),
-    /^The weights differ by NaN or infinity, most in dense.weight/,
-  );
+  assert.match(text, /^Rounded: .*\n1 of 2 weights changed: 25.9 dB in dense.weight\.\n/);
+  assert.match(text, /Worst weights\n.*\nrounded +25.9 dB +0.25 +8-bit +2 × 3 .* dense.weight\n$/);
+  assert.match(await results("diff model.onnx lost.onnx"), /^Unknown.*Not measured\n.*\n24 B +dense.weight +\w/s);
+  assert.match(await results("diff model.onnx unrelated.onnx"), /^Different.*"head.kernel" comes from nothing/s);
+  assert.match(await results("diff model.onnx nan.onnx"), /^Different.*"dense.weight" is NaN or infinite on one side/s);
 });
 
-test("constants that differ are counted, and listed with --all", async () => {
+test("diff lists the constants that changed", async () => {
   assert.match(
     await results("diff model.onnx half.onnx"),
-    /^Every weight is identical.*Constants do not count: 1 with other/s,
+    /^Rounded.*No weight changed.*Constants that changed\n.* mask\n/s,
   );
-  assert.match(await results("diff model.onnx half.onnx --all"), /Constants that differ\n.*\n.* mask\n/);
 });
 
 test("diff --filter measures only what matches", async () => {
@@ -43,7 +41,7 @@ test("diff --filter measures only what matches", async () => {
     pairs.map(({ reference }) => reference.name),
     ["dense.bias"],
   );
-  assert.match(await results("diff model.onnx quantized.onnx --filter bias"), /identical\.\n.*only .* --filter\.\n/);
+  assert.match(await results("diff model.onnx quantized.onnx --filter bias"), /^Identical.*only .* --filter/s);
   await refused("diff model.onnx quantized.onnx --filter nothing", /matches --filter/);
 });
 
@@ -60,7 +58,7 @@ test("check passes a sound model, whose mask is infinite", async () => {
 });
 
 test("check passes a good float16 model, whose mask differs", async () => {
-  await results("check half.onnx --against model.onnx --min-sqnr 60");
+  await results("check half.onnx --against model.onnx");
 });
 
 test("check fails on a broken tensor, a missing side file, NaN and infinity", async () => {
@@ -83,20 +81,67 @@ test("check fails on a checkpoint that lacks a shard", async () => {
 
 test("check holds each weight to the SQNR, and not only the total", async () => {
   await results("check quantized.onnx --against model.onnx --min-sqnr 25");
-  assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 27", 1), /dense.weight: 25.9 dB/);
-});
-
-test("check does not round a limit into another", async () => {
-  assert.match(await results("check quantized.onnx --against model.onnx --min-sqnr 25.86"), /under 25\.86 dB/);
   assert.match(
-    await results("check unresolved.onnx --against model.onnx --min-coverage 0.3334", 1),
-    /is 33\.333\d*%, but 33\.34% is required/,
+    await results("check quantized.onnx --against model.onnx --min-sqnr 27", 1),
+    /"dense.weight" is under .*25.9 dB/,
   );
 });
 
+test("check does not round a limit into another", async () => {
+  await results("check quantized.onnx --against model.onnx --min-sqnr 25.89");
+  await results("check quantized.onnx --against model.onnx --min-sqnr 25.9", 1);
+  await results("check unresolved.onnx --against model.onnx --min-coverage 0.3333");
+  await results("check unresolved.onnx --against model.onnx --min-coverage 0.3334", 1);
+});
+
+test("check passes a rounded model and fails a stale one with no flag, and says that it ran neither", async () => {
+  assert.match(await results("check quantized.onnx --against model.onnx"), /ok +Rounded.*note +The model was not run/s);
+  project.write("stale.onnx", dense(WEIGHT.with(0, 0.501)));
+  assert.deepEqual(await failures("stale.onnx --against model.onnx"), ["verdict"]);
+});
+
+test("--filter and --ignore check one part against a whole checkpoint", async () => {
+  const weight = weightMaker(new Random("parts"));
+  const [own, other] = [weight(8, 4, 3), weight(9, 4, 3)];
+  project.write("whole.safetensors", checkpoint({ "encoder.conv.weight": own, "decoder.encoder_attn.weight": other }));
+  project.write("encoder.onnx", exported(["conv", "Conv", own]));
+  project.write("headed.onnx", exported(["conv", "Conv", own], ["head", "Conv", weight(2, 8, 3)]));
+  await results("check encoder.onnx --against whole.safetensors", 1);
+  await results("check encoder.onnx --against whole.safetensors --filter encoder");
+  await results("check headed.onnx --against whole.safetensors --ignore decoder", 1);
+  await results("check headed.onnx --against whole.safetensors --ignore decoder --ignore head");
+  await refused("check encoder.onnx --against whole.safetensors --ignore nothing", /matches --ignore/);
+  await refused("check encoder.onnx --filter encoder", /--filter needs --against/);
+});
+
+test("check fails on a scalar parameter that is NaN, but not on an unnamed mask", async () => {
+  const nodes = (operator, name) => [node(operator, ["x", name], ["scores"]), node("Softmax", ["scores"], ["y"])];
+  project.write(
+    "temperature.onnx",
+    model({ tensors: [floats("logit_scale", [], [NaN])], nodes: nodes("Mul", "logit_scale") }),
+  );
+  project.write(
+    "masked.onnx",
+    model({ tensors: [floats("onnx::Add_5", [2, 2], [0, -Infinity, 0, 0])], nodes: nodes("Add", "onnx::Add_5") }),
+  );
+  assert.deepEqual(await failures("temperature.onnx"), ["values"]);
+  await results("check masked.onnx");
+});
+
+test("check fails on a side file that is far longer than the model uses", async () => {
+  project.write(
+    "variant.onnx",
+    model({ tensors: [external("w", "float32", [256, 256], { location: "variant.bin" })] }),
+  );
+  project.write("variant.bin", new Float32Array(65536));
+  await results("check variant.onnx");
+  project.write("variant.bin", new Float32Array(6 * 65536));
+  assert.deepEqual(await failures("variant.onnx"), ["sideFiles"]);
+});
+
 test("check fails what it could not measure", async () => {
-  assert.deepEqual(await failures("unrelated.onnx --against model.onnx"), ["coverage"]);
-  assert.deepEqual(await failures("unresolved.onnx --against model.onnx --min-sqnr 0"), ["coverage"]);
+  assert.deepEqual(await failures("unrelated.onnx --against model.onnx"), ["verdict"]);
+  assert.deepEqual(await failures("unresolved.onnx --against model.onnx --min-sqnr 0"), ["verdict"]);
   await results("check unresolved.onnx --against model.onnx --min-coverage 0.3");
   assert.match(
     await results("check unresolved.onnx"),

@@ -46,27 +46,8 @@ test("a packed tensor of several chunks is widened, and a sparse one made dense"
 });
 
 test("entry names cannot leave the folder they are unpacked in", async () => {
-  const names = await entryNames([
-    "../../up",
-    "/root",
-    "C:\\x",
-    "a\0b",
-    "..",
-    "",
-    "con",
-    "é".repeat(300),
-    "onnx::MatMul_1",
-  ]);
-  for (const name of names) {
-    assert.match(name, /^(?!con\.)[^./\\:\0][^/\\:\0]*\.npy$/);
-    assert.ok(Buffer.byteLength(name) <= 255, name);
-  }
-});
-
-test("entry names are unique even where case is ignored, and a safe name keeps its spelling", async () => {
-  const names = await entryNames(["a/b", "a_b", "a:b", "a_b_2", "w.0", "W.0", "w.0", "", "", "w.0.npy"]);
-  assert.equal(new Set(names.map((name) => name.toLowerCase())).size, 10);
-  assert.deepEqual([names[1], names[3], names[4]], ["a_b.npy", "a_b_2.npy", "w.0.npy"]);
+  for (const name of await entryNames(["../../up", "a/../../up", "/root", "C:\\x", "a\0b", ""]))
+    assert.match(name, /^[^./\\:\0][^/\\:\0]*\.npy$/);
 });
 
 test("a tensor that is listed twice is archived once", async () => {
@@ -99,10 +80,10 @@ test("tensors are read only as the stream is, and no further once it is cancelle
   assert.ok(source.fetched <= 400_000, `${source.fetched} bytes`);
 });
 
-test("with exactNames an entry keeps its name, unless that repeats or leads out of the folder", async () => {
+test("an entry keeps its name, unless that repeats or leads out of the folder", async () => {
   const kept = ["onnx::MatMul_1", "a/b", "w", "W", "v..2", "é".repeat(300)];
   const changed = { w: "w_2", "w.npy": "w.npy_2", "/root": "_root", "a/../../up": "a__.__._up", "C:x": "C_x" };
-  const names = await entryNames([...kept, ...Object.keys(changed)], { exactNames: true });
+  const names = await entryNames([...kept, ...Object.keys(changed)]);
   assert.deepEqual(
     names,
     [...kept, ...Object.values(changed)].map((name) => `${name}.npy`),

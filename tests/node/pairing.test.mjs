@@ -72,7 +72,7 @@ for (const [count, shape] of [
   test(`${count} noisy weights of [${shape}] find their partners without names, shuffled`, async () => {
     const weights = random.list(count, () => weight(...shape));
     const order = shuffled([...weights.keys()]);
-    const isTurned = (i) => shape.length === 2 && i % 2 === 1;
+    const isTurned = (i) => shape.length === 2 && shape[0] !== shape[1] && i % 2 === 1;
     const candidates = order.map((i) => noisy(isTurned(i) ? turned(weights[i]) : weights[i]));
     const found = await compare(loose(numbered(weights)), loose(numbered(candidates, count)));
     assert.deepEqual(
@@ -85,20 +85,20 @@ for (const [count, shape] of [
 
 test("unrelated models have no pairs, although their counters and shapes are the same", async () => {
   const [reference, candidate] = random.list(2, () => chain(numbered(random.list(40, () => weight(16, 16)))));
-  const { pairs, partialPairs, summary, onlyInCandidate } = await compare(reference, candidate);
+  const { pairs, verdict, summary, onlyInCandidate } = await compare(reference, candidate);
   assert.deepEqual(
-    [pairs, partialPairs, summary.sqnrDb, summary.coverage, onlyInCandidate.length],
-    [[], [], null, 0, 40],
+    [pairs, verdict.result, summary.sqnrDb, summary.coverage, onlyInCandidate.length],
+    [[], "different", null, 0, 40],
   );
 });
 
-test("values never overrule a name and a place together, but do overrule a name in another place", async () => {
+test("values never overrule a name and a place together, and a place overrules a name", async () => {
   const [a, b] = [weight(8, 9), weight(8, 9)];
   const reference = chain({ first: a, second: b }, { places: PLACES });
   const swapped = await compare(reference, chain({ first: b, second: a }, { places: PLACES }));
   assert.deepEqual(lines(swapped.pairs), ["first first name", "second second name"]);
   const renamed = await compare(reference, chain({ second: a, first: b }, { places: PLACES }));
-  assert.deepEqual(lines(renamed.pairs), ["first second values", "second first values"]);
+  assert.deepEqual(lines(renamed.pairs), ["first second graph", "second first graph"]);
 });
 
 test("a ruined layer keeps its partner by its place, its neighbours or the outline of its name", async () => {
@@ -127,12 +127,15 @@ test("a new layer gets no partner, not even one that was removed", async () => {
   assert.deepEqual([inserted.summary.sqnrDb, names(inserted.onlyInCandidate)], [Infinity, ["t1"]]);
 });
 
-test("the values say which way round a square weight is, whatever its graph says", async () => {
+test("two graphs say which way round a square weight is, whatever its values say", async () => {
   const w = weight(20, 20);
-  for (const make of [chain, loose]) {
-    assert.deepEqual(lines((await compare(make({ w }), chain({ w: noisy(turned(w)) }))).pairs), ["w w name T"]);
-    assert.deepEqual(lines((await compare(make({ w }), chain({ w: weight(20, 20) }))).pairs), ["w w name"]);
-  }
+  assert.deepEqual(lines((await compare(chain({ w }), chain({ w: turned(w) }))).pairs), ["w w name"]);
+});
+
+test("without a graph or an oblong sibling, the values say which way round a square weight is", async () => {
+  const w = weight(20, 20);
+  assert.deepEqual(lines((await compare(loose({ w }), chain({ w: noisy(turned(w)) }))).pairs), ["w w name T"]);
+  assert.deepEqual(lines((await compare(loose({ w }), chain({ w: weight(20, 20) }))).pairs), ["w w name"]);
 });
 
 test("weights that are pruned in the middle are still told apart", async () => {
@@ -178,10 +181,10 @@ for (const isTurned of [false, true]) {
       ["reference", "candidate", models],
       ["candidate", "reference", models.toReversed()],
     ]) {
-      const { pairs, partialPairs, summary, onlyInReference, onlyInCandidate } = await compareModels(...sides);
-      assert.deepEqual([pairs, onlyInReference, onlyInCandidate, partialPairs.length], [[], [], [], 6]);
+      const { pairs, summary, onlyInReference, onlyInCandidate } = await compareModels(...sides);
+      assert.deepEqual([onlyInReference, onlyInCandidate, pairs.length], [[], [], 6]);
       assert.deepEqual([summary.sqnrDb, summary.coverage], [Infinity, 1]);
-      for (const pair of partialPairs) {
+      for (const pair of pairs) {
         const { name, shape } = pair[whole];
         const isTransposed = isTurned && shape.length === 2;
         assert.equal(pair.transposed, isTransposed);
@@ -195,20 +198,17 @@ for (const isTurned of [false, true]) {
 
 test("a ruined part of a fused matrix keeps its partner", async () => {
   const [q, k, v] = random.list(3, () => weight(16, 16));
-  const { partialPairs } = await compare(loose({ q, k, v }), loose({ qkv: turned(stacked(q, weight(16, 16), v)) }));
-  assert.deepEqual(
-    [lines(partialPairs.slice(0, 1)), partialPairs[0].candidateSlice],
-    [["k qkv graph T"], [null, [16, 32]]],
-  );
+  const { pairs } = await compare(loose({ q, k, v }), loose({ qkv: turned(stacked(q, weight(16, 16), v)) }));
+  assert.deepEqual([lines(pairs.slice(0, 1)), pairs[0].candidateSlice], [["k qkv graph T"], [null, [16, 32]]]);
 });
 
 test("a stack of experts pairs with each of them", async () => {
   const experts = random.list(9, () => weight(8, 12));
-  const { partialPairs, summary } = await compare(
+  const { pairs, summary } = await compare(
     loose(numbered(experts)),
     loose({ experts: { ...stacked(...experts), shape: [9, 8, 12] } }),
   );
-  assert.deepEqual([partialPairs.length, summary.sqnrDb, summary.coverage], [9, Infinity, 1]);
+  assert.deepEqual([pairs.length, summary.sqnrDb, summary.coverage], [9, Infinity, 1]);
 });
 
 test("a caller's pairs come first, and must fit", async () => {
@@ -244,6 +244,8 @@ test("a filter leaves tensors unread and unlisted, with their partners", async (
   );
   assert.deepEqual(found.summary, {
     sqnrDb: Infinity,
+    changedSqnrDb: null,
+    worstSqnrDb: null,
     coverage: 1,
     referenceBytes: 288,
     candidateBytes: 288,
@@ -271,7 +273,7 @@ test("the summary is over weights alone, and counts their scales and zero points
       floats("epsilon", [], [9]),
     ],
   });
-  const { sqnrDb, ...rest } = (await compare(reference, candidate)).summary;
-  near(sqnrDb, 20, 1e-9);
+  const { sqnrDb, changedSqnrDb, worstSqnrDb, ...rest } = (await compare(reference, candidate)).summary;
+  for (const db of [sqnrDb, changedSqnrDb, worstSqnrDb]) near(db, 20, 1e-9);
   assert.deepEqual(rest, { coverage: 6 / 8, referenceBytes: 32, candidateBytes: 22, bitsPerWeight: (8 * 22) / 6 });
 });

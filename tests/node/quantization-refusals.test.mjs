@@ -53,12 +53,13 @@ const UNRESOLVED = {
 };
 
 for (const [name, nodes] of Object.entries(UNRESOLVED)) {
-  test(`codes are marked, and read as stored, under ${name}`, async () => {
+  test(`codes are marked, and read only as stored, under ${name}`, async () => {
     const opened = await open(nodes);
     const [marked, ...others] = opened.tensors.filter(({ unresolved }) => unresolved);
     assert.deepEqual([marked.quantization, marked.problem, marked.role, others], [null, null, "weight", []]);
     assert.match(marked.unresolved, /_node/);
-    sameValues(await opened.readFloat32(marked), CODES);
+    await rejectsCode(opened.readFloat32(marked), "UNSUPPORTED", { tensor: marked.name });
+    sameValues(await opened.readFloat32(marked, { stored: true }), CODES);
     const warnings = (await opened.validate()).map(({ severity, code, tensor }) => [severity, code, tensor]);
     assert.deepEqual(warnings, [["warning", "UNRESOLVED_QUANTIZATION", marked.name]]);
     const { unmeasured } = await compareModels(await open([]), opened);
@@ -68,6 +69,23 @@ for (const [name, nodes] of Object.entries(UNRESOLVED)) {
     );
   });
 }
+
+test("every call that gives or sums up values refuses codes, unless they are asked for", async () => {
+  const opened = await open([dq(["w", "x"])]);
+  const calls = [
+    (options) => opened.gather("w", [0], options),
+    (options) => opened.chunks("w", options)[Symbol.asyncIterator]().next(),
+    (options) => opened.stats("w", options),
+    (options) => opened.statsByAxis("w", 0, options),
+    (options) => opened.overview("w", { rows: 1, columns: 1, ...options }),
+    (options) => collect(opened.toNpz({ tensors: ["w"], ...options })),
+  ];
+  for (const call of calls) {
+    await rejectsCode(call(), "UNSUPPORTED", { tensor: "w" });
+    await call({ stored: true });
+  }
+  assert.equal((await opened.stats("w", { stored: true })).max, 15);
+});
 
 const PLAIN = {
   "a table that is looked up": [node("Gather", ["table", "x"], ["y"])],

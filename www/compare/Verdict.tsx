@@ -1,6 +1,5 @@
 // What a comparison comes to, shown while no pair is selected.
 import { formatBytes, formatCount, formatFigure, formatPercent } from "../../report/format";
-import { LEAST_COVERAGE } from "../../report/verdict";
 import { titleOf } from "../state/session";
 import { sideFileProblems } from "../state/side-files";
 import { Figure } from "../widgets/Figure";
@@ -16,7 +15,7 @@ export function Verdict({ reference, candidate, task }: ComparisonState) {
       </div>
     );
   const { verdict, sections } = task.value;
-  const { measured, identical, coverage } = verdict;
+  const { measured, changed, coverage } = verdict;
   const isWaiting = [reference, candidate].some(({ handle }) => sideFileProblems.value.get(handle)?.length);
   if (isWaiting && measured === 0)
     return (
@@ -24,19 +23,19 @@ export function Verdict({ reference, candidate, task }: ComparisonState) {
         <p class="empty">The comparison is waiting for the side files, which hold the weights.</p>
       </div>
     );
-  const [firstWarning, ...warnings] = verdict.warnings;
+  const [firstWarning, ...warnings] = verdict.reasons;
   return (
     <div class="glance verdict">
       <div>
         <h2>{verdict.headline}</h2>
+        <p>{verdict.change}</p>
         <p class="facts">
           {titleOf(candidate)} against {titleOf(reference)}
         </p>
       </div>
       <dl class="figures large">
-        <Figure label="Total SQNR" text={verdict.sqnrText} />
-        <Figure label="Coverage" text={formatPercent(coverage)} isAlarming={coverage < LEAST_COVERAGE} />
-        <Figure label="Identical weights" text={`${formatCount(identical)} of ${formatCount(measured)}`} />
+        <Figure label="Coverage" text={formatPercent(coverage)} />
+        <Figure label="Identical weights" text={`${formatCount(measured - changed)} of ${formatCount(measured)}`} />
         <Figure label="Reference size" text={formatBytes(verdict.referenceBytes)} />
         <Figure label="Candidate size" text={formatBytes(verdict.candidateBytes)} />
       </dl>

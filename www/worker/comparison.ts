@@ -1,8 +1,17 @@
 // Compares two models. Tensors are given by id, as the page already has their rows.
-import { compareModels, type TaskOptions } from "onnx-tensors";
+import { compareModels, type Pair, type TaskOptions } from "onnx-tensors";
 import { formatBox } from "../../report/format";
 import { consumerText } from "../../report/tensor-facts";
-import { matchText, notMeasured, pairLabel, pairShape, rankedPairs, verdictOf, type Pair } from "../../report/verdict";
+import {
+  changeText,
+  headlineOf,
+  matchText,
+  notMeasured,
+  pairLabel,
+  pairShape,
+  pairsOf,
+  weightCounts,
+} from "../../report/verdict";
 import { sectionsByDepth } from "./depth";
 import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
@@ -22,16 +31,22 @@ const toPairRow = (pair: Pair) => ({
 export async function compare(models: { reference: number; candidate: number }, task: TaskOptions) {
   const reference = modelOf(models.reference);
   const found = await compareModels(reference, modelOf(models.candidate), task);
-  const weights = rankedPairs(found).map(toPairRow);
+  const weights = pairsOf(found, "weight").map(toPairRow);
   // A checkpoint's order is that of its names.
   const side = reference.metadata.format === "safetensors" ? "candidate" : "reference";
   const inFileOrder = [...weights].sort((a, b) => a[side] - b[side]);
   return {
     models,
-    verdict: verdictOf(found),
+    verdict: {
+      ...found.summary,
+      ...weightCounts(found),
+      headline: headlineOf(found),
+      change: changeText(found),
+      reasons: found.verdict.reasons,
+    },
     weights,
     sections: sectionsByDepth(inFileOrder, (pair) => reference.tensor(pair.reference).label),
-    constants: rankedPairs(found, "constants").map(toPairRow),
+    constants: pairsOf(found, "constant").map(toPairRow),
     notMeasured: notMeasured(found).map(({ side, tensor, reason }) => ({ side, id: tensor.id, reason })),
   };
 }

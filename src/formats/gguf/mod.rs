@@ -1,6 +1,7 @@
 //! GGUF, the format of llama.cpp: properties, a list of tensors, and then their data. A split model is several
 //! such files, of which the first is opened and the others are side files.
 
+mod converter;
 mod header;
 mod tensors;
 mod values;
@@ -32,6 +33,7 @@ pub async fn open(task: Task<'_>, input: &Input<'_>) -> Result<Opened> {
         let added = add_part(task, &mut checkpoint, file, &location, &first, part).await;
         added.map_err(|error| side_file::in_shard(error, &location))?;
     }
+    converter::note_changes(&first, &mut checkpoint.entries);
     for property in first.properties {
         checkpoint.add_property(&property.key, property.value);
     }

@@ -1,7 +1,7 @@
 //! What the node that takes a tensor does with it.
 
 use super::graph::{Graph, Node, NodeId, Source};
-use crate::catalog::entry::Usage;
+use crate::catalog::clues::Usage;
 
 const PRODUCTS: &[&str] = &[
     "MatMul",

@@ -4,7 +4,7 @@ use super::consumer::{follows, usage};
 use super::graph::{Graph, Node, Source, TensorId, is_among};
 use super::usage::{Consumer, Purpose, Role, consumers, purpose};
 use crate::base::text::{hash, mix, shortened};
-use crate::catalog::entry::{self, Clues, Usage};
+use crate::catalog::clues::{self, Clues, Usage};
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
 #[rustfmt::skip]
@@ -44,7 +44,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     let place = module.as_ref().map_or(names[0], String::as_bytes);
     let (part, usage) =
         (part_name(graph, node, input, role), usage(graph, node, input, &tensor.declared.claimed().1));
-    let consumer = entry::Consumer {
+    let consumer = clues::Consumer {
         node: position,
         input,
         usage,

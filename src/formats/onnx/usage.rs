@@ -4,7 +4,7 @@ use super::consumer::usage;
 use super::graph::{Graph, Node, NodeId, Source, TensorId, TensorOrigin, ValueId, is_among};
 use super::quant::{self, Finding};
 use crate::base::dims;
-use crate::catalog::entry::Usage;
+use crate::catalog::clues::Usage;
 pub use crate::catalog::info::Role;
 use crate::formats::roles::is_buffer;
 

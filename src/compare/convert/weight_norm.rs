@@ -1,0 +1,44 @@
+//! PyTorch's weight normalization keeps a direction and a length, and an export has their product.
+
+use super::compute;
+use crate::base::text::hash;
+use crate::compare::conversion::Arithmetic;
+use crate::compare::groups::Groups;
+use crate::compare::profile::Profile;
+
+/// How the names of the lengths and of the directions end, in the old API and in the new one.
+const ENDINGS: [(&str, &str); 2] =
+    [("weight_g", "weight_v"), ("parametrizations.weight.original0", "parametrizations.weight.original1")];
+
+/// Returns whether there was any.
+pub fn fold(tensors: &mut [Profile], is_free: &[bool]) -> bool {
+    let mut has_changed = false;
+    for (of_lengths, of_directions) in ENDINGS {
+        let mut modules = Groups::default();
+        for (id, tensor) in tensors.iter().enumerate().filter(|&(id, _)| is_free[id]) {
+            tensor
+                .label
+                .strip_suffix(of_lengths)
+                .into_iter()
+                .for_each(|module| modules.add(hash(module.as_bytes()), id));
+        }
+        for id in 0..tensors.len() {
+            let Some(module) = tensors[id].label.strip_suffix(of_directions) else { continue };
+            let &[lengths] = modules.get(hash(module.as_bytes())) else { continue };
+            let (sizes, label) = (&tensors[lengths].shape, format!("{module}weight"));
+            let axis = sizes.iter().position(|&size| size != 1);
+            let fits = axis.is_none_or(|axis| tensors[id].shape.get(axis) == Some(&tensors[lengths].count()));
+            if fits && tensors[id].count() > 0 && tensors[id].conversion.is_none() {
+                compute(
+                    tensors,
+                    id,
+                    "weight normalization folded in",
+                    Arithmetic::Normalize { lengths, axis },
+                );
+                tensors[id].rename(label);
+                has_changed = true;
+            }
+        }
+    }
+    has_changed
+}

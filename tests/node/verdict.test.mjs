@@ -1,0 +1,175 @@
+// Each rule of the verdict, with a right copy that must pass and a wrong one that must fail.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { near, rejectsCode } from "../support/assertions.mjs";
+import { checkpoint, compared, exported, joined, judged, mapped, permuted, weightMaker } from "../support/copies.mjs";
+import { floats, model, node } from "../support/onnx.mjs";
+import { Random } from "../support/random.mjs";
+import { safetensors } from "../support/safetensors.mjs";
+
+const random = new Random("verdict");
+const weight = weightMaker(random);
+const [q, k, v, up] = [weight(32, 32), weight(32, 32), weight(32, 32), weight(64, 32)];
+const bias = weight(64);
+const BLOCK = { "h.0.query.weight": q, "h.0.key.weight": k, "h.0.value.weight": v, "h.0.up.weight": up };
+const REFERENCE = checkpoint(BLOCK);
+const linear = (module, matrix) => [`h.0/${module}`, "MatMul", { ...matrix, ...permuted(matrix) }];
+const block = (changes, ...more) =>
+  exported(...Object.entries({ query: q, key: k, value: v, up, ...changes }).map((each) => linear(...each)), ...more);
+const noisy = (matrix, size) => mapped(matrix, (value) => value + size * (random.float() - 0.5));
+
+test("two exchanged weights are named, and no limit on SQNR excuses them", async () => {
+  assert.equal(await judged(REFERENCE, block()), "identical");
+  for (const options of [{}, { minSqnrDb: -100 }]) {
+    const { verdict, pairs } = await compared(REFERENCE, block({ query: v, value: q }), options);
+    assert.deepEqual(verdict.reasons.toSorted(), [
+      'In the place of "h.0.query.weight", the candidate holds the reference\'s "h.0.value.weight".',
+      'In the place of "h.0.value.weight", the candidate holds the reference\'s "h.0.query.weight".',
+    ]);
+    assert.deepEqual(
+      [verdict.result, ...pairs.map(({ result }) => result)],
+      ["different", "different", "different", "identical", "identical"],
+    );
+  }
+});
+
+test("square weights that are all transposed are turned against their oblong sibling", async () => {
+  const turned = block({ query: permuted(q), key: permuted(k), value: permuted(v) });
+  assert.equal(await judged(REFERENCE, turned, { minSqnrDb: -100 }), "different: turned");
+});
+
+test("one transposed layer of a checkpoint is turned, square or not", async () => {
+  assert.equal(await judged(REFERENCE, checkpoint({ ...BLOCK, "h.0.key.weight": permuted(k) })), "different: turned");
+  assert.equal(await judged(REFERENCE, checkpoint({ ...BLOCK, "h.0.up.weight": permuted(up) })), "different: turned");
+});
+
+test("square weights alone, stored as no Linear would store them, are unknown", async () => {
+  assert.equal(await judged(checkpoint({ "h.0.query.weight": q }), exported(linear("query", q))), "identical");
+  assert.equal(
+    await judged(checkpoint({ "h.0.query.weight": q }), exported(linear("query", permuted(q)))),
+    "unknown: turned",
+  );
+});
+
+test("a fused weight must have Q, K and V in that order", async () => {
+  const fused = (...parts) => exported(linear("qkv", joined(...parts)), linear("up", up));
+  assert.equal(await judged(REFERENCE, fused(q, k, v)), "identical");
+  assert.equal(await judged(REFERENCE, fused(k, q, v)), "different: misplaced");
+  assert.equal(await judged(fused(k, q, v), REFERENCE), "different: misplaced");
+});
+
+test("codes explain an error of their steps, with a margin, and no more", async () => {
+  const scale = 1 / 127;
+  assert.equal(await judged(REFERENCE, block({ up: { ...up, scale } })), "rounded");
+  assert.equal(await judged(REFERENCE, block({ up: { ...noisy(up, 2 * scale), scale } })), "rounded");
+  const wrong = {
+    stale: { ...noisy(up, 6 * scale), scale },
+    clipped: { ...up, scale: scale / 2 },
+    "one value": { ...mapped(up, (value, i) => (i === 9 ? value - 0.2 * Math.sign(value) : value)), scale },
+    "steps far too coarse": { ...up, scale: 40 * scale },
+  };
+  for (const [name, changed] of Object.entries(wrong))
+    assert.equal(await judged(REFERENCE, block({ up: changed })), "different: error", name);
+});
+
+test("bfloat16 explains its own rounding of each value, and no more", async () => {
+  const cut = ({ values }) => Uint16Array.from(new Uint32Array(values.buffer), (bits) => bits >>> 16);
+  const narrow = (matrix) => safetensors([["w", "BF16", matrix.shape, cut(matrix)]]);
+  assert.equal(await judged(checkpoint({ w: up }), narrow(up)), "rounded");
+  const changed = mapped(up, (value, i) => (i === 100 ? 1.05 * value : value));
+  assert.equal(await judged(checkpoint({ w: up }), narrow(changed)), "different: error");
+});
+
+test("minSqnrDb replaces the limit on error, in both directions", async () => {
+  const [stale, rounded] = [block({ up: noisy(up, 0.01) }), block({ up: { ...up, scale: 1 / 127 } })];
+  assert.equal(await judged(REFERENCE, stale), "different: error");
+  assert.equal(await judged(REFERENCE, stale, { minSqnrDb: 40 }), "rounded");
+  assert.equal(await judged(REFERENCE, rounded, { minSqnrDb: 60 }), "different: error");
+  for (const options of [{ minSqnrDb: NaN }, { minSqnrDb: "20" }, { minCoverage: 99 }, { minSqnr: 20 }])
+    await rejectsCode(compared(REFERENCE, stale, options), "INVALID_ARGUMENT");
+});
+
+test("a reason says what probably happened to a weight", async () => {
+  const reason = async (changed) => (await compared(REFERENCE, block({ up: changed }))).verdict.reasons[0];
+  assert.match(await reason(mapped(up, (value) => value / 2)), /^"h.0.up.weight" is scaled to 50%/);
+  assert.match(await reason(mapped(up, () => 0)), /is all zeros in the candidate/);
+  assert.match(await reason({ ...up, values: up.values.toReversed() }), /values in another order/);
+  assert.match(await reason(weight(64, 32)), /nothing in common/);
+  assert.match(
+    await reason(mapped(up, (value, i) => (i === 0 ? NaN : value))),
+    /NaN or infinite on one side only, in 1 /,
+  );
+});
+
+test("a bias, a norm or an adapter may not be lost, but a bias of zeros or a whole head may", async () => {
+  const withMore = (more) => judged(checkpoint({ ...BLOCK, ...more }), block());
+  assert.equal(await withMore({ "h.0.up.bias": bias }), "different: lost");
+  assert.equal(await withMore({ "h.0.norm.weight": weight(32) }), "different: lost");
+  assert.equal(
+    await withMore({ "h.0.up.lora_A.weight": weight(1, 32), "h.0.up.lora_B.weight": weight(64, 1) }),
+    "different: lost",
+  );
+  assert.equal(await withMore({ "h.0.up.bias": mapped(bias, () => 0) }), "identical");
+  const { verdict } = await compared(
+    checkpoint({ ...BLOCK, "head.weight": weight(2, 8), "head.bias": weight(2) }),
+    block(),
+  );
+  assert.deepEqual(
+    [verdict.result, verdict.reasons],
+    ["identical", ['The 2 weights of "head" are only in the reference.']],
+  );
+});
+
+test("a bias that is still in the file, but that no node takes, is lost", async () => {
+  const tensors = [floats("fc.weight", up.shape, up.values), floats("fc.bias", bias.shape, bias.values)];
+  const gemm = (...inputs) => model({ tensors, nodes: [node("Gemm", ["x", ...inputs], ["y"], { transB: 1 })] });
+  for (const reference of [checkpoint({ "fc.weight": up, "fc.bias": bias }), gemm("fc.weight", "fc.bias")]) {
+    assert.equal(await judged(reference, gemm("fc.weight", "fc.bias")), "identical");
+    assert.equal(await judged(reference, gemm("fc.weight")), "different: lost");
+  }
+});
+
+test("a weight of no origin is different, unless an exporter worked it out or the caller leaves it out", async () => {
+  const withHead = (head) => block({}, ["head", "MatMul", head]);
+  assert.equal(await judged(REFERENCE, withHead(weight(64, 10))), "different: noOrigin");
+  assert.equal(await judged(REFERENCE, withHead(mapped(weight(64, 10), (_, i) => Math.cos(i)))), "identical");
+  const filterCandidate = ({ label }) => label !== "head.weight";
+  assert.equal(await judged(REFERENCE, withHead(weight(64, 10)), { filterCandidate }), "identical");
+  assert.equal(await judged(REFERENCE, block({}, ["odd", "Mul", weight(5, 64)])), "unknown: noOrigin");
+});
+
+test("too little coverage is unknown, and a mask does not count towards it", async () => {
+  const reference = checkpoint({ ...BLOCK, "decoder.weight": weight(50, 50) });
+  assert.equal(await judged(reference, block()), "unknown: coverage");
+  assert.equal(await judged(reference, block(), { minCoverage: 0.5 }), "identical");
+  const mask = mapped(weight(1, 1, 50, 50), (_, i) => Number(i % 50 <= i / 50));
+  assert.equal(await judged(checkpoint({ ...BLOCK, "h.0.attn.bias": mask }), block()), "identical");
+  assert.equal(await judged(model({}), model({})), "unknown: coverage");
+});
+
+test("a constant may be clamped as a mask or a bound, but not changed", async () => {
+  const withConstant = (value) => block({}, ["h.0", "Div", { shape: [], values: [value] }]);
+  const cases = [
+    [8, 1, "different: constant"],
+    [1e4, 1e6, "different: constant"],
+    [1e5, Infinity, "different: nonFinite"],
+    [Math.SQRT1_2, Math.SQRT1_2 + 6e-8, "rounded"],
+    [-3.4e38, -1e4, "rounded"],
+    [-Infinity, -65504, "rounded"],
+  ];
+  for (const [from, to, expected] of cases)
+    assert.equal(await judged(withConstant(from), withConstant(to)), expected, `${from}`);
+});
+
+test("the headline figures leave out what did not change, and are null for NaN", async () => {
+  const large = mapped(q, (value) => 1000 * value);
+  const reference = checkpoint({ large, a: k, b: v });
+  const scaled = (matrix, factor) => mapped(matrix, (value) => factor * value);
+  const { summary } = await compared(reference, checkpoint({ large, a: scaled(k, 1.1), b: scaled(v, 1.1) }));
+  near(summary.changedSqnrDb, 20, 1e-3);
+  near(summary.worstSqnrDb, 20, 1e-3);
+  assert.ok(summary.sqnrDb > 70);
+  const ruined = await compared(reference, checkpoint({ large, a: scaled(k, NaN), b: v }));
+  const { sqnrDb, changedSqnrDb, worstSqnrDb } = ruined.summary;
+  assert.deepEqual([sqnrDb, changedSqnrDb, worstSqnrDb, ruined.pairs[0].sqnrDb], [null, null, null, -Infinity]);
+});
