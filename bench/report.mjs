@@ -94,7 +94,7 @@ export function tables(results) {
       ratio(row, "peer", "ours"),
     ]),
     small: againstPeer("small"),
-    start: table(["Job", "ms"], results.start, (row) => [ms(row.times.ours)]),
+    start: table(["From `import` to the first value", "ms", "÷ baseline"], results.start, (row) => [ms(row.times.ours), ratio(row, "ours", "peer")]),
   };
 }
 

@@ -1,4 +1,5 @@
 // `npm run bench`. Options: --suites a,b  --only REGEX (on row names)  --rounds N  --write (the manual's figures)
+// --baseline FILE (an earlier version's dist/index.js, whose time to start is measured beside ours)
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
@@ -9,6 +10,7 @@ import { measureGguf } from "./gguf.mjs";
 import { measureProcesses } from "./processes.mjs";
 import { chart, tables } from "./report.mjs";
 import { kokoroFiles, stage } from "./stage.mjs";
+import { measureStart } from "./start.mjs";
 
 const SUITES =
   "decoding,cliffs,tensors,jobs,processes,gguf,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
@@ -18,46 +20,17 @@ const { values: flags } = parseArgs({
     suites: { type: "string", default: SUITES },
     only: { type: "string", default: "" },
     rounds: { type: "string", default: "11" },
+    baseline: { type: "string" },
     write: { type: "boolean", default: false },
   },
 });
-
-/** Runs in a blank page. The bytes are a float16 tensor of one element, 1.5. */
-async function firstValue() {
-  const text = await (await fetch("/minified.js")).blob();
-  const start = performance.now();
-  const { parseTensor } = await import(URL.createObjectURL(text));
-  const [value] = parseTensor(Uint8Array.of(8, 1, 16, 10, 74, 2, 0, 62)).toFloat32();
-  if (value !== 1.5) throw new Error(`Wrong result: ${value}`);
-  return performance.now() - start;
-}
-
-/** @param {string} url */
-async function measureStart(url) {
-  const [browser, samples] = [await launchChromium(), /** @type {number[]} */ ([])];
-  while (samples.length < Number(flags.rounds)) {
-    // A context of its own has a process of its own, and no compiled code to reuse.
-    const page = await browser.newPage();
-    await page.goto(`${url}blank.html`);
-    await page.waitForTimeout(300);
-    samples.push(await page.evaluate(firstValue));
-    await page.close();
-  }
-  await browser.close();
-  return [
-    {
-      name: "From `import` to the first decoded value",
-      times: { ours: samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN },
-    },
-  ];
-}
 
 /**
  * @param {string} suite
  * @param {Awaited<ReturnType<typeof stage>>} server
  */
 async function measure(suite, server) {
-  if (suite === "start") return measureStart(server.url);
+  if (suite === "start") return measureStart(server.url, Number(flags.rounds), Boolean(flags.baseline));
   if (suite === "gguf") return measureGguf(new RegExp(flags.only), Number(flags.rounds));
   if (suite === "processes") return measureProcesses(new RegExp(flags.only), Number(flags.rounds));
   const url = `${server.url}?${new URLSearchParams({ suite: suite.replace("firefox-", ""), only: flags.only, rounds: flags.rounds })}`;
@@ -78,7 +51,7 @@ async function measure(suite, server) {
 
 ensurePackages();
 const suites = flags.suites.split(",");
-const server = await stage(suites);
+const server = await stage(suites, flags.baseline);
 /** @type {import("./report.mjs").Results} */
 const results = {};
 try {

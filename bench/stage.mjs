@@ -14,8 +14,11 @@ import { buildWasm } from "../scripts/wasm/build.mjs";
 
 const folder = path.join(root, "build", "bench");
 
-/** @param {boolean} withScalar whether to build the scalar kernels too, which takes a minute */
-async function bundle(withScalar) {
+/**
+ * @param {boolean} withScalar whether to build the scalar kernels too, which takes a minute
+ * @param {string} [baseline]
+ */
+async function bundle(withScalar, baseline) {
   const { build } = await import("esbuild");
   run("npm", ["run", "--silent", "build"]);
   fs.mkdirSync(folder, { recursive: true });
@@ -36,7 +39,8 @@ async function bundle(withScalar) {
     logLevel: "error",
   });
   await build({ ...common, entryPoints: ["bench/page/main.ts"], alias });
-  await build({ ...common, entryPoints: { minified: packed }, minify: true });
+  const entries = { index: packed, tensor: path.join(path.dirname(packed), "tensor.js"), ...(baseline && { baseline }) };
+  await build({ ...common, entryPoints: entries, outdir: path.join(folder, "minified"), minify: true });
   fs.writeFileSync(
     path.join(folder, "index.html"),
     '<input type="file" multiple><script type="module" src="main.js"></script>',
@@ -60,9 +64,12 @@ async function startNumpy() {
 
 /** @typedef {import("./page/timing.js").Row} Row */
 
-/** @param {string[]} suites */
-export async function stage(suites) {
-  await bundle(suites.some((suite) => suite.endsWith("decoding")));
+/**
+ * @param {string[]} suites
+ * @param {string} [baseline] the main entry of an earlier version
+ */
+export async function stage(suites, baseline) {
+  await bundle(suites.some((suite) => suite.endsWith("decoding")), baseline && path.resolve(baseline));
   const results = new EventTarget();
   /** @type {ReturnType<typeof startNumpy> | undefined} */
   let numpy;
