@@ -14,16 +14,16 @@ import { withProgress } from "./progress";
 const CHUNK_BYTES = 16 << 20;
 
 /** An absolute path, or an http(s) URL. */
-export type Place = string | URL;
+export type PathOrUrl = string | URL;
 
 export interface Input {
   readonly model: Model;
   /** As it was given, but without the credentials and the query of a URL, which may be secrets. */
   readonly name: string;
-  readonly place: Place;
+  readonly place: PathOrUrl;
 }
 
-function placeOf(given: string): Place {
+function placeOf(given: string): PathOrUrl {
   if (!/^(https?|file):/i.test(given)) return path.resolve(given);
   if (!URL.canParse(given)) throw new Refusal("The model's URL is not valid.");
   const url = new URL(given);
@@ -46,12 +46,12 @@ export async function openInput(given: string, flags: { header?: string[] }): Pr
 }
 
 /** A URL's need not be well encoded. */
-export function fileNameOf(place: Place): string {
+export function fileNameOf(place: PathOrUrl): string {
   if (!(place instanceof URL)) return path.basename(place);
   return path.posix.basename(unescapePath(place.pathname)) || "model";
 }
 
-export const sidePlace = ({ place }: Input, location: string): Place =>
+export const sidePlace = ({ place }: Input, location: string): PathOrUrl =>
   place instanceof URL
     ? new URL(location.split("/").map(encodeURIComponent).join("/"), place)
     : path.join(path.dirname(place), location);

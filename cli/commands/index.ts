@@ -3,14 +3,14 @@ import { Readable } from "node:stream";
 import { formatBytes } from "../../report/format";
 import { subcommand } from "../arguments";
 import { Refusal } from "../failure";
-import { fileNameOf, openInput, type Place } from "../input";
+import { fileNameOf, openInput, type PathOrUrl } from "../input";
 import { outputPath, refuseLosses } from "../model-output";
 import { identity, refuseInputs, writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { print } from "../terminal";
 
 /** The model's path, or for a URL where it would lie if it were downloaded. */
-const pathOf = (place: Place): string => (place instanceof URL ? path.resolve(fileNameOf(place)) : place);
+const pathOf = (place: PathOrUrl): string => (place instanceof URL ? path.resolve(fileNameOf(place)) : place);
 
 function locationFrom(index: string, model: string): string {
   const way = path.relative(path.dirname(index), model);

@@ -1,7 +1,8 @@
 //! Work in steps, each of which says beforehand which bytes it will read.
 
 use super::error::Result;
-use super::host::{Address, FileId, FileRange, Host};
+use super::host::{Address, FileRange, Host};
+use super::sort::sorted;
 use bytemuck::Zeroable;
 
 /// A gap of this many bytes costs about as much to fetch as another request does.
@@ -10,7 +11,7 @@ pub const CHEAP_GAP_BYTES: u64 = 32 << 10;
 /// The bytes that one step will read.
 #[derive(Default)]
 pub struct Needs {
-    ranges: Vec<[u64; 3]>,
+    ranges: Vec<FileRange>,
     /// Ranges that a later step may well read, worth asking for where each request takes long.
     pub guesses: Vec<FileRange>,
 }
@@ -24,16 +25,15 @@ impl Needs {
 
     pub fn add(&mut self, from: Address, length: u64) {
         if length > 0 {
-            self.ranges.push([from.file.0.into(), from.offset, from.offset + length]);
+            self.ranges.push(from.range(length));
         }
     }
 
     /// In order of file and start, with those that touch joined.
-    pub fn ranges(&mut self) -> Vec<FileRange> {
-        self.ranges.sort_unstable();
+    pub fn ranges(&self) -> Vec<FileRange> {
         let mut joined: Vec<FileRange> = Vec::new();
-        for &[file, start, end] in &self.ranges {
-            let file = FileId(file as u32);
+        for FileRange { file, start, end } in sorted(&self.ranges, |range| (range.file.0.into(), range.start))
+        {
             match joined.last_mut() {
                 Some(last) if last.file == file && start <= last.end => last.end = last.end.max(end),
                 _ => joined.push(FileRange { file, start, end }),

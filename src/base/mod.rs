@@ -10,6 +10,7 @@ pub mod job;
 pub mod limits;
 pub mod minifloat;
 pub mod shape;
+pub mod sort;
 pub mod task;
 pub mod text;
 #[cfg(test)]

@@ -68,7 +68,7 @@ impl<'a> Task<'a> {
     }
 
     /// Makes what `needs` lists readable, until the next fetch.
-    pub async fn fetch(self, mut needs: Needs) -> Result<()> {
+    pub async fn fetch(self, needs: Needs) -> Result<()> {
         if self.host().takes_turns() {
             let (ranges, expected) = (needs.ranges(), self.call.expected.take());
             self.wait(Wait::Fetch { ranges, expected, guesses: needs.guesses, done: self.from.into() })

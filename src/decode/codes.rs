@@ -60,16 +60,26 @@ fn byte_range(format: Format, start: u64, count: usize) -> ByteRange {
     ByteRange { offset: dtype.byte_length(start - first), length, first: first as usize }
 }
 
+/// Some rows of a padded tensor.
+struct PaddedPiece {
+    start: u64,
+    count: usize,
+    /// The stretch that holds them, with its padding.
+    stored_start: u64,
+    stored_count: usize,
+}
+
 impl Padding {
     fn stored(self, element: u64) -> u64 {
         element / self.length * self.stride + element % self.length
     }
 
-    /// Pieces of as many rows as fit a few windows, with the stored stretch of each.
-    fn pieces(self, start: u64, count: usize) -> impl Iterator<Item = (u64, usize, u64, usize)> {
+    /// Pieces of as many rows as fit a few windows.
+    fn pieces(self, start: u64, count: usize) -> impl Iterator<Item = PaddedPiece> {
         pieces(start, count, (4 * WINDOW / self.stride).max(1) * self.length).map(move |(start, count)| {
-            let stored = self.stored(start);
-            (start, count, stored, (self.stored(start + count as u64 - 1) + 1 - stored) as usize)
+            let stored_start = self.stored(start);
+            let stored_count = (self.stored(start + count as u64 - 1) + 1 - stored_start) as usize;
+            PaddedPiece { start, count, stored_start, stored_count }
         })
     }
 }
@@ -91,7 +101,9 @@ impl CodeReader {
             needs.add(address.plus(offset), length as u64);
         };
         match self.codes.padding {
-            Some(padding) => padding.pieces(start, count).for_each(|(_, _, start, count)| add(start, count)),
+            Some(padding) => {
+                padding.pieces(start, count).for_each(|piece| add(piece.stored_start, piece.stored_count))
+            }
             None => add(start, count),
         }
     }
@@ -168,9 +180,9 @@ impl CodeReader {
                 kernels::decode(format, bytes, first, out);
             }
             (_, _, Some(padding)) => {
-                for (piece, count, stored, span) in padding.pieces(start, out.len()) {
-                    let (bytes, mut first) = self.fetch(host, stored, span)?;
-                    for (row, length) in pieces(piece, count, padding.length) {
+                for piece in padding.pieces(start, out.len()) {
+                    let (bytes, mut first) = self.fetch(host, piece.stored_start, piece.stored_count)?;
+                    for (row, length) in pieces(piece.start, piece.count, padding.length) {
                         kernels::decode(format, bytes, first, &mut out[(row - start) as usize..][..length]);
                         first = first.wrapping_add(length + (padding.stride - padding.length) as usize);
                     }

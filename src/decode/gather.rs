@@ -9,6 +9,7 @@ use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
 use crate::base::job::{Job, Needs, Progress};
 use crate::base::limits::MAX_GATHERED_INDICES;
+use crate::base::sort::sorted;
 use crate::base::task::Task;
 use std::ops::Range;
 
@@ -24,8 +25,15 @@ struct Rows {
     lines: u64,
     length: u64,
     row: u64,
-    /// Each index and its place in the caller's list, in ascending order.
-    indices: Vec<[u64; 3]>,
+    /// In ascending order.
+    indices: Vec<Wanted>,
+}
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    index: u64,
+    /// In the caller's list.
+    place: u64,
 }
 
 /// Consecutive elements that are decoded together: some near rows, or a part of a long one.
@@ -76,9 +84,9 @@ pub async fn gather(
             InvalidArgument,
             "indices[{place}] is {index}, outside axis {axis}, whose size is {length}."
         );
-        indices.push([from_start, place, 0]);
+        indices.push(Wanted { index: from_start, place });
     }
-    indices.sort_unstable();
+    indices = sorted(&indices, |wanted| (wanted.index, 0));
     let out = out.map_or_else(|| task.host().create(size.saturating_mul(4)), Ok)?;
     if size == 0 {
         return Ok(out);
@@ -100,9 +108,9 @@ impl Rows {
         };
         let columns = column..self.row.min(column + WINDOW);
         let start_of = |index: u64| (line * self.length + index) * self.row;
-        let start = (line < self.lines).then(|| start_of(self.indices[first][0]) + column)?;
+        let start = (line < self.lines).then(|| start_of(self.indices[first].index) + column)?;
         let (mut end, mut indices) = (start, first..first);
-        for &[index, ..] in self.indices[first..].iter().take(MOST_ROWS_PER_STRETCH) {
+        for &Wanted { index, .. } in self.indices[first..].iter().take(MOST_ROWS_PER_STRETCH) {
             let row = start_of(index);
             if row + column > end + MAX_GAP || row + columns.end > start + WINDOW {
                 break;
@@ -145,8 +153,8 @@ impl Job for Gather {
             reader.read(host, elements.start, (elements.end - elements.start) as usize, values)?;
             let (indices, to) =
                 (&rows.indices[stretch.indices.clone()], out.at(4 * stretch.line * count * rows.row));
-            for &[index, place, _] in indices {
-                let row = &values[((index - indices[0][0]) * rows.row) as usize..]
+            for &Wanted { index, place } in indices {
+                let row = &values[((index - indices[0].index) * rows.row) as usize..]
                     [..(columns.end - columns.start) as usize];
                 let landing = place * rows.row + columns.start;
                 if line.is_empty() {

@@ -92,9 +92,9 @@ impl<'a> Candidate<'a> {
         all.map(|consumer| (consumer, &original.graph.nodes[consumer.node]))
     }
 
-    /// Whether any consumer is one of the space-separated operators.
-    pub fn feeds(&self, original: &Original, operators: &str) -> bool {
-        self.consumers(original).any(|(_, node)| node.is(operators))
+    /// Whether any consumer is this operator.
+    pub fn feeds(&self, original: &Original, operator: &str) -> bool {
+        self.consumers(original).any(|(_, node)| node.is(operator))
     }
 
     /// The most sensitive of the layers that multiply by it. A table and a bias have none.

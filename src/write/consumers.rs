@@ -91,7 +91,7 @@ impl Consumers {
         while let Some((value, arrival, via)) = pending.pop() {
             for &(id, input) in graph.uses(value) {
                 let node = &graph.nodes[id];
-                if node.is_replaced || node.is("Shape Size") {
+                if node.is_replaced || node.is_any(&["Shape", "Size"]) {
                     found.pinned = Some(cannot_take(node, "int4"));
                     continue;
                 }
@@ -142,7 +142,7 @@ impl Consumer {
     /// Which stored elements belong to one of the node's output channels.
     pub fn channels(&self, node: &Node) -> Result<Channels, Reason> {
         let Arrival { shape, order, .. } = &self.arrival;
-        if matches!(self.input, 1 | 2) && node.is("LSTM GRU RNN") && order[..] == [0, 1, 2] {
+        if matches!(self.input, 1 | 2) && node.is_any(&["LSTM", "GRU", "RNN"]) && order[..] == [0, 1, 2] {
             return Ok(Channels { count: shape[0] * shape[1], run: shape[2] });
         }
         let axis = self.channel_axis(node).ok_or_else(|| cannot_take(node, "int8"))?;
@@ -153,16 +153,16 @@ impl Consumer {
     pub fn channel_axis(&self, node: &Node) -> Option<usize> {
         let Arrival { shape, order, .. } = &self.arrival;
         let is_fused = |operators| node.domain == Domain::Microsoft && is_among(operators, node.op_type);
-        let is_product = node.is("MatMul Gemm") || is_fused("FusedMatMul FusedGemm");
+        let is_product = node.is_any(&["MatMul", "Gemm"]) || is_fused(&["FusedMatMul", "FusedGemm"]);
         let axis = match self.input {
-            0 if is_product || is_fused("MatMulNBits") => -2 + i64::from(node.flag("transA")),
+            0 if is_product || is_fused(&["MatMulNBits"]) => -2 + i64::from(node.flag("transA")),
             1 if is_product => -1 - i64::from(node.flag("transB")),
             0 if node.is("Gather") => node.integer("axis").unwrap_or(0),
-            1 if node.is("Conv") || is_fused("FusedConv") => 0,
+            1 if node.is("Conv") || is_fused(&["FusedConv"]) => 0,
             // With a group for each input channel, axis 1 has only one index.
             1 if node.is("ConvTranspose") => i64::from(shape[*order.get(1)?] != 1),
-            1 if is_fused("Attention") => -1,
-            2..=4 if is_fused("EmbedLayerNormalization") => 0,
+            1 if is_fused(&["Attention"]) => -1,
+            2..=4 if is_fused(&["EmbedLayerNormalization"]) => 0,
             _ => return None,
         };
         Some(order[resolve_axis(axis, order.len())?])
@@ -171,7 +171,7 @@ impl Consumer {
     /// The blocks that it could take in the place of a weight of the shape `stored`.
     pub fn matrix(&self, node: &Node, stored: &[u64]) -> Result<Matrix, Reason> {
         let is_gather = node.is("Gather") && self.input == 0;
-        let is_product = node.is("MatMul Gemm") && self.input == 1;
+        let is_product = node.is_any(&["MatMul", "Gemm"]) && self.input == 1;
         if !(is_gather || is_product) || node.outputs.len() != 1 || node.inputs.len() < 2 {
             return Err(cannot_take(node, "int4"));
         }

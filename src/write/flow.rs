@@ -19,7 +19,9 @@ pub struct Flow<'a> {
 
 /// Whether an input has no part in the node's result. A call and a control node have links or copies that do.
 fn is_ignored(node: &Node, input: usize) -> bool {
-    node.is_replaced || node.is("Shape Size If Loop Scan") || input == 1 && node.is("CastLike")
+    node.is_replaced
+        || node.is_any(&["Shape", "Size", "If", "Loop", "Scan"])
+        || input == 1 && node.is("CastLike")
 }
 
 impl<'a> Flow<'a> {

@@ -10,7 +10,7 @@ use crate::base::text::Interner;
 use crate::catalog::info::Role;
 use crate::catalog::{Catalog, TENSORS_PER_STEP};
 use crate::formats::onnx::tensor::external::SIZE_KEY;
-use crate::formats::onnx::tensor::header::Place;
+use crate::formats::onnx::tensor::header::DataLocation;
 use crate::load::OpenModel;
 use crate::load::files::Files;
 
@@ -60,13 +60,13 @@ async fn lay_out(
             && dense.byte_length > 0
             && dense.dtype != DType::String;
         let (location, offset, size) = match &dense.place {
-            Place::Inline(offset)
+            DataLocation::Inline(offset)
                 if layout.may_be_external(id)
                     && (is_learned || tensor.suits_side_file(dense.byte_length)) =>
             {
                 (own.into(), *offset, file.size)
             }
-            Place::External { location, offset } => (
+            DataLocation::External { location, offset } => (
                 format!("{folder}{location}"),
                 *offset,
                 files.side_file(task.part(1.0, 1.0), location).await?.size,

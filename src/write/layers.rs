@@ -26,16 +26,16 @@ pub fn kinds(flow: &Flow, outputs: &[ValueId]) -> Vec<LayerKind> {
     let graph: &Graph = flow.graph;
     let has_weight = |node: &Node| node.inputs.iter().any(|&input| graph.is_constant(input));
     let is_layer: Vec<bool> = graph.nodes.iter().map(|node| is_product(node) && has_weight(node)).collect();
-    let reaches_layer_except = |barriers: &str| {
+    let reaches_layer_except = |barriers: &[&str]| {
         flow.reaches(&[], |id, _| match () {
             _ if is_layer[id] => Edge::Found(()),
-            _ if graph.nodes[id].is(barriers) => Edge::Stops,
+            _ if graph.nodes[id].is_any(barriers) => Edge::Stops,
             _ => Edge::Passes,
         })
     };
     // A model that decodes in a loop of its own feeds the chosen token back, which makes no head an inner layer.
-    let reaches_layer = reaches_layer_except("ArgMax TopK Multinomial");
-    let bypasses_softmax = reaches_layer_except("Softmax");
+    let reaches_layer = reaches_layer_except(&["ArgMax", "TopK", "Multinomial"]);
+    let bypasses_softmax = reaches_layer_except(&["Softmax"]);
     let reaches_output = flow.reaches(outputs, |_, _| Edge::Passes);
     let kind_of = |node: &Node| match node.output() {
         Some(value) if reaches_output[value] && !reaches_layer[value] => LayerKind::Output,

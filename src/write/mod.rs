@@ -34,7 +34,7 @@ pub use select::{Skipped, Wanted};
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 use crate::base::task::Task;
-use crate::formats::onnx::tensor::header::Place;
+use crate::formats::onnx::tensor::header::DataLocation;
 use crate::load::OpenModel;
 use crate::load::files::Files;
 use layout::{SideFiles, relative_location};
@@ -131,7 +131,8 @@ pub async fn rewrite(task: Task<'_>, open: OpenModel, options: &Options) -> Resu
 
     let replaced = plan::replaced_data(&original, &options.replacements)?;
     let movables = plan::movables(start, &original, open.catalog, &mut files, &replaced).await?;
-    let has_side_file = movables.iter().any(|movable| matches!(movable.dense.place, Place::External { .. }));
+    let has_side_file =
+        movables.iter().any(|movable| matches!(movable.dense.place, DataLocation::External { .. }));
     let plan = Plan {
         original: &original,
         movables,

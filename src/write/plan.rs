@@ -14,7 +14,7 @@ use crate::base::task::Task;
 use crate::base::text::{Interner, list};
 use crate::catalog::{Catalog, TENSORS_PER_STEP};
 use crate::formats::onnx::graph::{TensorId, TensorOrigin};
-use crate::formats::onnx::tensor::header::{Dense, Place};
+use crate::formats::onnx::tensor::header::{DataLocation, Dense};
 use crate::formats::onnx::tensor::standalone::Body;
 use crate::formats::onnx::wire::schema::data;
 use crate::load::files::Files;
@@ -188,7 +188,7 @@ impl Plan<'_> {
 fn relocate(layout: &mut Layout, Movable { id, dense, data }: &Movable) {
     let Some(proto) = layout.original.tensors[*id] else { return };
     let (tensor, may_be_external) = (Description::of(proto, dense), layout.may_be_external(*id));
-    if matches!(dense.place, Place::External { .. })
+    if matches!(dense.place, DataLocation::External { .. })
         || may_be_external && layout.goes_to_side_file(tensor, dense.byte_length)
     {
         let fields =

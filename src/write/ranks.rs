@@ -1,8 +1,8 @@
 //! How many axes each value has at least. Most exporters declare no shapes inside the graph.
 
-use crate::formats::onnx::graph::{Graph, Node, Source, ValueId};
+use crate::formats::onnx::graph::{Graph, Node, ValueId, ValueSource};
 
-const BROADCASTING: &str = "Add Sub Mul Div Pow Min Max Sum Where";
+const BROADCASTING: &[&str] = &["Add", "Sub", "Mul", "Div", "Pow", "Min", "Max", "Sum", "Where"];
 /// Operators whose outputs have as many axes as their first input. So have all normalizations.
 #[rustfmt::skip]
 const KEEPING_RANK: &[&str] = &[
@@ -15,10 +15,10 @@ const MATRIX_MAKERS: &[&str] = &["Gemm", "Flatten", "Conv", "ConvTranspose", "LS
 /// The length of a list of sizes, or less.
 fn least_length(graph: &Graph, list: Option<ValueId>) -> usize {
     match list.map(|list| graph.values[list].source) {
-        Some(Source::Tensor(id)) => {
+        Some(ValueSource::Tensor(id)) => {
             graph.tensors[id].declared.dims.first().map_or(0, |&length| length as usize)
         }
-        Some(Source::Output(id, _)) if graph.nodes[id].is("Concat") => graph.nodes[id].inputs.len(),
+        Some(ValueSource::Output(id, _)) if graph.nodes[id].is("Concat") => graph.nodes[id].inputs.len(),
         _ => 0,
     }
 }
@@ -30,7 +30,7 @@ fn least_rank_of_result(graph: &Graph, node: &Node, ranks: &[usize]) -> usize {
         "Gather" => (rank(0) + rank(1)).saturating_sub(1),
         "Reshape" => least_length(graph, node.input(1)),
         "Unsqueeze" => rank(0) + 1,
-        _ if node.is(BROADCASTING) => (0..node.inputs.len()).map(rank).fold(0, usize::max),
+        _ if node.is_any(BROADCASTING) => (0..node.inputs.len()).map(rank).fold(0, usize::max),
         name if MATRIX_MAKERS.contains(&name) || name.ends_with("Attention") => 2,
         name if KEEPING_RANK.contains(&name) || name.ends_with("Normalization") => rank(0),
         _ => 0,
@@ -41,9 +41,9 @@ fn least_rank_of_result(graph: &Graph, node: &Node, ranks: &[usize]) -> usize {
 pub fn least_ranks(graph: &Graph) -> Vec<usize> {
     let given = graph.values.iter().map(|value| match (value.rank, value.source) {
         (Some(rank), _) => rank.into(),
-        (None, Source::Tensor(id)) => graph.tensors[id].declared.dims.len(),
-        (None, Source::Input) => 2,
-        (None, Source::Output(..)) => 0,
+        (None, ValueSource::Tensor(id)) => graph.tensors[id].declared.dims.len(),
+        (None, ValueSource::Input) => 2,
+        (None, ValueSource::Output(..)) => 0,
     });
     let mut ranks: Vec<usize> = given.collect();
     for node in &graph.nodes {

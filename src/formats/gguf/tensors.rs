@@ -4,6 +4,7 @@ use super::header::{Header, TensorRecord};
 use crate::base::dims;
 use crate::base::dtype::DType::*;
 use crate::base::error::{Result, ensure, error};
+use crate::base::sort;
 use crate::base::task::Task;
 use crate::base::text::{self, Interner};
 use crate::catalog::entry::{Entry, Place, Quantized, Storage};
@@ -64,8 +65,8 @@ pub async fn list(
         "Its general.alignment is no positive 32-bit integer."
     );
     let filled = header.tensors.iter().filter(|record| dims::count(&record.shape) > 0);
-    let mut offsets: Vec<u64> = filled.map(|record| record.offset).collect();
-    offsets.sort_unstable();
+    let offsets: Vec<u64> = filled.map(|record| record.offset).collect();
+    let offsets = sort::sorted(&offsets, |&offset| (offset, 0));
     let data = Data {
         start: header.end.next_multiple_of(alignment),
         file_size: header.file.size,

@@ -4,6 +4,7 @@ use super::unpack::Deflated;
 use crate::base::error::{Error, Result, ensure, error};
 use crate::base::host::{File, FileRange};
 use crate::base::limits::{MAX_METADATA_BYTES, check_tensor_count};
+use crate::base::sort;
 use crate::base::task::Task;
 use crate::base::text::lossy;
 use crate::formats::fields::Fields;
@@ -61,8 +62,8 @@ pub async fn arrays(task: Task<'_>, file: File) -> Result<Vec<Member>> {
         return Err(other_zip());
     }
     // Members that overlap could make a small file inflate to any size.
-    let mut starts: Vec<u64> = members.iter().map(|member| member.room.start).collect();
-    starts.sort_unstable();
+    let starts: Vec<u64> = members.iter().map(|member| member.room.start).collect();
+    let starts = sort::sorted(&starts, |&start| (start, 0));
     for Member { room, .. } in &mut members {
         room.end = *starts.get(starts.partition_point(|&start| start < room.start) + 1).unwrap_or(&room.end);
     }

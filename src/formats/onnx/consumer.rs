@@ -1,6 +1,6 @@
 //! What the node that takes a tensor does with it.
 
-use super::graph::{Graph, Node, NodeId, Source};
+use super::graph::{Graph, Node, NodeId, ValueSource};
 use crate::catalog::clues::Usage;
 
 const PRODUCTS: &[&str] = &[
@@ -84,7 +84,7 @@ pub fn follows(graph: &Graph, node: &Node, input: usize) -> Option<NodeId> {
         b"BatchNormalization" => 0,
         _ => return None,
     };
-    if let Source::Output(producer, _) = graph.values[node.input(data)?].source {
+    if let ValueSource::Output(producer, _) = graph.values[node.input(data)?].source {
         Some(producer)
     } else {
         None

@@ -32,7 +32,7 @@ pub struct Listed {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum ValueSource {
     /// Given at run time, or never defined.
     Input,
     Tensor(TensorId),
@@ -40,7 +40,7 @@ pub enum Source {
 }
 
 pub struct Value {
-    pub source: Source,
+    pub source: ValueSource,
     /// As the graph declares them.
     pub rank: Option<u8>,
     pub dtype: Option<DType>,
@@ -109,17 +109,12 @@ fn domain_of(node: &NodeProto) -> Domain {
     }
 }
 
-/// The position of `word` among the space-separated `words`.
-pub fn position_in(words: &str, word: &[u8]) -> Option<usize> {
-    words.as_bytes().split(|&byte| byte == b' ').position(|listed| listed == word)
-}
-
-pub fn is_among(words: &str, word: &[u8]) -> bool {
-    position_in(words, word).is_some()
+pub fn is_among(words: &[&str], word: &[u8]) -> bool {
+    words.iter().any(|listed| listed.as_bytes() == word)
 }
 
 impl Value {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: ValueSource) -> Self {
         Self { source, rank: None, dtype: None, is_constant: false, uses: Vec::new() }
     }
 }
@@ -166,8 +161,13 @@ impl<'a> Node<'a> {
         (self.domain, self.op_type)
     }
 
-    /// Whether it is one of the space-separated standard operators.
-    pub fn is(&self, operators: &str) -> bool {
+    /// Whether it is this standard operator.
+    pub fn is(&self, operator: &str) -> bool {
+        debug_assert!(!operator.contains(' '), "a list is for `is_any`");
+        self.is_any(&[operator])
+    }
+
+    pub fn is_any(&self, operators: &[&str]) -> bool {
         self.domain == Domain::Standard && is_among(operators, self.op_type)
     }
 

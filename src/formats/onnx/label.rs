@@ -1,10 +1,12 @@
 //! Names for the tensors that an exporter only numbered.
 
 use super::consumer::{follows, usage};
-use super::graph::{Graph, Node, Source, TensorId, is_among};
-use super::usage::{Consumer, Purpose, Role, consumers, purpose};
+use super::graph::{Graph, Node, TensorId, ValueSource, is_among};
+use super::purpose::{Purpose, purpose};
+use super::usage::{Consumer, consumers};
 use crate::base::text::{hash, mix, shortened};
 use crate::catalog::clues::{self, Clues, Usage};
+use crate::catalog::info::Role;
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
 #[rustfmt::skip]
@@ -76,7 +78,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
 
 /// What PyTorch calls this input of a layer.
 fn part_name(graph: &Graph, node: &Node, input: usize, role: Role) -> &'static str {
-    let is_recurrent = is_among("LSTM GRU RNN DynamicQuantizeLSTM", node.op_type);
+    let is_recurrent = is_among(&["LSTM", "GRU", "RNN", "DynamicQuantizeLSTM"], node.op_type);
     match (role, purpose(graph, node, input)) {
         (Role::Scale, _) => "scale",
         (Role::ZeroPoint, _) => "zero_point",
@@ -125,7 +127,7 @@ fn layer_of_bias(graph: &Graph, node: &Node) -> Option<String> {
     [node.input(2), next.and_then(|add| add.input(0)), next.and_then(|add| add.input(1))]
         .into_iter()
         .find_map(|value| {
-            let Source::Tensor(id) = graph.values[value?].source else { return None };
+            let ValueSource::Tensor(id) = graph.values[value?].source else { return None };
             // Equal biases are stored once, under the name of one of their layers.
             let name = Some(&graph.tensors[id].declared.name).filter(|_| graph.uses(value).len() == 1)?;
             name.strip_suffix(".bias").map(|layer| shortened(layer.as_bytes()))

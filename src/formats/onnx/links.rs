@@ -1,7 +1,7 @@
 //! Completes a [`Graph`] with the edges that the file only implies, into functions and subgraphs, and
 //! marks the values that are constant.
 
-use super::graph::{Domain, Graph, Node, NodeId, SUBGRAPH_LINK, Source, Value, ValueId};
+use super::graph::{Domain, Graph, Node, NodeId, SUBGRAPH_LINK, Value, ValueId, ValueSource};
 use crate::base::text::Interner;
 use crate::formats::onnx::proto::{FunctionProto, NodeProto};
 use std::ops::Range;
@@ -96,17 +96,17 @@ impl<'a> Graph<'a> {
         for (index, value) in function.values.clone().enumerate() {
             copies.push(match self.values[value].source {
                 _ if index < function.proto.input.len() => self.nodes[call].input(index),
-                Source::Tensor(_) => Some(value),
+                ValueSource::Tensor(_) => Some(value),
                 _ => Some(value + shift),
             });
-            self.values.push(Value::new(Source::Input));
+            self.values.push(Value::new(ValueSource::Input));
         }
         let copy_of = |value: &Option<ValueId>| copies[(*value)? - function.values.start];
         for id in function.nodes.clone() {
             let original = &self.nodes[id];
             let outputs = original.outputs.start + shift..original.outputs.end + shift;
             for (index, output) in outputs.clone().enumerate() {
-                self.values[output].source = Source::Output(self.nodes.len(), index);
+                self.values[output].source = ValueSource::Output(self.nodes.len(), index);
             }
             let mut copy = Node::new(original.proto, outputs, Some((&self.nodes[call], function.proto)));
             copy.inputs.extend(original.inputs.iter().map(copy_of));
@@ -115,7 +115,7 @@ impl<'a> Graph<'a> {
         }
         for (to, inner) in self.nodes[call].outputs.clone().zip(&function.outputs) {
             if let Some(from) = copy_of(inner) {
-                self.values[to].source = Source::Output(self.nodes.len(), 0);
+                self.values[to].source = ValueSource::Output(self.nodes.len(), 0);
                 self.add_link(&Link { proto: self.nodes[call].proto, from, to }, "Identity");
             }
         }
@@ -138,7 +138,11 @@ impl<'a> Graph<'a> {
             for &(id, input) in &self.values[value].uses {
                 let node = &self.nodes[id];
                 // A subgraph can read any value around it.
-                if input < needed(node) && !node.is_replaced && !node.is_link() && !node.is("If Loop Scan") {
+                if input < needed(node)
+                    && !node.is_replaced
+                    && !node.is_link()
+                    && !node.is_any(&["If", "Loop", "Scan"])
+                {
                     unknown_inputs[id] -= 1;
                     if unknown_inputs[id] == 0 {
                         pending.extend(node.outputs.clone());

@@ -5,6 +5,7 @@ mod consumer;
 pub mod graph;
 pub mod label;
 mod links;
+mod purpose;
 pub mod quant;
 mod shape;
 pub mod tensor;

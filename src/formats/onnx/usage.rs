@@ -1,11 +1,12 @@
 //! What the graph uses each tensor for: its final consumers, and its role.
 
 use super::consumer::usage;
-use super::graph::{Graph, Node, NodeId, Source, TensorId, TensorOrigin, ValueId, is_among};
+use super::graph::{Graph, Node, NodeId, TensorId, TensorOrigin, ValueId, is_among};
+use super::purpose::{Purpose, purpose};
 use super::quant::{self, Finding};
 use crate::base::dims;
 use crate::catalog::clues::Usage;
-pub use crate::catalog::info::Role;
+use crate::catalog::info::Role;
 use crate::formats::roles::is_buffer;
 
 /// The search for one tensor's consumers ends after this many edges, which keeps a whole model linear.
@@ -19,43 +20,6 @@ pub struct Consumer {
     /// Whether the last two axes of the real values are swapped against what a plain MatMul, Conv or
     /// LSTM would take: by a Transpose on the way, by `transB`, or by the operator, as in MatMulNBits.
     pub is_transposed: bool,
-}
-
-/// What an input of an operator holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Matrix,
-    Gain,
-    Bias,
-    /// Floats that are not learned.
-    Setting,
-}
-
-/// Operators, a bit for each of their inputs, and what those hold.
-#[rustfmt::skip]
-const PURPOSES: [(&str, u32, Purpose); 13] = [
-    ("MatMul Gemm Einsum FusedMatMul FusedGemm", 0b11, Purpose::Matrix),
-    ("Conv ConvTranspose DeformConv FusedConv NhwcConv Attention", 0b10, Purpose::Matrix),
-    ("LSTM GRU RNN", 0b110, Purpose::Matrix),
-    ("PRelu BatchNormalization InstanceNormalization GroupNormalization LayerNormalization RMSNormalization SimplifiedLayerNormalization", 0b10, Purpose::Gain),
-    ("Gemm FusedGemm Conv ConvTranspose FusedConv NhwcConv Attention InstanceNormalization GroupNormalization LayerNormalization", 0b100, Purpose::Bias),
-    ("BatchNormalization", 0b11100, Purpose::Bias),
-    ("LSTM GRU RNN DynamicQuantizeLSTM", 1 << 3, Purpose::Bias),
-    ("MatMulNBits", 1 << 5, Purpose::Bias),
-    ("QGemm MatMulIntegerToFloat", 1 << 6, Purpose::Bias),
-    ("QLinearConv", 1 << 8, Purpose::Bias),
-    ("Resize Upsample Clip Pad Pow Dropout OneHot RotaryEmbedding NonMaxSuppression", !1, Purpose::Setting),
-    ("Range Equal Less LessOrEqual Greater GreaterOrEqual Sin Cos", !0, Purpose::Setting),
-    ("GroupQueryAttention", 0b11 << 7, Purpose::Setting),
-];
-
-pub fn purpose(graph: &Graph, node: &Node, input: usize) -> Option<Purpose> {
-    if node.is("Add") && input < 2 {
-        let Source::Output(other, _) = graph.values[node.input(1 - input)?].source else { return None };
-        return is_among("MatMul MatMulNBits Conv", graph.nodes[other].op_type).then_some(Purpose::Bias);
-    }
-    let row = PURPOSES.iter().find(|row| row.1 >> input.min(31) & 1 == 1 && is_among(row.0, node.op_type));
-    row.map(|row| row.2)
 }
 
 fn takes_transposed(graph: &Graph, node: &Node, input: usize) -> bool {
@@ -83,7 +47,7 @@ impl Search<'_> {
             let Some(edges_left) = self.edges_left.checked_sub(1) else { return };
             self.edges_left = edges_left;
             let node = &graph.nodes[id];
-            if node.is_replaced || node.is("Shape Size") {
+            if node.is_replaced || node.is_any(&["Shape", "Size"]) {
                 continue;
             }
             let (is_transposed, before) =
@@ -143,7 +107,7 @@ fn is_learned(graph: &Graph, id: TensorId, finding: &Finding) -> bool {
     }
     // A single number is most often an epsilon or a factor, so it needs a sign of being learned.
     match tensor.origin {
-        TensorOrigin::Attribute => is_among("coefficients intercepts", name.as_bytes()),
+        TensorOrigin::Attribute => is_among(&["coefficients", "intercepts"], name.as_bytes()),
         _ if name.ends_with("weight") || name.ends_with("bias") => true,
         _ => {
             !shape.is_empty()

@@ -1,11 +1,12 @@
 //! Builds the [`Graph`] of a model, finding every tensor on the way.
 
-use super::graph::{Annotation, Domain, Graph, Listed, Node, NodeId, Source, Value, ValueId};
+use super::graph::{Annotation, Domain, Graph, Listed, Node, NodeId, Value, ValueId, ValueSource};
 use super::links::{Function, Link};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, error};
 use crate::base::field::DAMAGED;
 use crate::base::limits::check_tensor_count;
+use crate::base::sort;
 use crate::base::text::{Interner, lossy, shortened};
 use crate::catalog::header::Scope;
 use crate::catalog::info::TensorOrigin;
@@ -68,7 +69,7 @@ impl<'a> Graph<'a> {
             walker.inside(format!("function {}", shortened(function.name())), &mut |walker| {
                 let (first_node, first_value) = (walker.graph.nodes.len(), walker.graph.values.len());
                 for name in &function.input {
-                    walker.define(name, Source::Input);
+                    walker.define(name, ValueSource::Input);
                 }
                 walker.nodes(&function.node, &[])?;
                 functions.push(Function {
@@ -106,21 +107,19 @@ impl<'a> Graph<'a> {
     }
 
     fn in_file_order(mut self) -> Self {
-        let mut order: Vec<_> =
-            (0..).zip(&self.tensors).map(|(index, tensor)| [tensor.offset, index, 0]).collect();
-        order.sort_unstable();
+        let mut order = sort::order(&self.tensors, |tensor| (tensor.offset, 0));
         // In place, since a copy of a million tensors is a fifth of all that opening them takes.
         for id in 0..order.len() {
-            let mut index = order[id][1] as usize;
+            let mut index = order[id];
             while index < id {
-                index = order[index][1] as usize;
+                index = order[index];
             }
-            order[id][1] = index as u64;
+            order[id] = index;
             self.tensors.swap(id, index);
         }
         for (id, tensor) in self.tensors.iter().enumerate() {
             if let Some(value) = tensor.value {
-                self.values[value].source = Source::Tensor(id);
+                self.values[value].source = ValueSource::Tensor(id);
             }
         }
         self
@@ -156,7 +155,7 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    fn define(&mut self, name: &[u8], source: Source) -> ValueId {
+    fn define(&mut self, name: &[u8], source: ValueSource) -> ValueId {
         let value = self.graph.values.len();
         self.graph.values.push(Value::new(source));
         if let Some(names) = self.visible.last_mut()
@@ -170,7 +169,7 @@ impl<'a> Walker<'a> {
     /// An empty name is an input that is left out. A name that nothing defines is a run-time input.
     fn resolve(&mut self, name: &[u8]) -> Option<ValueId> {
         let known = self.visible.iter().rev().find_map(|names| Some(names.values[names.ids.get(name)?]));
-        (!name.is_empty()).then(|| known.unwrap_or_else(|| self.define(name, Source::Input)))
+        (!name.is_empty()).then(|| known.unwrap_or_else(|| self.define(name, ValueSource::Input)))
     }
 
     fn list(
@@ -205,18 +204,18 @@ impl<'a> Walker<'a> {
     }
 
     fn initializer(&mut self, proto: &TensorProto) -> Result<()> {
-        let value = self.define(proto.name(), Source::Input);
+        let value = self.define(proto.name(), ValueSource::Input);
         self.list(self.dense(proto), TensorOrigin::Initializer, Some(value), b"")
     }
 
     fn graph_body(&mut self, graph: &'a GraphProto) -> Result<()> {
         graph.initializer.iter().try_for_each(|proto| self.initializer(proto))?;
         for proto in &graph.sparse_initializer {
-            let value = self.define(proto.values.as_ref().map_or(b"", TensorProto::name), Source::Input);
+            let value = self.define(proto.values.as_ref().map_or(b"", TensorProto::name), ValueSource::Input);
             self.list(self.sparse(proto), TensorOrigin::Initializer, Some(value), b"")?;
         }
         for input in &graph.input {
-            self.define(input.name(), Source::Input);
+            self.define(input.name(), ValueSource::Input);
         }
         self.nodes(&graph.node, &[&graph.input, &graph.value_info])?;
         for note in &graph.quantization_annotation {
@@ -237,7 +236,7 @@ impl<'a> Walker<'a> {
         for (id, proto) in (first..).zip(nodes) {
             let first_output = self.graph.values.len();
             for (index, name) in proto.output.iter().enumerate() {
-                self.define(name, Source::Output(id, index));
+                self.define(name, ValueSource::Output(id, index));
             }
             self.graph.nodes.push(Node::new(proto, first_output..self.graph.values.len(), None));
         }

@@ -7,6 +7,7 @@ use crate::base::dtype::DType::{self, *};
 use crate::base::error::{Result, ensure, error};
 use crate::base::host::File;
 use crate::base::limits::MAX_NAME_BYTES;
+use crate::base::sort;
 use crate::base::task::Task;
 use crate::base::text::{list, shortened};
 use crate::catalog::entry::{Entry, Place, Storage};
@@ -65,8 +66,8 @@ pub async fn read(
         .map_err(|error| error.within("The safetensors header is unusable").at(LENGTH_BYTES))?;
     add_properties(checkpoint, header.get(METADATA));
     let mut end = base;
-    for [start, stop, index] in spans(&header)? {
-        let (name, tensor) = &header.members()[index as usize];
+    for Span { start, stop, index } in spans(&header)? {
+        let (name, tensor) = &header.members()[index];
         let offset = base + start;
         // The format allows no gap either. One may mean that all the data lies elsewhere.
         if offset != end {
@@ -97,8 +98,16 @@ fn check_size(File { size, .. }: File, end: u64) -> Result<()> {
     Err(error.at(size).counts(end, size))
 }
 
-/// Where each tensor's data starts and ends, and its index in the header, in ascending order.
-fn spans(header: &Json) -> Result<Vec<[u64; 3]>> {
+/// Where a tensor's data starts and ends, and its index in the header.
+#[derive(Clone, Copy)]
+struct Span {
+    start: u64,
+    stop: u64,
+    index: usize,
+}
+
+/// In ascending order.
+fn spans(header: &Json) -> Result<Vec<Span>> {
     let mut spans = Vec::new();
     for (index, (name, tensor)) in (0..).zip(header.members()).filter(|(_, member)| member.0 != METADATA) {
         ensure!(
@@ -107,7 +116,7 @@ fn spans(header: &Json) -> Result<Vec<[u64; 3]>> {
             "A name exceeds the limit of {MAX_NAME_BYTES} bytes."
         );
         match tensor.get("data_offsets").sizes().as_deref() {
-            Some(&[start, stop]) if start <= stop => spans.push([start, stop, index]),
+            Some(&[start, stop]) if start <= stop => spans.push(Span { start, stop, index }),
             _ => {
                 let error =
                     error!(Malformed, "Its data_offsets are not two ascending whole numbers below 2^53.");
@@ -115,8 +124,7 @@ fn spans(header: &Json) -> Result<Vec<[u64; 3]>> {
             }
         }
     }
-    spans.sort_unstable();
-    Ok(spans)
+    Ok(sort::sorted(&spans, |span| (span.start, span.stop)))
 }
 
 /// Fills in as much as is sound of a tensor with `length` bytes at `offset`.

@@ -5,6 +5,7 @@ use super::json::{self, Json};
 use crate::base::error::{Result, ensure, error};
 use crate::base::host::File;
 use crate::base::limits::check_tensor_count;
+use crate::base::sort;
 use crate::base::task::Task;
 use crate::base::text::Interner;
 use crate::catalog::entry::Entry;
@@ -61,13 +62,10 @@ impl Index {
     }
 
     /// The indices of `shards`, by the numbers in their names.
-    pub fn order(&self) -> impl Iterator<Item = usize> + use<> {
+    pub fn order(&self) -> Vec<usize> {
         let append = |number: u64, digit: u8| number.saturating_mul(10).saturating_add((digit - b'0').into());
         let number = |location: &str| location.bytes().filter(u8::is_ascii_digit).fold(0, append);
-        let mut keys: Vec<[u64; 3]> =
-            (0..).zip(&self.shards).map(|(i, location)| [number(location), i, 0]).collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|key| key[1] as usize)
+        sort::order(&self.shards, |location| (number(location), 0))
     }
 
     /// Drops the tensors that the index has in another shard, and lists as broken those that are not in theirs.

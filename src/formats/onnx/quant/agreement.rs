@@ -3,11 +3,12 @@
 //! The first one describes the weight. What differs in layout is refused at once. Parameters that are
 //! stored apart are compared by value when the weight is read.
 
-use super::{PendingCheck, Quantization, Reading};
+use super::finding::{Quantization, Reading};
 use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::text::Interner;
+use crate::catalog::entry::PendingCheck;
 use crate::catalog::entry::STORED_HINT;
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};

@@ -1,10 +1,12 @@
 //! Follows a weight through the standard operators that change its values: Cast, Clip, and the
 //! arithmetic on constants with which weight-only tools spell out a dequantization.
 
-use super::Reading;
-use super::context::{Context, Subject, is_full_float, is_narrow};
-use super::evaluate::{Evaluated, is_lossless, operation_of};
+use super::constant::{Evaluated, is_lossless};
+use super::context::Context;
+use super::evaluate::operation_of;
+use super::finding::Reading;
 use super::spread::{Fitted, Spread};
+use super::subject::{Subject, is_full_float, is_narrow};
 use crate::base::dtype::DType;
 use crate::decode::weight::{Parameter, Step};
 use crate::formats::onnx::graph::Node;
@@ -24,7 +26,7 @@ pub fn through<'a>(
         return None;
     }
     match input {
-        0 if node.is("Cast CastLike") => cast(subject, context.cast_target(node)?),
+        0 if node.is_any(&["Cast", "CastLike"]) => cast(subject, context.cast_target(node)?),
         0 if node.is("Clip") => clipped(context, subject, node),
         0 | 1 => combined(context, subject, node, input),
         _ => None,
@@ -59,7 +61,7 @@ fn clipped<'a>(context: &Context, subject: &Subject<'a>, node: &Node) -> Option<
 }
 
 fn combined<'a>(context: &Context, subject: &Subject<'a>, node: &Node, input: usize) -> Option<Subject<'a>> {
-    let operation = operation_of(node).filter(|_| input == 0 || node.is("Add Mul"))?;
+    let operation = operation_of(node).filter(|_| input == 0 || node.is_any(&["Add", "Mul"]))?;
     let is_scale = matches!(operation, Operation::Multiply | Operation::Divide);
     let stored = subject.stored_dtype;
     // Integer arithmetic can wrap, unless it only shifts codes that have been widened.

@@ -1,11 +1,12 @@
 //! The `com.microsoft` operators that store blocks of small codes as bytes.
 
-use super::Reading;
-use super::context::{Context, Subject};
-use super::evaluate::{Constant, Evaluated};
+use super::constant::{Constant, Evaluated};
+use super::context::Context;
 use super::failure::{invalid, require, unsupported};
+use super::finding::Reading;
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
+use super::subject::Subject;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
@@ -186,7 +187,9 @@ pub fn experts(
     context: &Context,
     subject: &Subject,
     node: &Node,
-    [codes, scale, zero]: [usize; 3],
+    codes: usize,
+    scale: usize,
+    zero: usize,
 ) -> Result<Box<Reading>> {
     let own_bits = ["fc1_expert_weight_bits", "fc2_expert_weight_bits", "fc3_expert_weight_bits"][codes / 3];
     let bits = node.integer(own_bits).or(node.integer("expert_weight_bits"));

@@ -1,11 +1,12 @@
 //! QuantizeLinear and DequantizeLinear, and their like in onnxruntime's, TensorRT's and Quark's domains.
 
-use super::Reading;
-use super::context::{Context, Subject, is_full_float, is_narrow};
-use super::evaluate::Constant;
+use super::constant::Constant;
+use super::context::Context;
 use super::failure::{require, unresolved, unsupported};
+use super::finding::Reading;
 use super::linear::check_types;
 use super::spread::{Fitted, Spread};
+use super::subject::{Subject, is_full_float, is_narrow};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::decode::weight::{Parameter, Step, Weight};

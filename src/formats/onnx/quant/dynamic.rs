@@ -7,12 +7,13 @@
 //!
 //! The two scales may also take a Mul each. If a QuantizeLinear fixes `x_scale`, they may be one constant.
 
-use super::Reading;
-use super::context::{Context, Subject};
-use super::evaluate::Constant;
+use super::constant::Constant;
+use super::context::Context;
 use super::failure::unresolved;
+use super::finding::Reading;
 use super::linear;
 use super::spread::{Along, Fitted, Spread};
+use super::subject::Subject;
 use crate::base::error::Result;
 use crate::formats::onnx::graph::{Node, ValueId};
 use crate::kernels::Operation;
@@ -32,7 +33,7 @@ fn multiplications<'a>(
                 // A value that is added to itself has no bias, and one that is squared has no scale.
                 _ if node.input(0) == node.input(1) => {}
                 0 if node.is("Identity") => pending.push((node.output(), takes_bias)),
-                0 if node.is("Cast CastLike") => pending.push((node.output(), false)),
+                0 if node.is_any(&["Cast", "CastLike"]) => pending.push((node.output(), false)),
                 0 | 1 if takes_bias && node.is("Add") => pending.push((node.output(), false)),
                 0 | 1 if node.is("Mul") => found.push((node, node.input(1 - input))),
                 _ => {}
@@ -47,11 +48,11 @@ fn is_requantized<'a>(context: &Context<'a>, mut node: &'a Node<'a>) -> bool {
     for _ in 0..4 {
         let Some(&(next, _)) = context.graph.uses(node.output()).first() else { break };
         node = &context.graph.nodes[next];
-        if !node.is("Add Mul Relu Clip Identity") {
+        if !node.is_any(&["Add", "Mul", "Relu", "Clip", "Identity"]) {
             break;
         }
     }
-    node.is("Round Floor")
+    node.is_any(&["Round", "Floor"])
         || node.is("Cast") && context.cast_target(node).is_some_and(|dtype| dtype.is_integer())
         || node.is("QuantizeLinear")
             && context.constant(node.input(1), "scale").is_ok_and(|scale| scale.number() == Some(1.0))

@@ -1,185 +1,26 @@
 //! Evaluates the constant expressions that give scales, zero points and shapes.
 //!
-//! The result is a [`Weight`], so a large tensor behind a Cast, a Reshape or a Mul is not read here. Only
+//! The result is a `Weight`, so a large tensor behind a Cast, a Reshape or a Mul is not read here. Only
 //! tensors that the scanner kept whole also have their numbers, and can be cut, joined or used as shapes.
 
-use super::context::{Context, Subject};
+use super::constant::{Constant, Evaluated, MAX_NUMBERS, is_number, numbers_of};
+use super::context::{Context, MAX_EVALUATED_NODES};
 use super::failure::{invalid, require, unresolved, unsupported};
-use super::spread::broadcast_grid;
-use super::view::{RESHAPING, new_shape};
-use super::{dequantize, operators};
+use super::reshape::{RESHAPING, new_shape};
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{MAX_RANK, MAX_SCALE_DEPTH};
-use crate::base::text::{list, shortened};
-use crate::decode::weight::{Parameter, Step, Weight};
-use crate::formats::onnx::graph::{Node, Source, TensorId, ValueId, position_in};
+use crate::base::text::shortened;
+use crate::formats::onnx::graph::{Node, ValueId, ValueSource};
 use crate::formats::onnx::tensor::header::Dense;
-use crate::kernels::{Operation, scalar};
-
-/// Bounds the recursion, the time and the size of the result. Identities do not count.
-pub const MAX_EVALUATED_NODES: usize = 32;
-const MAX_NUMBERS: u64 = 1024;
-
-/// A scale, a zero point, a shape or the like, whose values are fixed in the file.
-/// Boxed, because moving it around by value takes much code.
-pub type Constant = Box<Evaluated>;
-
-#[derive(Clone)]
-pub struct Evaluated {
-    /// What to call it in a message.
-    pub role: &'static str,
-    /// The tensors that its values come from.
-    pub ids: Vec<TensorId>,
-    pub dtype: DType,
-    pub shape: Vec<u64>,
-    pub weight: Weight,
-    pub numbers: Option<Vec<f64>>,
-}
+use crate::kernels::Operation;
 
 /// The operation of an Add, Sub, Mul or Div.
 pub fn operation_of(node: &Node) -> Option<Operation> {
-    let index = position_in("Add Sub Mul Div", node.op_type).filter(|_| node.is("Add Sub Mul Div"))?;
-    Some([Operation::Add, Operation::Subtract, Operation::Multiply, Operation::Divide][index])
-}
-
-/// Whether a Cast keeps every value, as far as float32 can tell.
-pub fn is_lossless(from: DType, to: DType) -> bool {
-    match to {
-        _ if from == to => true,
-        DType::Float32 | DType::Float64 => true,
-        DType::Float16 | DType::Bfloat16 => {
-            from.bits() <= 8 && (to == DType::Bfloat16 || from != DType::Float8E8M0)
-        }
-        _ => {
-            let keeps_sign = to.is_signed_integer() || !from.is_signed_integer();
-            to.is_integer() && from.is_integer() && to.bits() > from.bits() && keeps_sign
-        }
-    }
-}
-
-fn is_number(dtype: DType) -> bool {
-    dtype.is_float() || dtype.is_integer()
-}
-
-fn numbers_of(dense: &Dense) -> Option<Vec<f64>> {
-    let bytes = dense.tiny.as_ref().filter(|_| is_number(dense.dtype))?;
-    Some((0..dense.count() as usize).map(|i| scalar::number(dense.dtype, bytes, i).to_f64()).collect())
-}
-
-impl Evaluated {
-    pub fn single(dtype: DType, value: f64) -> Constant {
-        Self::of_numbers(dtype, Vec::new(), vec![value], Vec::new())
-    }
-
-    fn of_numbers(dtype: DType, shape: Vec<u64>, numbers: Vec<f64>, ids: Vec<TensorId>) -> Constant {
-        let first = numbers.first().copied().unwrap_or(0.0);
-        let mut weight = Weight::constant(first as f32);
-        if numbers.iter().any(|number| number.to_bits() != first.to_bits()) {
-            weight.steps.push(Step::Replace(numbers.iter().map(|&number| number as f32).collect()));
-        }
-        Box::new(Self { role: "constant", ids, dtype, shape, weight, numbers: Some(numbers) })
-    }
-
-    fn of_dense(dense: &Dense) -> Option<Constant> {
-        Some(Self::of_numbers(dense.dtype, dense.shape.clone(), numbers_of(dense)?, Vec::new()))
-    }
-
-    pub fn count(&self) -> u64 {
-        dims::count(&self.shape)
-    }
-
-    /// Its one value, if that is known without a read.
-    pub fn number(&self) -> Option<f64> {
-        if let &[number] = self.numbers.as_deref()? { Some(number) } else { None }
-    }
-
-    /// Refuses it for not having the shape that `needed` describes.
-    pub fn wrong_shape(&self, needed: &str) -> Error {
-        invalid!("The {} has the shape {}, but needs {needed}.", self.role, list(&self.shape))
-    }
-
-    pub fn require_shape(&self, shape: &[u64]) -> Result<()> {
-        if self.shape == shape { Ok(()) } else { Err(self.wrong_shape(&list(shape))) }
-    }
-
-    pub fn require_dtype(&self, dtype: DType) -> Result<()> {
-        require!(self.dtype == dtype, "The {} is {}, but must be {dtype}.", self.role, self.dtype);
-        Ok(())
-    }
-
-    pub fn require_float(&self) -> Result<()> {
-        let is_float =
-            matches!(self.dtype, DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float8E8M0);
-        require!(
-            is_float,
-            "The {} is {}, but must be float32, float16, bfloat16 or float8e8m0.",
-            self.role,
-            self.dtype
-        );
-        Ok(())
-    }
-
-    fn cast(mut self: Constant, dtype: DType) -> Constant {
-        if !is_lossless(self.dtype, dtype) {
-            self.weight.steps.push(Step::Cast(dtype));
-        }
-        self.numbers.iter_mut().flatten().for_each(|number| *number = scalar::cast(*number, dtype));
-        self.dtype = dtype;
-        self
-    }
-
-    pub fn reshaped(mut self: Constant, shape: Vec<u64>) -> Constant {
-        self.shape = shape;
-        self
-    }
-
-    /// Broadcasts it against the shape `other`.
-    fn expand(mut self: Constant, other: &[u64]) -> Option<Constant> {
-        let rank = self.shape.len().max(other.len());
-        let padded = |shape: &[u64]| [&vec![1; rank - shape.len()], shape].concat();
-        let shape: Vec<u64> = padded(&self.shape)
-            .iter()
-            .zip(padded(other))
-            .map(|(&own, other)| if own == 1 { other } else { own })
-            .collect();
-        let count = dims::checked_count(&shape).ok()?;
-        if count != self.count() {
-            let grid = broadcast_grid(&shape, &self.shape)?;
-            let numbers = self.numbers.take().filter(|_| count <= MAX_NUMBERS);
-            self.numbers =
-                numbers.map(|numbers| (0..count).map(|i| numbers[grid.index(i) as usize]).collect());
-            self.weight = Parameter { values: self.weight, grid }.per_element();
-        }
-        Some(self.reshaped(shape))
-    }
-
-    /// The result of Add, Sub, Mul or Div, in float32 unless both are integers.
-    pub fn combine(self: Constant, operation: Operation, other: Constant) -> Option<Constant> {
-        let mut left = self.expand(&other.shape)?;
-        let grid = broadcast_grid(&left.shape, &other.shape)?;
-        left.ids.extend(other.ids);
-        let numbers = left.numbers.take().zip(other.numbers).map(|(mut numbers, others)| {
-            for (i, a) in (0..).zip(&mut numbers) {
-                let b = others[grid.index(i) as usize];
-                let exact = match operation {
-                    Operation::Add => *a + b,
-                    Operation::Subtract => *a - b,
-                    Operation::Multiply => *a * b,
-                    _ => *a / b,
-                };
-                *a = scalar::cast(exact, if left.dtype.is_integer() { left.dtype } else { DType::Float32 });
-            }
-            numbers
-        });
-        if left.dtype.is_integer() {
-            return Some(Self::of_numbers(left.dtype, left.shape, numbers?, left.ids));
-        }
-        (left.weight, left.numbers) =
-            (left.weight.then(operation, Parameter { values: other.weight, grid }), numbers);
-        Some(left)
-    }
+    use Operation::{Add, Divide, Multiply, Subtract};
+    let operations = [("Add", Add), ("Sub", Subtract), ("Mul", Multiply), ("Div", Divide)];
+    operations.iter().find_map(|&(operator, operation)| node.is(operator).then_some(operation))
 }
 
 impl Context<'_> {
@@ -216,6 +57,29 @@ impl Context<'_> {
         Some(numbers.iter().map(|&number| number as i64).collect())
     }
 
+    /// A scale and its optional zero point.
+    pub fn scale_and_zero(
+        &self,
+        scale: Option<ValueId>,
+        zero: Option<ValueId>,
+    ) -> Result<(Constant, Option<Constant>)> {
+        let (scale, zero) = (self.constant(scale, "scale")?, self.optional(zero, "zero point")?);
+        scale.require_float()?;
+        Ok((scale, zero))
+    }
+
+    /// Older opsets have an attribute where newer ones have an input.
+    pub fn listed(&self, node: &Node, attribute: &str, input: usize) -> Option<Vec<i64>> {
+        match node.attribute(attribute) {
+            Some(attribute) => self.graph.integers(attribute),
+            None => self.integers(node.input(input)),
+        }
+    }
+
+    pub fn new_shape(&self, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
+        new_shape(node, old, &|attribute| self.listed(node, attribute, 1))
+    }
+
     /// The type that a Cast or CastLike gives, if it is known and a number.
     pub fn cast_target(&self, node: &Node) -> Option<DType> {
         let dtype = match node.input(1) {
@@ -238,15 +102,15 @@ impl Context<'_> {
     ) -> std::result::Result<Constant, Option<Error>> {
         let left = self.nodes_left.get().and_then(|left| left.checked_sub(1)).ok_or(None)?;
         self.nodes_left.set(Some(left));
-        if let Source::Tensor(id) = self.source(value) {
+        if let ValueSource::Tensor(id) = self.source(value) {
             let declared = &self.graph.tensors[id].declared;
-            let (Some(Subject { dtype, shape, weight, .. }), Ok(body)) = (self.subject(id), &declared.body)
-            else {
+            let Ok(body) = &declared.body else {
                 return Err(Some(invalid!(
                     "The {role} \"{}\" is broken.",
                     shortened(declared.name.as_bytes())
                 )));
             };
+            let (dtype, shape, weight) = (body.values().dtype, body.shape(), body.weight(id));
             let numbers = numbers_of(body.values()).filter(|_| !weight.codes.is_sparse());
             return Ok(Box::new(Evaluated {
                 role,
@@ -262,7 +126,7 @@ impl Context<'_> {
             return self.attribute_value(node).ok_or(None);
         }
         let first = self.evaluate(node.input(0), role)?;
-        if operators::is_dequantizer(node) {
+        if (self.is_dequantizer)(node) {
             return self.dequantized(node, first).map_err(Some);
         }
         (is_number(first.dtype) || node.is("Shape")).then(|| self.apply(node, first)).flatten().ok_or(None)
@@ -286,10 +150,9 @@ impl Context<'_> {
             "Its scales are quantized in a cycle, or more than {MAX_SCALE_DEPTH} levels deep."
         );
         self.scale_depth.set(depth + 1);
-        let reading =
-            dequantize::read(self, &Subject::new(codes.dtype, &codes.shape, codes.weight.clone()), node);
+        let weight = (self.dequantize)(self, node, &codes);
         self.scale_depth.set(depth);
-        (codes.dtype, codes.weight, codes.numbers) = (DType::Float32, reading?.weight, None);
+        (codes.dtype, codes.weight, codes.numbers) = (DType::Float32, weight?, None);
         Ok(codes)
     }
 
@@ -311,9 +174,23 @@ impl Context<'_> {
             return first.combine(operation, second).map(rounded);
         }
         match node.op_type {
-            _ if node.is(RESHAPING) => new_shape(self, node, &first.shape).map(|shape| first.reshaped(shape)),
-            _ if node.is("Gather Slice Concat") => self.rearranged(node, first),
-            _ if !node.is("Cast CastLike Reciprocal Neg Expand ConstantOfShape Shape Transpose") => None,
+            _ if node.is_any(RESHAPING) => {
+                self.new_shape(node, &first.shape).map(|shape| first.reshaped(shape))
+            }
+            _ if node.is_any(&["Gather", "Slice", "Concat"]) => self.rearranged(node, first),
+            _ if !node.is_any(&[
+                "Cast",
+                "CastLike",
+                "Reciprocal",
+                "Neg",
+                "Expand",
+                "ConstantOfShape",
+                "Shape",
+                "Transpose",
+            ]) =>
+            {
+                None
+            }
             b"Cast" | b"CastLike" => Some(first.cast(self.cast_target(node)?)),
             b"Reciprocal" => Evaluated::single(dtype, 1.0).combine(Operation::Divide, first).map(rounded),
             b"Neg" => first.combine(Operation::Multiply, Evaluated::single(dtype, -1.0)),

@@ -1,13 +1,15 @@
 //! Applies a scale and a zero point to a weight, for every operator whose codes are its stored elements.
 
-use super::context::{Context, Subject, is_narrow};
-use super::evaluate::Constant;
+use super::constant::Constant;
+use super::context::Context;
 use super::failure::{require, unresolved};
+use super::finding::Reading;
 use super::spread::{Along, Fitted, Spread};
-use super::{QuantizationInfo, Reading};
+use super::subject::{Subject, is_narrow};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::text::lossy;
+use crate::catalog::info::QuantizationInfo;
 use crate::formats::onnx::graph::Annotation;
 use crate::kernels::{Format, Operation};
 

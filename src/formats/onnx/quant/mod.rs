@@ -7,14 +7,19 @@
 mod agreement;
 mod arithmetic;
 mod block_operators;
+mod constant;
 mod context;
 mod dequantize;
 mod dynamic;
 mod evaluate;
 mod failure;
+mod finding;
+mod fit;
 mod linear;
 mod operators;
+mod reshape;
 mod spread;
+mod subject;
 mod suspicion;
 mod tables;
 #[cfg(test)]
@@ -22,57 +27,34 @@ mod tests;
 mod trace;
 mod view;
 
+pub use finding::{Finding, Quantization};
 #[cfg(feature = "write")]
-pub use {tables::nibble_pairs, view::Shapes};
+pub use tables::nibble_pairs;
 
-use crate::base::error::{Code, Error};
-use crate::catalog::entry::PendingCheck;
-use crate::catalog::info::{Granularity, QuantizationInfo};
+use crate::base::error::Result;
+use crate::catalog::info::Role;
 use crate::decode::weight::Weight;
-use crate::formats::onnx::graph::{Graph, Source, TensorId};
-use crate::formats::onnx::usage::Role;
+use crate::formats::onnx::graph::{Graph, Node, ValueSource};
+use constant::Evaluated;
 use context::Context;
+use subject::Subject;
 
-/// One consumer's reading of a weight.
-pub struct Reading {
-    pub weight: Weight,
-    pub shape: Vec<u64>,
-    pub description: QuantizationInfo,
-    /// The tensors that its zero point, or any other offset, is made of.
-    pub zero_ids: Vec<TensorId>,
+fn context_of<'a>(graph: &'a Graph<'a>) -> Context<'a> {
+    Context::new(graph, operators::is_dequantizer, dequantized)
 }
 
-pub struct Quantization {
-    pub reading: Box<Reading>,
-    pub checks: Vec<PendingCheck>,
-}
-
-/// What the graph says about a tensor's real values.
-pub enum Finding {
-    /// They are the stored ones.
-    Plain,
-    Quantized(Box<Quantization>),
-    /// It holds codes, and this is why their real values cannot be given.
-    Unresolved(Error),
-}
-
-impl Finding {
-    pub fn quantization(&self) -> Option<&Quantization> {
-        if let Self::Quantized(quantization) = self { Some(quantization) } else { None }
-    }
-
-    fn is_unsupported(&self) -> bool {
-        matches!(self, Self::Unresolved(error) if error.code == Code::Unsupported)
-    }
+fn dequantized(context: &Context, node: &Node, codes: &Evaluated) -> Result<Weight> {
+    Ok(dequantize::read(context, &Subject::new(codes.dtype, &codes.shape, codes.weight.clone()), node)?
+        .weight)
 }
 
 /// For each tensor, whether it is a scale or a zero point, of a weight or of an activation. All others
 /// are given as constants.
 pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
-    let (context, mut roles) = (Context::new(graph), vec![Role::Constant; findings.len()]);
+    let (context, mut roles) = (context_of(graph), vec![Role::Constant; findings.len()]);
     for node in &graph.nodes {
         for (input, role) in operators::parameter_inputs(node) {
-            if let Source::Tensor(id) = context.uncast(node.input(input)) {
+            if let ValueSource::Tensor(id) = context.uncast(node.input(input)) {
                 roles[id] = role;
             }
         }
@@ -86,12 +68,12 @@ pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
 
 /// One finding for each tensor of the graph.
 pub fn find(graph: &Graph) -> Vec<Finding> {
-    let context = Context::new(graph);
+    let context = context_of(graph);
     let mut findings: Vec<_> = (0..graph.tensors.len()).map(|id| trace::follow(&context, id)).collect();
     for annotation in &graph.annotations {
-        if let Source::Tensor(id) = graph.values[annotation.tensor].source
+        if let ValueSource::Tensor(id) = graph.values[annotation.tensor].source
             && (matches!(findings[id], Finding::Plain) || findings[id].is_unsupported())
-            && let Some(subject) = context.subject(id)
+            && let Some(subject) = Subject::stored(graph, id)
             && subject.dtype.is_integer()
         {
             findings[id] = match linear::annotated(&context, &subject, annotation) {
@@ -111,4 +93,20 @@ pub fn find(graph: &Graph) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The shapes that constants take on their way through a graph.
+#[cfg(feature = "write")]
+pub struct Shapes<'a>(Context<'a>);
+
+#[cfg(feature = "write")]
+impl<'a> Shapes<'a> {
+    pub fn new(graph: &'a Graph<'a>) -> Self {
+        Self(context_of(graph))
+    }
+
+    /// `None` unless the node only gives its input another shape, which is fixed in the file.
+    pub fn behind(&self, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
+        (node.is_any(reshape::RESHAPING) && !node.has_open_attribute).then(|| self.0.new_shape(node, old))?
+    }
 }

@@ -1,21 +1,43 @@
 //! Decides whether a tensor that no rule explains is plain data, or codes that must not pass for values.
 
-use super::context::{Context, Subject, is_full_float, is_narrow};
+use super::context::Context;
 use super::failure::{unresolved, unsupported};
 use super::operators::{self, Rule};
-use super::view::RESHAPING;
+use super::reshape::RESHAPING;
+use super::subject::{Subject, is_full_float, is_narrow};
 use crate::base::dtype::DType;
 use crate::base::error::Error;
 use crate::formats::onnx::graph::{Domain, Node, is_among};
-use crate::formats::onnx::usage::{Purpose, purpose};
+use crate::formats::onnx::purpose::{Purpose, purpose};
 
 /// How far to look behind a node that changes the values.
 const MAX_EDGES: usize = 256;
 
 /// The starts of the names of `com.microsoft` operators whose quantization is not decoded.
-const NOT_COVERED: &str = "QOrdered QLinear MatMulFpQ4 MatMulNBits MatMulBlockQuantized MatMulPacked GatherPacked MoEPacked Dequantize";
+const NOT_COVERED: &[&str] = &[
+    "QOrdered",
+    "QLinear",
+    "MatMulFpQ4",
+    "MatMulNBits",
+    "MatMulBlockQuantized",
+    "MatMulPacked",
+    "GatherPacked",
+    "MoEPacked",
+    "Dequantize",
+];
 /// Operators of Quark, ModelOpt and QONNX that round a float weight in a way that is not decoded.
-const ROUNDING: &str = "BFPQuantizeDequantize MXQuantizeDequantize BFPFixNeuron MXFixNeuron FixNeuron TRT_FP4QDQ Quant IntQuant FloatQuant BipolarQuant";
+const ROUNDING: &[&str] = &[
+    "BFPQuantizeDequantize",
+    "MXQuantizeDequantize",
+    "BFPFixNeuron",
+    "MXFixNeuron",
+    "FixNeuron",
+    "TRT_FP4QDQ",
+    "Quant",
+    "IntQuant",
+    "FloatQuant",
+    "BipolarQuant",
+];
 
 pub fn rounds_floats(node: &Node) -> bool {
     is_among(ROUNDING, node.op_type)
@@ -37,7 +59,7 @@ pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Opti
         return (subject.may_be_codes() || is_dequantized)
             .then(|| unresolved("Nothing says what this operator computes"));
     }
-    let is_quantized = NOT_COVERED.split(' ').any(|start| name.starts_with(start.as_bytes()));
+    let is_quantized = NOT_COVERED.iter().any(|start| name.starts_with(start.as_bytes()));
     match subject.may_be_codes() && !is_wide {
         true if is_quantized => Some(unsupported("This operator's quantization")),
         true => Some(unresolved("Nothing says what this operator computes")),
@@ -48,14 +70,50 @@ pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Opti
 /// Whether the values at `input` of a standard operator flow into its output.
 fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usize, is_float: bool) -> bool {
     match input {
-        _ if node.is("Shape Size ConstantOfShape") => false,
-        _ if node.is("Add Mul Sum Min Max Concat BitwiseAnd BitwiseOr BitwiseXor") => true,
+        _ if node.is_any(&["Shape", "Size", "ConstantOfShape"]) => false,
+        _ if node.is_any(&[
+            "Add",
+            "Mul",
+            "Sum",
+            "Min",
+            "Max",
+            "Concat",
+            "BitwiseAnd",
+            "BitwiseOr",
+            "BitwiseXor",
+        ]) =>
+        {
+            true
+        }
         _ if node.is("Where") => input > 0,
         // Floats that have met run-time data are activations after anything but a move or simple arithmetic.
-        0 => { !is_float || context.graph.is_constant(node.output())
+        0 => {
+            !is_float
+                || context.graph.is_constant(node.output())
                 || node.is_link()
-                || node.is(RESHAPING)
-                || node.is("Identity Cast CastLike Clip Sub Div Mod Neg BitShift Transpose Gather GatherND GatherElements Slice Split Expand Tile Pad SequenceConstruct SequenceAt")
+                || node.is_any(RESHAPING)
+                || node.is_any(&[
+                    "Identity",
+                    "Cast",
+                    "CastLike",
+                    "Clip",
+                    "Sub",
+                    "Div",
+                    "Mod",
+                    "Neg",
+                    "BitShift",
+                    "Transpose",
+                    "Gather",
+                    "GatherND",
+                    "GatherElements",
+                    "Slice",
+                    "Split",
+                    "Expand",
+                    "Tile",
+                    "Pad",
+                    "SequenceConstruct",
+                    "SequenceAt",
+                ])
         }
         // The codes of a palette are indices into it.
         1 => node.is("Gather") && is_narrow(subject.stored_dtype) && context.graph.is_constant(node.output()),
@@ -83,7 +141,7 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
         let is_constant = graph.is_constant(node.input(input));
         is_gathered |= input == 0 && node.is("Gather") && !graph.is_constant(node.output());
         is_float |= input == 1 && node.is("Gather")
-            || node.is("Cast CastLike") && context.cast_target(node).is_none_or(is_full_float);
+            || node.is_any(&["Cast", "CastLike"]) && context.cast_target(node).is_none_or(is_full_float);
         if input < 2 && node.is("Mul") {
             let factor = node.input(1 - input);
             let lookup = context.uncast_producer(factor, 0, "Gather");
@@ -94,7 +152,7 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
             Some(Purpose::Gain | Purpose::Bias) => is_constant && subject.stored_dtype != DType::Uint8,
             _ => false,
         };
-        let is_used = operators::codes_at(node, input).is_some_and(|inputs| inputs.1 != Rule::Quantize)
+        let is_used = operators::codes_at(node, input).is_some_and(|inputs| inputs.rule != Rule::Quantize)
             || is_weight && is_float && subject.may_be_codes()
             || is_table && is_gathered && is_scaled
             || is_constant && at_unknown_operator(subject, node, input).is_some();

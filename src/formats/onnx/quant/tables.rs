@@ -4,11 +4,11 @@
 //! first looked up in a table of the two numbers that it stands for, and the blocks are then reshaped into rows.
 
 use super::block_operators::{assemble, bytes_of};
-use super::context::{Context, Subject, is_full_float};
-use super::evaluate::Constant;
+use super::constant::Constant;
+use super::context::Context;
+use super::finding::{Quantization, Reading};
 use super::spread::{Fitted, Spread};
-use super::view::listed;
-use super::{Quantization, Reading};
+use super::subject::{Subject, is_full_float};
 use crate::base::dtype::DType;
 use crate::base::error::error;
 use crate::catalog::entry::PendingCheck;
@@ -46,7 +46,7 @@ fn scaling<'a>(
     // An offset for each scale would be part of the values.
     let is_offset = |&(id, input): &(NodeId, usize)| {
         let node = &context.graph.nodes[id];
-        node.is("Add Sub")
+        node.is_any(&["Add", "Sub"])
             && looked_up(node.input(usize::from(input == 0))).is_some_and(|other| other.shape == scale.shape)
     };
     (!context.graph.uses(product.output()).iter().any(is_offset)).then_some((product, scale))
@@ -87,7 +87,7 @@ fn row_length(context: &Context, product: &Node, padded: u64) -> Option<u64> {
     (context.integers(sizes.input(1))? == [padded as i64]).then_some(())?;
     let trimmed =
         only_user(context, reshape, "Slice").filter(|slice| slice.input(4).is_none()).and_then(|slice| {
-            let list = |attribute, input| listed(context, slice, attribute, input);
+            let list = |attribute, input| context.listed(slice, attribute, input);
             let &[end] = &list("ends", 2)?[..] else { return None };
             (list("starts", 1)? == [0] && list("axes", 3)? == [-1]).then_some(u64::try_from(end).ok()?)
         });

@@ -1,4 +1,4 @@
-use super::spread::broadcast_grid;
+use super::constant::broadcast_grid;
 use crate::base::dtype::DType::{self, *};
 use crate::formats::onnx::testing::{ModelBuilder, node};
 use crate::{Code, Model, Role};

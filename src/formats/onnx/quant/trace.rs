@@ -1,14 +1,16 @@
 //! Follows one tensor forwards to its consumers, and gathers what they say about it.
 
 use super::agreement::Agreement;
-use super::context::{Context, Subject, is_full_float, is_narrow};
+use super::context::Context;
 use super::failure::unresolved;
-use super::operators::{self, Rule};
-use super::{Finding, Quantization, Reading, arithmetic, dequantize, suspicion, tables};
+use super::finding::{Finding, Quantization, Reading};
+use super::operators::{self, Inputs, Rule};
+use super::subject::{Subject, is_full_float, is_narrow};
+use super::{arithmetic, dequantize, suspicion, tables};
 use crate::base::dtype::DType;
 use crate::base::error::{Code, Error, Result};
 use crate::formats::onnx::graph::{Domain, Node, TensorId, ValueId};
-use crate::formats::onnx::usage::{Purpose, purpose};
+use crate::formats::onnx::purpose::{Purpose, purpose};
 use std::rc::Rc;
 
 struct Trace<'a> {
@@ -24,7 +26,7 @@ struct Trace<'a> {
 pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
     let graph = context.graph;
     let value = graph.tensors[id].value.filter(|&value| !graph.values[value].uses.is_empty());
-    let Some((value, subject)) = value.and_then(|value| Some((value, context.subject(id)?))) else {
+    let Some((value, subject)) = value.and_then(|value| Some((value, Subject::stored(graph, id)?))) else {
         return Finding::Plain;
     };
     let (is_float, pending) = (is_full_float(subject.dtype), vec![(value, Rc::new(subject))]);
@@ -80,19 +82,22 @@ impl<'a> Trace<'a> {
 
     fn visit(&mut self, subject: &Subject<'a>, node: &'a Node<'a>, input: usize) {
         let context = self.context;
-        if node.is_replaced || node.is("Shape Size If Loop Scan") || input == 1 && node.is("CastLike") {
+        if node.is_replaced
+            || node.is_any(&["Shape", "Size", "If", "Loop", "Scan"])
+            || input == 1 && node.is("CastLike")
+        {
             return;
         }
         let is_float_weight = is_full_float(subject.stored_dtype) && is_full_float(subject.dtype);
         let is_constant = context.graph.is_constant(node.output());
         match operators::codes_at(node, input) {
-            Some((_, Rule::Quantize)) if is_float_weight && is_constant => {
+            Some(Inputs { rule: Rule::Quantize, .. }) if is_float_weight && is_constant => {
                 return match dequantize::quantized(context, subject, node) {
                     Ok(codes) => self.go_on(node, codes),
                     Err(failure) => self.report(subject, node, Err(failure)),
                 };
             }
-            Some((_, Rule::Quantize)) | None => {}
+            Some(Inputs { rule: Rule::Quantize, .. }) | None => {}
             Some(inputs) => {
                 return operators::read(context, subject, node, inputs, &mut |outcome| {
                     self.report(subject, node, outcome)

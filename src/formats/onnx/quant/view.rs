@@ -2,7 +2,8 @@
 
 use super::context::Context;
 use super::failure::invalid;
-use crate::base::dims::{self, resolve_axis};
+use super::reshape::RESHAPING;
+use crate::base::dims::resolve_axis;
 use crate::base::error::Result;
 use crate::base::limits::MAX_RANK;
 use crate::formats::onnx::graph::Node;
@@ -76,16 +77,19 @@ impl View {
             _ if node.is("Concat") => self.without_lengths(axis()),
             _ if input > 0 => return None,
             _ if node.is("Identity") => return Some(self.clone()),
-            _ if node.is(RESHAPING) => self.reshaped(context, node),
-            _ if node.is("Expand Tile") || node.is_link() => None,
-            _ if !node.is("Transpose Gather Split Slice") => return None,
+            _ if node.is_any(RESHAPING) => self.reshaped(context, node),
+            _ if node.is_any(&["Expand", "Tile"]) || node.is_link() => None,
+            _ if !node.is_any(&["Transpose", "Gather", "Split", "Slice"]) => return None,
             b"Transpose" => self.transposed(context, node),
             b"Gather" => self.gathered(context, node),
             b"Split" => self.without_lengths(axis()),
             _ => self.without_lengths(sliced_axes(context, node)),
         };
         let view = moved.filter(|view| view.axes.len() <= MAX_RANK && !node.has_open_attribute);
-        Some(Self { is_partial: self.is_partial || node.is("Split Slice"), ..view.unwrap_or(Self::OPAQUE) })
+        Some(Self {
+            is_partial: self.is_partial || node.is_any(&["Split", "Slice"]),
+            ..view.unwrap_or(Self::OPAQUE)
+        })
     }
 
     /// After `axes` are cut or extended, no stored axis runs along with them.
@@ -130,7 +134,7 @@ impl View {
     /// An axis survives if the new shape has one of the same length with as many elements behind it.
     fn reshaped(&self, context: &Context, node: &Node) -> Option<Self> {
         let old = self.shape()?;
-        let new = new_shape(context, node, &old)?;
+        let new = context.new_shape(node, &old)?;
         let mut axes = vec![TrackedAxis::default(); new.len()];
         let (mut unmatched, mut behind_old, mut behind_new) = (old.len(), 1u64, 1u64);
         for (axis, &length) in axes.iter_mut().zip(&new).rev() {
@@ -149,96 +153,9 @@ impl View {
     }
 }
 
-/// Older opsets have an attribute where newer ones have an input.
-pub fn listed(context: &Context, node: &Node, attribute: &str, input: usize) -> Option<Vec<i64>> {
-    match node.attribute(attribute) {
-        Some(attribute) => context.graph.integers(attribute),
-        None => context.integers(node.input(input)),
-    }
-}
-
 fn sliced_axes(context: &Context, node: &Node) -> Option<Vec<i64>> {
     if node.attribute("axes").is_some() || node.input(3).is_some() {
-        return listed(context, node, "axes", 3);
+        return context.listed(node, "axes", 3);
     }
-    Some((0..listed(context, node, "starts", 1)?.len() as i64).collect())
-}
-
-/// The operators that change a shape and nothing else.
-pub const RESHAPING: &str = "Reshape Flatten Squeeze Unsqueeze";
-
-/// The shape behind a [`RESHAPING`] node. `None` if it is not constant, or makes no sense.
-pub fn new_shape(context: &Context, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
-    requested_shape(context, node, old)
-        .filter(|new| new.len() <= MAX_RANK && dims::count(new) == dims::count(old))
-}
-
-/// The shapes that constants take on their way through a graph.
-#[cfg(feature = "write")]
-pub struct Shapes<'a>(Context<'a>);
-
-#[cfg(feature = "write")]
-impl<'a> Shapes<'a> {
-    pub fn new(graph: &'a crate::formats::onnx::graph::Graph<'a>) -> Self {
-        Self(Context::new(graph))
-    }
-
-    /// `None` unless the node only gives its input another shape, which is fixed in the file.
-    pub fn behind(&self, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
-        (node.is(RESHAPING) && !node.has_open_attribute).then(|| new_shape(&self.0, node, old))?
-    }
-}
-
-fn requested_shape(context: &Context, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
-    let operand = |name| listed(context, node, name, 1);
-    let marked = |axes: &[i64], rank: usize| {
-        let mut marks = vec![false; rank];
-        axes.iter().try_for_each(|&axis| resolve_axis(axis, rank).map(|axis| marks[axis] = true))?;
-        Some(marks)
-    };
-    match node.operator().1 {
-        b"Flatten" => {
-            let axis = node.integer("axis").unwrap_or(1);
-            let (before, after) =
-                old.split_at_checked(resolve_axis(axis, old.len() + usize::from(axis >= 0))?)?;
-            Some(vec![dims::count(before), dims::count(after)])
-        }
-        // Which axes of length 1 go changes the numbering of the others.
-        b"Squeeze" => {
-            let is_listed = node.attribute("axes").is_some() || node.input(1).is_some();
-            let marks = if is_listed {
-                marked(&operand("axes")?, old.len())?
-            } else {
-                old.iter().map(|&n| n == 1).collect()
-            };
-            Some(
-                old.iter()
-                    .zip(marks)
-                    .filter(|(_, is_marked)| !is_marked)
-                    .map(|(&length, _)| length)
-                    .collect(),
-            )
-        }
-        b"Unsqueeze" => {
-            let (axes, mut rest) = (operand("axes")?, old.iter().copied());
-            marked(&axes, old.len() + axes.len())?
-                .into_iter()
-                .map(|is_new| if is_new { Some(1) } else { rest.next() })
-                .collect()
-        }
-        _ => {
-            let (sizes, mut shape) = (operand("shape")?, Vec::new());
-            for (axis, &size) in sizes.iter().enumerate() {
-                shape.push(match size {
-                    0 if node.integer("allowzero") != Some(1) => *old.get(axis)?,
-                    -1 => 1,
-                    _ => u64::try_from(size).ok()?,
-                });
-            }
-            if let Some(axis) = sizes.iter().position(|&size| size == -1) {
-                shape[axis] = dims::count(old).checked_div(dims::count(&shape))?;
-            }
-            Some(shape)
-        }
-    }
+    Some((0..context.listed(node, "starts", 1)?.len() as i64).collect())
 }

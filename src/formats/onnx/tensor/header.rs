@@ -12,7 +12,7 @@ use crate::formats::onnx::wire::fragment::{DataField, Fragment, Notes, Span};
 use crate::formats::onnx::wire::schema::{Encoding, data};
 
 #[derive(Clone)]
-pub enum Place {
+pub enum DataLocation {
     /// In the raw layout, at this offset of the model's own file.
     Inline(u64),
     /// In the raw layout, in a side file.
@@ -28,7 +28,7 @@ pub enum Place {
 pub struct Dense {
     pub dtype: DType,
     pub shape: Vec<u64>,
-    pub place: Place,
+    pub place: DataLocation,
     /// All of the data in the raw layout, if there is very little.
     pub tiny: Option<Vec<u8>>,
     /// The size in the raw layout; for strings, that of their text.
@@ -159,12 +159,12 @@ impl Dense {
         let field = data::ATTRIBUTE_STRING;
         let fields = Fields { field, encoding: Encoding::Raw, spans: notes.spans() };
         let byte_length = notes.data_field(field).map_or(0, |stored| stored.bytes);
-        Self { place: Place::Fields(fields), byte_length, ..Self::blank(DType::String, Vec::new()) }
+        Self { place: DataLocation::Fields(fields), byte_length, ..Self::blank(DType::String, Vec::new()) }
     }
 
     fn blank(dtype: DType, shape: Vec<u64>) -> Self {
         let byte_length = dtype.byte_length(dims::count(&shape));
-        Self { dtype, shape, place: Place::Skeleton, tiny: None, byte_length, kept: Vec::new() }
+        Self { dtype, shape, place: DataLocation::Skeleton, tiny: None, byte_length, kept: Vec::new() }
     }
 
     fn locate_external(&mut self, external: External) -> Result<()> {
@@ -176,7 +176,7 @@ impl Dense {
         if external.length != 0 && external.length != self.byte_length {
             return Err(size_mismatch(self.dtype, &self.shape, "bytes", self.byte_length, external.length));
         }
-        self.place = Place::External { location: external.location, offset: external.offset };
+        self.place = DataLocation::External { location: external.location, offset: external.offset };
         Ok(())
     }
 
@@ -204,13 +204,18 @@ impl Dense {
             let found = expected.clamp(least, most);
             return Err(size_mismatch(self.dtype, &self.shape, &format!("{unit}{bound}"), expected, found));
         }
-        let fields =
-            || Place::Fields(Fields { field: stored.field, encoding: stored.encoding, spans: notes.spans() });
+        let fields = || {
+            DataLocation::Fields(Fields {
+                field: stored.field,
+                encoding: stored.encoding,
+                spans: notes.spans(),
+            })
+        };
         (self.place, self.tiny) = match stored.encoding {
             Encoding::Strings => (fields(), None),
             Encoding::Varints => (fields(), stored.tiny().map(|run| unpack::tiny_varints(self.dtype, run))),
             _ if stored.pieces > 1 => (fields(), stored.tiny().map(Vec::from)),
-            _ => (Place::Inline(stored.offset), stored.tiny().map(Vec::from)),
+            _ => (DataLocation::Inline(stored.offset), stored.tiny().map(Vec::from)),
         };
         if self.dtype == DType::String {
             self.byte_length = stored.bytes;

@@ -56,7 +56,7 @@ impl Plain {
 #[cfg(test)]
 #[test]
 fn the_scanner_agrees_with_whatever_the_shortcut_accepts() {
-    use super::header::{Dense, Place};
+    use super::header::{DataLocation, Dense};
     use crate::formats::onnx::proto::TensorProto;
     use crate::formats::onnx::testing::{field, int, tensor};
     use crate::formats::onnx::wire::{scanner::Scanner, schema::Message};
@@ -77,7 +77,8 @@ fn the_scanner_agrees_with_whatever_the_shortcut_accepts() {
         let dense = Dense::from_proto(&proto, &skeleton.fragments).unwrap();
         assert_eq!((plain.name, plain.dtype, plain.shape), (lossy(proto.name()), dense.dtype, dense.shape));
         assert!(
-            matches!(dense.place, Place::Inline(offset) if offset == plain.offset) && dense.kept.is_empty()
+            matches!(dense.place, DataLocation::Inline(offset) if offset == plain.offset)
+                && dense.kept.is_empty()
         );
         accepted += 1;
     }

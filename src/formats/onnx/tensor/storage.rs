@@ -1,6 +1,6 @@
 //! Says where a message's data lies, in the catalog's terms.
 
-use super::header::{Dense, Place};
+use super::header::{DataLocation, Dense};
 use super::standalone::Body;
 use crate::base::encoding::Encoded;
 use crate::catalog::entry::{self, Part, SparseStorage, Storage};
@@ -23,13 +23,13 @@ impl Body {
     pub fn into_storage(self, prefers_copy: bool) -> Storage {
         let part = |Dense { dtype, shape, place, tiny, kept, .. }| {
             let place = match (place, tiny) {
-                (Place::Inline(offset), tiny) if tiny.is_none() || !prefers_copy => {
+                (DataLocation::Inline(offset), tiny) if tiny.is_none() || !prefers_copy => {
                     entry::Place::File { offset }
                 }
-                (Place::External { location, offset }, _) => {
+                (DataLocation::External { location, offset }, _) => {
                     entry::Place::SideFile { location, offset, file_size: None }
                 }
-                (Place::Fields(fields), None) => entry::Place::Encoded {
+                (DataLocation::Fields(fields), None) => entry::Place::Encoded {
                     format: FileFormat::Onnx,
                     span: fields.extent(),
                     notes: fields.to_bytes(),
