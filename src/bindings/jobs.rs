@@ -22,10 +22,7 @@ thread_local! {
 /// A panic throws an `Error`. That tells it from a lack of memory, which only traps.
 #[wasm_bindgen(start)]
 fn report_panics() {
-    std::panic::set_hook(Box::new(|info| {
-        console_error_panic_hook::hook(info);
-        wasm_bindgen::throw_val(js_sys::Error::new(&info.to_string()).into());
-    }));
+    std::panic::set_hook(Box::new(|info| wasm_bindgen::throw_str(&info.to_string())));
 }
 
 /// Says which requests the module serves.

@@ -33,6 +33,8 @@ impl Files {
     /// The bytes of a file that hold a part, in whichever encoding. Reads none of them.
     pub async fn range(&mut self, task: Task<'_>, part: &Part) -> Result<FileRange> {
         let (start, length) = match &part.place {
+            // A lone tensor is refused if it has one. This keeps side files out of the module for tensors alone.
+            Place::SideFile { .. } if !cfg!(feature = "models") => unreachable!(),
             Place::SideFile { location, offset, file_size } => {
                 let (file, end) = (self.side_file(task, location).await?, end_of(part));
                 let size = file.size;
