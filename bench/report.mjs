@@ -94,7 +94,10 @@ export function tables(results) {
       ratio(row, "peer", "ours"),
     ]),
     small: againstPeer("small"),
-    start: table(["From `import` to the first value", "ms", "÷ baseline"], results.start, (row) => [ms(row.times.ours), ratio(row, "ours", "peer")]),
+    start: table(["From `import` to the first value", "ms", "÷ baseline"], results.start, (row) => [
+      ms(row.times.ours),
+      ratio(row, "ours", "peer"),
+    ]),
   };
 }
 

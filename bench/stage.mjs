@@ -27,7 +27,7 @@ async function bundle(withScalar, baseline) {
   fs.cpSync(path.dirname(packed), path.join(folder, "scalar"), { recursive: true });
   if (withScalar)
     fs.copyFileSync(
-      buildWasm({ features: "models", simd: false }).wasm,
+      (await buildWasm({ features: "models", simd: false })).wasm,
       path.join(folder, "scalar", "onnx_tensors.wasm"),
     );
   const alias = { "onnx-tensors": packed, "onnx-tensors-scalar": path.join(folder, "scalar", "index.js") };
@@ -39,7 +39,11 @@ async function bundle(withScalar, baseline) {
     logLevel: "error",
   });
   await build({ ...common, entryPoints: ["bench/page/main.ts"], alias });
-  const entries = { index: packed, tensor: path.join(path.dirname(packed), "tensor.js"), ...(baseline && { baseline }) };
+  const entries = {
+    index: packed,
+    tensor: path.join(path.dirname(packed), "tensor.js"),
+    ...(baseline && { baseline }),
+  };
   await build({ ...common, entryPoints: entries, outdir: path.join(folder, "minified"), minify: true });
   fs.writeFileSync(
     path.join(folder, "index.html"),
@@ -69,7 +73,10 @@ async function startNumpy() {
  * @param {string} [baseline] the main entry of an earlier version
  */
 export async function stage(suites, baseline) {
-  await bundle(suites.some((suite) => suite.endsWith("decoding")), baseline && path.resolve(baseline));
+  await bundle(
+    suites.some((suite) => suite.endsWith("decoding")),
+    baseline && path.resolve(baseline),
+  );
   const results = new EventTarget();
   /** @type {ReturnType<typeof startNumpy> | undefined} */
   let numpy;

@@ -11,12 +11,14 @@ const { build, transform } = await import("esbuild");
 const dist = path.join(root, "dist");
 for (const folder of ["chunks", "cjs/chunks"]) fs.rmSync(path.join(dist, folder), { recursive: true, force: true });
 
-const modules = MODULES.map(({ file, features }) => {
-  // A quick build compiles only the largest module, which can stand in for the others.
-  const { folder, wasm } = buildWasm({ features: isQuick ? (MODULES.at(-1)?.features ?? "") : features });
-  write(path.join(dist, file), fs.readFileSync(wasm));
-  return { file, folder, size: fs.statSync(wasm).size };
-});
+const modules = await Promise.all(
+  MODULES.map(async ({ file, features }) => {
+    // A quick build compiles only the largest module, which can stand in for the others.
+    const { folder, wasm } = await buildWasm({ features: isQuick ? (MODULES.at(-1)?.features ?? "") : features });
+    write(path.join(dist, file), fs.readFileSync(wasm));
+    return { file, folder, size: fs.statSync(wasm).size };
+  }),
+);
 
 // The largest module's glue serves all, as long as the others' is the same with lines left out.
 for (const name of ["core.js", "core.d.ts"]) {

@@ -66,3 +66,36 @@ for (const file of fs.readdirSync(source, { recursive: true, encoding: "utf8" })
   else continue;
   process.exitCode = 1;
 }
+
+/**
+ * The files of its own folder that a file imports from. `mod` stands for what the folder itself declares.
+ * @param {string} folder
+ * @param {string} name
+ */
+function siblingsOf(folder, name) {
+  const code = bare(fs.readFileSync(path.join(folder, `${name}.rs`), "utf8")).replaceAll("use super::*;", "");
+  const named = [...code.matchAll(/\bsuper::(?:(\w+)|\{([^;]*))/g)].flatMap(([, one, list]) => one ?? list?.match(/\w+/g) ?? []);
+  return named.map((other) => (fs.existsSync(path.join(folder, `${other}.rs`)) ? other : "mod"));
+}
+
+/**
+ * @param {string} folder
+ * @param {string[]} trail each file imports from the next
+ * @returns {string[] | undefined}
+ */
+function circleFrom(folder, trail) {
+  for (const next of new Set(siblingsOf(folder, trail.at(-1) ?? ""))) {
+    const circle = next === "mod" || trail.includes(next) ? [...trail, next] : circleFrom(folder, [...trail, next]);
+    if (circle) return circle;
+  }
+  return undefined;
+}
+
+// The rules of quantization are many and alike, and slide into importing each other unless this is checked.
+const rules = path.join(source, "formats", "onnx", "quant");
+const names = fs.readdirSync(rules).map((file) => path.parse(file).name);
+const circle = names.filter((name) => name !== "mod").map((name) => circleFrom(rules, [name])).find(Boolean);
+if (circle) {
+  console.error(`In src/formats/onnx/quant, these import in a circle: ${circle.join(" → ")}.`);
+  process.exitCode = 1;
+}

@@ -23,7 +23,7 @@ export function unpackInlined(unpacker: string, packed: string, byteLength: numb
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(fromBase64(unpacker)));
   const { memory, unpack } = exports as unknown as Unpacker;
   const input = fromBase64(packed);
-  const start = PAGE_BYTES * memory.grow(Math.ceil((input.length + byteLength) / PAGE_BYTES));
+  const start = PAGE_BYTES * memory.grow(Math.ceil((input.length + 2 * byteLength) / PAGE_BYTES) + 1);
   new Uint8Array(memory.buffer).set(input, start);
   unpack(start, input.length, byteLength);
   return new Uint8Array(memory.buffer, start + input.length, byteLength);

@@ -1,7 +1,9 @@
 // Compiles the crate, and writes it with its glue as modules that `js/` imports.
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { promisify } from "node:util";
 import { output, root, run } from "../tools.mjs";
 import { asFactory, factoryTypes } from "./glue.mjs";
 import { inline } from "./inline.mjs";
@@ -32,6 +34,8 @@ const OPTIMIZER_FLAGS = [
   "--one-caller-inline-max-function-size=0",
   "--reorder-functions-by-name",
   "--strip-debug",
+  // The first kilobyte is the far end of the stack.
+  "--low-memory-unused",
 ];
 
 /** For functions marked `#[inline]`, as most of the standard library's are. It saves 5 KB, and costs no time. */
@@ -73,9 +77,10 @@ function compile(simd, features) {
  * @param {object} options
  * @param {string} options.features those of cargo to turn on
  * @param {boolean} [options.simd] without SIMD, the scalar kernels are built in, for the benchmark
- * @returns {{ folder: string, wasm: string }} the paths of the folder and of the module
+ * @returns {Promise<{ folder: string, wasm: string }>} the paths of the folder and of the module. It compiles before it
+ *   returns, and optimizes in the background, so that the next module can compile meanwhile.
  */
-export function buildWasm({ features, simd = true }) {
+export async function buildWasm({ features, simd = true }) {
   ensureWasmTarget();
   const folder = path.join(
     root,
@@ -94,7 +99,7 @@ export function buildWasm({ features, simd = true }) {
   wasmTool("bind", compile(simd, features), folder);
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
   if (isQuick) fs.copyFileSync(file("bound_bg.wasm"), wasm);
-  else run(process.execPath, [optimizer, ...OPTIMIZER_FLAGS, file("bound_bg.wasm"), "-o", wasm]);
+  else await promisify(execFile)(process.execPath, [optimizer, ...OPTIMIZER_FLAGS, file("bound_bg.wasm"), "-o", wasm]);
   inline(wasm);
   fs.writeFileSync(file("core.js"), asFactory(read("bound.js")));
   fs.writeFileSync(file("core.d.ts"), factoryTypes(read("bound.d.ts")));

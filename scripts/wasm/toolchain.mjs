@@ -27,7 +27,10 @@ export function digest(sources) {
   return hash.digest("hex").slice(0, 16);
 }
 
-export const TOOL_SOURCES = ["Cargo.toml", "Cargo.lock", "src"].map((name) => `tools/wasm-tool/${name}`);
+export const TOOL_SOURCES = [
+  ...["Cargo.toml", "Cargo.lock", "src"].map((name) => `tools/wasm-tool/${name}`),
+  "tools/unpack/src/streams.rs",
+];
 
 /**
  * Runs tools/wasm-tool, which is built once for each version of its source.

@@ -1,7 +1,12 @@
 //! Unpacks the inlined WebAssembly, as a small module of its own: JavaScript that runs only once takes twice
 //! as long. It reads what `wasm-tool compress` writes and nothing else, which is a raw LZMA stream of known
-//! length with lc = 3, lp = 0 and pb = 0. The names are those of LZMA's specification.
+//! length with lc = 3, lp = 0 and pb = 0, of a module that is split into [`streams`]. The names are those of
+//! LZMA's specification.
 #![no_std]
+
+mod streams;
+
+use streams::{HEADER_BYTES, MAIN, STREAMS, is_load_or_store, operand_stream};
 
 #[panic_handler]
 fn trap(_: &core::panic::PanicInfo) -> ! {
@@ -182,14 +187,68 @@ fn decompress(input: &[u8], output: &mut [u8]) {
     }
 }
 
-/// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them.
+/// How far each stream has been read, and the module written.
+struct Joiner<'a> {
+    split: &'a [u8],
+    next: [usize; STREAMS],
+    module: &'a mut [u8],
+    written: usize,
+}
+
+impl Joiner<'_> {
+    #[inline(always)]
+    fn take(&mut self, stream: usize) -> u8 {
+        let byte = self.split[self.next[stream]];
+        self.module[self.written] = byte;
+        self.next[stream] += 1;
+        self.written += 1;
+        byte
+    }
+
+    /// Called for short stretches, for the same reason as [`item`].
+    #[inline(never)]
+    fn instructions_until(&mut self, end: usize) {
+        while self.written < end {
+            let opcode = self.take(MAIN);
+            if is_load_or_store(opcode) {
+                self.take(MAIN);
+            }
+            if let Some(stream) = operand_stream(opcode) {
+                while self.take(stream) >= 0x80 {}
+            }
+        }
+    }
+
+    fn bytes_until(&mut self, end: usize) {
+        while self.written < end {
+            self.take(MAIN);
+        }
+    }
+}
+
+fn join(split: &[u8], module: &mut [u8]) {
+    let header = |index: usize| u32::from_le_bytes(split.as_chunks().0[index]) as usize;
+    let (code, length) = (header(0)..header(1), module.len());
+    let mut joiner =
+        Joiner { split, next: core::array::from_fn(|stream| header(2 + stream)), module, written: 0 };
+    joiner.bytes_until(code.start);
+    while joiner.written < code.end {
+        joiner.instructions_until(code.end.min(joiner.written + 1024));
+    }
+    joiner.bytes_until(length);
+}
+
+/// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them. As many again, and a page, are
+/// needed behind those.
 ///
 /// # Safety
 /// All of them must lie in memory that the caller has added to the module's own.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn unpack(start: *mut u8, packed: usize, unpacked: usize) {
     // SAFETY: as the caller promises.
-    let memory = unsafe { core::slice::from_raw_parts_mut(start, packed + unpacked) };
-    let (input, output) = memory.split_at_mut(packed);
-    decompress(input, output);
+    let memory = unsafe { core::slice::from_raw_parts_mut(start, packed + 2 * unpacked + HEADER_BYTES) };
+    let (input, rest) = memory.split_at_mut(packed);
+    let (module, split) = rest.split_at_mut(unpacked);
+    decompress(input, split);
+    join(split, module);
 }
