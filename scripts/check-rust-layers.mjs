@@ -74,7 +74,9 @@ for (const file of fs.readdirSync(source, { recursive: true, encoding: "utf8" })
  */
 function siblingsOf(folder, name) {
   const code = bare(fs.readFileSync(path.join(folder, `${name}.rs`), "utf8")).replaceAll("use super::*;", "");
-  const named = [...code.matchAll(/\bsuper::(?:(\w+)|\{([^;]*))/g)].flatMap(([, one, list]) => one ?? list?.match(/\w+/g) ?? []);
+  const named = [...code.matchAll(/\bsuper::(?:(\w+)|\{([^;]*))/g)].flatMap(
+    ([, one, list]) => one ?? list?.match(/\w+/g) ?? [],
+  );
   return named.map((other) => (fs.existsSync(path.join(folder, `${other}.rs`)) ? other : "mod"));
 }
 
@@ -94,7 +96,10 @@ function circleFrom(folder, trail) {
 // The rules of quantization are many and alike, and slide into importing each other unless this is checked.
 const rules = path.join(source, "formats", "onnx", "quant");
 const names = fs.readdirSync(rules).map((file) => path.parse(file).name);
-const circle = names.filter((name) => name !== "mod").map((name) => circleFrom(rules, [name])).find(Boolean);
+const circle = names
+  .filter((name) => name !== "mod")
+  .map((name) => circleFrom(rules, [name]))
+  .find(Boolean);
 if (circle) {
   console.error(`In src/formats/onnx/quant, these import in a circle: ${circle.join(" → ")}.`);
   process.exitCode = 1;

@@ -14,6 +14,9 @@
 #![cfg_attr(not(feature = "internals"), deny(missing_docs))]
 #![cfg_attr(not(feature = "models"), allow(dead_code, reason = "the linker drops what only models need"))]
 
+#[cfg(not(any(feature = "models", target_arch = "wasm32")))]
+compile_error!("Only the WebAssembly module for tensors is built without the feature `models`.");
+
 mod analysis;
 mod array;
 mod base;

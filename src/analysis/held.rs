@@ -23,7 +23,7 @@ impl<'a> Held<'a> {
     }
 
     /// Holds what `needs` lists, in place of what it held before. What the host has in memory stays there.
-    pub async fn replace(&mut self, task: Task<'_>, mut needs: Needs) -> Result<()> {
+    pub async fn replace(&mut self, task: Task<'_>, needs: Needs) -> Result<()> {
         let mut length = 0;
         self.ranges.clear();
         for range in needs.ranges().into_iter().filter(|range| !task.host().is_resident(range.file)) {

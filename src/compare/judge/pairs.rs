@@ -20,14 +20,14 @@ const STRICTNESS: f64 = 0.1;
 
 /// Where in the reference a candidate's values are.
 #[derive(Clone, Copy)]
-enum Source {
+enum TakenFrom {
     Turned,
     Other(Piece),
 }
 
 impl Judge<'_> {
     /// For each measurement that is far apart, where its candidate's values come from, if that can be found.
-    async fn sources(&mut self) -> Result<Vec<Option<Source>>> {
+    async fn sources(&mut self) -> Result<Vec<Option<TakenFrom>>> {
         let (profiles, measured) = (self.profiles, &self.measurements.measured);
         let (mut suspects, mut classes, mut pieces) =
             (Groups::default(), Groups::default(), Sides::<Vec<Piece>>::default());
@@ -67,10 +67,10 @@ impl Judge<'_> {
                 }
                 sources[index] = if reference.piece == found.pieces.reference {
                     (reference.print.is_turned(&candidate.print) == Some(!found.orientation.is_transposed()))
-                        .then_some(Source::Turned)
+                        .then_some(TakenFrom::Turned)
                 } else {
                     (edge.distance <= STRICTNESS * candidate.print.tolerance())
-                        .then_some(Source::Other(reference.piece))
+                        .then_some(TakenFrom::Other(reference.piece))
                 };
             }
         }
@@ -144,7 +144,7 @@ impl Judge<'_> {
         for ((each, source), is_odd) in measured.iter().zip(sources).zip(is_odd) {
             let Measurement { found, figures, .. } = each;
             let (source, is_weight) = (
-                source.or(is_odd.then_some(Source::Turned)),
+                source.or(is_odd.then_some(TakenFrom::Turned)),
                 found.profiles(self.profiles).reference.is_weight(),
             );
             let limit = min_sqnr_db.filter(|_| is_weight);
@@ -174,14 +174,14 @@ impl Judge<'_> {
                         figures.non_finite_mismatches
                     ),
                 ),
-                Some(Source::Other(piece)) => (
+                Some(TakenFrom::Other(piece)) => (
                     FindingKind::Misplaced,
                     format!(
                         "In the place of {title}, the candidate holds the reference's {}.",
                         self.title(Side::Reference, piece)?
                     ),
                 ),
-                Some(Source::Turned) => (
+                Some(TakenFrom::Turned) => (
                     FindingKind::Turned,
                     format!("{title} is transposed: its last two axes are the wrong way round."),
                 ),
