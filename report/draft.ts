@@ -1,6 +1,6 @@
 // What a rewrite changes and leaves, in a few lines.
 import { TensorError, type TensorInfo } from "onnx-tensors";
-import type { Draft } from "onnx-tensors/write";
+import type { Calibration, Draft } from "onnx-tensors/write";
 import { formatBytes, plural } from "./format";
 import { grouped, sum } from "./lists";
 
@@ -26,6 +26,17 @@ export const skipLines = ({ skipped }: Draft): string[] =>
       ([reason, weights]) =>
         `${plural(weights.length, "weight")} left (${formatBytes(bytesBefore(weights))}): ${reason}`,
     );
+
+/** One line for each reason why weights in int4 did not get the whole of calibration. */
+export function calibrationLines({ changed }: Draft, calibration: Calibration | undefined): string[] {
+  const inInt4 = new Set(changed.filter(({ format }) => format === "int4").map(({ tensor }) => tensor.id));
+  const lesser = calibration?.weights.filter(({ tensor, method }) => method !== "gptq" && inInt4.has(tensor.id));
+  return grouped(
+    lesser ?? [],
+    ({ method, reason }) =>
+      `${method === "diagonal" ? "calibrated by the diagonal alone" : "not calibrated"}: ${reason}`,
+  ).map(([text, weights]) => `${plural(weights.length, "weight")} ${text}`);
+}
 
 /** transformers.js loads side files only if it is told how many there are. */
 export const sideFileLines = ({ files: [model, ...sideFiles] }: Draft): string[] =>

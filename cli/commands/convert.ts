@@ -1,17 +1,26 @@
 import path from "node:path";
 import { Option } from "@commander-js/extra-typings";
-import { compareModels, openModel } from "onnx-tensors";
-import type { Draft } from "onnx-tensors/write";
-import { changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
+import { compareModels, openModel, type Model } from "onnx-tensors";
+import type { Draft, RewriteOptions } from "onnx-tensors/write";
+import { calibrationLines, changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
 import { formatBytes, formatCount } from "../../report/format";
 import { changeText, headlineOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
+import {
+  type Calibrated,
+  calibrateOn,
+  measureCalibrated,
+  measureOutputs,
+  NOT_MEASURED,
+  openDraft,
+} from "../convert-outputs";
 import { Refusal } from "../failure";
 import { downloaded, fileNameOf, type Input, openInput, totalSize } from "../input";
 import { outputPath, refuseLosses } from "../model-output";
 import { refuseInputs, writeFiles } from "../output-files";
 import { withProgress } from "../progress";
-import { print, warn } from "../terminal";
+import { inputsOption, textOption, tokenizerOption, type Trial, trialOf } from "../samples";
+import { print } from "../terminal";
 import { applyPatterns, parseSetting, WEIGHT_FORMATS } from "../weight-patterns";
 
 function refuseSize(leastBytes: number): never {
@@ -19,12 +28,16 @@ function refuseSize(leastBytes: number): never {
   throw new Refusal(`The model does not fit --max-size. The least size is ${least}.`);
 }
 
+async function refuseOutputs(input: Input, output: string, sideFiles: readonly string[]): Promise<void> {
+  await refuseInputs([output, ...sideFiles], input);
+  await refuseLosses(output, sideFiles);
+}
+
 /** Gives the paths of its files. */
 async function save(draft: Draft, output: string, input: Input): Promise<string[]> {
   const { files } = draft;
   const pathOf = ({ name }: { name: string }): string => path.join(path.dirname(output), name);
-  await refuseInputs(files.map(pathOf), input);
-  await refuseLosses(output, files.slice(1).map(pathOf));
+  await refuseOutputs(input, output, files.slice(1).map(pathOf));
   await withProgress("Writing", ({ onProgress }) => {
     const total = draftBytes(draft);
     let written = 0;
@@ -40,18 +53,38 @@ async function save(draft: Draft, output: string, input: Input): Promise<string[
   return files.map(pathOf);
 }
 
-async function measure({ model }: Input, output: string): Promise<string[]> {
-  const written = await openModel(path.resolve(output));
+async function judge(model: Model, written: Model): Promise<string[]> {
   const comparison = await withProgress("Measuring", (task) => compareModels(model, written, task));
-  await written.close();
-  for (const reason of comparison.verdict.reasons) warn(reason, "yellow");
-  return [headlineOf(comparison), changeText(comparison)];
+  return [headlineOf(comparison), ...comparison.verdict.reasons, changeText(comparison)];
+}
+
+/** Gives the least size instead, if that is above `maxBytes`. */
+async function plan(model: Model, options: RewriteOptions): Promise<Draft | number> {
+  const { rewrite } = await import("onnx-tensors/write");
+  const showsTimeLeft = options.calibration !== undefined;
+  return withProgress("Planning", (task) => rewrite(model, { ...task, ...options }), { showsTimeLeft }).catch(
+    (error: unknown) => leastBytesOf(error, options.maxBytes),
+  );
+}
+
+async function outputLines(
+  model: Model,
+  written: Model,
+  options: RewriteOptions,
+  trial?: Trial,
+  calibrated?: Calibrated,
+): Promise<string[]> {
+  if (!trial) return [NOT_MEASURED];
+  if (!calibrated) return measureOutputs(model, written, trial);
+  const plain = await plan(model, options);
+  return measureCalibrated(model, written, typeof plain === "number" ? undefined : await openDraft(plain), calibrated);
 }
 
 export const convert = subcommand(
   "convert",
   "Write a model with smaller weights, or with a side file or without.",
   "model.onnx -o model_int8.onnx --weights int8",
+  "model.onnx -o model_q4.onnx --weights int4 --text samples.txt",
   'model.onnx -o small.onnx --max-size 20MB --keep "layer 0"',
 )
   .argument("<model>", "a path or a URL")
@@ -70,10 +103,13 @@ export const convert = subcommand(
   )
   .option("--external-data [location]", "put the weights in a side file, by default the output's name and _data")
   .addOption(new Option("--inline", "write one file").conflicts("externalData"))
+  .addOption(inputsOption())
+  .addOption(textOption())
+  .addOption(tokenizerOption())
   .action(async (given, flags) => {
     const { weights, maxSize, externalData, inline } = flags;
-    const [{ rewrite }, input] = [await import("onnx-tensors/write"), await downloaded(await openInput(given, flags))];
-    const output = outputPath(flags.output, fileNameOf(input.place));
+    const input = await downloaded(await openInput(given, flags));
+    const [{ model }, output] = [input, outputPath(flags.output, fileNameOf(input.place))];
     const [name, patterns] = [path.basename(output), applyPatterns(input, flags.keep, flags.set)];
     const options = {
       ...patterns.options,
@@ -82,14 +118,23 @@ export const convert = subcommand(
       maxBytes: maxSize,
       externalData: inline ? (false as const) : externalData === true ? `${name}_data` : externalData,
     };
-    const draft = await withProgress("Planning", (task) => rewrite(input.model, { ...task, ...options })).catch(
-      (error: unknown) => refuseSize(leastBytesOf(error, maxSize)),
-    );
-    const before = await totalSize(input);
+    // Before calibration, which takes long.
+    await refuseOutputs(input, output, []);
+    const trial = await trialOf(flags, input);
+    const gainsByCalibration =
+      maxSize !== undefined || [weights, ...(flags.set ?? []).map(({ format }) => format)].includes("int4");
+    const calibrated = trial && !trial.isMadeUp && gainsByCalibration ? await calibrateOn(model, trial) : undefined;
+    const draft = await plan(model, { ...options, calibration: calibrated?.calibration });
+    if (typeof draft === "number") refuseSize(draft);
+    const sizes = `${formatBytes(await totalSize(input))} → ${formatBytes(draftBytes(draft))}`;
     const paths = await save(draft, output, input);
-    const verdict = draft.changed.length > 0 ? await measure(input, output) : ["No weight changed."];
-    await print([...patterns.lines, ...changeLines(draft)]);
+
+    const written = await openModel(path.resolve(output));
+    await print(draft.changed.length > 0 ? await judge(model, written) : "No weight changed.", "bold");
+    await print([...patterns.lines, ...changeLines(draft), ...calibrationLines(draft, calibrated?.calibration)]);
     await print(skipLines(draft), "dim");
     await print([...paths.map((file) => `Wrote ${file}`), ...sideFileLines(draft)]);
-    await print([`${formatBytes(before)} → ${formatBytes(draftBytes(draft))}`, ...verdict], "bold");
+    await print(sizes, "bold");
+    if (trial || draft.changed.length > 0) await print(await outputLines(model, written, options, trial, calibrated));
+    await written.close();
   });

@@ -16,7 +16,7 @@ async fn bytes_of(task: Task<'_>, model: File, chunks: &[Chunk]) -> Result<Vec<u
     let mut bytes = Vec::new();
     for chunk in chunks {
         let out = task.host().create(chunk.byte_length)?;
-        chunk.produce(task, model, out).await?;
+        chunk.produce(task, model, out.at(0)).await?;
         bytes.extend(task.host().bytes(out.at(0).range(chunk.byte_length))?);
     }
     Ok(bytes)
@@ -43,6 +43,7 @@ fuzz_target!(|bytes: &[u8]| {
         let options = Options {
             weights: weights.collect(),
             max_bytes,
+            calibration: None,
             replacements: Vec::new(),
             external_data: if random.bool() { ExternalData::Never } else { ExternalData::At("data".into()) },
             name: "model.onnx".into(),

@@ -6,7 +6,7 @@ import { samplesOf } from "./feeds.js";
 import * as core from "./generated.js";
 import { graphOf, valueOf } from "./graph.js";
 import { compareOutputs, type Side } from "./outputs.js";
-import { backendOf, budgetOf, type Computed, RUN_OPTIONS, Runnable, type Sample } from "./session.js";
+import { backendOf, budgetOf, type Computed, RUN_OPTIONS, Runnable, type Sample, sizeOf } from "./session.js";
 import { batchesOf, byteLengthOf, survey, withExposed } from "./survey.js";
 import { Tally } from "./tally.js";
 import type { ActivationDistance, Feeds, RunComparison, RunOptions } from "./types.js";
@@ -24,7 +24,6 @@ const NOT_TRACED: Traced = { activations: [], unmeasuredActivations: [], culprit
 
 /** Sizes are those of the sample with the most input values. */
 function surveyLargest({ model, samples }: Side, ids: readonly number[], task: Task): ReturnType<typeof survey> {
-  const sizeOf = (sample: Sample): number => Object.values(sample).reduce((sum, { size }) => sum + size, 0);
   return survey(
     model,
     ids,
@@ -112,10 +111,10 @@ async function trace(
   task: Task,
 ): Promise<Traced> {
   const shared = await sharedActivations(reference, candidate, pairs, task.part(0, 0.3));
-  const sizeOf = ({ outcomes }: Shared): number => byteLengthOf(outcomes[0]) + byteLengthOf(outcomes[1]);
+  const bytesOf = ({ outcomes }: Shared): number => byteLengthOf(outcomes[0]) + byteLengthOf(outcomes[1]);
   const batches = batchesOf(
     shared.filter(({ tally }) => !tally.unmeasured),
-    sizeOf,
+    bytesOf,
     budget,
   );
   for (const [batch, share] of task.part(0.3, 1).split(batches, () => 0))

@@ -15,14 +15,26 @@ export interface Blame { readonly losses: ReadonlyArray<number>; readonly culpri
 export function readBlame(from: Reader): Blame { return { losses: read.list(from, read.float), culprit: read.optional(from, read.unsigned), }; }
 export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, write.float); write.optional(to, value.culprit, write.unsigned);  }
 
+export interface CalibratedWeight { readonly ids: ReadonlyArray<number>; readonly digest: number; readonly scaleDtype: DType; readonly rounded: Rounded; readonly gain: number; }
+export function readCalibratedWeight(from: Reader): CalibratedWeight { return { ids: read.list(from, read.unsigned), digest: read.unsigned(from), scaleDtype: readDType(from), rounded: readRounded(from), gain: read.float(from), }; }
+export function writeCalibratedWeight(to: Writer, value: CalibratedWeight): void { write.list(to, value.ids, write.unsigned); write.unsigned(to, value.digest); writeDType(to, value.scaleDtype); writeRounded(to, value.rounded); write.float(to, value.gain);  }
+
 export interface Catalog { readonly entries: HostFile; readonly starts: HostFile; readonly count: number; }
 export function readCatalog(from: Reader): Catalog { return { entries: read.file(from), starts: read.file(from), count: read.unsigned(from), }; }
 export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.entries); write.file(to, value.starts); write.unsigned(to, value.count);  }
+
+export interface Channels { readonly count: number; readonly run: number; }
+export function readChannels(from: Reader): Channels { return { count: read.unsigned(from), run: read.unsigned(from), }; }
+export function writeChannels(to: Writer, value: Channels): void { write.unsigned(to, value.count); write.unsigned(to, value.run);  }
 
 const dTypeNames = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2", "float6e2m3", "float6e3m2"] as const;
 export type DType = (typeof dTypeNames)[number];
 export function readDType(from: Reader): DType { return dTypeNames[read.unsigned(from)] as DType; }
 export function writeDType(to: Writer, value: DType): void { write.unsigned(to, dTypeNames.indexOf(value)); }
+
+export type Data = | { readonly kind: "range"; readonly value: FileRange; } | { readonly kind: "fields"; readonly value: Uint8Array; } ;
+export function readData(from: Reader): Data { switch (read.unsigned(from)) { case 0: return { kind: "range", value: readFileRange(from), }; default: return { kind: "fields", value: read.bytes(from), }; } }
+export function writeData(to: Writer, value: Data): void { switch (value.kind) { case "range": write.unsigned(to, 0); writeFileRange(to, value.value); break; case "fields": write.unsigned(to, 1); write.bytes(to, value.value); break; } }
 
 export interface Dim { readonly size: number | null; readonly name: string | null; readonly denotation: string | null; }
 export function readDim(from: Reader): Dim { return { size: read.optional(from, read.float), name: read.optional(from, read.text), denotation: read.optional(from, read.text), }; }
@@ -31,6 +43,10 @@ export function writeDim(to: Writer, value: Dim): void { write.optional(to, valu
 export interface Distance { readonly sums: Sums; readonly candidate: ProductSum; readonly mixed: ProductSum; readonly largestError: number; readonly mismatches: number; }
 export function readDistance(from: Reader): Distance { return { sums: readSums(from), candidate: readProductSum(from), mixed: readProductSum(from), largestError: read.float(from), mismatches: read.unsigned(from), }; }
 export function writeDistance(to: Writer, value: Distance): void { writeSums(to, value.sums); writeProductSum(to, value.candidate); writeProductSum(to, value.mixed); write.float(to, value.largestError); write.unsigned(to, value.mismatches);  }
+
+export interface Factor { readonly order: ReadonlyArray<number>; readonly importance: ReadonlyArray<number>; readonly feedback: HostFile | null; readonly gain: number; }
+export function readFactor(from: Reader): Factor { return { order: read.list(from, read.unsigned), importance: read.list(from, read.float), feedback: read.optional(from, read.file), gain: read.float(from), }; }
+export function writeFactor(to: Writer, value: Factor): void { write.list(to, value.order, write.unsigned); write.list(to, value.importance, write.float); write.optional(to, value.feedback, write.file); write.float(to, value.gain);  }
 
 export interface Figures { readonly maxAbsError: number; readonly rmse: number; readonly sqnrDb: number; readonly cosine: number; readonly nonFiniteMismatches: number; }
 export function readFigures(from: Reader): Figures { return { maxAbsError: read.float(from), rmse: read.float(from), sqnrDb: read.float(from), cosine: read.float(from), nonFiniteMismatches: read.unsigned(from), }; }
@@ -44,6 +60,10 @@ const fileFormatNames = ["onnx", "safetensors", "gguf", "npy", "npz", "run"] as 
 export type FileFormat = (typeof fileFormatNames)[number];
 export function readFileFormat(from: Reader): FileFormat { return fileFormatNames[read.unsigned(from)] as FileFormat; }
 export function writeFileFormat(to: Writer, value: FileFormat): void { write.unsigned(to, fileFormatNames.indexOf(value)); }
+
+export interface FileRange { readonly file: HostFile; readonly start: number; readonly end: number; }
+export function readFileRange(from: Reader): FileRange { return { file: read.file(from), start: read.unsigned(from), end: read.unsigned(from), }; }
+export function writeFileRange(to: Writer, value: FileRange): void { write.file(to, value.file); write.unsigned(to, value.start); write.unsigned(to, value.end);  }
 
 export interface Flow { readonly nodes: ReadonlyArray<FlowNode>; readonly values: ReadonlyArray<FlowValue>; readonly outputs: ReadonlyArray<number>; readonly inputs: ReadonlyArray<Input>; readonly precision: Precision; }
 export function readFlow(from: Reader): Flow { return { nodes: read.list(from, readFlowNode), values: read.list(from, readFlowValue), outputs: read.list(from, read.unsigned), inputs: read.list(from, readInput), precision: readPrecision(from), }; }
@@ -69,6 +89,14 @@ export interface Input { readonly name: string; readonly type: TensorType | null
 export function readInput(from: Reader): Input { return { name: read.text(from), type: read.optional(from, readTensorType), tableRows: read.optional(from, read.unsigned), isPositive: read.flag(from), }; }
 export function writeInput(to: Writer, value: Input): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.optional(to, value.tableRows, write.unsigned); write.flag(to, value.isPositive);  }
 
+export interface Layer { readonly ids: ReadonlyArray<number>; readonly data: Data; readonly dtype: DType; readonly matrix: Matrix; readonly hasZeroPoints: boolean; }
+export function readLayer(from: Reader): Layer { return { ids: read.list(from, read.unsigned), data: readData(from), dtype: readDType(from), matrix: readMatrix(from), hasZeroPoints: read.flag(from), }; }
+export function writeLayer(to: Writer, value: Layer): void { write.list(to, value.ids, write.unsigned); writeData(to, value.data); writeDType(to, value.dtype); writeMatrix(to, value.matrix); write.flag(to, value.hasZeroPoints);  }
+
+export interface Layers { readonly inputs: ReadonlyArray<SharedInput>; readonly skipped: ReadonlyArray<Skipped>; }
+export function readLayers(from: Reader): Layers { return { inputs: read.list(from, readSharedInput), skipped: read.list(from, readSkipped), }; }
+export function writeLayers(to: Writer, value: Layers): void { write.list(to, value.inputs, writeSharedInput); write.list(to, value.skipped, writeSkipped);  }
+
 export interface Listing { readonly value: number; readonly outcome: Outcome; }
 export function readListing(from: Reader): Listing { return { value: read.unsigned(from), outcome: readOutcome(from), }; }
 export function writeListing(to: Writer, value: Listing): void { write.unsigned(to, value.value); writeOutcome(to, value.outcome);  }
@@ -77,6 +105,10 @@ export interface MadeFeed { readonly name: string; readonly dtype: DType; readon
 export function readMadeFeed(from: Reader): MadeFeed { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
 export function writeMadeFeed(to: Writer, value: MadeFeed): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
 
+export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly dtype: DType; readonly scaleDtype: DType; }
+export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), scaleDtype: readDType(from), }; }
+export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); writeDType(to, value.dtype); writeDType(to, value.scaleDtype);  }
+
 export interface Measured { readonly figures: Figures; readonly top1Agreement: number; readonly klDivergence: number; }
 export function readMeasured(from: Reader): Measured { return { figures: readFigures(from), top1Agreement: read.float(from), klDivergence: read.float(from), }; }
 export function writeMeasured(to: Writer, value: Measured): void { writeFigures(to, value.figures); write.float(to, value.top1Agreement); write.float(to, value.klDivergence);  }
@@ -84,6 +116,10 @@ export function writeMeasured(to: Writer, value: Measured): void { writeFigures(
 export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
 export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
 export function writeMetadata(to: Writer, value: Metadata): void { writeFileFormat(to, value.format); write.signed(to, value.irVersion); write.text(to, value.producer); write.text(to, value.producerVersion); write.list(to, value.opsets, writeOpset); write.list(to, value.properties, writeProperty); write.list(to, value.operators, writeOperatorCount);  }
+
+export interface Moments { readonly sums: HostFile; readonly channels: number; readonly rows: number; }
+export function readMoments(from: Reader): Moments { return { sums: read.file(from), channels: read.unsigned(from), rows: read.unsigned(from), }; }
+export function writeMoments(to: Writer, value: Moments): void { write.file(to, value.sums); write.unsigned(to, value.channels); write.unsigned(to, value.rows);  }
 
 export interface NamedSize { readonly name: string; readonly size: number; }
 export function readNamedSize(from: Reader): NamedSize { return { name: read.text(from), size: read.unsigned(from), }; }
@@ -96,6 +132,10 @@ export function writeNumbers(to: Writer, value: Numbers): void { writeDType(to, 
 export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly sqnrDb: number | null; readonly hasMismatches: boolean; }
 export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), sqnrDb: read.optional(from, read.float), hasMismatches: read.flag(from), }; }
 export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.sqnrDb, write.float); write.flag(to, value.hasMismatches);  }
+
+export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
+export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
+export function writeOpenModel(to: Writer, value: OpenModel): void { writeFile(to, value.file); writeCatalog(to, value.catalog);  }
 
 export interface Opened { readonly header: Header; readonly catalog: Catalog; readonly locations: ReadonlyArray<string>; }
 export function readOpened(from: Reader): Opened { return { header: readHeader(from), catalog: readCatalog(from), locations: read.list(from, read.text), }; }
@@ -116,6 +156,10 @@ export function writeOutcome(to: Writer, value: Outcome): void { switch (value.k
 export interface OutputPair { readonly reference: number; readonly candidate: number | null; }
 export function readOutputPair(from: Reader): OutputPair { return { reference: read.unsigned(from), candidate: read.optional(from, read.unsigned), }; }
 export function writeOutputPair(to: Writer, value: OutputPair): void { write.unsigned(to, value.reference); write.optional(to, value.candidate, write.unsigned);  }
+
+export type Packing = | { readonly kind: "float16"; } | { readonly kind: "int8"; readonly channels: Channels; readonly scales: HostFile; } | { readonly kind: "int4"; readonly matrix: Matrix; readonly rounded: Rounded | null; } ;
+export function readPacking(from: Reader): Packing { switch (read.unsigned(from)) { case 0: return { kind: "float16", }; case 1: return { kind: "int8", channels: readChannels(from), scales: read.file(from), }; default: return { kind: "int4", matrix: readMatrix(from), rounded: read.optional(from, readRounded), }; } }
+export function writePacking(to: Writer, value: Packing): void { switch (value.kind) { case "float16": write.unsigned(to, 0); break; case "int8": write.unsigned(to, 1); writeChannels(to, value.channels); write.file(to, value.scales); break; case "int4": write.unsigned(to, 2); writeMatrix(to, value.matrix); write.optional(to, value.rounded, writeRounded); break; } }
 
 export interface PairedFlows { readonly outputs: ReadonlyArray<OutputPair>; readonly activations: ReadonlyArray<ValuePair>; readonly precision: Precision; }
 export function readPairedFlows(from: Reader): PairedFlows { return { outputs: read.list(from, readOutputPair), activations: read.list(from, readValuePair), precision: readPrecision(from), }; }
@@ -146,9 +190,29 @@ export interface Property { readonly key: string; readonly value: string; }
 export function readProperty(from: Reader): Property { return { key: read.text(from), value: read.text(from), }; }
 export function writeProperty(to: Writer, value: Property): void { write.text(to, value.key); write.text(to, value.value);  }
 
+export interface Removed { readonly definition: number; readonly name: Uint8Array; readonly isTransposed: boolean; }
+export function readRemoved(from: Reader): Removed { return { definition: read.unsigned(from), name: read.bytes(from), isTransposed: read.flag(from), }; }
+export function writeRemoved(to: Writer, value: Removed): void { write.unsigned(to, value.definition); write.bytes(to, value.name); write.flag(to, value.isTransposed);  }
+
+export interface Rounded { readonly codes: HostFile; readonly scales: HostFile; readonly zeroPoints: HostFile | null; }
+export function readRounded(from: Reader): Rounded { return { codes: read.file(from), scales: read.file(from), zeroPoints: read.optional(from, read.file), }; }
+export function writeRounded(to: Writer, value: Rounded): void { write.file(to, value.codes); write.file(to, value.scales); write.optional(to, value.zeroPoints, write.file);  }
+
+export interface RunValue { readonly name: string; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; }
+export function readRunValue(from: Reader): RunValue { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
+export function writeRunValue(to: Writer, value: RunValue): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
+
 export interface Scope { readonly parent: number; readonly label: string; }
 export function readScope(from: Reader): Scope { return { parent: read.unsigned(from), label: read.text(from), }; }
 export function writeScope(to: Writer, value: Scope): void { write.unsigned(to, value.parent); write.text(to, value.label);  }
+
+export interface SharedInput { readonly names: ReadonlyArray<string>; readonly channels: number; readonly momentBytes: number; readonly limit: string | null; readonly layers: ReadonlyArray<Layer>; }
+export function readSharedInput(from: Reader): SharedInput { return { names: read.list(from, read.text), channels: read.unsigned(from), momentBytes: read.unsigned(from), limit: read.optional(from, read.text), layers: read.list(from, readLayer), }; }
+export function writeSharedInput(to: Writer, value: SharedInput): void { write.list(to, value.names, write.text); write.unsigned(to, value.channels); write.unsigned(to, value.momentBytes); write.optional(to, value.limit, write.text); write.list(to, value.layers, writeLayer);  }
+
+export interface Skipped { readonly id: number; readonly reason: string; }
+export function readSkipped(from: Reader): Skipped { return { id: read.unsigned(from), reason: read.text(from), }; }
+export function writeSkipped(to: Writer, value: Skipped): void { write.unsigned(to, value.id); write.text(to, value.reason);  }
 
 export interface Sums { readonly reference: ProductSum; readonly error: ProductSum; readonly count: number; }
 export function readSums(from: Reader): Sums { return { reference: readProductSum(from), error: readProductSum(from), count: read.unsigned(from), }; }
@@ -161,6 +225,14 @@ export function writeTally(to: Writer, value: Tally): void { writeDistance(to, v
 export interface TensorType { readonly dtype: DType; readonly shape: ReadonlyArray<Dim> | null; }
 export function readTensorType(from: Reader): TensorType { return { dtype: readDType(from), shape: read.optional(from, (from) => read.list(from, readDim)), }; }
 export function writeTensorType(to: Writer, value: TensorType): void { writeDType(to, value.dtype); write.optional(to, value.shape, (to, item) => write.list(to, item, writeDim));  }
+
+export interface Trial { readonly ids: ReadonlyArray<number>; readonly input: string; readonly shape: ReadonlyArray<number>; readonly error: number; readonly removed: ReadonlyArray<Removed>; readonly data: Data; readonly dtype: DType; readonly packing: Packing; }
+export function readTrial(from: Reader): Trial { return { ids: read.list(from, read.unsigned), input: read.text(from), shape: read.list(from, read.unsigned), error: read.float(from), removed: read.list(from, readRemoved), data: readData(from), dtype: readDType(from), packing: readPacking(from), }; }
+export function writeTrial(to: Writer, value: Trial): void { write.list(to, value.ids, write.unsigned); write.text(to, value.input); write.list(to, value.shape, write.unsigned); write.float(to, value.error); write.list(to, value.removed, writeRemoved); writeData(to, value.data); writeDType(to, value.dtype); writePacking(to, value.packing);  }
+
+export interface Trials { readonly trials: ReadonlyArray<Trial>; readonly sampleCount: number; }
+export function readTrials(from: Reader): Trials { return { trials: read.list(from, readTrial), sampleCount: read.unsigned(from), }; }
+export function writeTrials(to: Writer, value: Trials): void { write.list(to, value.trials, writeTrial); write.unsigned(to, value.sampleCount);  }
 
 export interface ValuePair { readonly reference: number; readonly candidate: number; }
 export function readValuePair(from: Reader): ValuePair { return { reference: read.unsigned(from), candidate: read.unsigned(from), }; }
@@ -176,3 +248,11 @@ export function hasNonFinite(numbers: Numbers, holdsMask: boolean): Request<bool
 export function addToTally(tally: Tally | null, pair: ArrayPair): Request<Tally> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 7); write.optional(to, tally, writeTally); writeArrayPair(to, pair); }, (from) => readTally(from)]; }
 export function finishTally(tally: Tally): Request<Measured> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 8); writeTally(to, tally); }, (from) => readMeasured(from)]; }
 export function blame(reference: Flow, candidate: Flow, observed: ReadonlyArray<Observed>): Request<Blame> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 9); writeFlow(to, reference); writeFlow(to, candidate); write.list(to, observed, writeObserved); }, (from) => readBlame(from)]; }
+export function findLayers(model: OpenModel): Request<Layers> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 10); writeOpenModel(to, model); }, (from) => readLayers(from)]; }
+export function unpadded(values: RunValue, feeds: ReadonlyArray<RunValue>): Request<RunValue> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 11); writeRunValue(to, values); write.list(to, feeds, writeRunValue); }, (from) => readRunValue(from)]; }
+export function addMoments(moments: Moments, values: Numbers): Request<number> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 12); writeMoments(to, moments); writeNumbers(to, values); }, (from) => read.unsigned(from)]; }
+export function factorizeMoments(moments: Moments): Request<Factor | null> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 13); writeMoments(to, moments); }, (from) => read.optional(from, readFactor)]; }
+export function roundLayer(model: File, layer: Layer, factor: Factor): Request<CalibratedWeight> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 14); writeFile(to, model); writeLayer(to, layer); writeFactor(to, factor); }, (from) => readCalibratedWeight(from)]; }
+export function planTrials(model: OpenModel, weights: ReadonlyArray<CalibratedWeight>): Request<Trials> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 15); writeOpenModel(to, model); write.list(to, weights, writeCalibratedWeight); }, (from) => readTrials(from)]; }
+export function modelForTrials(model: File, batch: ReadonlyArray<Trial>): Request<HostFile> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 16); writeFile(to, model); write.list(to, batch, writeTrial); }, (from) => read.file(from)]; }
+export function roundedValues(model: File, trial: Trial): Request<HostFile> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 17); writeFile(to, model); writeTrial(to, trial); }, (from) => read.file(from)]; }

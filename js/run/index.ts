@@ -1,4 +1,6 @@
 export { useWasmModule } from "../engine/engine.js";
+export type { Calibration } from "../write/calibration.js";
+export { calibrate } from "./calibrate.js";
 export { compareRuns } from "./compare-runs.js";
 export { makeFeeds } from "./feeds.js";
 export { checkOutputs } from "./outputs.js";

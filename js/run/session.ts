@@ -43,6 +43,9 @@ export interface Backend {
 /** @internal Checked and complete feeds. */
 export type Sample = Readonly<Record<string, Tensor>>;
 
+/** @internal The number of its values. */
+export const sizeOf = (sample: Sample): number => Object.values(sample).reduce((sum, { size }) => sum + size, 0);
+
 /** @internal A value that a run gave, in the raw layout. Strings have no bytes. */
 export interface Computed {
   readonly dtype: DType;
@@ -120,6 +123,11 @@ export class Runnable {
     task.report(1);
     const [main, ...sideFiles] = loaded;
     return new Runnable(flow, main?.data as Uint8Array, sideFiles, backend);
+  }
+
+  /** A changed copy of the model's own file, with the same side files. */
+  with(bytes: Uint8Array): Runnable {
+    return new Runnable(this.flow, bytes, this.sideFiles, this.backend);
   }
 
   /** The same model on another backend. */

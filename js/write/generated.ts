@@ -7,13 +7,21 @@ type Writer = write.Writer;
 
 export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];
 
+export interface CalibratedWeight { readonly ids: ReadonlyArray<number>; readonly digest: number; readonly scaleDtype: DType; readonly rounded: Rounded; readonly gain: number; }
+export function readCalibratedWeight(from: Reader): CalibratedWeight { return { ids: read.list(from, read.unsigned), digest: read.unsigned(from), scaleDtype: readDType(from), rounded: readRounded(from), gain: read.float(from), }; }
+export function writeCalibratedWeight(to: Writer, value: CalibratedWeight): void { write.list(to, value.ids, write.unsigned); write.unsigned(to, value.digest); writeDType(to, value.scaleDtype); writeRounded(to, value.rounded); write.float(to, value.gain);  }
+
+export interface Calibration { readonly weights: ReadonlyArray<CalibratedWeight>; readonly sensitivities: ReadonlyArray<Sensitivity>; }
+export function readCalibration(from: Reader): Calibration { return { weights: read.list(from, readCalibratedWeight), sensitivities: read.list(from, readSensitivity), }; }
+export function writeCalibration(to: Writer, value: Calibration): void { write.list(to, value.weights, writeCalibratedWeight); write.list(to, value.sensitivities, writeSensitivity);  }
+
 export interface Catalog { readonly entries: HostFile; readonly starts: HostFile; readonly count: number; }
 export function readCatalog(from: Reader): Catalog { return { entries: read.file(from), starts: read.file(from), count: read.unsigned(from), }; }
 export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.entries); write.file(to, value.starts); write.unsigned(to, value.count);  }
 
-export interface Changed { readonly id: number; readonly format: WeightFormat; readonly byteLength: number; }
-export function readChanged(from: Reader): Changed { return { id: read.unsigned(from), format: readWeightFormat(from), byteLength: read.unsigned(from), }; }
-export function writeChanged(to: Writer, value: Changed): void { write.unsigned(to, value.id); writeWeightFormat(to, value.format); write.unsigned(to, value.byteLength);  }
+export interface Changed { readonly id: number; readonly format: WeightFormat; readonly byteLength: number; readonly isCalibrated: boolean; }
+export function readChanged(from: Reader): Changed { return { id: read.unsigned(from), format: readWeightFormat(from), byteLength: read.unsigned(from), isCalibrated: read.flag(from), }; }
+export function writeChanged(to: Writer, value: Changed): void { write.unsigned(to, value.id); writeWeightFormat(to, value.format); write.unsigned(to, value.byteLength); write.flag(to, value.isCalibrated);  }
 
 export interface Channels { readonly count: number; readonly run: number; }
 export function readChannels(from: Reader): Channels { return { count: read.unsigned(from), run: read.unsigned(from), }; }
@@ -56,17 +64,17 @@ export type Goal = | { readonly kind: "exactly"; readonly value: WeightFormat; }
 export function readGoal(from: Reader): Goal { switch (read.unsigned(from)) { case 0: return { kind: "exactly", value: readWeightFormat(from), }; case 1: return { kind: "preferably", value: readWeightFormat(from), }; default: return { kind: "budget", }; } }
 export function writeGoal(to: Writer, value: Goal): void { switch (value.kind) { case "exactly": write.unsigned(to, 0); writeWeightFormat(to, value.value); break; case "preferably": write.unsigned(to, 1); writeWeightFormat(to, value.value); break; case "budget": write.unsigned(to, 2); break; } }
 
-export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly dtype: DType; }
-export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), }; }
-export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); writeDType(to, value.dtype);  }
+export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly dtype: DType; readonly scaleDtype: DType; }
+export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), scaleDtype: readDType(from), }; }
+export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); writeDType(to, value.dtype); writeDType(to, value.scaleDtype);  }
 
 export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
 export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
 export function writeOpenModel(to: Writer, value: OpenModel): void { writeFile(to, value.file); writeCatalog(to, value.catalog);  }
 
-export interface Options { readonly weights: ReadonlyArray<Wanted>; readonly maxBytes: number | null; readonly replacements: ReadonlyArray<Replacement>; readonly externalData: ExternalData; readonly name: string; }
-export function readOptions(from: Reader): Options { return { weights: read.list(from, readWanted), maxBytes: read.optional(from, read.unsigned), replacements: read.list(from, readReplacement), externalData: readExternalData(from), name: read.text(from), }; }
-export function writeOptions(to: Writer, value: Options): void { write.list(to, value.weights, writeWanted); write.optional(to, value.maxBytes, write.unsigned); write.list(to, value.replacements, writeReplacement); writeExternalData(to, value.externalData); write.text(to, value.name);  }
+export interface Options { readonly weights: ReadonlyArray<Wanted>; readonly maxBytes: number | null; readonly calibration: Calibration | null; readonly replacements: ReadonlyArray<Replacement>; readonly externalData: ExternalData; readonly name: string; }
+export function readOptions(from: Reader): Options { return { weights: read.list(from, readWanted), maxBytes: read.optional(from, read.unsigned), calibration: read.optional(from, readCalibration), replacements: read.list(from, readReplacement), externalData: readExternalData(from), name: read.text(from), }; }
+export function writeOptions(to: Writer, value: Options): void { write.list(to, value.weights, writeWanted); write.optional(to, value.maxBytes, write.unsigned); write.optional(to, value.calibration, writeCalibration); write.list(to, value.replacements, writeReplacement); writeExternalData(to, value.externalData); write.text(to, value.name);  }
 
 export type Piece = | { readonly kind: "bytes"; readonly value: Uint8Array; } | { readonly kind: "zeros"; readonly value: number; } | { readonly kind: "made"; readonly data: Data; readonly recipe: Recipe; readonly first: number; readonly count: number; } ;
 export function readPiece(from: Reader): Piece { switch (read.unsigned(from)) { case 0: return { kind: "bytes", value: read.bytes(from), }; case 1: return { kind: "zeros", value: read.unsigned(from), }; default: return { kind: "made", data: readData(from), recipe: readRecipe(from), first: read.unsigned(from), count: read.unsigned(from), }; } }
@@ -79,6 +87,14 @@ export function writeRecipe(to: Writer, value: Recipe): void { switch (value.kin
 export interface Replacement { readonly id: number; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: FileRange; }
 export function readReplacement(from: Reader): Replacement { return { id: read.unsigned(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: readFileRange(from), }; }
 export function writeReplacement(to: Writer, value: Replacement): void { write.unsigned(to, value.id); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); writeFileRange(to, value.data);  }
+
+export interface Rounded { readonly codes: HostFile; readonly scales: HostFile; readonly zeroPoints: HostFile | null; }
+export function readRounded(from: Reader): Rounded { return { codes: read.file(from), scales: read.file(from), zeroPoints: read.optional(from, read.file), }; }
+export function writeRounded(to: Writer, value: Rounded): void { write.file(to, value.codes); write.file(to, value.scales); write.optional(to, value.zeroPoints, write.file);  }
+
+export interface Sensitivity { readonly ids: ReadonlyArray<number>; readonly harmPerError: number; }
+export function readSensitivity(from: Reader): Sensitivity { return { ids: read.list(from, read.unsigned), harmPerError: read.float(from), }; }
+export function writeSensitivity(to: Writer, value: Sensitivity): void { write.list(to, value.ids, write.unsigned); write.float(to, value.harmPerError);  }
 
 export interface Skipped { readonly id: number; readonly reason: string; }
 export function readSkipped(from: Reader): Skipped { return { id: read.unsigned(from), reason: read.text(from), }; }

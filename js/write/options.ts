@@ -9,7 +9,17 @@ import type * as core from "./generated.js";
 import type { RewriteOptions, WeightFormat } from "./types.js";
 
 const FORMATS: readonly WeightFormat[] = ["float16", "int8", "int4"];
-const OPTIONS = [...TASK_OPTIONS, "weights", "maxBytes", "set", "keep", "replace", "externalData", "name"] as const;
+const OPTIONS = [
+  ...TASK_OPTIONS,
+  "weights",
+  "maxBytes",
+  "set",
+  "keep",
+  "calibration",
+  "replace",
+  "externalData",
+  "name",
+] as const;
 
 function exactly(option: string, format: WeightFormat | undefined): core.Goal | undefined {
   return format === undefined
@@ -52,7 +62,7 @@ function externalDataOf(location: RewriteOptions["externalData"]): core.External
     : refuse("externalData", "a string or false", location);
 }
 
-export function recordOf(model: Model, given: RewriteOptions | undefined): core.Options {
+export function recordOf(model: Model, given: RewriteOptions | undefined): Omit<core.Options, "calibration"> {
   const options = knownOptions(given, OPTIONS);
   return {
     maxBytes: options.maxBytes === undefined ? null : integer("maxBytes", options.maxBytes, 0),

@@ -8,12 +8,15 @@ import { Level, ready } from "../engine/engine.js";
 import { run } from "../engine/jobs.js";
 import type { ModelHandle } from "../model/handle.js";
 import { Model } from "../model/model.js";
+import { findingsFor } from "./calibration.js";
 import * as core from "./generated.js";
 import { recordOf } from "./options.js";
 import type { Draft, RewriteOptions } from "./types.js";
 
 /** A stream gives short copies of one buffer. An array that outlived a job would wait for a full garbage collection. */
 const COPY_BYTES = 1 << 20;
+/** Of the time that deciding takes, where it runs the model. */
+const TRIAL_SHARE = 0.95;
 
 function handleOf(model: Model): ModelHandle {
   const handle = Model.handleOf(model, "model");
@@ -44,8 +47,15 @@ async function* produce(model: ModelHandle, chunks: readonly core.Chunk[], whole
 export async function rewrite(model: Model, options?: RewriteOptions): Promise<Draft> {
   const handle = handleOf(model);
   const task = Task.start(options, handle.byteLength);
-  const request = core.rewrite(handle.record, recordOf(model, options));
-  const { files, changed, skipped } = await serve(request, handle, task);
+  const record = recordOf(model, options);
+  const found = options?.calibration === undefined ? undefined : findingsFor(model, options.calibration);
+  const trialShare = found && record.maxBytes !== null ? TRIAL_SHARE : 0;
+  const calibration = found && {
+    weights: found.weights,
+    sensitivities: trialShare > 0 ? await found.sensitivities(model, task.part(0, trialShare)) : [],
+  };
+  const request = core.rewrite(handle.record, { ...record, calibration: calibration ?? null });
+  const { files, changed, skipped } = await serve(request, handle, task.part(trialShare, 1));
   return {
     files: files.map(({ name, chunks }) => {
       const byteLength = chunks.reduce((sum, chunk) => sum + chunk.byteLength, 0);
@@ -53,7 +63,7 @@ export async function rewrite(model: Model, options?: RewriteOptions): Promise<D
         taskStream(knownOptions(options, TASK_OPTIONS), byteLength, (task) => produce(handle, chunks, task));
       return { name, byteLength, stream };
     }),
-    changed: changed.map(({ id, format, byteLength }) => ({ tensor: model.tensor(id), format, byteLength })),
+    changed: changed.map(({ id, ...change }) => ({ tensor: model.tensor(id), ...change })),
     skipped: skipped.map(({ id, reason }) => ({ tensor: model.tensor(id), reason })),
   };
 }

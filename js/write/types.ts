@@ -1,6 +1,7 @@
 import type { TaskOptions } from "../base/task.js";
 import type { TensorInfo } from "../model/info.js";
 import type { Tensor } from "../tensor/tensor.js";
+import type { Calibration } from "./calibration.js";
 
 /** How a weight is stored. "int8" has a scale for each output channel, and "int4" one for each block of 32. */
 export type WeightFormat = "float16" | "int8" | "int4";
@@ -21,6 +22,11 @@ export interface RewriteOptions extends TaskOptions {
   set?: (weight: TensorInfo) => WeightFormat | undefined;
   /** Weights that stay as they are, whatever the other options say. */
   keep?: (weight: TensorInfo) => boolean;
+  /**
+   * From `calibrate` of `onnx-tensors/run`. int4 then takes its codes, and stores scales as float16. `maxBytes` spends
+   * its bytes where the outputs gain most: the first such call runs the model with each weight rounded in turn.
+   */
+  calibration?: Calibration;
   /** New stored values by name, each of the old one's dtype and shape. They are borrowed until the streams end. */
   replace?: Record<string, Tensor>;
   /**
@@ -46,6 +52,7 @@ export interface Draft {
     readonly tensor: TensorInfo;
     readonly format: WeightFormat;
     readonly byteLength: number;
+    readonly isCalibrated: boolean;
   }[];
   /** Weights that were asked for, and are left as they are. */
   readonly skipped: readonly { readonly tensor: TensorInfo; readonly reason: string }[];

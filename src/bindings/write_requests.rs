@@ -10,5 +10,5 @@ pub const TABLE: u32 = 2;
 requests! { task, _host;
     rewrite(model: OpenModel, options: Options) -> Draft = write::rewrite(task, model, &options).await?;
     index(model: OpenModel, location: String) -> Vec<Chunk> = write::index(task, model, &location).await?;
-    produce(model: File, chunk: Chunk, out: FileId) -> () = chunk.produce(task, model, out).await?;
+    produce(model: File, chunk: Chunk, out: FileId) -> () = chunk.produce(task, model, out.at(0)).await?;
 }

@@ -3,6 +3,8 @@
 
 pub mod ggml;
 pub mod lanes;
+#[cfg(feature = "run")]
+pub mod panels;
 #[cfg(feature = "write")]
 pub mod quantize;
 #[cfg_attr(target_feature = "simd128", allow(dead_code, reason = "some only stand in for their SIMD twins"))]

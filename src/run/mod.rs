@@ -1,6 +1,7 @@
 //! What is decided about running a model. The running itself is the caller's onnxruntime's, and `js/run/` drives it.
 
 pub mod additions;
+pub mod calibration;
 pub mod catalog;
 pub mod culprit;
 pub mod feeds;

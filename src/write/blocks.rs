@@ -29,8 +29,10 @@ pub struct Matrix {
     pub length: u64,
     /// Whether those rows are the columns of the stored weight, as a MatMul's are.
     pub is_transposed: bool,
-    /// Of the scales: float32 or float16.
+    /// What its consumers compute in: float32 or float16.
     pub dtype: DType,
+    /// The same, or float16.
+    pub scale_dtype: DType,
 }
 
 impl Matrix {
@@ -43,7 +45,12 @@ impl Matrix {
     }
 
     pub fn scale_bytes_per_line(self) -> u64 {
-        self.dtype.byte_length(self.blocks_per_line())
+        self.scale_dtype.byte_length(self.blocks_per_line())
+    }
+
+    /// Two share a byte.
+    pub fn zero_point_bytes_per_line(self) -> u64 {
+        self.blocks_per_line().div_ceil(2)
     }
 }
 
@@ -94,7 +101,7 @@ impl<'a> Rounding<'a> {
         quantize::search_scales(tile, scales, at_least(&mut self.tile.errors, width));
         self.error += self.tile.errors[..count].iter().map(|&error| f64::from(error)).sum::<f64>();
         // The codes must suit the scales as they are stored.
-        if self.matrix.dtype == DType::Float16 {
+        if self.matrix.scale_dtype == DType::Float16 {
             let halves = at_least(&mut self.halves, width);
             quantize::to_float16(scales, halves);
             kernels::decode(Format::Plain(DType::Float16), cast_slice(halves), 0, scales);
@@ -112,8 +119,9 @@ impl<'a> Rounding<'a> {
     /// Writes staged blocks that follow each other in the result, from its block `first` on.
     fn write(&mut self, staged: Range<usize>, first: u64) -> Result<()> {
         if let Some(to) = self.scales_to {
-            let (to, scales) = (to.plus(self.matrix.dtype.byte_length(first)), &self.scales[staged.clone()]);
-            if self.matrix.dtype == DType::Float32 {
+            let (to, scales) =
+                (to.plus(self.matrix.scale_dtype.byte_length(first)), &self.scales[staged.clone()]);
+            if self.matrix.scale_dtype == DType::Float32 {
                 self.host.write(to, cast_slice(scales))?;
             } else {
                 let halves = at_least(&mut self.halves, scales.len());

@@ -32,7 +32,7 @@ pub enum Goal {
 }
 
 /// A format, as it applies to one weight.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Encoded)]
 pub enum Packing {
     Float16,
     /// `scales` is an array with a float32 for each channel.
@@ -40,7 +40,19 @@ pub enum Packing {
         channels: Channels,
         scales: FileId,
     },
-    Int4(Matrix),
+    /// Without `rounded`, each value gets its nearest code as the file is written.
+    Int4 {
+        matrix: Matrix,
+        rounded: Option<Rounded>,
+    },
+}
+
+/// Arrays with a matrix in 4 bits, as MatMulNBits takes it.
+#[derive(Clone, Copy, Encoded)]
+pub struct Rounded {
+    pub codes: FileId,
+    pub scales: FileId,
+    pub zero_points: Option<FileId>,
 }
 
 impl Packing {
@@ -48,7 +60,7 @@ impl Packing {
         match self {
             Self::Float16 => WeightFormat::Float16,
             Self::Int8 { .. } => WeightFormat::Int8,
-            Self::Int4(_) => WeightFormat::Int4,
+            Self::Int4 { .. } => WeightFormat::Int4,
         }
     }
 }

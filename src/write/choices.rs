@@ -16,6 +16,7 @@ use crate::base::task::Task;
 use crate::catalog::entry::Entry;
 use crate::formats::onnx::graph::TensorId;
 use crate::kernels::quantize::SMALLEST;
+use std::ops::RangeInclusive;
 
 /// Less is not worth further nodes.
 const LEAST_SAVING: u64 = 128;
@@ -24,6 +25,8 @@ const TOO_SMALL: &str = "It is too small to gain.";
 const OLDEST_OPSET: i64 = 7;
 /// Of float16, for values that are spread over a few binades: 73.7 dB.
 const FLOAT16_NOISE: f64 = 4.3e-8;
+/// The scale for a smaller peak would have less than 6 bits.
+const FLOAT16_SCALE_PEAKS: RangeInclusive<f32> = SMALLEST_NORMAL_FLOAT16 / 2.0..=32768.0;
 
 pub struct Choice {
     pub packing: Packing,
@@ -41,6 +44,8 @@ pub struct Assessed<'a> {
     pub choices: Vec<Choice>,
     /// The sum of its squares, if the goal is a budget.
     pub energy: f64,
+    /// Whether scales in float16 would serve each of its output channels.
+    pub suits_float16_scales: bool,
 }
 
 /// Why a tensor can have no other format at all, going by the metadata.
@@ -101,15 +106,19 @@ fn choice(
         WeightFormat::Float16 if dtype.bits() == 16 => return Err(format!("It is already {dtype}.")),
         WeightFormat::Float16 => Packing::Float16,
         WeightFormat::Int8 => Packing::Int8 { channels: candidate.channels(original)?, scales: FileId(0) },
-        WeightFormat::Int4 => Packing::Int4(candidate.matrix(original)?),
+        WeightFormat::Int4 => Packing::Int4 { matrix: candidate.matrix(original)?, rounded: None },
     };
+    let saving = saving(original, candidate, &packing).ok_or(TOO_SMALL)?;
+    Ok(Choice { packing, saving, error: 0.0, scales: Vec::new() })
+}
+
+/// In bytes, if it is enough.
+pub fn saving(original: &Original, candidate: &Candidate, packing: &Packing) -> Option<u64> {
     let mut trial = Layout::new(original, None);
-    patterns::write(&mut trial, candidate, &packing);
+    patterns::write(&mut trial, candidate, packing);
     let external = candidate.holders.iter().filter(|holder| holder.part.location().is_some());
     let external_bytes: u64 = external.map(|holder| holder.part.byte_length()).sum();
-    let saving =
-        external_bytes.checked_add_signed(-trial.splice.growth()).filter(|&saving| saving >= LEAST_SAVING);
-    Ok(Choice { packing, saving: saving.ok_or(TOO_SMALL)?, error: 0.0, scales: Vec::new() })
+    external_bytes.checked_add_signed(-trial.splice.growth()).filter(|&saving| saving >= LEAST_SAVING)
 }
 
 /// Why values whose largest magnitude is `peak` do not fit a packing.
@@ -118,7 +127,7 @@ fn misfit(packing: &Packing, peak: f32) -> Option<Reason> {
         // Below this all would be subnormal, with few bits left.
         Packing::Float16 => SMALLEST_NORMAL_FLOAT16..=65504.0,
         // A fitted scale can take a value somewhat beyond the peak.
-        Packing::Int4(matrix) if matrix.dtype == DType::Float16 => SMALLEST_NORMAL_FLOAT16..=32768.0,
+        Packing::Int4 { matrix, .. } if matrix.dtype == DType::Float16 => SMALLEST_NORMAL_FLOAT16..=32768.0,
         _ => 1e3 * SMALLEST..=1.0 / SMALLEST,
     };
     match peak {
@@ -141,19 +150,17 @@ impl<'a> Assessed<'a> {
             }
         }
         let reason = reason.filter(|_| choices.is_empty());
-        (Self { candidate, choices, energy: 0.0 }, reason)
+        (Self { candidate, choices, energy: 0.0, suits_float16_scales: false }, reason)
     }
 
     /// Reads the weight, drops the choices that its values do not fit, and completes the others. Gives the
     /// reason if none is left.
     pub async fn check_values(&mut self, task: Task<'_>, original: &Original<'_>) -> Result<Option<Reason>> {
-        let Self { candidate, choices, energy } = self;
+        let Self { candidate, choices, energy, suits_float16_scales } = self;
         let (range, count) = (candidate.data.locate(task, original.file).await?, candidate.count());
         let mut floats = Floats::new(range.address(), candidate.first().part.dtype);
-        let channels = choices.iter().find_map(|choice| match choice.packing {
-            Packing::Int8 { channels, .. } => Some(channels),
-            _ => None,
-        });
+        let has_codes = choices.iter().any(|choice| choice.packing.format() != WeightFormat::Float16);
+        let channels = candidate.channels(original).ok().filter(|_| has_codes);
         let (channels, measures) =
             (channels.unwrap_or(Channels { count: 1, run: count }), candidate.goal == Goal::Budget);
         let share = if measures { 0.3 } else { 1.0 };
@@ -176,6 +183,8 @@ impl<'a> Assessed<'a> {
             }
             choices.truncate(1);
         }
+        let is_in_range = |peak: f32| peak == 0.0 || FLOAT16_SCALE_PEAKS.contains(&peak);
+        *suits_float16_scales = survey.peaks.iter().map(|&bits| f32::from_bits(bits)).all(is_in_range);
         *energy = survey.energy;
         for Choice { packing, error, scales, .. } in choices {
             match packing {
@@ -187,11 +196,11 @@ impl<'a> Assessed<'a> {
                     let squares: f64 = scales.iter().map(|&step| f64::from(step).powi(2)).sum();
                     *error = squares / 12.0 * (count / channels.count) as f64;
                 }
-                Packing::Int4(matrix) if measures => {
+                Packing::Int4 { matrix, .. } if measures => {
                     let rounding = Rounding::new(task.host(), &mut floats, *matrix, 0..matrix.lines);
                     *error = rounding.run(task.part(share, 1.0)).await?.min(survey.energy);
                 }
-                Packing::Int4(_) => {}
+                Packing::Int4 { .. } => {}
             }
         }
         Ok(None)

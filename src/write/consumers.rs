@@ -191,7 +191,13 @@ impl Consumer {
             }
             Some(axis) => {
                 let (lines, length) = (shape[axis], shape[1 - axis]);
-                return Ok(Matrix { lines, length, is_transposed: axis == 1, dtype: *dtype });
+                return Ok(Matrix {
+                    lines,
+                    length,
+                    is_transposed: axis == 1,
+                    dtype: *dtype,
+                    scale_dtype: *dtype,
+                });
             }
         };
         Err(format!("The int4 operators cannot take a weight that {fault}."))

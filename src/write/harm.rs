@@ -1,8 +1,9 @@
-//! Estimates how much each format of each weight harms the model's outputs, without running the model.
+//! How much each format of each weight harms the model's outputs: as calibration measured it, or else by estimate.
 //!
 //! A layer passes its weight's relative error on to its result, however large the weight is. So the estimate is
 //! a mean and not a sum, and a large table matters no more than a small layer.
 
+use super::calibrated::{Sensitivity, by_tensor};
 use super::choices::Assessed;
 use super::layers::LayerKind;
 use super::original::Original;
@@ -17,22 +18,44 @@ fn sensitivity(kind: LayerKind) -> f64 {
     }
 }
 
-/// For each weight, the harm of each of its choices. Only their ratios have a meaning.
-pub fn estimate(original: &Original, weights: &[Assessed]) -> Vec<Vec<f64>> {
+/// A few samples may not reach a weight at all. So none counts for less than this share of its estimate.
+const LEAST_SHARE: f64 = 0.01;
+
+fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    numbers.sort_by(f64::total_cmp);
+    numbers.get(numbers.len() / 2).copied()
+}
+
+/// For each weight, the harm for each unit of its squared error.
+fn estimate(original: &Original, weights: &[Assessed]) -> Vec<f64> {
     let kinds: Vec<_> = weights.iter().map(|weight| weight.candidate.layer_kind(original)).collect();
     // Layers add to the same activations, so one with larger weights matters more. They share a yardstick.
     let layers = weights.iter().zip(&kinds).filter(|(weight, kind)| kind.is_some() && weight.energy > 0.0);
-    let mut mean_squares: Vec<_> =
-        layers.map(|(weight, _)| weight.energy / weight.candidate.count() as f64).collect();
-    mean_squares.sort_by(f64::total_cmp);
-    let typical = mean_squares.get(mean_squares.len() / 2).copied().unwrap_or(0.0);
-    let harms_of = |(weight, kind): (&Assessed, Option<LayerKind>)| {
+    let mean_squares = layers.map(|(weight, _)| weight.energy / weight.candidate.count() as f64);
+    let typical = median(mean_squares.collect()).unwrap_or(0.0);
+    let estimate_of = |(weight, kind): (&Assessed, Option<LayerKind>)| {
         let signal = match kind {
             Some(LayerKind::Output) | None => weight.energy,
             Some(_) => typical * weight.candidate.count() as f64,
         };
-        let factor = if signal > 0.0 { kind.map_or(1.0, sensitivity) / signal } else { 0.0 };
+        if signal > 0.0 { kind.map_or(1.0, sensitivity) / signal } else { 0.0 }
+    };
+    weights.iter().zip(kinds).map(estimate_of).collect()
+}
+
+/// For each weight, the harm of each of its choices. Only their ratios have a meaning.
+pub fn harms(original: &Original, weights: &[Assessed], measured: &[Sensitivity]) -> Vec<Vec<f64>> {
+    let (measured, estimates) =
+        (by_tensor(original, measured, |each| &each.ids), estimate(original, weights));
+    let measured_of = |weight: &Assessed| Some(measured[weight.candidate.first().id]?.harm_per_error);
+    // The weights that have both tell how estimates compare with measurements.
+    let ratios =
+        weights.iter().zip(&estimates).filter_map(|(weight, estimate)| Some(measured_of(weight)? / estimate));
+    let ratio = median(ratios.filter(|ratio| ratio.is_normal()).collect()).unwrap_or(1.0);
+    let harms_of = |(weight, estimate): (&Assessed, f64)| {
+        let factor =
+            measured_of(weight).map_or(ratio * estimate, |own| own.max(LEAST_SHARE * ratio * estimate));
         weight.choices.iter().map(|choice| factor * choice.error).collect()
     };
-    weights.iter().zip(kinds).map(harms_of).collect()
+    weights.iter().zip(estimates).map(harms_of).collect()
 }

@@ -1,10 +1,11 @@
 //! Writes a changed copy of a model. It is never encoded anew, which would drop the fields that our schema
 //! lacks, but spliced from ranges of the old file, new bytes and weights that are rounded as they are read.
 
-mod blocks;
+pub mod blocks;
 mod budget;
-mod candidate;
-mod choices;
+pub mod calibrated;
+pub mod candidate;
+pub mod choices;
 mod consumers;
 mod fit;
 mod flow;
@@ -12,17 +13,17 @@ mod harm;
 mod index;
 mod layers;
 mod layout;
-mod original;
-mod patterns;
-mod pieces;
+pub mod original;
+pub mod patterns;
+pub mod pieces;
 mod plan;
 mod ranks;
 mod safety;
-mod select;
+pub mod select;
 mod special_values;
-mod splice;
+pub mod splice;
 mod ties;
-mod values;
+pub mod values;
 
 #[cfg(feature = "internals")]
 pub use candidate::{Goal, WeightFormat};
@@ -37,6 +38,7 @@ use crate::base::task::Task;
 use crate::formats::onnx::tensor::header::DataLocation;
 use crate::load::OpenModel;
 use crate::load::files::Files;
+use calibrated::Calibration;
 use layout::{SideFiles, relative_location};
 use original::Original;
 use pieces::MAX_MESSAGE_BYTES;
@@ -59,6 +61,7 @@ pub enum ExternalData {
 pub struct Options {
     pub weights: Vec<Wanted>,
     pub max_bytes: Option<u64>,
+    pub calibration: Option<Calibration>,
     pub replacements: Vec<Replacement>,
     pub external_data: ExternalData,
     pub name: String,
@@ -143,11 +146,17 @@ pub async fn rewrite(task: Task<'_>, open: OpenModel, options: &Options) -> Resu
 
     let mut selection =
         Selection::new(start, &original, open.catalog, &mut files, &options.weights, &replaced).await?;
-    selection.check_values(task).await?;
+    let reading_share = if options.calibration.is_some() { 0.7 } else { 1.0 };
+    selection.check_values(task.part(0.0, reading_share)).await?;
+    if let Some(Calibration { weights, .. }) = &options.calibration {
+        let (task, is_replaced) = (task.part(reading_share, 1.0), |id: usize| replaced[id].is_some());
+        calibrated::apply(task, &original, &mut selection.weights, weights, is_replaced).await?;
+    }
     let weights = &selection.weights;
     let output = match options.max_bytes {
         Some(max_bytes) => {
-            fit::fit(end, &plan, weights, &harm::estimate(&original, weights), max_bytes).await?
+            let measured = options.calibration.as_ref().map_or(&[][..], |found| &found.sensitivities);
+            fit::fit(end, &plan, weights, &harm::harms(&original, weights, measured), max_bytes).await?
         }
         None => plan.output(&fit::changes(weights, &vec![0; weights.len()]))?,
     };

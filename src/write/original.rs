@@ -5,7 +5,7 @@ use super::layers::{self, LayerKind};
 use super::pieces::{Piece, Pieces};
 use super::ranks::least_ranks;
 use super::safety::{self, Hazard};
-use super::splice::MessageId;
+use super::splice::{MessageId, Splice};
 use crate::base::error::{Code, Result, ensure};
 use crate::base::host::File;
 use crate::base::task::Task;
@@ -20,6 +20,8 @@ use crate::formats::onnx::wire::schema::Message;
 
 /// The field of a ModelProto that holds its graph.
 pub const MAIN_GRAPH: u32 = 7;
+/// The field of a GraphProto that holds an input.
+pub const INPUT: u32 = 11;
 
 /// Scans a model again. Opening kept only what reading needs.
 pub async fn decode(task: Task<'_>, file: File) -> Result<(ModelProto, Vec<Fragment>)> {
@@ -103,6 +105,28 @@ impl<'a> Original<'a> {
     /// Before IR version 4 a model had to, so that says nothing of whether a caller overrides them.
     pub fn lists_initializers_as_inputs(&self) -> bool {
         self.model.ir_version() < 4
+    }
+
+    /// From that version on, new initializers need not be inputs. The old ones must no longer be, or runtimes would
+    /// stop taking them for constants.
+    pub fn upgrade_to_ir_4(&self, splice: &mut Splice) {
+        let Some(graph) = self.model.graph.as_ref().filter(|_| self.lists_initializers_as_inputs()) else {
+            return;
+        };
+        let mut initializers = Interner::default();
+        graph.initializer.iter().for_each(|tensor| _ = initializers.id(tensor.name()));
+        let is_input = |&id: &MessageId| {
+            self.ancestry(id).map(|id| self.messages()[id].field.number).eq([INPUT, MAIN_GRAPH])
+        };
+        for (id, input) in (1..self.messages().len()).filter(is_input).zip(&graph.input) {
+            if initializers.get(input.name()).is_some() {
+                splice.remove(id);
+            }
+        }
+        // Of a field that is written twice, the last counts.
+        let mut version = Pieces::default();
+        version.integer(1, 4);
+        splice.append(version);
     }
 
     /// Copies fields that we do not interpret into a new message.

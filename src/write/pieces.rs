@@ -5,7 +5,7 @@ use super::values::{Channels, Floats, split};
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::Result;
-use crate::base::host::{File, FileId, FileRange};
+use crate::base::host::{Address, File, FileId, FileRange};
 use crate::base::task::Task;
 use crate::catalog::entry::{Part, Place};
 use crate::formats::onnx::tensor::encode::length_prefix;
@@ -213,12 +213,12 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// Writes its bytes to the start of the array `out`. `model` is the original's own file.
-    pub async fn produce(&self, task: Task<'_>, model: File, out: FileId) -> Result<()> {
+    /// `model` is the original's own file.
+    pub async fn produce(&self, task: Task<'_>, model: File, out: Address) -> Result<()> {
         let (host, mut done, mut written_early) = (task.host(), 0, None);
         self.pieces.iter().filter_map(Piece::forecast).for_each(|range| task.expect(range));
         for (index, piece) in self.pieces.iter().enumerate() {
-            let (to, task) = (out.at(done), task.next_part(&mut done, piece.length(), self.byte_length));
+            let (to, task) = (out.plus(done), task.next_part(&mut done, piece.length(), self.byte_length));
             let (data, recipe, units) = match *piece {
                 _ if written_early == Some(to) => continue,
                 Piece::Bytes(ref bytes) => {

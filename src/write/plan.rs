@@ -2,7 +2,7 @@
 
 use super::candidate::{Candidate, Packing, WeightFormat};
 use super::layout::{Description, INITIALIZER, Layout, SideFiles};
-use super::original::{MAIN_GRAPH, Original};
+use super::original::Original;
 use super::patterns::{self, MICROSOFT};
 use super::pieces::{Data, MAX_MESSAGE_BYTES, Piece, Pieces, Recipe};
 use super::splice::MessageId;
@@ -11,7 +11,7 @@ use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::host::FileRange;
 use crate::base::task::Task;
-use crate::base::text::{Interner, list};
+use crate::base::text::list;
 use crate::catalog::{Catalog, TENSORS_PER_STEP};
 use crate::formats::onnx::graph::{TensorId, TensorOrigin};
 use crate::formats::onnx::tensor::header::{DataLocation, Dense};
@@ -21,8 +21,6 @@ use crate::load::files::Files;
 
 /// onnxruntime-web holds a single file twice over while it loads it, in a memory that ends at 4 GiB.
 const LARGE_MODEL_BYTES: u64 = 512 << 20;
-/// The field of a GraphProto that holds an input.
-const INPUT: u32 = 11;
 
 /// New values for a tensor: in the raw layout or, for strings, as the fields that hold them.
 #[derive(Encoded)]
@@ -113,6 +111,7 @@ pub struct Changed {
     pub format: WeightFormat,
     /// Of its new codes and scales. 0 for the second copy of a tied weight.
     pub byte_length: u64,
+    pub is_calibrated: bool,
 }
 
 pub struct Output {
@@ -160,6 +159,7 @@ impl Plan<'_> {
                     id: holder.id,
                     format: packing.format(),
                     byte_length: std::mem::take(&mut bytes),
+                    is_calibrated: matches!(packing, Packing::Int4 { rounded: Some(_), .. }),
                 });
                 is_done[original.message_of(holder.id)] = true;
             }
@@ -177,8 +177,8 @@ impl Plan<'_> {
         }
         layout.drop_stated_sizes();
         import_microsoft_domain(&mut layout);
-        if !changes.is_empty() && original.lists_initializers_as_inputs() {
-            upgrade_to_ir_4(&mut layout);
+        if !changes.is_empty() {
+            original.upgrade_to_ir_4(&mut layout.splice);
         }
         Ok(Output { model: layout.splice.finish(original.file), side_files: layout.side_files, changed })
     }
@@ -205,26 +205,6 @@ fn import_microsoft_domain(layout: &mut Layout) {
         field.message(8, opset);
         layout.splice.append(field);
     }
-}
-
-/// In that version, new initializers need not be inputs. The old ones must no longer be, or runtimes would stop
-/// taking them for constants.
-fn upgrade_to_ir_4(layout: &mut Layout) {
-    let (original, mut initializers) = (layout.original, Interner::default());
-    let Some(graph) = &original.model.graph else { return };
-    graph.initializer.iter().for_each(|tensor| _ = initializers.id(tensor.name()));
-    let is_input = |&id: &MessageId| {
-        original.ancestry(id).map(|id| original.messages()[id].field.number).eq([INPUT, MAIN_GRAPH])
-    };
-    for (id, input) in (1..original.messages().len()).filter(is_input).zip(&graph.input) {
-        if initializers.get(input.name()).is_some() {
-            layout.splice.remove(id);
-        }
-    }
-    // Of a field that is written twice, the last counts.
-    let mut version = Pieces::default();
-    version.integer(1, 4);
-    layout.splice.append(version);
 }
 
 fn replace(layout: &mut Layout, &Replacement { id, dtype, ref shape, data }: &Replacement) -> Result<()> {

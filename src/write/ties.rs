@@ -4,7 +4,8 @@ use super::candidate::Candidate;
 use super::consumers::{Arrival, Consumers};
 use super::original::Original;
 use super::pieces::Data;
-use super::values::{Floats, digest_of};
+use super::values::Floats;
+use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::host::FileRange;
 use crate::base::task::Task;
@@ -45,20 +46,10 @@ impl Rows {
         Ok([first, last].concat())
     }
 
-    /// A sum over each value and its place, which is the same in whichever order they are stored.
-    async fn digest(self, task: Task<'_>, mut floats: Floats) -> Result<u64> {
-        let Self { count, length, is_transposed, .. } = self;
-        let (width, across, down) = if is_transposed { (count, length, 1) } else { (length, 1, length) };
-        let (mut sum, mut row, mut column) = (0u64, 0, 0);
-        let mut visit = |_, values: &[f32]| {
-            for value in values {
-                sum = sum.wrapping_add(digest_of(*value, row * down + column * across));
-                (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
-            }
-            Ok(())
-        };
-        floats.sweep(task, 0..count * length, &mut visit).await?;
-        Ok(sum)
+    async fn digest(self, task: Task<'_>, dtype: DType) -> Result<u64> {
+        Floats::new(self.data.address(), dtype)
+            .digest(task, self.count, self.length, self.is_transposed)
+            .await
     }
 }
 
@@ -77,7 +68,6 @@ pub async fn merge<'a>(
     for &table in tables.iter().take(MAX_TABLES) {
         let Some(own) = rows[table].take() else { continue };
         let (goal, part) = (candidates[table].goal, candidates[table].first().part.clone());
-        let floats = |rows: Rows| Floats::new(rows.data.address(), part.dtype);
         let mut own_digest = None;
         for index in 0..rows.len() {
             let Some(other) = rows[index] else { continue };
@@ -87,9 +77,9 @@ pub async fn merge<'a>(
                 continue;
             }
             if own_digest.is_none() {
-                own_digest = Some(own.digest(task, floats(own)).await?);
+                own_digest = Some(own.digest(task, part.dtype).await?);
             }
-            if own_digest != Some(other.digest(task, floats(other)).await?) {
+            if own_digest != Some(other.digest(task, part.dtype).await?) {
                 continue;
             }
             let (mut copy, mut arrival) =

@@ -23,9 +23,8 @@ pub fn split(range: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>>
     starts.map(move |start| start..range.end.min(start + length))
 }
 
-/// A value at a position, as a term of a sum that tells tensors apart. It is SplitMix64's finalizer: with a weaker
-/// one, two values that change places would leave the sum as it was.
-pub fn digest_of(value: f32, position: u64) -> u64 {
+/// SplitMix64's finalizer. With a weaker one, two values that change places would leave a sum of these as it was.
+fn digest_of(value: f32, position: u64) -> u64 {
     let mut bits = u64::from(value.to_bits()) ^ position.rotate_left(32);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -50,7 +49,7 @@ pub struct Channels {
 impl Channels {
     /// Splits `length` elements from `start` into parts, each with its first channel. A part has one
     /// channel, or if `run` is 1, a channel for each element.
-    fn parts(self, start: u64, length: usize, visit: &mut dyn FnMut(Range<usize>, usize)) {
+    pub fn parts(self, start: u64, length: usize, visit: &mut dyn FnMut(Range<usize>, usize)) {
         let (period, mut done) = (if self.run == 1 { self.count } else { self.run }, 0);
         while done < length {
             let position = start + done as u64;
@@ -135,6 +134,29 @@ impl Floats {
         };
         self.sweep(task, 0..count, &mut visit).await?;
         Ok(Survey { peaks, energy, is_whole })
+    }
+
+    /// Tells matrices of `count` lines of `length` values apart. It is the same whether those lines are stored as rows
+    /// or, if it `is_transposed`, as columns.
+    pub async fn digest(
+        &mut self,
+        task: Task<'_>,
+        count: u64,
+        length: u64,
+        is_transposed: bool,
+    ) -> Result<u64> {
+        let (width, across, down) = if is_transposed { (count, length, 1) } else { (length, 1, length) };
+        let (mut sum, mut row, mut column) = (0u64, 0, 0);
+        let mut visit = |_, values: &[f32]| {
+            for &value in values {
+                sum = sum.wrapping_add(digest_of(value, row * down + column * across));
+                (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
+            }
+            Ok(())
+        };
+        self.sweep(task, 0..count * length, &mut visit).await?;
+        // So many bits fit in a number of JavaScript.
+        Ok(sum >> 11)
     }
 
     pub async fn write_float16(&mut self, task: Task<'_>, elements: Range<u64>, to: Address) -> Result<()> {

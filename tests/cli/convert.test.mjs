@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { openModel } from "onnx-tensors";
+import { ensureNativeRuntime } from "../../scripts/native-runtime.mjs";
 import { sameValues } from "../support/assertions.mjs";
 import { sqnrDb } from "../support/drafts.mjs";
-import { external, floats, model, node, sparse } from "../support/onnx.mjs";
+import { external, floats, model, node, port, sparse } from "../support/onnx.mjs";
 import { Random } from "../support/random.mjs";
 import { safetensors } from "../support/safetensors.mjs";
 import { project, refused, results } from "./support.mjs";
@@ -26,19 +27,46 @@ const open = async (t, name) => {
   return opened;
 };
 
-test("convert says what it changed and left, and ends with the sizes and the SQNR", async (t) => {
+test("convert leads with the verdict, says what it changed and left, and that no output was measured", async (t) => {
   const text = await results("convert onnx/layers.onnx -o int8.onnx --weights int8");
   const written = await open(t, "int8.onnx");
   const real = await Promise.all(Object.keys(WEIGHTS).map((name) => written.readFloat32(`${name}_quantized`)));
   const flat = (arrays) => arrays.flatMap((values) => [...values]);
   const [size, decibels] = [sizeOf("int8.onnx") / 1000, sqnrDb(flat(Object.values(WEIGHTS)), flat(real))];
-  assert.deepEqual(text.split("\n"), [
+  const [verdict, change, ...rest] = text.split("\n");
+  assert.match(verdict, /^Rounded/);
+  assert.ok(change.startsWith(`2 of 3 weights changed: ${decibels.toFixed(1)} dB together, and at worst`), change);
+  assert.deepEqual(rest, [
     "2 weights to int8: 80.0 kB → 20.8 kB",
     "1 weight left (8 B): It is too small to gain.",
     "Wrote int8.onnx",
-    `80.2 kB → ${size.toFixed(1)} kB, SQNR ${decibels.toFixed(1)} dB`,
+    `80.2 kB → ${size.toFixed(1)} kB`,
+    "The outputs were not measured. To measure them, and to calibrate int4, give samples with --text or --inputs.",
     "",
   ]);
+});
+
+test("real samples calibrate and measure, and made-up ones only measure", async () => {
+  fs.symlinkSync(ensureNativeRuntime(), project.file("node_modules", "onnxruntime-node"));
+  const tensors = Object.entries(WEIGHTS).map(([name, values]) => floats(name, [100, 100], values));
+  const nodes = [node("MatMul", ["x", "layer.0.weight"], ["a"]), node("MatMul", ["a", "layer.1.weight"], ["y"])];
+  const ports = { inputs: [port("x", "float32", [null, 100])], outputs: [port("y", "float32")] };
+  project.write("chain.onnx", model({ tensors, nodes, ...ports }));
+  let last = 0;
+  for (let index = 0; index < 16; index++) {
+    const rows = random.floats(5000).map((value) => (last = 0.9 * last + value));
+    project.write(`samples/${index}.safetensors`, safetensors([["x", "F32", [50, 100], rows]]));
+  }
+  const convert = (name, flags = "") => results(`convert chain.onnx -o ${name} --weights int4${flags}`);
+  const [, before, after] =
+    /without calibration, on 2 samples kept aside:\n {2}y: (\S+) dB.*\n.*with calibration on 14 samples:\n {2}y: (\S+) dB.*\n$/.exec(
+      await convert("calibrated.onnx", " --inputs samples"),
+    );
+  assert.ok(after - before > 3);
+  assert.match(await convert("one.onnx", " --inputs samples/0.safetensors"), /the only sample, which flatters/);
+  assert.match(await convert("made-up.onnx", " --inputs random"), /Outputs on 3 made-up samples:\n {2}y: \S+ dB.*\n$/);
+  await convert("plain.onnx");
+  assert.ok(fs.readFileSync(project.file("made-up.onnx")).equals(fs.readFileSync(project.file("plain.onnx"))));
 });
 
 test("--max-size is kept to, and --keep exempts", async (t) => {
@@ -49,7 +77,7 @@ test("--max-size is kept to, and --keep exempts", async (t) => {
 });
 
 test("--external-data and --inline undo each other", async () => {
-  assert.match(await results("convert onnx/layers.onnx -o split.onnx --external-data"), /SQNR ∞ dB/);
+  assert.match(await results("convert onnx/layers.onnx -o split.onnx --external-data"), /^No weight changed/);
   assert.ok(sizeOf("split.onnx") < 1000 && sizeOf("split.onnx_data") >= 80_000);
   await results("convert split.onnx -o joined.onnx --inline");
   assert.ok(fs.readFileSync(project.file("joined.onnx")).equals(SOURCE));
@@ -81,7 +109,7 @@ test("an index is written beside its model, or finds it from a folder above", as
 test("--set overrides the format, and each pattern's matches are listed", async (t) => {
   const flags = ["--weights", "int4", "--set", "layer=float16", "--set", "layer.1=int8", "--keep", "bias"];
   const text = await results(["convert", "onnx/layers.onnx", "-o", "set.onnx", ...flags]);
-  assert.deepEqual(text.split("\n").slice(0, 3), [
+  assert.deepEqual(text.split("\n").slice(2, 5), [
     '--keep "bias" matches 1 weight: bias',
     '--set "layer=float16" matches 2 weights: layer.0.weight, layer.1.weight',
     '--set "layer.1=int8" matches 1 weight: layer.1.weight',

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compareModels, Tensor } from "onnx-tensors";
+import { calibrate } from "onnx-tensors/run";
 import { rewrite, writeIndex } from "onnx-tensors/write";
 import * as ort from "onnxruntime-web";
 import { openWritten, sqnrDb, written } from "../support/drafts.mjs";
@@ -79,12 +80,23 @@ async function check(random, kinds) {
       [back.inputs, back.outputs, back.metadata.opsets[0]],
       [model.inputs, model.outputs, model.metadata.opsets[0]],
     );
-    const { pairs, summary } = await compareModels(model, back);
+    const { pairs, summary, verdict } = await compareModels(model, back);
+    assert.equal(verdict.result, changed.size > 0 ? "rounded" : "identical", `${what}: ${verdict.reasons}`);
     assert.equal(summary.coverage, 1, what);
     for (const { reference, sqnrDb } of pairs) {
       const least = WEIGHT_DB[changed.get(reference.name)] ?? Infinity;
       assert.ok((sqnrDb ?? Infinity) >= least, `${what}: ${reference.name} reads back at ${sqnrDb} dB`);
     }
+  }
+
+  const calibration = await calibrate(model, [source.feeds], { runtime: ort });
+  const smallest = await rewrite(model, { weights: "int4", calibration, externalData: false });
+  const maxBytes = smallest.files[0].byteLength + 2000;
+  for (const options of [{ weights: () => "int4" }, { maxBytes, externalData: false }]) {
+    const result = await written(await rewrite(model, { ...options, calibration }));
+    assertClose(await run(result, source.feeds, level), expected, OUTPUT_DB.int4, `${about}, calibrated`);
+    const { verdict } = await compareModels(model, await openWritten(result));
+    assert.match(verdict.result, /rounded|identical/, `${about}, calibrated: ${verdict.reasons}`);
   }
 }
 

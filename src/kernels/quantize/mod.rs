@@ -24,7 +24,7 @@ pub type Packed = [u8; BLOCK / 2];
 
 /// Where the search tries to put a block's largest value, among the codes -8 to 7. onnxruntime always puts
 /// it at -8. Beyond that it is clipped, and the others get finer steps.
-const PEAK_CODES: [f32; 6] = [-6.9, -7.3, -7.7, -8.0, -8.4, -8.9];
+pub const PEAK_CODES: [f32; 6] = [-6.9, -7.3, -7.7, -8.0, -8.4, -8.9];
 
 /// Anything smaller counts as zero, so that its reciprocal is finite.
 pub const SMALLEST: f32 = 1e-36;

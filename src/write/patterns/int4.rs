@@ -7,6 +7,7 @@ use crate::base::dtype::DType;
 use crate::formats::onnx::quant::nibble_pairs;
 use crate::kernels::quantize::BLOCK;
 use crate::write::blocks::Matrix;
+use crate::write::candidate::Rounded;
 use crate::write::pieces::{Piece, Recipe};
 
 /// Lets MatMulNBits round its input to 8 bits in blocks, which makes it several times as fast natively.
@@ -25,25 +26,48 @@ struct Int4Table {
 }
 
 impl Writer<'_, '_> {
-    pub fn int4(&mut self, matrix: Matrix) {
-        let (from, lines, blocks) =
-            (self.candidate.first().part.dtype, matrix.lines, matrix.blocks_per_line());
-        let shape = [lines, blocks, BLOCK as u64 / 2];
-        let codes = self.made("_Q4", DType::Uint8, &shape, Recipe::Int4Codes { from, matrix }, lines);
-        let scales =
-            self.made("_scales", matrix.dtype, &shape[..2], Recipe::Int4Scales { from, matrix }, lines);
-        let mut table = None;
+    pub fn int4(&mut self, matrix: Matrix, rounded: Option<Rounded>) {
+        let (mut inputs, mut table) = (self.int4_tensors(matrix, rounded), None);
+        if matrix.scale_dtype != matrix.dtype {
+            inputs[1] = self.prepare("_wide", |output| NewNode::cast(&inputs[1], output, matrix.dtype));
+        }
         self.substitute_all(
             |_, _| true,
             |writer, substitute, _| {
                 if substitute.old.is("Gather") {
-                    let table = table.get_or_insert_with(|| writer.int4_table(matrix, &codes, &scales));
+                    let table =
+                        table.get_or_insert_with(|| writer.int4_table(matrix, &inputs[0], &inputs[1]));
                     writer.int4_lookup(substitute, matrix, table);
                 } else {
-                    writer.int4_product(substitute, matrix, &codes, &scales);
+                    writer.int4_product(substitute, matrix, &inputs);
                 }
             },
         );
+    }
+
+    /// Adds the codes, the scales and any zero points.
+    fn int4_tensors(&mut self, matrix: Matrix, rounded: Option<Rounded>) -> Vec<Name> {
+        let (from, lines) = (self.candidate.first().part.dtype, matrix.lines);
+        let shape = [lines, matrix.blocks_per_line(), BLOCK as u64 / 2];
+        let Some(Rounded { codes, scales, zero_points }) = rounded else {
+            return vec![
+                self.made("_Q4", DType::Uint8, &shape, Recipe::Int4Codes { from, matrix }, lines),
+                self.made(
+                    "_scales",
+                    matrix.scale_dtype,
+                    &shape[..2],
+                    Recipe::Int4Scales { from, matrix },
+                    lines,
+                ),
+            ];
+        };
+        let mut names = vec![
+            self.copied("_Q4", DType::Uint8, &shape, codes),
+            self.copied("_scales", matrix.scale_dtype, &shape[..2], scales),
+        ];
+        let shape = [lines, matrix.zero_point_bytes_per_line()];
+        names.extend(zero_points.map(|array| self.copied("_zero_points", DType::Uint8, &shape, array)));
+        names
     }
 
     fn int4_table(&mut self, matrix: Matrix, codes: &[u8], scales: &[u8]) -> Int4Table {
@@ -93,7 +117,7 @@ impl Writer<'_, '_> {
         NewNode::new(op_type, &[input, &self.constant("_first", &[0])], output)
     }
 
-    fn int4_product(&mut self, substitute: &mut Substitute, matrix: Matrix, codes: &[u8], scales: &[u8]) {
+    fn int4_product(&mut self, substitute: &mut Substitute, matrix: Matrix, tensors: &[Name]) {
         let old = substitute.old;
         let bias = old.proto.input.get(2).filter(|bias| !bias.is_empty() && old.is("Gemm"));
         // On WebGPU, onnxruntime-web's plain build gives a wrong result for a vector.
@@ -104,7 +128,8 @@ impl Writer<'_, '_> {
             input = substitute.add("_batch", |output| self.on_first_axis("Unsqueeze", &input, output));
         }
         let product = substitute.step("_product", bias.is_none() && !may_be_vector);
-        let node = NewNode::new("MatMulNBits", &[&input, codes, scales], &product)
+        let inputs: Vec<&[u8]> = [&input].into_iter().chain(tensors).map(Vec::as_slice).collect();
+        let node = NewNode::new("MatMulNBits", &inputs, &product)
             .integer("K", matrix.length)
             .integer("N", matrix.lines)
             .integer("bits", 4)

@@ -8,7 +8,7 @@ use crate::base::host::FileId;
 use crate::formats::onnx::graph::Node;
 use crate::write::candidate::Holder;
 use crate::write::consumers::Consumer;
-use crate::write::pieces::{Piece, Recipe};
+use crate::write::pieces::Recipe;
 use crate::write::values::Channels;
 
 /// The shape in which scales broadcast against the weight, if its channels are whole axes of it.
@@ -35,9 +35,7 @@ impl Writer<'_, '_> {
         if self.candidate.consumers(self.original).any(|(consumer, node)| suits(consumer, node)) {
             shape.splice(..0, vec![1; part.shape.len() - shape.len()]);
         }
-        let data = Piece::copy(scales.at(0).range(4 * channels.count));
-        self.data_bytes += data.length();
-        let scales = self.initializer("_scale", DType::Float32, &shape, data);
+        let scales = self.copied("_scale", DType::Float32, &shape, scales);
 
         let (mut turned_codes, mut turned_scales) = (None, None);
         let remaining = self.substitute_all(suits, |writer, substitute, consumer| {

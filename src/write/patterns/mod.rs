@@ -15,6 +15,8 @@ mod substitute;
 mod writer;
 
 pub use nodes::MICROSOFT;
+#[cfg(feature = "run")]
+pub use nodes::{NewNode, NewNodes};
 
 use super::candidate::{Candidate, Packing};
 use super::layout::Layout;
@@ -26,7 +28,7 @@ pub fn write(layout: &mut Layout, candidate: &Candidate, packing: &Packing) -> u
     match *packing {
         Packing::Float16 => writer.float16(),
         Packing::Int8 { channels, scales } => writer.int8(channels, scales),
-        Packing::Int4(matrix) => writer.int4(matrix),
+        Packing::Int4 { matrix, rounded } => writer.int4(matrix, rounded),
     }
     writer.finish()
 }

@@ -2,7 +2,9 @@
 
 use super::nodes::{Name, NewNode, NewNodes};
 use super::substitute::Substitute;
+use crate::base::dims;
 use crate::base::dtype::DType;
+use crate::base::host::FileId;
 use crate::formats::onnx::graph::{Node, NodeId};
 use crate::write::candidate::{Candidate, Holder};
 use crate::write::consumers::Consumer;
@@ -32,7 +34,7 @@ pub struct Writer<'a, 'b> {
     constants: Vec<&'static str>,
     /// What must run before its consumers.
     pub setup: NewNodes,
-    pub data_bytes: u64,
+    data_bytes: u64,
 }
 
 impl<'a, 'b> Writer<'a, 'b> {
@@ -69,6 +71,13 @@ impl<'a, 'b> Writer<'a, 'b> {
     /// Codes or scales, which are `count` of the recipe's units.
     pub fn made(&mut self, suffix: &str, dtype: DType, shape: &[u64], recipe: Recipe, count: u64) -> Name {
         let data = Piece::whole(&self.candidate.data, recipe, count);
+        self.data_bytes += data.length();
+        self.initializer(suffix, dtype, shape, data)
+    }
+
+    /// The same, where an array holds them already.
+    pub fn copied(&mut self, suffix: &str, dtype: DType, shape: &[u64], array: FileId) -> Name {
+        let data = Piece::copy(array.at(0).range(dtype.byte_length(dims::count(shape))));
         self.data_bytes += data.length();
         self.initializer(suffix, dtype, shape, data)
     }

@@ -1,0 +1,102 @@
+// What `convert` does with samples: it calibrates on most of them, and measures the outputs on the others.
+import { buffer } from "node:stream/consumers";
+import { openModel, type Model } from "onnx-tensors";
+import type { Calibration, OutputComparison } from "onnx-tensors/run";
+import type { Draft } from "onnx-tensors/write";
+import { formatCount, plural } from "../report/format";
+import { LEAST_OUTPUT_SQNR, outputText, worstFirst } from "../report/run";
+import { MADE_UP_NOTE, samplesText } from "../report/samples";
+import { withProgress } from "./progress";
+import type { Trial } from "./samples";
+
+/** One in this many samples is kept aside, up to the second number of them. */
+const KEPT_ASIDE = 8;
+const MOST_KEPT_ASIDE = 16;
+const LISTED_OUTPUTS = 4;
+
+export const NOT_MEASURED =
+  "The outputs were not measured. To measure them, and to calibrate int4, give samples with --text or --inputs.";
+
+export interface Calibrated {
+  readonly calibration: Calibration;
+  readonly sampleCount: number;
+  readonly test: Trial;
+  /** Only where there is just one sample. */
+  readonly isTestSeen: boolean;
+}
+
+export async function calibrateOn(model: Model, trial: Trial): Promise<Calibrated> {
+  const [{ calibrate }, { feeds, runtime }] = [await import("onnx-tensors/run"), trial];
+  const period = Math.max(Math.min(KEPT_ASIDE, feeds.length), Math.ceil(feeds.length / MOST_KEPT_ASIDE));
+  const isAside = (_: unknown, index: number): boolean => (index + 1) % period === 0;
+  const seen = feeds.length > 1 ? feeds.filter((sample, index) => !isAside(sample, index)) : feeds;
+  const calibration = await withProgress("Calibrating", (task) => calibrate(model, seen, { ...task, runtime }), {
+    showsTimeLeft: true,
+  });
+  return {
+    calibration,
+    sampleCount: seen.length,
+    test: { ...trial, feeds: feeds.filter(isAside) },
+    isTestSeen: feeds.length === 1,
+  };
+}
+
+export async function openDraft({ files }: Draft): Promise<Model> {
+  const contents = new Map<string, Uint8Array>();
+  for (const file of files) contents.set(file.name, await buffer(file.stream()));
+  const [main] = contents.values();
+  return openModel(main as Uint8Array, { externalData: (location) => contents.get(location) });
+}
+
+async function compare(model: Model, result: Model, { feeds, runtime }: Trial): Promise<OutputComparison> {
+  const { compareRuns } = await import("onnx-tensors/run");
+  return withProgress("Running", (task) => compareRuns(model, result, feeds, { ...task, runtime }));
+}
+
+/** A cache of keys and values comes last, since a language model has dozens. */
+function outputLines(comparison: OutputComparison): string[] {
+  const all = worstFirst(comparison);
+  const results = all.filter(
+    ({ name, nonFiniteMismatches }) => !/^(present|past)/.test(name) || nonFiniteMismatches > 0,
+  );
+  const listed = (results.length > 0 ? results : all).slice(0, LISTED_OUTPUTS);
+  const [worstOther, otherCount] = [all.find((output) => !listed.includes(output)), all.length - listed.length];
+  return [
+    ...listed.map(outputText),
+    ...(worstOther ? [`The worst of ${formatCount(otherCount)} more is ${outputText(worstOther)}`] : []),
+    ...comparison.unmeasuredOutputs
+      .slice(0, LISTED_OUTPUTS)
+      .map(({ name, reason }) => `${name}: not measured. ${reason}`),
+  ].map((line) => `  ${line}`);
+}
+
+function harmLines({ outputs, nonFiniteOutputs: [nonFinite] }: OutputComparison): string[] {
+  const ruined = outputs.find(({ sqnrDb }) => sqnrDb < LEAST_OUTPUT_SQNR);
+  const fault = nonFinite ? `${nonFinite.name} holds NaN or infinity` : ruined && `${ruined.name} is ruined`;
+  return fault ? [`The output ${fault}. check --against with the same samples names the node.`] : [];
+}
+
+/** What happened to the outputs. */
+export async function measureOutputs(model: Model, result: Model, trial: Trial): Promise<string[]> {
+  const comparison = await compare(model, result, trial);
+  const notes = trial.isMadeUp ? [`${MADE_UP_NOTE} They are not used to calibrate.`] : [];
+  return [...notes, `Outputs on ${samplesText(trial)}:`, ...outputLines(comparison), ...harmLines(comparison)];
+}
+
+/** The same after calibration. `plain` is the result without it, if that fits the size. */
+export async function measureCalibrated(
+  model: Model,
+  result: Model,
+  plain: Model | undefined,
+  { sampleCount, test, isTestSeen }: Calibrated,
+): Promise<string[]> {
+  const samples = isTestSeen
+    ? "the only sample, which flatters calibration"
+    : `${plural(test.feeds.length, "sample")} kept aside`;
+  const before = plain
+    ? [`Outputs without calibration, on ${samples}:`, ...outputLines(await compare(model, plain, test))]
+    : [`Without calibration, the model does not fit that size. The outputs are measured on ${samples}.`];
+  const comparison = await compare(model, result, test);
+  const heading = `Outputs as written, with calibration on ${plural(sampleCount, "sample")}:`;
+  return [...before, heading, ...outputLines(comparison), ...harmLines(comparison)];
+}
