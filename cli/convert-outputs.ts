@@ -5,13 +5,10 @@ import type { Calibration, OutputComparison } from "onnx-tensors/run";
 import type { Draft } from "onnx-tensors/write";
 import { formatCount, plural } from "../report/format";
 import { LEAST_OUTPUT_SQNR, outputText, worstFirst } from "../report/run";
-import { MADE_UP_NOTE, samplesText } from "../report/samples";
+import { MADE_UP_NOTE, samplesText, splitSamples } from "../report/samples";
 import { withProgress } from "./progress";
 import type { Trial } from "./samples";
 
-/** One in this many samples is kept aside, up to the second number of them. */
-const KEPT_ASIDE = 8;
-const MOST_KEPT_ASIDE = 16;
 const LISTED_OUTPUTS = 4;
 
 export const NOT_MEASURED =
@@ -27,16 +24,14 @@ export interface Calibrated {
 
 export async function calibrateOn(model: Model, trial: Trial): Promise<Calibrated> {
   const [{ calibrate }, { feeds, runtime }] = [await import("onnx-tensors/run"), trial];
-  const period = Math.max(Math.min(KEPT_ASIDE, feeds.length), Math.ceil(feeds.length / MOST_KEPT_ASIDE));
-  const isAside = (_: unknown, index: number): boolean => (index + 1) % period === 0;
-  const seen = feeds.length > 1 ? feeds.filter((sample, index) => !isAside(sample, index)) : feeds;
+  const { seen, keptAside } = splitSamples(feeds);
   const calibration = await withProgress("Calibrating", (task) => calibrate(model, seen, { ...task, runtime }), {
     showsTimeLeft: true,
   });
   return {
     calibration,
     sampleCount: seen.length,
-    test: { ...trial, feeds: feeds.filter(isAside) },
+    test: { ...trial, feeds: keptAside },
     isTestSeen: feeds.length === 1,
   };
 }

@@ -46,3 +46,18 @@ export async function sampleOfTest(
   }
   return { feeds: Object.fromEntries(inputs), expected: Object.fromEntries(outputs) };
 }
+
+/** One in this many samples is kept aside, up to the second number of them. */
+const KEPT_ASIDE = 8;
+const MOST_KEPT_ASIDE = 16;
+
+/** Those that calibration is to see, and those that judge it. A single sample has to do both. */
+export function splitSamples<T>(samples: readonly T[]): { seen: readonly T[]; keptAside: readonly T[] } {
+  if (samples.length < 2) return { seen: samples, keptAside: samples };
+  const period = Math.max(Math.min(KEPT_ASIDE, samples.length), Math.ceil(samples.length / MOST_KEPT_ASIDE));
+  const isAside = (index: number): boolean => (index + 1) % period === 0;
+  return {
+    seen: samples.filter((_, index) => !isAside(index)),
+    keptAside: samples.filter((_, index) => isAside(index)),
+  };
+}
