@@ -12,7 +12,7 @@ interface Settings {
 }
 
 /** The project's, or else one that was installed beside the command, as `npm install --global` does. */
-function locate(name: string): string | undefined {
+export function locate(name: string): string | undefined {
   // The command's files are in dist/cli/ of the package.
   for (const from of [path.resolve("package.json"), new URL("../../../package.json", import.meta.url)]) {
     try {

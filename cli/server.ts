@@ -12,6 +12,7 @@ import send from "send";
 import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
 import { chunksOf, fileNameOf, sidePlace, type Input } from "./input";
+import { locate } from "./runtime";
 
 const LOOPBACK = "127.0.0.1";
 const VIEWER = path.join(createRequire(import.meta.url).resolve("onnx-tensors/package.json"), "..", "site");
@@ -69,11 +70,21 @@ function sideRoutes(input: Input): [location: string, Route][] {
   ]);
 }
 
-function viewerRoutes(): [path: string, Route][] {
-  const names = fs.readdirSync(VIEWER, { recursive: true, encoding: "utf8" });
+/** A route for each file of a folder that `pattern` matches. */
+function folderRoutes(prefix: string, folder: string, pattern = /./): [path: string, Route][] {
+  const names = fs.readdirSync(folder, { recursive: true, encoding: "utf8" });
   return names
-    .filter((name) => fs.statSync(path.join(VIEWER, name)).isFile())
-    .map((name) => [`/${name.replaceAll(path.sep, "/")}`, fileRoute(path.join(VIEWER, name))]);
+    .filter((name) => pattern.test(name) && fs.statSync(path.join(folder, name)).isFile())
+    .map((name) => [prefix + name.replaceAll(path.sep, "/"), fileRoute(path.join(folder, name))]);
+}
+
+/** The package brings no onnxruntime, so the Run tab gets the user's. */
+function viewerRoutes(): [path: string, Route][] {
+  const runtime = locate("onnxruntime-web");
+  return [
+    ...folderRoutes("/", VIEWER),
+    ...(runtime ? folderRoutes("/runtime/", path.dirname(runtime), /^ort[\w.-]+\.(mjs|wasm)$/) : []),
+  ];
 }
 
 /** @returns the address that opens the first model, and compares it with the second */

@@ -19,7 +19,7 @@ export function tagOf(info: TensorInfo): "broken" | "stored codes" | "sparse" | 
 export const sideLocations = ({ tensors }: { tensors: readonly TensorInfo[] }): Set<string> =>
   new Set(tensors.flatMap(({ external }) => external?.location ?? []));
 
-export const consumerText = ({ node, opType }: TensorInfo["consumers"][number]): string =>
+export const consumerText = ({ node, opType }: { node: string; opType: string }): string =>
   node.includes(opType) ? node : node ? `${node} (${opType})` : opType;
 
 export function schemeSentence({ scheme, bits, granularity, axis, blockSize, source }: QuantizationInfo): string {

@@ -4,7 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { writeLicences } from "./licences.mjs";
 import { sampleModels } from "./site-samples.mjs";
-import { root } from "./tools.mjs";
+import { packageFolder, root } from "./tools.mjs";
+
+/** The two builds that www/worker/runtime.ts imports, and what those load. */
+const RUNTIME_FILES = /^ort(\.(wasm|webgpu)\.min|-wasm-simd-threaded(\.asyncify)?)\.(mjs|wasm)$/;
 
 const site = path.join(root, "site");
 
@@ -29,9 +32,15 @@ const page = await build({
   ...options,
   entryPoints: { page: "www/page.tsx", style: "www/styles/style.css", index: "www/index.html", icon: "www/icon.svg" },
 });
-// The writer is loaded when it is first used.
+// The writer, the runner and the tokenizer are loaded when they are first used.
 const worker = await build({ ...options, entryPoints: { worker: "www/worker/main.ts" }, splitting: true });
 writeLicences({ inputs: { ...page.metafile.inputs, ...worker.metafile.inputs }, outputs: {} }, site);
 
 fs.mkdirSync(path.join(site, "samples"));
 for (const [name, bytes] of Object.entries(sampleModels())) fs.writeFileSync(path.join(site, "samples", name), bytes);
+
+// For the Run tab. The tarball leaves it out, and `view` serves the user's own copy.
+const runtime = path.join(packageFolder("onnxruntime-web") ?? "", "dist");
+fs.mkdirSync(path.join(site, "runtime"));
+for (const name of fs.readdirSync(runtime).filter((name) => RUNTIME_FILES.test(name)))
+  fs.copyFileSync(path.join(runtime, name), path.join(site, "runtime", name));

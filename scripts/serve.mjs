@@ -24,7 +24,7 @@ export async function serve(folders, { port = 0, headers = {}, before } = {}) {
       for (const [prefix, root] of Object.entries(folders)) {
         const rest = `/${pathname.slice(prefix.length)}`;
         if (pathname.startsWith(prefix) && fs.existsSync(path.join(root, decodeURIComponent(rest))))
-          return void send(request, rest, { root, dotfiles: "allow", cacheControl: false }).pipe(response);
+          return void send(request, rest, { root, dotfiles: "allow" }).pipe(response);
       }
       response.writeHead(404).end("Not found");
     } catch {

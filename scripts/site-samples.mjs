@@ -61,7 +61,7 @@ function network({ isQuantized, hasNan }) {
   const layers = Array.from({ length: LAYERS }, (_, layer) => {
     const [weight, bias, path] = [`layers.${layer}.weight`, `layers.${layer}.bias`, `/layers.${layer}`];
     const [values, random] = [weights(layer + 1), noise(layer + 100)];
-    if (layer === 2) Object.assign(values, { [37 * WIDTH + 90]: 4.5, [101 * WIDTH + 90]: -3.8 });
+    if (layer === 2) Object.assign(values, { [37 * WIDTH + 90]: 12, [101 * WIDTH + 90]: -10 });
     if (layer === 1 && hasNan) values[83 * WIDTH + 41] = NaN;
     const stored = isQuantized
       ? quantized(weight, values)

@@ -49,9 +49,9 @@ export interface ErrorSubject {
   reference: TensorKey;
   candidate: TensorKey;
   transposed: boolean;
-  /** For a partial pair. */
-  referenceSlice?: Slice;
-  candidateSlice?: Slice;
+  referenceSlice: Slice;
+  candidateSlice: Slice;
+  conversion: string | null;
 }
 
 /** An array of numbers that can be drawn: a tensor's values, or the difference of two tensors. */
@@ -75,3 +75,12 @@ export interface ModuleKey {
   path: string;
   skipped: number;
 }
+
+/** Inputs to run a model on. `id` tells one choice from another, since files cannot be compared. */
+export type Samples = { id: number } & (
+  | { kind: "random" }
+  | { kind: "files"; files: PickedFile[] }
+  | { kind: "text"; text: string; /** Absent to look beside the model's URL. */ tokenizer?: File }
+);
+
+export type Provider = "wasm" | "webgpu";

@@ -115,7 +115,7 @@ impl Alignment {
             axes.insert(axis.min(axes.len()), [Stride { count: 1, stride: 1 }; 2]);
         }
         self.strides = [0, 1].map(|side| axes.iter().map(|axis| axis[side]).collect());
-        self.is_rearranged = true;
+        (self.is_rearranged, self.is_whole) = (true, false);
     }
 
     /// For a sink that takes no notice of positions. A rearranged pair is read fastest with its two longest axes
@@ -134,18 +134,14 @@ impl Alignment {
         self
     }
 
+    /// Whether an axis has several strides, so that it cannot be sliced.
+    pub fn is_interleaved(&self) -> bool {
+        self.strides[0].len() != self.shape.len()
+    }
+
     /// Narrows it to a slice of its shape.
     pub fn slice(&mut self, slice: &[SlicePart]) -> Result<()> {
         let selection = Selection::new(&self.shape, slice)?;
-        if self.strides[0].len() != self.shape.len() {
-            let is_whole = selection.is_whole() && selection.shape() == self.shape;
-            ensure!(
-                is_whole,
-                Unsupported,
-                "The rows of this pair are interleaved, so it can only be read whole."
-            );
-            return Ok(());
-        }
         for (start, strides) in self.starts.iter_mut().zip(&mut self.strides) {
             *start = start.wrapping_add(selection.narrow(strides));
         }

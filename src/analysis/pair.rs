@@ -12,6 +12,7 @@ use crate::base::limits::max_sparse_walk_per_tensor;
 use crate::base::task::Task;
 use crate::decode::reader::{Reader, Window};
 use crate::decode::samples::Samples;
+use crate::decode::selection::Selection;
 use crate::decode::tiles::{Tile, Tiles};
 use crate::decode::weight::{Origin, Weight};
 use crate::kernels::Format;
@@ -25,6 +26,26 @@ pub trait PairSink {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples);
     /// Both are zero at `count` positions, which `take` never saw.
     fn fill_zeros(&mut self, count: u64);
+}
+
+/// Passes on the positions of a selection, for a pair that can only be read whole.
+pub struct Selected<'a> {
+    pub selection: &'a Selection,
+    pub sink: &'a mut dyn PairSink,
+}
+
+impl PairSink for Selected<'_> {
+    fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
+        for index in 0..reference.count() {
+            if let Some(position) = self.selection.locate(position + index as u64) {
+                self.sink.take(position, reference.part(index, 1), candidate.part(index, 1));
+            }
+        }
+    }
+
+    fn fill_zeros(&mut self, _: u64) {
+        // Zeros are never skipped in a rearranged pair.
+    }
 }
 
 enum Walk {

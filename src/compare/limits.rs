@@ -26,8 +26,8 @@ const TABLE_ERROR: f64 = 1.6;
 const FLOAT_ERROR: f64 = 0.21;
 /// The relative error that scales in float16 add.
 const SCALE_ERROR: f64 = 1e-3;
-/// That of a few operations in float32.
-const FOLD_ERROR: f64 = 2e-6;
+/// That of a fold in float32. The long sums of weight normalization come to 4e-6 in wav2vec2. It is 100 dB.
+const FOLD_ERROR: f64 = 1e-5;
 /// That of activations, whose sums two runtimes add in another order. It is 60 dB.
 const RUN_ERROR: f64 = 1e-3;
 /// Constants such as 1 / sqrt(d) differ between exporters in their last bits.

@@ -8,7 +8,7 @@ use crate::analysis::alignment::Alignment;
 use crate::analysis::by_axis::ErrorByAxis;
 use crate::analysis::distance::{ErrorOverview, Figures, Tolerance, distance_within};
 use crate::analysis::overview::{Cells, Overview};
-use crate::analysis::pair::{PairSink, sweep_pair};
+use crate::analysis::pair::{PairSink, Selected, sweep_pair};
 use crate::base::encoding::{Encoded, Opaque};
 use crate::base::error::{Code, Result};
 use crate::base::host::FileId;
@@ -163,9 +163,15 @@ pub async fn error_overview(
 ) -> Result<Cells> {
     let loaders = &mut loaders(models);
     let mut alignment = pair.align(task, loaders)?;
-    alignment.slice(slice)?;
-    let mut sink = ErrorOverview::new(Overview::new(&alignment.shape, rows, columns)?);
-    pair.sweep(task, loaders, alignment, slice.is_empty(), &mut sink).await?;
+    let selection = Selection::new(&alignment.shape, slice)?;
+    let mut sink = ErrorOverview::new(Overview::new(&selection.shape(), rows, columns)?);
+    if alignment.is_interleaved() {
+        pair.sweep(task, loaders, alignment, true, &mut Selected { selection: &selection, sink: &mut sink })
+            .await?;
+    } else {
+        alignment.slice(slice)?;
+        pair.sweep(task, loaders, alignment, slice.is_empty(), &mut sink).await?;
+    }
     sink.overview.finish(task.host())
 }
 

@@ -172,6 +172,16 @@ test("view relays ranges of a URL, and says when its server fails", async (t) =>
   assert.equal((await ask(file, { range: "bytes=90000-90003" })).status, 502);
 });
 
+test("view serves the project's own onnxruntime-web, of which the package has no copy", async (t) => {
+  assert.ok(!fs.existsSync(project.file("node_modules", "onnx-tensors", "site", "runtime")));
+  project.write("web/node_modules/onnxruntime-web/package.json", JSON.stringify({ main: "dist/ort.node.min.js" }));
+  for (const name of ["ort.node.min.js", "ort.wasm.min.mjs", "secret.mjs"])
+    project.write(`web/node_modules/onnxruntime-web/dist/${name}`, name);
+  const { ask } = await view(t, "../model.onnx --no-open", preloading('process.chdir("web")'));
+  assert.equal((await ask("/runtime/ort.wasm.min.mjs")).body, "ort.wasm.min.mjs");
+  assert.equal((await ask("/runtime/secret.mjs")).status, 404);
+});
+
 test("view serves the viewer, the model and its side file, and nothing else", async (t) => {
   const { ask, model, folder } = await view(t, "external.onnx --no-open");
   assert.match((await ask("/")).body, /<title>onnx-tensors/);

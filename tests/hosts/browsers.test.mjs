@@ -100,7 +100,12 @@ for (const [engine, open] of Object.entries({
     assert.match(page.message, /forbids compiling WebAssembly.*'wasm-unsafe-eval'/);
   });
 
-  test(`${engine}: the viewer shows a sample's heatmap and values`, async () => {
-    assert.deepEqual(await reportFrom(open, site("viewer")), { hasHeatmap: true, value: "0.84147096" });
+  test(`${engine}: the viewer shows a heatmap and values, saves a file and runs a model`, async () => {
+    assert.deepEqual(await reportFrom(open, site("viewer")), {
+      hasHeatmap: true,
+      value: "0.84147096",
+      saved: `position_encoding.npy ${128 + 4 * 256 * 128}`,
+      culprit: "/layers.2/Gemm",
+    });
   });
 }

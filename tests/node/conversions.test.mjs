@@ -245,3 +245,26 @@ test("llama.cpp stacks experts in the order of their numbers", async () => {
   assert.equal(await against(experts), "identical");
   assert.equal(await against(experts.toReversed()), "different: misplaced");
 });
+
+test("the error of an interleaved pair is found in the reference's own rows, in any slice", async () => {
+  const spoiled = mapped(key, (value, i) => (i === 5 * 32 + 7 ? value + 1 : value));
+  const models = [
+    await openModel(LLAMA),
+    await openModel(attention("llama", interleaved(query, 4), interleaved(spoiled, 2))),
+  ];
+  const [pair] = (await compareModels(...models)).pairs;
+  const { max } = await errorOverview(...models, pair, {
+    slice: [
+      [4, 7],
+      [6, 8],
+    ],
+    rows: 3,
+    columns: 2,
+  });
+  assert.deepEqual(Array.from(max, Math.round), [0, 0, 0, 1, 0, 0]);
+  const { maxAbsError } = await errorByAxis(...models, pair, 0);
+  assert.deepEqual(
+    [...maxAbsError.keys()].filter((row) => maxAbsError[row] > 0),
+    [5],
+  );
+});

@@ -138,6 +138,16 @@ test("a weight of no origin is different, unless an exporter worked it out or th
   assert.equal(await judged(REFERENCE, block({}, ["odd", "Mul", weight(5, 64)])), "unknown: noOrigin");
 });
 
+test("a constant input of a layer is not taken for a learned weight", async () => {
+  const fed = (input) =>
+    model({
+      tensors: [floats("val_1", input.shape, input.values), floats("fc.weight", [32, 64], permuted(up).values)],
+      nodes: [node("MatMul", ["val_1", "fc.weight"], ["y"])],
+    });
+  assert.equal(await judged(checkpoint({ "fc.weight": up }), fed(mapped(weight(5, 32), () => 0))), "identical");
+  assert.equal(await judged(checkpoint({ "fc.weight": up }), fed(weight(5, 32))), "unknown: noOrigin");
+});
+
 test("too little coverage is unknown, and a mask does not count towards it", async () => {
   const reference = checkpoint({ ...BLOCK, "decoder.weight": weight(50, 50) });
   assert.equal(await judged(reference, block()), "unknown: coverage");

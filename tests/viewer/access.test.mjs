@@ -57,6 +57,14 @@ for (const [name, options] of Object.entries({
       await viewer.button(/^What quantization broke/).click();
       await viewer.select("layers.2.weight", "Pairs");
       await audit(viewer, "the comparison");
+      await viewer.button("Back to the model").click();
+      await viewer.tab("Run");
+      await viewer.button("Run both").click();
+      await viewer.list("Activations").waitFor();
+      await audit(viewer, "a run");
+      await viewer.tab("Shrink");
+      await viewer.page.getByRole("region", { name: "Summary" }).waitFor();
+      await audit(viewer, "shrinking");
     },
     options,
   );

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import Papa from "papaparse";
 import { encodeModel, external, floats, node, tensor } from "../../scripts/site-onnx.mjs";
+import { checkpoint, exported, permuted, weightMaker } from "../support/copies.mjs";
+import { startHub } from "../support/hub.mjs";
+import { Random } from "../support/random.mjs";
 import { assertNear, COLOURS } from "./expected.mjs";
 import { count, modelOf, side } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
@@ -9,7 +12,7 @@ const WRONG = 30 * 50 + 10;
 const float = (...more) =>
   encodeModel({
     initializer: [floats("kept", [2], () => 1), floats("ruined", [40, 50], () => 2), ...more],
-    node: [node("MatMul", "/layer", ["x", "ruined"])],
+    node: [node("MatMul", "/layer", ["x", "ruined"]), node("MatMul", "/head", ["h", "head"])],
   });
 const int8 = (...more) =>
   encodeModel({
@@ -27,6 +30,7 @@ const int8 = (...more) =>
     node: [
       node("DequantizeLinear", "/unpack", ["ruined_quantized", "ruined_scale"]),
       node("MatMul", "/layer", ["x", "/unpack_output"]),
+      node("MatMul", "/head", ["h", "head"]),
     ],
   });
 /** In the file's order, layer 10 comes before layer 2. Each layer has twice the error of the one before. */
@@ -37,7 +41,41 @@ const deep = (error) =>
       .map((layer) => floats(`layers.${layer}.weight`, [8], (i) => (1 + i + layer) * (1 + error * 2 ** layer))),
   );
 
+const weight = weightMaker(new Random("viewer"));
+const [query, value, square, kernel, gain] = [
+  weight(24, 16),
+  weight(24, 16),
+  weight(16, 16),
+  weight(16, 4, 3),
+  weight(16),
+];
+const filled = (number) => ({ shape: [16], values: new Float32Array(16).fill(number) });
+
 const test = viewerTests({
+  "layers.safetensors": checkpoint({
+    "query.weight": query,
+    "value.weight": value,
+    "out.weight": square,
+    "out.bias": gain,
+  }),
+  "wrong.onnx": exported(
+    ["query", "MatMul", permuted(value)],
+    ["value", "MatMul", permuted(query)],
+    ["out", "MatMul", square],
+  ),
+  "norm.safetensors": checkpoint({
+    "conv.weight": kernel,
+    "bn.weight": filled(4),
+    "bn.bias": gain,
+    "bn.running_mean": filled(0),
+    "bn.running_var": filled(4),
+  }),
+  "folded.onnx": exported([
+    "conv",
+    "Conv",
+    { ...kernel, values: kernel.values.map((each, i) => (4 * each) / Math.sqrt(4 + 1e-5) + Number(i === 41)) },
+    gain,
+  ]),
   "float.onnx": float(floats("dropped", [3], () => 7)),
   "int8.onnx": int8(),
   "wide.onnx": float(floats("head", [10, 300], (i) => Math.sin(i))),
@@ -71,15 +109,18 @@ async function compare(viewer, first, second) {
 }
 
 test("a comparison leads with its verdict, and a pair shows where its error lies", async (viewer) => {
-  const [sqnr, total] = [2000 * 2 ** 2, 2000 * 2 ** 2 + 2].map((energy) => 10 * Math.log10(energy / 3 ** 2));
+  const sqnr = 10 * Math.log10((2000 * 2 ** 2) / 3 ** 2);
   await compare(viewer, "int8.onnx", "float.onnx");
   await eventually(viewer.figures, {
-    "Total SQNR": `${total.toFixed(1)} dB`,
     Coverage: "99.9%",
     "Identical weights": "1 of 2",
     "Reference size": "8.0 kB",
     "Candidate size": "2.0 kB",
   });
+  assert.match(
+    await viewer.details.innerText(),
+    new RegExp(`^Rounded[^]*1 of 2 weights changed: ${sqnr.toFixed(1)} dB in ruined`),
+  );
   const rows = await viewer.rows("Pairs");
   assert.deepEqual(rows[0].toSpliced(2, 1), ["ruined", `${sqnr.toFixed(1)} dB`, "3", ""]);
   assert.match(rows[0][2], /^by (name|place in the graph)$/);
@@ -119,11 +160,45 @@ test("the reference is the one with more bits per weight, even if it is the smal
   await eventually(() => sides(viewer), ["float.onnx", "pruned.onnx"]);
 });
 
-test("low coverage is a warning, and a changed shape is said to be one", async (viewer) => {
+test("a changed shape and low coverage are reasons", async (viewer) => {
   await compare(viewer, "wide.onnx", "narrow.onnx");
-  await eventually(viewer.alert, /^Only 40% of the reference's weight values were measured[^]*1 weight changed shape/);
-  await viewer.choose(/^Not measured/);
-  await eventually(() => viewer.rows("Not measured"), [["head", "Its shape changed from 10 × 300 to 10 × 7"]]);
+  await eventually(
+    () => viewer.lines("Reasons"),
+    /"head" has the shape \[10, 7\], and the reference's has \[10, 300\].*Only 40.0% of/,
+  );
+});
+
+test("weights that are lost, misplaced or turned come first, and each reason leads to its tensor", async (viewer) => {
+  await compare(viewer, "wrong.onnx", "layers.safetensors");
+  await eventually(viewer.heading, /^Different/);
+  const [first, ...others] = await viewer.names("Pairs");
+  assert.deepEqual(
+    [first, ...others.sort()],
+    ["lostout.bias", "misplacedquery.weight", "misplacedvalue.weight", "turnedout.weight"],
+  );
+  await viewer.button(/^In the place of "query.weight"/).click();
+  await eventually(viewer.heading, "query.weight");
+  await viewer.tab("Compare");
+  await viewer.button(/^"out.bias" is lost/).click();
+  await eventually(viewer.heading, "out.bias");
+});
+
+test("the error of a folded layer is that after folding", async (viewer) => {
+  await compare(viewer, "norm.safetensors", "folded.onnx");
+  await viewer.select("conv.weight", "Pairs");
+  await viewer.button(/^Max error/).click();
+  await eventually(viewer.readout, "[3, 1, 2] = 1");
+});
+
+test("a second model comes from behind a mock of the Hub", async (viewer, t) => {
+  const { url, hub, cdn } = await startHub(t, { "model.onnx": int8() });
+  viewer.site.mocks = [hub.url, cdn.url];
+  await viewer.open("float.onnx");
+  await viewer.tab("Compare");
+  await viewer.page.getByLabel("URL of a second model").fill(`${url}model.onnx`);
+  await viewer.page.keyboard.press("Enter");
+  await eventually(() => viewer.names("Pairs"), ["ruined", "kept"]);
+  assert.match(await viewer.heading(), /^Rounded/);
 });
 
 test("two files called model.onnx are told apart", async (viewer) => {
@@ -150,7 +225,7 @@ test("the chart goes through the layers in order and leads to a pair, and the li
   await dots.filter({ hasText: "layers.7." }).click();
   await eventually(viewer.heading, "layers.7.weight");
   await viewer.search("layer 1");
-  await eventually(() => viewer.names("Pairs"), ["layers.1.weight"]);
+  await eventually(() => viewer.names("Pairs"), ["differentlayers.1.weight"]);
   await viewer.page.keyboard.press("Enter");
   await eventually(viewer.heading, "layers.1.weight");
 });
@@ -160,9 +235,9 @@ test("a missing side file is the comparison's one complaint, until it comes", as
   await compare(viewer, "whole.onnx", "split.onnx");
   await viewer.details.getByText("waiting for the side files").waitFor();
   await eventually(async () => (await viewer.alerts()).length, 1);
-  assert.doesNotMatch(await viewer.page.locator("main").innerText(), /could be paired/);
+  assert.doesNotMatch(await viewer.page.locator("main").innerText(), /could be measured/);
   await viewer.drop("split.data");
-  await eventually(viewer.heading, "Every weight is identical.");
+  await eventually(viewer.heading, /^Identical/);
   assert.deepEqual(await alertsSeen(), ["split.onnx needs 1 side file"]);
 });
 

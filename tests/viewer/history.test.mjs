@@ -50,7 +50,7 @@ test("the address keeps a tensor of the second model", async (viewer) => {
   await viewer.details.getByTitle("Open this tensor").first().click();
   await eventually(viewer.query, { ...SAMPLES, tensor: "layers.2.weight", of: "compare" });
   await viewer.page.reload();
-  await eventually(async () => (await viewer.figures()).Max, "4.5");
+  await eventually(async () => (await viewer.figures()).Max, "12");
 });
 
 test("a link to an unknown tensor says so, and shows the model", async (viewer) => {

@@ -150,7 +150,7 @@ for (const [name, tab] of [
     const release = await viewer.holdCalls();
     await viewer.search("right");
     await viewer.page.getByRole("grid", { name }).and(viewer.page.locator("[aria-busy=true]")).waitFor();
-    if (tab === "Shrink") assert.ok(await viewer.button(/^Keep these/).isDisabled());
+    if (tab === "Shrink") assert.ok(await viewer.page.getByLabel("Format of all that are listed").isDisabled());
     await release();
     assert.deepEqual(await viewer.names(name), ["right"]);
   });

@@ -149,7 +149,7 @@ test("a folder whose first model is an LFS pointer offers the others, by keyboar
   await viewer.tab("Compare");
   await viewer.drop("clone");
   await viewer.button("Open clone/model_int8.onnx").click();
-  await eventually(viewer.heading, "Every weight is identical.");
+  await eventually(viewer.heading, /^Identical/);
 });
 
 test("a folder without a model says so, and a model without an extension opens", async (viewer) => {

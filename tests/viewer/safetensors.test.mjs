@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { encodeSafetensors } from "../../scripts/site-safetensors.mjs";
+import { gguf } from "../support/gguf.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 
 const checkpoint = (name, ...values) =>
@@ -12,6 +13,12 @@ const test = viewerTests({
   [`sharded/${FIRST}`]: checkpoint("a.weight", 1, 2),
   [`sharded/${SECOND}`]: checkpoint("b.weight", 3, 4, 5),
   "sharded/config.json": "{}",
+  ...Object.fromEntries(
+    [0, 1].map((part) => [
+      `gguf/model-0000${part + 1}-of-00002.gguf`,
+      gguf([[`part${part}.weight`, "F32", [2], Float32Array.of(1, 2)]], { "split.no": part, "split.count": 2 }),
+    ]),
+  ),
 });
 
 for (const [how, give] of Object.entries({
@@ -38,17 +45,23 @@ test("a checkpoint is exported and compared like any model", async (viewer) => {
   assert.equal((await viewer.download(/real values/, "Save .npz")).name, "model.npz");
   await viewer.tab("Compare");
   await viewer.pick("Choose its folder", "sharded");
-  await eventually(async () => (await viewer.rows("Pairs")).map((row) => row.slice(0, 2)), [["a.weight", "identical"]]);
+  await eventually(
+    async () => (await viewer.rows("Pairs")).map((row) => row.slice(0, 2)),
+    [
+      ["no originb.weight", ""],
+      ["a.weight", "identical"],
+    ],
+  );
 });
 
-test("the sample shows a checkpoint against its export, with partial pairs", async (viewer) => {
+test("the sample shows a checkpoint against its export, with the parts of a fused weight", async (viewer) => {
   await viewer.button(/^Did the export keep/).click();
   await eventually(async () => (await viewer.figures())["Identical weights"], "15 of 16");
   assert.equal((await viewer.figures()).Coverage, "100%");
-  assert.equal((await viewer.names("Pairs"))[0], "layers.2.attention.output.weight");
+  assert.equal((await viewer.names("Pairs"))[0], "differentlayers.2.attention.output.weight");
   await viewer.search("layer 1 key");
   await eventually(async () => (await viewer.rows("Pairs")).length, 1);
-  assert.match((await viewer.rows("Pairs"))[0][2], /part of a fused tensor, transposed/);
+  assert.match((await viewer.rows("Pairs"))[0][2], /part of a tensor, transposed/);
   // With the fused matrix as the reference, a part's index is not the whole's.
   await viewer.select("layers.1.attention.key.weight", "Pairs");
   await viewer.jump("3, 5");
@@ -60,4 +73,18 @@ test("the sample shows a checkpoint against its export, with partial pairs", asy
   await eventually(viewer.heading, /qkv\.weight\[.*128:256\]/);
   await viewer.jump("5, 3");
   await eventually(viewer.readout, `[5, 3] = 0 off a reference of ${value}`);
+});
+
+test("the GGUF sample shows each type in its picture, and its NaN scale is found", async (viewer) => {
+  await viewer.button(/^Inside a GGUF/).click();
+  await eventually(() => viewer.details.innerText(), /q4_0[^]*q8_0[^]*float32/);
+  assert.notEqual(await viewer.page.locator(".treemap .format-bits4").count(), 0);
+  assert.notEqual(await viewer.page.locator(".treemap .format-bits8").count(), 0);
+  await viewer.button("Check for problems").click();
+  await eventually(() => viewer.rows("Problems"), /blk.1.ffn_up.weight/);
+});
+
+test("a split GGUF model opens from its folder", async (viewer) => {
+  await viewer.drop("gguf");
+  await eventually(async () => (await viewer.names()).sort(), ["part0.weight", "part1.weight"]);
 });

@@ -11,7 +11,7 @@ import { root } from "../../scripts/tools.mjs";
 
 const PATIENCE_MS = 20_000;
 const LAG_MS = Number(process.env.VIEWER_LAG_MS ?? 0);
-const POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
+const POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src http://127.0.0.1:*";
 
 export const PHONE = { width: 390, height: 844 };
 
@@ -152,6 +152,8 @@ class Viewer {
 
   names = async (list = "Tensors") => (await this.rows(list)).map(([name]) => name);
 
+  lines = (name) => this.details.getByRole("list", { name, exact: true }).getByRole("listitem").allInnerTexts();
+
   figures = () =>
     this.page
       .locator(".figures div")
@@ -214,9 +216,9 @@ class Viewer {
  * Writes `files` to a folder, also served at /models/, and returns a `test` whose body gets the first
  * screen. Each test also fails on an uncaught error, a policy violation or a request to another origin.
  */
-export function viewerTests(files = {}) {
+export function viewerTests(files = {}, browserFlags = []) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "viewer-"));
-  const site = { file: (name) => path.join(folder, name), url: "", intercept: undefined };
+  const site = { file: (name) => path.join(folder, name), url: "", intercept: undefined, mocks: [] };
   let browser, server;
 
   before(async () => {
@@ -230,7 +232,7 @@ export function viewerTests(files = {}) {
     };
     server = await serve({ "/deep/viewer/": path.join(root, "site"), "/models/": folder }, options);
     site.url = server.url;
-    browser = await launchChromium();
+    browser = await launchChromium(browserFlags);
   });
   after(async () => {
     await browser?.close();
@@ -239,7 +241,7 @@ export function viewerTests(files = {}) {
   });
 
   return (name, body, options = {}) =>
-    test(name, async () => {
+    test(name, async (t) => {
       const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options });
       const faults = [];
       context.setDefaultTimeout(PATIENCE_MS);
@@ -249,11 +251,16 @@ export function viewerTests(files = {}) {
         "console",
         (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()),
       );
-      context.on("request", (request) => request.url().includes(site.url) || faults.push(`Requested ${request.url()}`));
+      context.on(
+        "request",
+        (request) =>
+          [site.url, ...site.mocks].some((url) => request.url().includes(url)) ||
+          faults.push(`Requested ${request.url()}`),
+      );
       try {
         const viewer = new Viewer(await context.newPage(), site);
         await viewer.visit();
-        await body(viewer);
+        await body(viewer, t);
         assert.deepEqual(faults, []);
       } finally {
         site.intercept = undefined;

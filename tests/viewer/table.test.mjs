@@ -149,7 +149,7 @@ test("of 50,000 rows only those in view are drawn, and each can be reached", asy
 
 test("tiles are named by what tells them apart", async (viewer) => {
   await viewer.open("flat.onnx");
-  const labels = () => viewer.page.locator(".tile .shortened").allTextContents();
+  const labels = () => viewer.page.locator(".tile span").allTextContents();
   await eventually(async () => (await labels()).map(Number.parseFloat).sort((a, b) => a - b), count(40));
 });
 

@@ -59,14 +59,12 @@ function Measured({ reference, candidate, task }: ComparisonState) {
           <button class="button" onClick={swapSides}>
             Swap
           </button>
-          {compared && (
-            <CsvButton
-              label="the comparison"
-              model={candidate}
-              kind="comparison"
-              make={(options) => ask("comparisonCsv", compared, options)}
-            />
-          )}
+          <CsvButton
+            label="the comparison"
+            model={candidate}
+            kind="comparison"
+            make={compared && ((options) => ask("comparisonCsv", compared, options))}
+          />
           <button class="button square" aria-label="Stop comparing" title="Stop comparing" onClick={stopComparing}>
             ×
           </button>

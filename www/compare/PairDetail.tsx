@@ -15,11 +15,19 @@ import type { PairRow } from "../worker/comparison";
 import type { ComparisonState } from "./use-comparison";
 
 function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
-  const { shape, transposed, referenceSlice, candidateSlice, maxAbsError, nonFiniteMismatches: mismatches } = pair;
+  const {
+    shape,
+    transposed,
+    referenceSlice,
+    candidateSlice,
+    conversion,
+    maxAbsError,
+    nonFiniteMismatches: mismatches,
+  } = pair;
   const keyOf = (side: Side) => ({ model: sides[side].handle, id: pair[side] });
   const subject: ErrorSubject = {
     ...{ reference: keyOf("reference"), candidate: keyOf("candidate") },
-    ...{ transposed, referenceSlice, candidateSlice },
+    ...{ transposed, referenceSlice, candidateSlice, conversion },
   };
   const { place, find } = useFinder(subject, shape);
   const count = product(shape);
@@ -33,7 +41,7 @@ function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
           <button class="link" title="Open this tensor" onClick={() => selectTensor(keyOf(which))}>
             <Name text={row?.name || (row?.label ?? "")} />
           </button>
-          <span class="muted">{[slice?.length && formatBox(slice), row?.format].filter(Boolean).join(" · ")}</span>
+          <span class="muted">{[slice.length && formatBox(slice), row?.format].filter(Boolean).join(" · ")}</span>
         </dd>
       </>
     );
@@ -43,7 +51,7 @@ function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
     <>
       <DetailHeader
         name={pair.label}
-        facts={["error = candidate − reference", formatShape(shape), `matched ${pair.match}`]}
+        facts={[pair.mark ?? pair.result, "error = candidate − reference", formatShape(shape), `matched ${pair.match}`]}
       />
       <dl class="sides">
         {side("reference", "Reference")}
@@ -77,7 +85,7 @@ export function PairDetail({ comparison, pair: key }: { comparison: ComparisonSt
   const { task } = comparison;
   if (!task.value) return <Unfinished task={task} what="the comparison" />;
   const pair = [...task.value.weights, ...task.value.constants].find((pair) => isPair(pair, key));
-  if (pair) return <Measured key={`${pair.reference} ${pair.candidate}`} pair={pair} sides={comparison} />;
+  if (pair) return <Measured key={`${pair.reference} ${pair.candidate} ${pair.part}`} pair={pair} sides={comparison} />;
   return (
     <DetailHeader
       name={comparison.reference.rows[key.reference]?.label ?? ""}

@@ -19,6 +19,7 @@ import type { Compared, PairRow } from "../worker/comparison";
 const CLEAN_DB = 60;
 
 type Sides = Record<Side, OpenModel>;
+type AloneRow = Compared["alone"][number];
 type Listed = "weights" | "constants" | "notMeasured";
 
 interface ListProps {
@@ -32,7 +33,7 @@ function pairCells(pair: PairRow) {
   return (
     <>
       <Cell class="name">
-        {pair.referenceSlice && <span class="tag">part</span>}
+        {pair.mark && <span class="tag broken">{pair.mark}</span>}
         <Name text={pair.label} />
       </Cell>
       <Cell>
@@ -49,8 +50,26 @@ function pairCells(pair: PairRow) {
   );
 }
 
-function Pairs({ pairs, ...list }: ListProps & { pairs: PairRow[] }) {
-  const chosen = selection.value;
+const aloneCells = ({ side, id, reason, mark }: AloneRow, sides: Sides) => (
+  <>
+    <Cell class="name">
+      <span class="tag broken">{mark}</span>
+      <Name text={sides[side].rows[id]?.label ?? ""} />
+    </Cell>
+    <Cell />
+    <Cell class="minor">{reason}</Cell>
+    <Cell />
+    <Cell />
+  </>
+);
+
+function Pairs({ pairs, sides, ...list }: ListProps & { pairs: (PairRow | AloneRow)[]; sides: Sides }) {
+  const [chosen, tensor] = [selection.value, selectedTensor.value];
+  const cellsOf = (row?: PairRow | AloneRow) => row && ("side" in row ? aloneCells(row, sides) : pairCells(row));
+  const isChosen = (row: PairRow | AloneRow) =>
+    "side" in row
+      ? sides[row.side].handle === tensor?.model && row.id === tensor.id
+      : chosen && "pair" in chosen && isPair(row, chosen.pair);
   return (
     <List
       label="Pairs"
@@ -63,8 +82,8 @@ function Pairs({ pairs, ...list }: ListProps & { pairs: PairRow[] }) {
           {text}
         </div>
       ))}
-      cells={(position) => pairs[position] && pairCells(pairs[position])}
-      selected={chosen && "pair" in chosen ? pairs.findIndex((pair) => isPair(pair, chosen.pair)) : -1}
+      cells={(position) => cellsOf(pairs[position])}
+      selected={pairs.findIndex(isChosen)}
       {...list}
     />
   );
@@ -99,27 +118,28 @@ function NotMeasured({ entries, sides, ...list }: ListProps & { entries: Compare
 }
 
 /** What a search finds on either side, still worst first. */
-function narrowed({ weights, constants, notMeasured }: Compared, matches?: Record<Side, Uint8Array>) {
+function narrowed({ alone, weights, constants, notMeasured }: Compared, matches?: Record<Side, Uint8Array>) {
   const isFound = (side: Side, id: number) => matches?.[side][id] !== 0;
   const found = (pairs: PairRow[]) =>
     pairs.filter((pair) => isFound("reference", pair.reference) || isFound("candidate", pair.candidate));
   return {
-    weights: found(weights),
+    weights: [...alone.filter(({ side, id }) => isFound(side, id)), ...found(weights)],
     constants: found(constants),
     notMeasured: notMeasured.filter(({ side, id }) => isFound(side, id)),
   };
 }
 
 export function PairList({ compared, sides }: { compared: Compared; sides: Sides }) {
+  const all = useMemo(() => narrowed(compared), [compared]);
   const kinds = (
     [
       ["weights", "Weights"],
       ["constants", "Constants"],
       ["notMeasured", "Not measured"],
     ] as const
-  ).filter(([kind]) => compared[kind].length > 0);
+  ).filter(([kind]) => all[kind].length > 0);
   const [wanted, setListed] = useState<Listed>("weights");
-  const listed = compared[wanted].length > 0 ? wanted : (kinds[0]?.[0] ?? wanted);
+  const listed = all[wanted].length > 0 ? wanted : (kinds[0]?.[0] ?? wanted);
   const [search, setSearch] = useState("");
   const look = async (options: TaskOptions) => {
     const among = (side: Side) => ask("matches", { model: sides[side].handle, search }, options);
@@ -161,7 +181,7 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
       {listed === "notMeasured" ? (
         <NotMeasured entries={shown.notMeasured} sides={sides} isStale={isStale} onSelect={choose} />
       ) : (
-        <Pairs pairs={shown[listed]} isStale={isStale} onSelect={choose} />
+        <Pairs pairs={shown[listed]} sides={sides} isStale={isStale} onSelect={choose} />
       )}
     </>
   );

@@ -6,7 +6,6 @@ import type { OpenModel } from "../state/models";
 import { change, screen, selectTensor } from "../state/session";
 import { useTask } from "../state/use-task";
 import { formatClass } from "../widgets/format-class";
-import { Name } from "../widgets/Name";
 import { Stopped } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { CHARACTER_WIDTH, layOut, TITLE_HEIGHT, type Tile } from "./tiles";
@@ -29,7 +28,7 @@ function TileButton({ tile, model }: { tile: Tile; model: number }) {
       tabIndex={isTitle || (label && tile.depth === 1) ? 0 : -1}
       onClick={() => (id === undefined ? zoomTo(path, skipped) : selectTensor({ model, id }))}
     >
-      {label && <Name text={label} isTitled={false} />}
+      {label && <span>{label}</span>}
       {label && (isTitle ? width > label.length * CHARACTER_WIDTH + 70 : width >= 64 && height > 42) && (
         <small>
           {formatBytes(bytes)}

@@ -32,6 +32,8 @@ function sharedStart(names: string[]): string {
   return start;
 }
 
+const roomOf = ({ x0, x1 }: Tile) => (x1 - x0 - PADDING) / CHARACTER_WIDTH;
+
 /** The tiles of `parent`'s parts. `above` names the modules between them and the nearest title. */
 function tilesIn(parent: Tile, above: string[]): Tile[] {
   const parts: Tile[] = parent.children ?? [];
@@ -40,14 +42,14 @@ function tilesIn(parent: Tile, above: string[]): Tile[] {
   return parts.flatMap((part) => {
     const name = isRest(part) ? part.data.name : part.data.name.slice(start.length);
     if (part.hasTitle) return [Object.assign(part, { label: name }), ...tilesIn(part, [])];
-    const path = [...above, name.split(".")[0] ?? ""];
+    const path = [...above, ...name.split(".")];
     const inside = tilesIn(part, path);
     // One tile with a name says more than many without.
     if (inside.some(({ label }) => label)) return inside;
-    const room = (part.x1 - part.x0 - PADDING) / CHARACTER_WIDTH;
-    const whole = [...above, name].join(".");
-    const label = whole.length <= room ? whole : path.join(".");
-    if (fits(part, { ...SMALLEST_LABELLED, ...(label.length <= room && { width: 0 }) })) part.label = label;
+    while (path.length > above.length + 1 && path.join(".").length > roomOf(part)) path.pop();
+    const label = path.join(".");
+    const isReadable = label.length <= roomOf(part) || (above.length === 0 && fits(part, SMALLEST_LABELLED));
+    if (isReadable && fits(part, { ...SMALLEST_LABELLED, width: 0 })) part.label = label;
     return fits(part, { width: 1, height: 1 }) ? [part] : [];
   });
 }

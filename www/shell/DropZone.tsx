@@ -1,9 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { fromDrop } from "../state/files";
 import { receiveFiles, type Purpose } from "../state/intake";
-import { model, tab } from "../state/session";
+import { model, tab, type Tab } from "../state/session";
 
-const purpose = (): Purpose => (model.value && tab.value === "compare" ? "compare" : "open");
+const PURPOSES: Partial<Record<Tab, Purpose>> = { compare: "compare", run: "run", shrink: "run" };
+
+const purpose = (): Purpose => (model.value && PURPOSES[tab.value]) ?? "open";
 
 /** Makes the whole page take dropped files. */
 export function DropZone() {
@@ -33,5 +35,7 @@ export function DropZone() {
     return () => controller.abort();
   }, []);
 
-  return isOver ? <div class="drop-overlay">Drop to {purpose()}</div> : null;
+  return isOver ? (
+    <div class="drop-overlay">{purpose() === "run" ? "Drop samples, or a model" : `Drop to ${purpose()}`}</div>
+  ) : null;
 }

@@ -30,6 +30,16 @@ const SAMPLES = [
     text: "A safetensors checkpoint against its ONNX export, renamed and fused.",
     open: () => openModel(sample("export"), { second: sample("checkpoint", "safetensors"), tab: "compare" }),
   },
+  {
+    title: "Where does the output go wrong?",
+    text: "Run an 8-bit model beside its original, and find the node at fault.",
+    open: () => openModel(sample("quantized"), { second: sample("float"), tab: "run" }),
+  },
+  {
+    title: "Inside a GGUF file",
+    text: "A small language model in llama.cpp's blocks, one with a NaN scale.",
+    open: () => openModel(sample("model", "gguf")),
+  },
 ];
 
 export function Welcome() {
@@ -38,7 +48,7 @@ export function Welcome() {
       <h2>See the numbers inside an ONNX model</h2>
       <p class="lead">See where the bytes go, find the NaN, and learn which layer quantization hurt.</p>
       <div class="drop-target">
-        <strong>Drop an ONNX or safetensors model here, with its side files or as a folder</strong>
+        <strong>Drop an ONNX, safetensors or GGUF model here, with its side files or as a folder</strong>
         <div class="controls">
           <FileButton text="Choose files" isPrimary onPick={openFiles} />
           <FileButton text="Choose a folder" isFolder onPick={openFiles} />

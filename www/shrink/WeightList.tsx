@@ -1,4 +1,4 @@
-// What becomes of each weight. Choosing one exempts it.
+// What becomes of each weight. Each can be given a format of its own.
 import { useState } from "preact/hooks";
 import { formatBytes, formatCount } from "../../report/format";
 import { ask, type Result } from "../state/client";
@@ -6,50 +6,64 @@ import type { OpenModel } from "../state/models";
 import { useTask } from "../state/use-task";
 import { Cell, List } from "../widgets/List";
 import { Name } from "../widgets/Name";
+import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
+import type { Choice } from "../worker/shrink";
 
 interface Props {
   model: OpenModel;
   plan?: Result<"planShrinking">;
-  kept: ReadonlySet<number>;
-  onKeep: (ids: ReadonlySet<number>) => void;
+  choices: ReadonlyMap<number, Choice>;
+  onChoose: (choices: ReadonlyMap<number, Choice>) => void;
 }
 
-export function WeightList({ model: { handle, rows }, plan, kept, onKeep }: Props) {
+const AUTOMATIC = "automatic";
+const OPTIONS = [AUTOMATIC, "keep", "float16", "int8", "int4"].map((choice) => <option key={choice}>{choice}</option>);
+
+export function WeightList({ model: { handle, rows }, plan, choices, onChoose }: Props) {
   const [search, setSearch] = useState("");
   const order = { model: handle, search, showsAll: false, isRanked: true, key: "bytes", descending: true } as const;
   const task = useTask("Sorting", (options) => ask("arrange", order, options), order);
   const ids = task.latest?.ids ?? new Uint32Array();
-  const areKept = (some: Uint32Array) => some.length > 0 && some.every((id) => kept.has(id));
 
-  function toggle(some: Uint32Array) {
-    const [next, action] = [new Set(kept), areKept(some) ? "delete" : "add"] as const;
-    for (const id of some) next[action](id);
-    onKeep(next);
+  function choose(some: Iterable<number>, choice: string) {
+    const next = new Map(choices);
+    for (const id of some) {
+      if (choice === AUTOMATIC) next.delete(id);
+      else next.set(id, choice as Choice);
+    }
+    onChoose(next);
   }
 
   function cellsOf(position: number) {
     const id = ids[position] ?? -1;
-    const [row, change] = [rows[id], kept.has(id) ? undefined : plan?.changed?.get(id)];
-    const outcome = kept.has(id)
-      ? `Stays ${row?.format}`
-      : change
-        ? `${row?.format} → ${change.format}`
-        : (plan?.skipped?.get(id) ?? row?.format);
+    const [row, choice] = [rows[id], choices.get(id)];
+    if (!row) return null;
+    const change = choice === "keep" ? undefined : plan?.changed?.get(id);
+    const outcome = change
+      ? `${row.format} → ${change.format}, ${formatBytes(row.bytes)} → ${formatBytes(change.byteLength)}`
+      : `Stays ${row.format}, ${formatBytes(row.bytes)}. ${plan?.skipped?.get(id) ?? ""}`.trim();
     return (
-      row && (
-        <>
-          <Cell class="name">
-            {kept.has(id) && <span class="tag">kept</span>}
-            <Name text={row.label} />
-          </Cell>
-          <Cell>{formatBytes(change?.byteLength ?? row.bytes)}</Cell>
-          <Cell class="minor" title={outcome}>
-            {outcome}
-          </Cell>
-          <Cell class="minor">{change && `of ${formatBytes(row.bytes)}`}</Cell>
-        </>
-      )
+      <>
+        <Cell class="name">
+          <Name text={row.label} />
+        </Cell>
+        <Cell class="format">
+          <select
+            id={`format-${id}`}
+            class={choice && "chosen"}
+            aria-label={`Format of ${row.label}`}
+            tabIndex={-1}
+            value={choice ?? AUTOMATIC}
+            onChange={({ currentTarget }) => choose([id], currentTarget.value)}
+          >
+            {OPTIONS}
+          </select>
+        </Cell>
+        <Cell class="minor" title={outcome}>
+          {outcome}
+        </Cell>
+      </>
     );
   }
 
@@ -63,21 +77,29 @@ export function WeightList({ model: { handle, rows }, plan, kept, onKeep }: Prop
           onInput={setSearch}
           onEnter={() => undefined}
         />
-        <button class="button" disabled={!task.value || ids.length === 0} onClick={() => toggle(ids)}>
-          {areKept(ids) ? "Shrink" : "Keep"} {search ? "these" : "all"} {formatCount(ids.length)}
-        </button>
-        <p class="muted hint">Select a weight to keep it as it is.</p>
+        <select
+          aria-label="Format of all that are listed"
+          disabled={!task.value || ids.length === 0}
+          value=""
+          onChange={({ currentTarget }) => choose(ids, currentTarget.value)}
+        >
+          <option value="" hidden>
+            Set {search ? "these" : "all"} {formatCount(ids.length)}
+          </option>
+          {OPTIONS}
+        </select>
       </div>
+      <Stopped task={task} what="the list" />
       <List
         label="Weights to shrink"
-        class="shrinking"
+        class="two-by-two shrinking"
         count={ids.length}
         rowHeight={50}
         order={task.latest}
         isStale={!task.value}
         cells={cellsOf}
         selected={-1}
-        onSelect={(position) => toggle(ids.subarray(position, position + 1))}
+        onSelect={(position) => document.getElementById(`format-${ids[position]}`)?.focus()}
       />
     </>
   );

@@ -34,6 +34,7 @@ export function queryOf({ first, second, tab, isSwapped, selection, module }: Sc
     const { reference, candidate } = sidesOf(open, other, isSwapped);
     name("pair", reference, selection.pair.reference);
     name("partner", candidate, selection.pair.candidate);
+    if (selection.pair.part) query.set("part", String(selection.pair.part));
   }
   if (module?.path) query.set("module", module.path);
   if (module?.skipped) query.set("skip", String(module.skipped));
@@ -59,7 +60,10 @@ function selectionIn(query: URLSearchParams, open: OpenModel, other?: OpenModel)
   if (tensor !== undefined) return { tensor, isOfSecond };
   const sides = other && sidesOf(open, other, query.has("swap"));
   const reference = find("pair", sides?.reference);
-  return reference === undefined ? undefined : { pair: { reference, candidate: find("partner", sides?.candidate) } };
+  const part = Number(query.get("part")) || undefined;
+  return reference === undefined
+    ? undefined
+    : { pair: { reference, candidate: find("partner", sides?.candidate), part } };
 }
 
 /** "v1.onnx/model.onnx" can be a path on this site, so what has no scheme is tried as that first. */

@@ -8,7 +8,7 @@ export interface Advice {
   remedy?: string;
 }
 
-export const WHAT_OPENS = "The viewer opens .onnx, .safetensors and .pb files.";
+export const WHAT_OPENS = "The viewer opens .onnx, .safetensors, .gguf, .npy, .npz and .pb files.";
 const EXPORT_AGAIN =
   "The file holds something invalid. Export the model again, or report it to the tool that wrote it.";
 const COPY_AGAIN = "Download or copy the file again, and compare its size with the original's.";
@@ -24,11 +24,16 @@ const REMEDIES: Partial<Record<string, string>> = {
   INVALID_QUANTIZATION: "The stored values can still be shown.",
   TOO_LARGE: "For a tensor, zoom in and work on the visible slice.",
   INTERNAL: "This is a fault of the viewer, not of the model. Reload the page, and please report it.",
+  RUNTIME: "The model cannot run on this backend, or not on these samples.",
   NO_ROOM: "Free some disk space, leave private browsing, or save less at a time.",
+  NO_RUNTIME: 'Run "npm install onnxruntime-web" in your project, and start "onnx-tensors view" there again.',
   UNEXPECTED: "Check what you entered, or reload the page and try again.",
-} satisfies Partial<Record<ErrorCode | "NO_ROOM" | "UNEXPECTED", string>>;
+} satisfies Partial<Record<ErrorCode | "NO_ROOM" | "NO_RUNTIME" | "UNEXPECTED", string>>;
 
 export const wantsToken = ({ status }: Failure) => status === 401 || status === 403;
+
+/** Whether the same call could succeed another time. */
+export const mayPass = ({ code }: Failure) => ["IO", "EXTERNAL_DATA", "INTERNAL", "UNEXPECTED"].includes(code);
 
 /** Whether a side file did not come, or could not be told from another. */
 export const isAbsent = ({ option }: Failure) => option === "externalData";

@@ -14,6 +14,9 @@ addEventListener("beforeunload", (event) => void (underWay.size > 0 && event.pre
 /** A model must stay open until then. */
 export const exportsEnded = () => Promise.all(underWay);
 
+/** A double click saves once. */
+export const isRepeatClick = ({ detail }: MouseEvent) => detail > 1;
+
 /** Leaves a name from a model no way to be a path, a hidden file, or text that reads backwards. */
 function safe(text: string): string {
   return text.replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^[._-]+|[._]+$/g, "");

@@ -5,12 +5,13 @@ import { WHAT_OPENS } from "./advice";
 import { ask } from "./client";
 import { opened, watchTurn, type OpenModel } from "./models";
 import { notice } from "./notice";
+import { areSamples, takeSamples } from "./samples";
 import { compareWith, openModel, openModels, titleOf } from "./session";
 import { addedFiles, addSideFiles, isNamedBy, looksLikeSideFile } from "./side-files";
 import { fileAddress, isShard, sourcesAmong } from "./sources";
 
-/** What a model is wanted for. */
-export type Purpose = "open" | "compare";
+/** What files are wanted for. With "run" they may be samples. */
+export type Purpose = "open" | "compare" | "run";
 
 const NOT_A_MODEL = ["MALFORMED", "TRUNCATED"];
 const DISK_PATH = /^(file:|~|[a-z]:[\\/]|\\\\)/i;
@@ -29,7 +30,7 @@ async function take(purpose: Purpose, source: ModelSource, siblings: ModelSource
       source,
       early.filter((file) => !source.others.some(({ path }) => isNamedBy(path, file))),
     );
-  await (purpose === "open" ? openModel(source, { siblings }) : compareWith(source));
+  await (purpose === "compare" ? compareWith(source) : openModel(source, { siblings }));
   if (opened.has(source)) early = [];
   openIncomplete = notice.value?.failure?.location ? () => take(purpose, source, siblings) : undefined;
 }
@@ -88,6 +89,7 @@ async function keepForLater(purpose: Purpose, files: PickedFile[]) {
 }
 
 async function sortOut(purpose: Purpose, files: PickedFile[], isLatest: () => boolean) {
+  if (purpose === "run" && areSamples(files)) return takeSamples(files);
   if (openIncomplete && notice.value?.failure?.location && files.every(isShard)) {
     early = [...early, ...files];
     return openIncomplete();

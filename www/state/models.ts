@@ -10,6 +10,10 @@ import { Lane } from "./tasks";
 
 export type OpenModel = Result<"open"> & { name: string; source: ModelSource };
 
+/** A checkpoint or a lone tensor has no graph. */
+export const isRunnable = ({ summary: { metadata } }: OpenModel) =>
+  metadata.format === "onnx" && metadata.irVersion > 0;
+
 export const opened = new Map<ModelSource, OpenModel>();
 const opening = new Lane();
 let lastTurn = 0;

@@ -7,16 +7,22 @@ import { nameBeside, pathOf, sourcesAmong } from "./sources";
 
 export const SIBLINGS_OFFERED = 12;
 
-export const TABS = ["tensors", "problems", "compare", "shrink"] as const;
+export const TABS = ["tensors", "problems", "compare", "run", "shrink"] as const;
 export type Tab = (typeof TABS)[number];
 
 /** By the ids of its tensors. Without `candidate`, the reference's worst pair. */
 export interface PairKey {
   reference: number;
   candidate?: number;
+  /** Which of several pairs of the same two tensors, as the gates of an LSTM are. */
+  part?: number;
 }
 
-export type Selection = { tensor: number; isOfSecond: boolean; place?: number[] } | { pair: PairKey };
+export type Selection =
+  | { tensor: number; isOfSecond: boolean; place?: number[] }
+  | { pair: PairKey }
+  // By its name, which outlasts a run.
+  | { activation: string; place?: number[] };
 
 /** It names models by their source, so that it can be shown again after they were closed. */
 export interface Screen {
@@ -114,14 +120,17 @@ export const select = (selection?: Selection) => change({ selection });
 export const selectTensor = ({ model: handle, id }: TensorKey, place?: number[]) =>
   select({ tensor: id, isOfSecond: handle !== model.value?.handle, place });
 
-export const selectPair = ({ reference, candidate }: PairKey) => select({ pair: { reference, candidate } });
+export const selectPair = ({ reference, candidate, part }: PairKey) =>
+  select({ pair: { reference, candidate, part: part || undefined } });
 
-export const isPair = ({ reference, candidate }: PairKey, key: PairKey) =>
-  reference === key.reference && candidate === (key.candidate ?? candidate);
+export const isPair = ({ reference, candidate, part = 0 }: PairKey, key: PairKey) =>
+  reference === key.reference && candidate === (key.candidate ?? candidate) && part === (key.part ?? 0);
 
-/** A comparison leads with its verdict, which a selection would hide. */
-export const showTab = (tab: Tab) =>
-  change(tab === "compare" && screen.value.second ? { tab, selection: undefined } : { tab });
+/** These tabs lead with an answer of their own, which a selection would hide. */
+export function showTab(tab: Tab) {
+  const hasAnswer = tab === "run" || tab === "shrink" || (tab === "compare" && screen.value.second);
+  change(hasAnswer ? { tab, selection: undefined } : { tab });
+}
 
 export function checkModel() {
   checked.value = screen.value.first;

@@ -2,11 +2,14 @@
 import { folderOf, type ModelSource, type PickedFile } from "../protocol";
 
 /** In the order in which a folder's models are offered. */
-const MODEL_NAMES = [/\.onnx$/i, /\.safetensors\.index\.json$/i, /\.safetensors$/i, /\.pb$/i];
+const MODEL_NAMES = [/\.onnx$/i, /\.safetensors\.index\.json$/i, /\.safetensors$/i, /\.gguf$/i, /\.(pb|np[yz])$/i];
+/** Beside an ONNX model, these are its samples or its side files. */
+const LONE_TENSORS = MODEL_NAMES.length - 1;
+const LATER_GGUF_PART = /-(?!00001)\d{5}-of-\d{5}\.gguf$/i;
 const HOST_FIRST = /^(localhost|(\d+\.){3}\d+|([a-z\d-]+\.)+[a-z]{2,})(:\d+)?\//i;
 const HUB_PAGE = /^(https?:\/\/(?:www\.)?(?:huggingface|hf)\.co\/(?:(?!resolve\/)[^/]+\/){1,3}?)blob\//i;
 
-export const isShard = ({ path }: PickedFile) => /-\d+-of-\d+\.safetensors$/i.test(path);
+export const isShard = ({ path }: PickedFile) => /-\d+-of-\d+\.(safetensors|gguf)$/i.test(path);
 
 const kindOf = ({ path }: PickedFile) => MODEL_NAMES.findIndex((name) => name.test(path));
 
@@ -18,7 +21,9 @@ export function sourcesAmong(files: PickedFile[]): ModelSource[] {
   const hasOnnx = files.some((file) => kindOf(file) === 0);
   return files
     .filter((file) => kindOf(file) >= 0 && !(isShard(file) && indexed.has(folderOf(file.path))))
-    .filter((file) => !(hasOnnx && kindOf(file) === 3))
+    .filter(
+      (file) => !(hasOnnx && kindOf(file) === LONE_TENSORS) && (files.length === 1 || !LATER_GGUF_PART.test(file.path)),
+    )
     .sort((a, b) => kindOf(a) - kindOf(b) || a.path.length - b.path.length || a.path.localeCompare(b.path))
     .map((main) => ({ main, others: files }));
 }

@@ -3,6 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { TensorInfo } from "onnx-tensors";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { formatBytes, formatPercent, formatShape, plural } from "../../report/format";
+import { consumerText } from "../../report/tensor-facts";
 import { isShownUnpacked, toFailure, type TensorKey } from "../protocol";
 import { product, type Box } from "../../report/shapes";
 import { dtypeOfValues, hasStoredValues, shapeOfValues, whyNoRealValues } from "../../report/values";
@@ -28,6 +29,7 @@ function factsOf({
   origin,
   scope,
   consumers,
+  producer,
 }: TensorInfo) {
   const [consumer, others] = [consumers[0], consumers.length - 1];
   return [
@@ -40,6 +42,7 @@ function factsOf({
     sparse &&
       `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
     external && `in ${external.location}`,
+    producer ? `computed by ${consumerText(producer)}` : null,
     origin !== "initializer" && `from ${origin === "constant" ? "a Constant node" : "an attribute"}`,
     scope.length > 0 && `inside ${scope.join(" › ")}`,
     consumer ? `used by ${consumer.node || consumer.opType}${others > 0 ? ` and ${others} more` : ""}` : null,

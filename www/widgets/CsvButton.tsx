@@ -1,4 +1,4 @@
-import { download, fileName } from "../state/download";
+import { download, fileName, isRepeatClick } from "../state/download";
 import type { OpenModel } from "../state/models";
 import { withoutExtension } from "../state/sources";
 import type { Work } from "../state/tasks";
@@ -8,7 +8,8 @@ interface Props {
   /** The file is named after this model and `kind`. */
   model: OpenModel;
   kind: string;
-  make: Work<Blob>;
+  /** Absent until there is a list. */
+  make?: Work<Blob>;
 }
 
 /** Saves a list. */
@@ -17,7 +18,10 @@ export const CsvButton = ({ label, model, kind, make }: Props) => (
     class="button"
     aria-label={`Export ${label} as CSV`}
     title={`Export ${label} as CSV`}
-    onClick={() => download(fileName(withoutExtension(model.name), `-${kind}`, "csv"), make)}
+    disabled={!make}
+    onClick={(event) =>
+      make && !isRepeatClick(event) && download(fileName(withoutExtension(model.name), `-${kind}`, "csv"), make)
+    }
   >
     CSV
   </button>

@@ -18,8 +18,10 @@ interface Props {
   selected: number;
   onSelect: (row: number) => void;
   onShow?: (rows: Span) => void;
-  /** The list goes back to its top when this changes. */
+  /** The list goes back to `start` when this changes. */
   order?: unknown;
+  /** The row that it opens on. */
+  start?: number;
   /** True while the rows are those of an earlier search or order. */
   isStale?: boolean;
 }
@@ -35,12 +37,15 @@ export function List({
   onSelect,
   onShow,
   order,
+  start = 0,
   isStale,
 }: Props) {
   const [id, scroller, heading] = [useId(), useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const height = Math.max(0, useSize(scroller).height - useSize(heading).height);
   const axis = useVirtualAxis({ scroller, direction: "scrollTop", count, itemSize: rowHeight, room: height });
   const [active, setActive] = useState(0);
+  const hasHadRoom = useRef(false);
+  hasHadRoom.current ||= height > 0;
   const shown = axis.around(SPARE_ROWS);
   const firstRowIndex = header ? 2 : 1;
 
@@ -49,9 +54,9 @@ export function List({
     axis.reveal(row);
   }
   useLayoutEffect(() => {
-    setActive(0);
-    axis.centre(0);
-  }, [order]);
+    setActive(Math.max(0, start));
+    axis.centre(start);
+  }, [order, start > 0 && hasHadRoom.current]);
   useLayoutEffect(() => void (selected >= 0 && height > 0 && moveTo(selected)), [selected, height > 0]);
   useEffect(() => onShow?.(shown), [...shown]);
 

@@ -7,7 +7,7 @@ const SHORTEST_CUT = 4;
 const LAYER_NUMBER = /(?:^|[./_])\d{1,4}[./_]/;
 
 /** A name on one line. Short of room it keeps its layer's number and its end, which tell it from the others. */
-export function Name({ text, isTitled = true }: { text: string; isTitled?: boolean }) {
+export function Name({ text }: { text: string }) {
   const end = text.slice(-KEPT_CHARACTERS).replace(/^[\uDC00-\uDFFF]/, "");
   const tail = text.length > KEPT_CHARACTERS ? end.slice(end.slice(0, 12).search(/[./]/) + 1) : text;
   const { index = 0, 0: number = "" } = LAYER_NUMBER.exec(text.slice(0, MOST_CHARACTERS)) ?? {};
@@ -16,7 +16,7 @@ export function Name({ text, isTitled = true }: { text: string; isTitled?: boole
   const part = (start: number, stop: number, isKept = stop - start <= SHORTEST_CUT) =>
     stop > start && <span class={isKept ? "whole" : "cuttable"}>{text.slice(start, stop)}</span>;
   return (
-    <span class="shortened" title={isTitled ? text : undefined}>
+    <span class="shortened" title={text}>
       {part(0, layerStart)}
       {part(layerStart, layerEnd, true)}
       {part(layerEnd, Math.min(tailStart, MOST_CHARACTERS))}

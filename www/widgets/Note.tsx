@@ -1,7 +1,7 @@
 // Says what happened and what to do about it.
 import type { ComponentChildren } from "preact";
 import type { Failure } from "../protocol";
-import { adviceOn } from "../state/advice";
+import { adviceOn, mayPass } from "../state/advice";
 import { isToldOf } from "../state/side-files";
 import type { Task } from "../state/use-task";
 
@@ -45,7 +45,7 @@ export function Unfinished({ task, what }: { task: Task<unknown>; what: string }
   if (task.failure)
     return (
       <Note title={`Could not get ${what}`} failure={task.failure}>
-        <TryAgain onClick={task.retry} />
+        {mayPass(task.failure) && <TryAgain onClick={task.retry} />}
       </Note>
     );
   if (task.isCancelled)

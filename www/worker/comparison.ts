@@ -1,5 +1,5 @@
 // Compares two models. Tensors are given by id, as the page already has their rows.
-import { compareModels, type Pair, type TaskOptions } from "onnx-tensors";
+import { compareModels, type Comparison, type Finding, type Pair, type TaskOptions } from "onnx-tensors";
 import { formatBox } from "../../report/format";
 import { consumerText } from "../../report/tensor-facts";
 import {
@@ -9,44 +9,84 @@ import {
   notMeasured,
   pairLabel,
   pairShape,
-  pairsOf,
   weightCounts,
 } from "../../report/verdict";
 import { sectionsByDepth } from "./depth";
 import { recordsCsv } from "./exports";
-import { modelOf } from "./models";
+import { entryOf, modelOf } from "./models";
 
 export type Compared = Awaited<ReturnType<typeof compare>>;
-export type PairRow = ReturnType<typeof toPairRow>;
+export type PairRow = ReturnType<typeof pairRows>[number];
 
-const toPairRow = (pair: Pair) => ({
-  ...pair,
-  reference: pair.reference.id,
-  candidate: pair.candidate.id,
-  label: pairLabel(pair),
-  shape: pairShape(pair),
-  match: matchText(pair),
-});
+/** What a list marks a weight as. The others show in its figures. */
+const MARKS: Partial<Record<Finding["kind"], string>> = {
+  misplaced: "misplaced",
+  turned: "turned",
+  noOrigin: "no origin",
+  lost: "lost",
+};
+
+const keyOf = ({ reference, candidate }: Pick<Finding, "reference" | "candidate">) =>
+  `${reference?.id} ${candidate?.id}`;
+
+function pairRows({ pairs, verdict }: Comparison) {
+  const marks = new Map([...verdict.findings].reverse().map((finding) => [keyOf(finding), MARKS[finding.kind]]));
+  const seen = new Map<string, number>();
+  return pairs.map((pair: Pair) => {
+    const part = seen.get(keyOf(pair)) ?? 0;
+    seen.set(keyOf(pair), part + 1);
+    return {
+      ...pair,
+      reference: pair.reference.id,
+      candidate: pair.candidate.id,
+      part,
+      label: pairLabel(pair),
+      shape: pairShape(pair),
+      match: matchText(pair),
+      mark: pair.result === "different" ? (marks.get(keyOf(pair)) ?? "different") : undefined,
+    };
+  });
+}
+
+/** A weight that only one model has, and that counts against the verdict. */
+function aloneRows({ verdict }: Comparison) {
+  return verdict.findings.flatMap(({ kind, reference, candidate }) => {
+    const [side, tensor] = reference ? (["reference", reference] as const) : (["candidate", candidate] as const);
+    const mark = MARKS[kind];
+    return mark && tensor && !(reference && candidate)
+      ? [{ side, id: tensor.id, reason: `Only in the ${side}`, mark }]
+      : [];
+  });
+}
 
 export async function compare(models: { reference: number; candidate: number }, task: TaskOptions) {
   const reference = modelOf(models.reference);
   const found = await compareModels(reference, modelOf(models.candidate), task);
-  const weights = pairsOf(found, "weight").map(toPairRow);
+  entryOf(models.reference).convertedPairs = found.pairs.filter(({ conversion }) => conversion);
+  const rows = pairRows(found);
+  const weights = rows.filter(({ kind }) => kind === "weight");
   // A checkpoint's order is that of its names.
   const side = reference.metadata.format === "safetensors" ? "candidate" : "reference";
   const inFileOrder = [...weights].sort((a, b) => a[side] - b[side]);
+  const isOutOfPlace = ({ mark }: PairRow) => Number(mark !== undefined && mark !== "different");
   return {
     models,
     verdict: {
       ...found.summary,
       ...weightCounts(found),
+      result: found.verdict.result,
       headline: headlineOf(found),
       change: changeText(found),
-      reasons: found.verdict.reasons,
+      findings: found.verdict.findings.map((finding) => ({
+        ...finding,
+        reference: finding.reference?.id,
+        candidate: finding.candidate?.id,
+      })),
     },
-    weights,
+    alone: aloneRows(found),
+    weights: weights.sort((a, b) => isOutOfPlace(b) - isOutOfPlace(a)),
     sections: sectionsByDepth(inFileOrder, (pair) => reference.tensor(pair.reference).label),
-    constants: pairsOf(found, "constant").map(toPairRow),
+    constants: rows.filter(({ kind }) => kind === "constant"),
     notMeasured: notMeasured(found).map(({ side, tensor, reason }) => ({ side, id: tensor.id, reason })),
   };
 }
@@ -67,15 +107,23 @@ export function comparisonCsv({ models, weights, constants, notMeasured }: Compa
     };
   };
   const slices = ({ referenceSlice, candidateSlice }: PairRow) =>
-    referenceSlice &&
-    candidateSlice && { referenceSlice: formatBox(referenceSlice), candidateSlice: formatBox(candidateSlice) };
+    referenceSlice.length + candidateSlice.length > 0 && {
+      referenceSlice: formatBox(referenceSlice),
+      candidateSlice: formatBox(candidateSlice),
+    };
   const records: Record<string, unknown>[] = [
-    ...[...weights, ...constants].map((pair) => ({ ...pair, ...about(pair), ...slices(pair) })),
+    ...[...weights, ...constants].map((pair) => ({
+      ...pair,
+      ...about(pair),
+      referenceSlice: "",
+      candidateSlice: "",
+      ...slices(pair),
+    })),
     ...notMeasured.map(({ side, id, reason }) => ({ ...about({ [side]: id }), note: reason })),
   ];
   const columns = [
     ...["reference", "candidate", "node", ...figures, "note"],
-    ...["label", "role", "matchedBy", "referenceSlice", "candidateSlice"],
+    ...["label", "role", "matchedBy", "referenceSlice", "candidateSlice", "result", "conversion"],
   ];
   return recordsCsv([columns, ...records.map((record) => columns.map((column) => record[column]))]);
 }

@@ -53,11 +53,20 @@ function sectionsOf<T>(placed: Placed<T>[], level: number, most: number): Sectio
   });
 }
 
-/** Groups items, given in file order, into sections that are wide enough to be named on an axis. */
+/** Groups items, in their order, into sections that are wide enough to be named on an axis. */
+export const sectionsInOrder = <T>(items: T[], labelOf: (item: T) => string): Section<T>[] =>
+  sectionsOf(
+    items.map((item) => ({ item, parts: labelParts(labelOf(item)) })),
+    0,
+    items.length * LARGEST_SECTION,
+  );
+
+/** The same for items in file order, which it first sorts by depth. */
 export function sectionsByDepth<T>(items: T[], labelOf: (item: T) => string): Section<T>[] {
-  const labels = items.map((item) => labelParts(labelOf(item)));
-  const keys = depthKeys(labels);
-  const placed = items.map((item, at) => ({ item, parts: labels[at] ?? [], key: keys[at] ?? [] }));
-  placed.sort((a, b) => compareKeys(a.key, b.key));
-  return sectionsOf(placed, 0, items.length * LARGEST_SECTION);
+  const keys = depthKeys(items.map((item) => labelParts(labelOf(item))));
+  const keyed = items.map((item, at) => ({ item, key: keys[at] ?? [] })).sort((a, b) => compareKeys(a.key, b.key));
+  return sectionsInOrder(
+    keyed.map(({ item }) => item),
+    labelOf,
+  );
 }

@@ -88,7 +88,8 @@ export async function probe(search: Search, task: TaskOptions) {
   const index = await locate(search, task);
   const textOf = async (of: Subject, box: Box) => (await texts({ subject: of, box }, task))[0] ?? "";
   const text = await textOf(subject, index);
-  if ("id" in subject) return { index, text };
+  // The stored value of a converted reference is not the one that was measured.
+  if ("id" in subject || subject.conversion) return { index, text };
   const { logicalShape } = tensorInfo(subject.reference);
   const inReference = unsliced(index, logicalShape, subject.referenceSlice);
   return { index, text, reference: await textOf({ ...subject.reference, stored: false }, inReference) };

@@ -10,7 +10,8 @@ import { modelNpz } from "./npz";
 import { open } from "./open";
 import { check, problemsCsv } from "./problems";
 import { profile } from "./profiles";
-import { planShrinking, shrunkFiles } from "./shrink";
+import { run } from "./run";
+import { measureShrinking, planShrinking, shrunkFiles } from "./shrink";
 import { acceptSideFiles, addSideFiles, sideFileProblems } from "./side-files";
 import { sparseEntries } from "./sparse";
 import { arrange, matches, tableCsv } from "./table";
@@ -45,7 +46,9 @@ export const methods = {
   comparisonCsv,
   modelNpz,
   planShrinking,
+  measureShrinking,
   shrunkFiles,
+  run,
 };
 
 export type Methods = typeof methods;

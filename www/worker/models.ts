@@ -1,5 +1,5 @@
 // The models that are open, each under a handle.
-import type { Model } from "onnx-tensors";
+import type { Model, Pair } from "onnx-tensors";
 import type { Failure } from "../protocol";
 
 /** A side file whose size does not fit its model. */
@@ -11,10 +11,16 @@ export interface Misfit {
 interface Entry {
   model: Model;
   folder: string;
+  /** Of a model that came by URL. */
+  remote?: { url: string; headers?: Record<string, string> };
   /** The latest result of each kind of work on it. */
   results: Map<string, { key: string; value: unknown }>;
   /** By location. */
   misfits: Map<string, Misfit>;
+  /** Of its latest comparison as the reference. A conversion cannot be sent to the page and back. */
+  convertedPairs?: readonly Pair[];
+  /** The handle of its latest run. */
+  run?: number;
 }
 
 const opened = new Map<number, Entry>();
@@ -38,13 +44,14 @@ export async function remembered<T>(handle: number, kind: string, inputs: unknow
   return value;
 }
 
-export function hold(model: Model, folder = ""): number {
-  opened.set(++lastHandle, { model, folder, results: new Map(), misfits: new Map() });
+export function hold(model: Model, folder = "", remote?: Entry["remote"]): number {
+  opened.set(++lastHandle, { model, folder, remote, results: new Map(), misfits: new Map() });
   return lastHandle;
 }
 
 export async function close(handle: number) {
-  const model = modelOf(handle);
+  const { model, run } = entryOf(handle);
   opened.delete(handle);
+  if (run !== undefined) await close(run);
   await model.close();
 }

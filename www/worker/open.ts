@@ -19,10 +19,11 @@ export async function open({ source, added, token }: Opening, task: TaskOptions)
   const others = "main" in source ? source.others : [];
   // A file of the same name in another folder belongs to another model.
   const near = others.filter(({ path }) => path.startsWith(folder) || !path.includes("/"));
+  const headers = token ? { authorization: `Bearer ${token}` } : undefined;
   const model = await ("main" in source
     ? openModel(source.main.file, { ...task, externalData: { ...byLocation(added, ""), ...byLocation(near, folder) } })
-    : openModel(source.url, { ...task, headers: token ? { authorization: `Bearer ${token}` } : undefined }));
-  const handle = hold(model, folder);
+    : openModel(source.url, { ...task, headers }));
+  const handle = hold(model, folder, "url" in source ? { url: source.url, headers } : undefined);
   await addSideFiles({ model: handle, files: near });
   await addSideFiles({ model: handle, files: added });
   return { handle, rows: model.tensors.map(toRow), locations: [...sideLocations(model)], summary: summarize(model) };

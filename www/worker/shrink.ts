@@ -1,32 +1,58 @@
-// Plans and writes a smaller copy of a model. The writer is loaded on first use.
-import type { Model, TaskOptions } from "onnx-tensors";
-import type { Draft, WeightFormat } from "onnx-tensors/write";
-import { changeLines, draftBytes, leastBytesOf } from "../../report/draft";
+// Plans, measures and writes a smaller copy of a model. The writer is loaded on first use.
+import { openModel, type TaskOptions } from "onnx-tensors";
+import type { Calibration, Draft, WeightFormat } from "onnx-tensors/write";
+import { calibrationLines, changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
+import { formatBytes, formatCount, plural } from "../../report/format";
+import { sum } from "../../report/lists";
+import { splitSamples } from "../../report/samples";
+import type { Samples } from "../protocol";
 import { blobOf } from "./exports";
-import { modelOf } from "./models";
+import { modelOf, remembered } from "./models";
+import { outputLines } from "./outputs";
+import { backendOf } from "./runtime";
+import { samplesFor } from "./samples";
+
+/** What the user has set one weight to. */
+export type Choice = WeightFormat | "keep";
 
 export interface Shrinking {
   model: number;
   /** A format, or a size in bytes. */
   goal: WeightFormat | number;
-  /** The ids of the weights that stay as they are. */
-  kept: number[];
+  choices: [id: number, Choice][];
   name: string;
+  samples?: Samples;
+}
+
+/** float16 and int8 are rounded in the same way with samples as without. */
+async function calibrationOf({ model, goal, samples }: Shrinking, task: TaskOptions): Promise<Calibration | undefined> {
+  if (!samples || goal === "float16" || goal === "int8") return undefined;
+  return remembered(model, "calibration", samples.id, async () => {
+    const [{ calibrate }, backend] = await Promise.all([import("onnx-tensors/run"), backendOf("wasm")]);
+    const { seen } = splitSamples((await samplesFor(model, samples, task)).feeds);
+    return calibrate(modelOf(model), seen, { ...task, ...backend });
+  });
 }
 
 /** Saving takes the draft whose size is on screen. */
-const latestDrafts = new WeakMap<Model, { key: string; draft: Draft }>();
+const draftOf = (shrinking: Shrinking, task: TaskOptions): Promise<Draft> =>
+  remembered(shrinking.model, "draft", shrinking, async () => {
+    const { model, goal, name } = shrinking;
+    const [{ rewrite }, choices] = [await import("onnx-tensors/write"), new Map(shrinking.choices)];
+    return rewrite(modelOf(model), {
+      ...task,
+      ...(typeof goal === "number" ? { maxBytes: goal } : { weights: goal }),
+      name,
+      calibration: await calibrationOf(shrinking, task),
+      keep: ({ id }) => choices.get(id) === "keep",
+      set: ({ id }) => [choices.get(id)].find((choice) => choice !== "keep"),
+    });
+  });
 
-async function draftOf(shrinking: Shrinking, task: TaskOptions): Promise<Draft> {
-  const { goal, kept, name } = shrinking;
-  const [model, key] = [modelOf(shrinking.model), JSON.stringify(shrinking)];
-  const latest = latestDrafts.get(model);
-  if (latest?.key === key) return latest.draft;
-  const [{ rewrite }, ids] = [await import("onnx-tensors/write"), new Set(kept)];
-  const options = typeof goal === "number" ? { maxBytes: goal } : { weights: goal };
-  const draft = await rewrite(model, { ...task, ...options, name, keep: ({ id }) => ids.has(id) });
-  latestDrafts.set(model, { key, draft });
-  return draft;
+function keptLines({ model, choices }: Shrinking): string[] {
+  const kept = choices.filter(([, choice]) => choice === "keep").map(([id]) => modelOf(model).tensor(id));
+  const size = formatBytes(sum(kept, ({ byteLength }) => byteLength));
+  return kept.length > 0 ? [`${plural(kept.length, "weight")} kept (${size}), as you chose.`] : [];
 }
 
 /** Gives the least size instead, if the goal is below that. */
@@ -35,7 +61,13 @@ export async function planShrinking(shrinking: Shrinking, task: TaskOptions) {
     const draft = await draftOf(shrinking, task);
     return {
       bytes: draftBytes(draft),
-      lines: changeLines(draft),
+      lines: [
+        ...changeLines(draft),
+        ...calibrationLines(draft, await calibrationOf(shrinking, task)),
+        ...keptLines(shrinking),
+        ...skipLines(draft),
+        ...sideFileLines(draft),
+      ],
       changed: new Map(draft.changed.map(({ tensor, ...change }) => [tensor.id, change])),
       skipped: new Map(draft.skipped.map(({ tensor, reason }) => [tensor.id, reason])),
     };
@@ -44,10 +76,34 @@ export async function planShrinking(shrinking: Shrinking, task: TaskOptions) {
   }
 }
 
-/** The model, and then any side file. */
-export async function shrunkFiles(shrinking: Shrinking, task: TaskOptions): Promise<File[]> {
-  const files: File[] = [];
-  for (const { name, stream } of (await draftOf(shrinking, task)).files)
-    files.push(new File([await blobOf(stream(task))], name));
-  return files;
+/** The model, and then any side files. Saving takes the very files that were measured. */
+export const shrunkFiles = (shrinking: Shrinking, task: TaskOptions): Promise<File[]> =>
+  remembered(shrinking.model, "shrunk files", shrinking, async () => {
+    const files: File[] = [];
+    for (const { name, stream } of (await draftOf(shrinking, task)).files)
+      files.push(new File([await blobOf(stream(task))], name));
+    return files;
+  });
+
+/** After calibration, the outputs are measured on samples that it did not see. */
+export async function measureShrinking(shrinking: Shrinking & { samples: Samples }, task: TaskOptions) {
+  const { model, samples } = shrinking;
+  const [main = new Blob(), ...externalData] = await shrunkFiles(shrinking, task);
+  const [{ compareRuns }, backend] = await Promise.all([import("onnx-tensors/run"), backendOf("wasm")]);
+  const { feeds } = await samplesFor(model, samples, task);
+  const { seen, keptAside } = splitSamples(feeds);
+  const isCalibrated = (await calibrationOf(shrinking, task)) !== undefined;
+  const shrunk = await openModel(main, { externalData });
+  const comparison = await compareRuns(modelOf(model), shrunk, isCalibrated ? keptAside : feeds, {
+    ...task,
+    ...backend,
+  });
+  const tested =
+    feeds.length > 1 ? `${formatCount(keptAside.length)} kept aside` : "the same one, which flatters the result";
+  return {
+    lines: outputLines(comparison),
+    method: isCalibrated
+      ? `Calibrated on ${plural(seen.length, "sample")}, and measured on ${tested}.`
+      : `Measured on ${plural(feeds.length, "sample")}.`,
+  };
 }

@@ -1,11 +1,11 @@
 // Reads a subject's values: in full, as text, as statistics or as an overview.
-import { errorOverview, type Tensor, type Overview, type TaskOptions } from "onnx-tensors";
+import { errorOverview, type Model, type Overview, type PairRef, type Tensor, type TaskOptions } from "onnx-tensors";
 import { formatFigure } from "../../report/format";
 import type { ErrorSubject, Subject, TensorSubject } from "../protocol";
 import { boxShape, unravel, type Box } from "../../report/shapes";
 import { readValues, shapeOfValues } from "../../report/values";
 import { holderOf } from "./codes";
-import { modelOf } from "./models";
+import { entryOf, modelOf } from "./models";
 import { valueTexts } from "../../report/number-text";
 
 const HISTOGRAM_BINS = 64;
@@ -28,12 +28,13 @@ const overviewsUnderWay = new Set<Promise<Overview>>();
 export const overviewsEnded = () => Promise.allSettled(overviewsUnderWay);
 
 /** The first arguments of `errorOverview` and `errorByAxis`. */
-export const pairOf = ({ reference, candidate, ...layout }: ErrorSubject) =>
-  [
-    modelOf(reference.model),
-    modelOf(candidate.model),
-    { ...layout, reference: reference.id, candidate: candidate.id },
-  ] as const;
+export function pairOf({ reference, candidate, ...layout }: ErrorSubject): [Model, Model, PairRef] {
+  const [first, second] = [entryOf(reference.model), modelOf(candidate.model)];
+  const converted = first.convertedPairs?.find(
+    (pair) => pair.reference.id === reference.id && pair.candidate === second.tensors[candidate.id],
+  );
+  return [first.model, second, { ...converted, ...layout, reference: reference.id, candidate: candidate.id }];
+}
 
 export function overview(request: OverviewRequest, task: TaskOptions): Promise<Overview> {
   const reading = readOverview(request, task);

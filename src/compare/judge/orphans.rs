@@ -155,7 +155,7 @@ impl Judge<'_> {
     }
 
     /// Exporters work out sines, frequencies and grids of positions, which no checkpoint holds.
-    async fn is_computed(&mut self, side: Side, id: usize, stats: &Stats) -> Result<bool> {
+    async fn is_computed(&mut self, side: Side, id: usize, stats: &Stats, is_learned: bool) -> Result<bool> {
         let tensors = &self.profiles[side];
         if is_named_as_learned(&tensors[id]) || tensors[id].clues.consumer.is_none() {
             return Ok(false);
@@ -165,29 +165,41 @@ impl Judge<'_> {
             || stats.count < FEWEST_LEARNED
             || probes.iter().any(|probe| probe.print.is_grid());
         Ok(stats.max == Some(1.0) && stats.peak() == 1.0 && !tensors[id].is_quantized
-            || is_plain_number && !is_learned(&tensors[id]))
+            || is_plain_number && !is_learned)
     }
 
-    async fn judge_added(&mut self, side: Side, id: usize, cover: Cover, namesakes: &Groups) -> Result<()> {
+    async fn judge_added(
+        &mut self,
+        side: Side,
+        id: usize,
+        cover: Cover,
+        namesakes: &Groups,
+        products: &Groups,
+    ) -> Result<()> {
         let (tensor, original) = (&self.profiles[side][id], side.other().name());
         let Some(stats) = self.stats_if_it_matters(side, id, cover).await? else { return Ok(()) };
-        if self.is_computed(side, id, &stats).await? {
-            return Ok(());
-        }
         let (subject, ids) = (
             format!("The {}'s {}", side.name(), self.title(side, Piece::whole(id))?),
             Sides::with(side, Some(id), None),
         );
         let namesake =
             namesakes.get(hash(tensor.label.as_bytes())).first().map(|&id| &self.profiles[side.other()][id]);
-        let message = match namesake.filter(|namesake| namesake.class != tensor.class) {
+        // What a layer's own matrix is multiplied with is its input, even where that is constant.
+        let is_learned = is_named_as_learned(tensor)
+            || is_learned(tensor) && !(tensor.usage() == Some(Usage::Linear) && products.has(tensor.layer()));
+        let namesake = namesake
+            .filter(|namesake| namesake.class != tensor.class && (tensor.clues.has_name || is_learned));
+        if namesake.is_none() && self.is_computed(side, id, &stats, is_learned).await? {
+            return Ok(());
+        }
+        let message = match namesake {
             Some(namesake) => format!(
                 "{subject} has the shape {}, and the {original}'s has {}.",
                 list(&tensor.shape),
                 list(&namesake.shape)
             ),
             None if cover.count > 0 => format!("{subject} has more values than the {original} gives it."),
-            None if is_learned(tensor) || tensor.clues.consumer.is_none() => {
+            None if is_learned || tensor.clues.consumer.is_none() => {
                 format!("{subject} comes from nothing in the {original}.")
             }
             None => {
@@ -251,8 +263,14 @@ impl Judge<'_> {
         orphans[original]
             .iter()
             .for_each(|&id| namesakes.add(hash(profiles[original][id].label.as_bytes()), id));
+        let mut products = Groups::default();
+        for (id, tensor) in profiles[copy].iter().enumerate() {
+            if tensor.usage() == Some(Usage::Linear) && covers[copy][id].count > 0 {
+                products.add(tensor.layer(), id);
+            }
+        }
         for &id in &orphans[copy] {
-            self.judge_added(copy, id, covers[copy][id], &namesakes).await?;
+            self.judge_added(copy, id, covers[copy][id], &namesakes, &products).await?;
         }
         if orphans[original].is_empty() {
             return Ok(());

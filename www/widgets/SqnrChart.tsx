@@ -1,15 +1,13 @@
-// Each pair's SQNR, from the model's first layer to its last. A dot opens its pair.
+// SQNR from a model's first layer to its last. A dot opens what it stands for.
 import { scaleLinear } from "d3-scale";
 import { useRef } from "preact/hooks";
 import { formatSqnr, isIdentical } from "../../report/verdict";
-import type { OpenModel } from "../state/models";
-import { selectPair } from "../state/session";
-import { formatClass } from "../widgets/format-class";
-import { useSize } from "../widgets/use-size";
-import type { Compared, PairRow } from "../worker/comparison";
+import type { Section } from "../worker/depth";
+import { formatClass } from "./format-class";
+import { useSize } from "./use-size";
 
 const MARGIN = { left: 58, right: 6, top: 14, bottom: 24 };
-/** Between the line of identical pairs and the top of the scale. */
+/** Between the line of identical dots and the top of the scale. */
 const IDENTICAL_GAP = 26;
 /** So that a tenth of a decibel does not look like a cliff. */
 const LEAST_SPREAD_DB = 4;
@@ -17,19 +15,33 @@ const CHARACTER_WIDTH = 6.2;
 /** Dots closer than this are drawn once, which bounds their number. */
 const DOT_SPACING = 2;
 
-const isBroken = (pair: PairRow) => pair.nonFiniteMismatches > 0 || pair.sqnrDb === -Infinity;
+interface Dot {
+  label: string;
+  sqnrDb: number;
+  nonFiniteMismatches: number;
+}
 
-export function DepthChart({ sections, candidate }: { sections: Compared["sections"]; candidate: OpenModel }) {
+interface Props<T> {
+  title: string;
+  sections: Section<T>[];
+  formatOf: (dot: T) => string;
+  /** What the ringed dots are called, and which they are. */
+  marked: { text: string; has: (dot: T) => boolean };
+  onPick: (dot: T) => void;
+}
+
+const isBroken = (dot: Dot) => dot.nonFiniteMismatches > 0 || !(dot.sqnrDb > -Infinity);
+
+export function SqnrChart<T extends Dot>({ title, sections, formatOf, marked, onPick }: Props<T>) {
   const frame = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(frame);
-  const pairs = sections.flatMap(({ items }) => items);
-  const finite = pairs.map(({ sqnrDb }) => sqnrDb).filter(Number.isFinite);
+  const all = sections.flatMap(({ items }) => items);
+  const finite = all.map(({ sqnrDb }) => sqnrDb).filter(Number.isFinite);
   const most = finite.reduce((a, b) => Math.max(a, b), finite[0] ?? LEAST_SPREAD_DB);
   const least = finite.reduce((a, b) => Math.min(a, b), most - LEAST_SPREAD_DB);
-  const [hasIdentical, bottom] = [pairs.some(isIdentical), height - MARGIN.bottom];
-  const x = scaleLinear([0, pairs.length], [MARGIN.left, width - MARGIN.right]);
+  const [hasIdentical, bottom] = [all.some(isIdentical), height - MARGIN.bottom];
+  const x = scaleLinear([0, all.length], [MARGIN.left, width - MARGIN.right]);
   const y = scaleLinear([least - 1, most], [bottom, MARGIN.top + (hasIdentical ? IDENTICAL_GAP : 0)]).nice(5);
-  const formatOf = (pair: PairRow) => candidate.rows[pair.candidate]?.format ?? "";
   const level = (text: string, at: number) => (
     <g key={text}>
       <line x1={MARGIN.left} x2={width - MARGIN.right} y1={at} y2={at} />
@@ -61,40 +73,41 @@ export function DepthChart({ sections, candidate }: { sections: Compared["sectio
     );
   });
 
-  const dots = new Map<string, { pair: PairRow; cx: number; cy: number }>();
-  pairs.forEach((pair, position) => {
-    const [cx, cy] = [x(position + 0.5), isBroken(pair) ? bottom : isIdentical(pair) ? MARGIN.top : y(pair.sqnrDb)];
-    dots.set([cx, cy].map((at) => Math.round(at / DOT_SPACING)).join(), { pair, cx, cy });
+  const dots = new Map<string, { dot: T; cx: number; cy: number }>();
+  all.forEach((dot, position) => {
+    const [cx, cy] = [x(position + 0.5), isBroken(dot) ? bottom : isIdentical(dot) ? MARGIN.top : y(dot.sqnrDb)];
+    dots.set([...[cx, cy].map((at) => Math.round(at / DOT_SPACING)), marked.has(dot)].join(), { dot, cx, cy });
   });
 
   return (
-    <section class="depth" aria-label="SQNR through the model">
+    <section class="depth" aria-label={title}>
       <div class="toolbar">
-        <h3>SQNR through the model, by layer</h3>
+        <h3>{title}</h3>
         <div class="legend">
-          {[...new Set(pairs.map(formatOf))].map((format) => (
+          {[...new Set(all.map(formatOf))].map((format) => (
             <span key={format} class={`swatch ${formatClass(format)}`}>
               {format}
             </span>
           ))}
-          {pairs.some(isBroken) && <span class="swatch nan">NaN or ∞</span>}
+          {all.some(isBroken) && <span class="swatch nan">NaN or ∞</span>}
+          {all.some(marked.has) && <span class="swatch ring">{marked.text}</span>}
         </div>
       </div>
       <div ref={frame} class={finite.length > 0 ? undefined : "flat"}>
         {width > 0 && (
-          <svg role="img" aria-label="A dot for each pair of the list. Lower is worse." width={width} height={height}>
+          <svg role="img" aria-label="A dot for each row of the list. Lower is worse." width={width} height={height}>
             {bands}
             {finite.length > 0 && y.ticks(5).map((db) => level(`${db} dB`, y(db)))}
             {hasIdentical && level("identical", MARGIN.top)}
-            {Array.from(dots, ([key, { pair, ...place }]) => (
+            {Array.from(dots, ([key, { dot, ...place }]) => (
               <circle
                 key={key}
                 {...place}
-                r={pairs.length > width / 5 ? 3 : 4}
-                class={isBroken(pair) ? "nan" : formatClass(formatOf(pair))}
-                onClick={() => selectPair(pair)}
+                r={all.length > width / 5 ? 3 : 4}
+                class={`${isBroken(dot) ? "nan" : formatClass(formatOf(dot))}${marked.has(dot) ? " marked" : ""}`}
+                onClick={() => onPick(dot)}
               >
-                <title>{`${pair.label}: ${formatSqnr(pair)}`}</title>
+                <title>{`${dot.label}: ${formatSqnr(dot)}`}</title>
               </circle>
             ))}
           </svg>
