@@ -40,8 +40,9 @@ export function culpritText({ culprit, activations }: RunComparison): string {
   const what =
     culprit.nonFiniteMismatches > 0
       ? "is the first to be NaN or infinite on one side only"
-      : `has ${formatDb(culprit.sqnrDb)}, which is ${formatDb(culprit.lossDb)} less than its inputs explain`;
-  return `The culprit is ${nodeText(culprit)}. Its output ${what}.`;
+      : `has ${formatDb(culprit.sqnrDb)}, a loss of ${formatDb(culprit.lossDb)} that its inputs do not explain`;
+  const others = culprit.hasComparedInputs ? "" : ", or an earlier one that could not be compared";
+  return `The culprit is ${nodeText(culprit)}${others}. Its output ${what}.`;
 }
 
 /** Where something first goes wrong in a run. */

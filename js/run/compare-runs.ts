@@ -82,19 +82,21 @@ function measureBatch(reference: Side, candidate: Side, batch: readonly Shared[]
 function judged({ flow }: Runnable, candidate: Runnable, shared: readonly Shared[]): Traced {
   const seen = shared.filter(({ tally }) => !tally.unmeasured || tally.unmeasured.cause === "shape");
   const distances = seen.map(({ tally }) => (tally.unmeasured ? undefined : tally.distance()));
-  const observed = seen.map(({ pair, outcomes }, index) => ({
+  const observed = seen.map(({ pair, outcomes, tally }, index) => ({
     pair,
     dtypes: outcomes.flatMap((outcome) => (outcome.kind === "tensor" ? outcome.dtype : [])),
     sqnrDb: distances[index]?.sqnrDb ?? null,
     hasMismatches: (distances[index]?.nonFiniteMismatches ?? 0) > 0,
+    normRatio: tally.normRatio,
   }));
-  const { losses, culprit } = call(core.blame(flow, candidate.flow, observed));
+  const { losses, hasComparedInputs, culprit } = call(core.blame(flow, candidate.flow, observed));
   const activations = seen.map(({ pair }, index): ActivationDistance | undefined => {
     if (!distances[index]) return undefined;
     const { name, sqnrDb, cosine, maxAbsError, nonFiniteMismatches } = distances[index];
+    const figures = { sqnrDb, cosine, maxAbsError, nonFiniteMismatches };
     const { name: node, opType } = flow.nodes[valueOf(flow, pair.reference).node as number] as core.FlowNode;
     const [candidateName, lossDb] = [valueOf(candidate.flow, pair.candidate).name, losses[index] as number];
-    return { name, node, opType, candidateName, sqnrDb, cosine, maxAbsError, nonFiniteMismatches, lossDb };
+    return { name, node, opType, candidateName, ...figures, lossDb, hasComparedInputs: hasComparedInputs[index] === true };
   });
   return {
     activations: activations.filter((activation) => activation !== undefined),

@@ -11,9 +11,9 @@ export interface ArrayPair { readonly reference: Numbers; readonly candidate: Nu
 export function readArrayPair(from: Reader): ArrayPair { return { reference: readNumbers(from), candidate: readNumbers(from), holdsMask: read.flag(from), classes: read.optional(from, read.unsigned), }; }
 export function writeArrayPair(to: Writer, value: ArrayPair): void { writeNumbers(to, value.reference); writeNumbers(to, value.candidate); write.flag(to, value.holdsMask); write.optional(to, value.classes, write.unsigned);  }
 
-export interface Blame { readonly losses: ReadonlyArray<number>; readonly culprit: number | null; }
-export function readBlame(from: Reader): Blame { return { losses: read.list(from, read.float), culprit: read.optional(from, read.unsigned), }; }
-export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, write.float); write.optional(to, value.culprit, write.unsigned);  }
+export interface Blame { readonly losses: ReadonlyArray<number>; readonly hasComparedInputs: ReadonlyArray<boolean>; readonly culprit: number | null; }
+export function readBlame(from: Reader): Blame { return { losses: read.list(from, read.float), hasComparedInputs: read.list(from, read.flag), culprit: read.optional(from, read.unsigned), }; }
+export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, write.float); write.list(to, value.hasComparedInputs, write.flag); write.optional(to, value.culprit, write.unsigned);  }
 
 export interface CalibratedWeight { readonly ids: ReadonlyArray<number>; readonly digest: number; readonly scaleDtype: DType; readonly rounded: Rounded; readonly gain: number; }
 export function readCalibratedWeight(from: Reader): CalibratedWeight { return { ids: read.list(from, read.unsigned), digest: read.unsigned(from), scaleDtype: readDType(from), rounded: readRounded(from), gain: read.float(from), }; }
@@ -73,9 +73,9 @@ export interface FlowNode { readonly name: string; readonly opType: string; read
 export function readFlowNode(from: Reader): FlowNode { return { name: read.text(from), opType: read.text(from), inputs: read.list(from, (from) => read.optional(from, read.unsigned)), outputs: read.list(from, (from) => read.optional(from, read.unsigned)), }; }
 export function writeFlowNode(to: Writer, value: FlowNode): void { write.text(to, value.name); write.text(to, value.opType); write.list(to, value.inputs, (to, item) => write.optional(to, item, write.unsigned)); write.list(to, value.outputs, (to, item) => write.optional(to, item, write.unsigned));  }
 
-export interface FlowValue { readonly name: string; readonly node: number | null; readonly obstacle: string | null; readonly precision: Precision; readonly holdsMask: boolean; readonly isRandom: boolean; }
-export function readFlowValue(from: Reader): FlowValue { return { name: read.text(from), node: read.optional(from, read.unsigned), obstacle: read.optional(from, read.text), precision: readPrecision(from), holdsMask: read.flag(from), isRandom: read.flag(from), }; }
-export function writeFlowValue(to: Writer, value: FlowValue): void { write.text(to, value.name); write.optional(to, value.node, write.unsigned); write.optional(to, value.obstacle, write.text); writePrecision(to, value.precision); write.flag(to, value.holdsMask); write.flag(to, value.isRandom);  }
+export interface FlowValue { readonly name: string; readonly node: number | null; readonly obstacle: string | null; readonly precision: Precision; readonly holdsMask: boolean; readonly isRandom: boolean; readonly quantizedAs: ReadonlyArray<string> | null; }
+export function readFlowValue(from: Reader): FlowValue { return { name: read.text(from), node: read.optional(from, read.unsigned), obstacle: read.optional(from, read.text), precision: readPrecision(from), holdsMask: read.flag(from), isRandom: read.flag(from), quantizedAs: read.optional(from, (from) => read.list(from, read.text)), }; }
+export function writeFlowValue(to: Writer, value: FlowValue): void { write.text(to, value.name); write.optional(to, value.node, write.unsigned); write.optional(to, value.obstacle, write.text); writePrecision(to, value.precision); write.flag(to, value.holdsMask); write.flag(to, value.isRandom); write.optional(to, value.quantizedAs, (to, item) => write.list(to, item, write.text));  }
 
 export interface GivenFeed { readonly name: string; readonly shape: ReadonlyArray<number>; }
 export function readGivenFeed(from: Reader): GivenFeed { return { name: read.text(from), shape: read.list(from, read.unsigned), }; }
@@ -109,9 +109,9 @@ export interface Matrix { readonly lines: number; readonly length: number; reado
 export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), scaleDtype: readDType(from), }; }
 export function writeMatrix(to: Writer, value: Matrix): void { write.unsigned(to, value.lines); write.unsigned(to, value.length); write.flag(to, value.isTransposed); writeDType(to, value.dtype); writeDType(to, value.scaleDtype);  }
 
-export interface Measured { readonly figures: Figures; readonly top1Agreement: number; readonly klDivergence: number; }
-export function readMeasured(from: Reader): Measured { return { figures: readFigures(from), top1Agreement: read.float(from), klDivergence: read.float(from), }; }
-export function writeMeasured(to: Writer, value: Measured): void { writeFigures(to, value.figures); write.float(to, value.top1Agreement); write.float(to, value.klDivergence);  }
+export interface Measured { readonly figures: Figures; readonly normRatio: number; readonly top1Agreement: number; readonly klDivergence: number; }
+export function readMeasured(from: Reader): Measured { return { figures: readFigures(from), normRatio: read.float(from), top1Agreement: read.float(from), klDivergence: read.float(from), }; }
+export function writeMeasured(to: Writer, value: Measured): void { writeFigures(to, value.figures); write.float(to, value.normRatio); write.float(to, value.top1Agreement); write.float(to, value.klDivergence);  }
 
 export interface Metadata { readonly format: FileFormat; readonly irVersion: number; readonly producer: string; readonly producerVersion: string; readonly opsets: ReadonlyArray<Opset>; readonly properties: ReadonlyArray<Property>; readonly operators: ReadonlyArray<OperatorCount>; }
 export function readMetadata(from: Reader): Metadata { return { format: readFileFormat(from), irVersion: read.signed(from), producer: read.text(from), producerVersion: read.text(from), opsets: read.list(from, readOpset), properties: read.list(from, readProperty), operators: read.list(from, readOperatorCount), }; }
@@ -129,9 +129,9 @@ export interface Numbers { readonly dtype: DType; readonly data: HostFile; reado
 export function readNumbers(from: Reader): Numbers { return { dtype: readDType(from), data: read.file(from), count: read.unsigned(from), }; }
 export function writeNumbers(to: Writer, value: Numbers): void { writeDType(to, value.dtype); write.file(to, value.data); write.unsigned(to, value.count);  }
 
-export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly sqnrDb: number | null; readonly hasMismatches: boolean; }
-export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), sqnrDb: read.optional(from, read.float), hasMismatches: read.flag(from), }; }
-export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.sqnrDb, write.float); write.flag(to, value.hasMismatches);  }
+export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly sqnrDb: number | null; readonly hasMismatches: boolean; readonly normRatio: number; }
+export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), sqnrDb: read.optional(from, read.float), hasMismatches: read.flag(from), normRatio: read.float(from), }; }
+export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.sqnrDb, write.float); write.flag(to, value.hasMismatches); write.float(to, value.normRatio);  }
 
 export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
 export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
@@ -240,8 +240,8 @@ export function writeValuePair(to: Writer, value: ValuePair): void { write.unsig
 
 export function scanFlow(model: File): Request<Flow> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 0); writeFile(to, model); }, (from) => readFlow(from)]; }
 export function makeFeeds(inputs: ReadonlyArray<Input>, given: ReadonlyArray<GivenFeed>, sizes: ReadonlyArray<NamedSize>, seed: number | null): Request<ReadonlyArray<MadeFeed>> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 1); write.list(to, inputs, writeInput); write.list(to, given, writeGivenFeed); write.list(to, sizes, writeNamedSize); write.optional(to, seed, write.unsigned); }, (from) => read.list(from, readMadeFeed)]; }
-export function probeValues(names: ReadonlyArray<string>): Request<Probed> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 2); write.list(to, names, write.text); }, (from) => readProbed(from)]; }
-export function exposeValues(names: ReadonlyArray<string>): Request<Uint8Array> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 3); write.list(to, names, write.text); }, (from) => read.bytes(from)]; }
+export function probeValues(values: ReadonlyArray<FlowValue>): Request<Probed> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 2); write.list(to, values, writeFlowValue); }, (from) => readProbed(from)]; }
+export function exposeValues(values: ReadonlyArray<FlowValue>): Request<Uint8Array> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 3); write.list(to, values, writeFlowValue); }, (from) => read.bytes(from)]; }
 export function listRun(flow: Flow, listings: ReadonlyArray<Listing>): Request<Opened> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 4); writeFlow(to, flow); write.list(to, listings, writeListing); }, (from) => readOpened(from)]; }
 export function pairFlows(reference: Flow, candidate: Flow): Request<PairedFlows> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 5); writeFlow(to, reference); writeFlow(to, candidate); }, (from) => readPairedFlows(from)]; }
 export function hasNonFinite(numbers: Numbers, holdsMask: boolean): Request<boolean> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 6); writeNumbers(to, numbers); write.flag(to, holdsMask); }, (from) => read.flag(from)]; }

@@ -35,7 +35,8 @@ export async function runModel(
   task.report(0.5);
 
   const declared = new Set(flow.outputs);
-  const ids = [...flow.values.keys()].filter((id) => declared.has(id) || (wantsAll && valueOf(flow, id).node !== null));
+  const isComputed = ({ node, quantizedAs }: core.FlowValue): boolean => node !== null && quantizedAs === null;
+  const ids = [...flow.values.keys()].filter((id) => declared.has(id) || (wantsAll && isComputed(valueOf(flow, id))));
   const hidden = ids.filter((id) => !outputs.has(id));
   const outcomes = await survey(runnable, hidden, sample, task.part(0.5, 0.7));
   const listings = ids.map((value) => ({

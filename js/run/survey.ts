@@ -24,7 +24,7 @@ export function byteLengthOf(outcome: core.Outcome | undefined): number {
 }
 
 function probe(model: Runnable, ids: readonly number[], sample: Sample, task: Task): Promise<core.Outcome[]> {
-  const { appended, probes } = call(core.probeValues(namesOf(model.flow, ids)));
+  const { appended, probes } = call(core.probeValues(ids.map((id) => valueOf(model.flow, id))));
   return model.withSession(appended, task, async (session) => {
     const values = await session(
       sample,
@@ -92,6 +92,7 @@ export function withExposed<T>(
 ): Promise<T> {
   const hidden = new Set(ids);
   for (const id of model.flow.outputs) hidden.delete(id);
-  const [names, appended] = [namesOf(model.flow, ids), call(core.exposeValues(namesOf(model.flow, [...hidden])))];
+  const names = namesOf(model.flow, ids);
+  const appended = call(core.exposeValues(Array.from(hidden, (id) => valueOf(model.flow, id))));
   return model.withSession(appended, task, (session) => work((sample) => session(sample, names)));
 }

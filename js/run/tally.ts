@@ -44,6 +44,10 @@ export class Tally {
     this.#sums = await run(core.addToTally(this.#sums, pair), [], task.part(0, 0));
   }
 
+  get normRatio(): number {
+    return this.#sums ? call(core.finishTally(this.#sums)).normRatio : 1;
+  }
+
   distance(): OutputDistance {
     const { figures, top1Agreement, klDivergence } = call(core.finishTally(this.#sums as core.Tally));
     const { sqnrDb, cosine, maxAbsError, nonFiniteMismatches } = figures;

@@ -47,10 +47,12 @@ export interface ActivationDistance extends Distance {
   /** For a value that only the candidate quantizes, this is the value after DequantizeLinear. */
   readonly candidateName: string;
   /**
-   * How far `sqnrDb` lies under that of the node's worst input, or under what its number format leaves if that is
-   * less. It is 0 for an error that harms no later value, and Infinity where NaN or infinity begins.
+   * How much worse it is than its node's inputs and number format explain. It is 0 for an error that harms no later
+   * value, and Infinity where NaN or infinity begins.
    */
   readonly lossDb: number;
+  /** If not, its loss may be that of an earlier node, whose output only the reference has. */
+  readonly hasComparedInputs: boolean;
 }
 
 /** A value that has no figures. */

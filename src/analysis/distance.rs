@@ -176,6 +176,13 @@ impl Distance {
         self.mixed.add_product(r, c);
     }
 
+    /// The candidate's norm over the reference's.
+    #[cfg(feature = "run")]
+    pub fn norm_ratio(&self) -> f64 {
+        let is_equal = self.sums.error.is_zero();
+        if is_equal { 1.0 } else { 10f64.powf(self.candidate.decibels_over(self.sums.reference) / 20.0) }
+    }
+
     pub fn finish(self) -> Figures {
         let Sums { reference, error, count } = self.sums;
         // Where no position is finite on both sides, nothing is equal.

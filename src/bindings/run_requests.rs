@@ -14,7 +14,7 @@ use crate::run::calibration::trials::{self, Trial, Trials};
 use crate::run::catalog::{Listing, catalog};
 use crate::run::culprit::{self, Blame, Observed};
 use crate::run::feeds::{self, GivenFeed, MadeFeed, NamedSize};
-use crate::run::flow::{self, Flow};
+use crate::run::flow::{self, Flow, FlowValue};
 use crate::run::measure::{self, ArrayPair, Measured, Numbers, Tally};
 use crate::run::pairing::{self, PairedFlows};
 use crate::run::sizes::Input;
@@ -26,8 +26,8 @@ requests! { task, host;
     scan_flow(model: File) -> Flow = flow::read(task, model).await?;
     make_feeds(inputs: Vec<Input>, given: Vec<GivenFeed>, sizes: Vec<NamedSize>, seed: Option<u64>) -> Vec<MadeFeed> =
         feeds::make(host, &inputs, &given, sizes, seed)?;
-    probe_values(names: Vec<String>) -> Probed = additions::probe(&names);
-    expose_values(names: Vec<String>) -> Vec<u8> = additions::expose(&names);
+    probe_values(values: Vec<FlowValue>) -> Probed = additions::probe(&values);
+    expose_values(values: Vec<FlowValue>) -> Vec<u8> = additions::expose(&values);
     list_run(flow: Flow, listings: Vec<Listing>) -> Opened = catalog(host, &flow, listings)?;
 
     // Comparing.

@@ -1,6 +1,7 @@
 //! Adds nodes and outputs to a model without touching its bytes. Protobuf merges a message that is written twice, so
 //! a second `graph` field at the end of the file extends the first.
 
+use super::flow::FlowValue;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::formats::onnx::proto::{GraphProto, NodeProto, ValueInfoProto};
@@ -35,14 +36,27 @@ impl Additions {
     pub fn node(&mut self, op_type: &str, inputs: &[&str], attributes: &[u8]) -> String {
         self.count += 1;
         let output = format!("{PREFIX}{}", self.count);
+        self.node_named(&output, op_type, inputs, attributes);
+        output
+    }
+
+    fn node_named(&mut self, output: &str, op_type: &str, inputs: &[&str], attributes: &[u8]) {
         let proto = NodeProto {
             input: inputs.iter().map(|&name| name.into()).collect(),
-            output: vec![output.clone().into()],
+            output: vec![output.into()],
             op_type: Some(op_type.into()),
             ..NodeProto::default()
         };
         self.fields.extend(field(NODE_OF_GRAPH, &[&proto.encode_to_vec(), attributes].concat()));
-        output
+    }
+
+    /// Makes sure that the graph computes a value, and returns its name.
+    fn computed<'a>(&mut self, value: &'a FlowValue) -> &'a str {
+        if let Some(inputs) = &value.quantized_as {
+            let inputs: Vec<_> = inputs.iter().map(String::as_str).collect();
+            self.node_named(&value.name, "DequantizeLinear", &inputs, &[]);
+        }
+        &value.name
     }
 
     /// A list of int64. It is a node, because old models must list each initializer as an input too.
@@ -68,9 +82,12 @@ impl Additions {
 }
 
 /// What to append so that these values are outputs.
-pub fn expose(names: &[String]) -> Vec<u8> {
+pub fn expose(values: &[FlowValue]) -> Vec<u8> {
     let mut additions = Additions::default();
-    names.iter().for_each(|name| additions.output(name));
+    for value in values {
+        let name = additions.computed(value);
+        additions.output(name);
+    }
     additions.finish()
 }
 
@@ -89,12 +106,13 @@ pub struct Probed {
 }
 
 /// Has a run tell the shape and the dtype of each value, without keeping any of them.
-pub fn probe(names: &[String]) -> Probed {
+pub fn probe(values: &[FlowValue]) -> Probed {
     let mut additions = Additions::default();
     let (flat, nothing) = (additions.integers(&[-1]), additions.integers(&[]));
     // onnxruntime starts from the last node that nothing reads. In the order of execution it would compute the
     // whole model first, and hold each value until its probe has run.
-    let last_first = names.iter().rev().map(|name| {
+    let last_first = values.iter().rev().map(|value| {
+        let name = additions.computed(value);
         let (shape, flat) =
             (additions.node("Shape", &[name], &[]), additions.node("Reshape", &[name, &flat], &[]));
         let empty = additions.node("Gather", &[&flat, &nothing], &[]);

@@ -3,14 +3,20 @@
 //! A node's loss is how far its output's SQNR lies under what could be expected: that of its worst input, or what
 //! rounding leaves if the node rounds more coarsely than that. So the first int8 layer of a sound model, which goes
 //! from exact to 30 dB, loses nothing, and one that goes from 25 dB to 2 loses 23.
+//!
+//! A scale that is too small can hide in the noise of a model that has 12 dB anyway. But noise hardly changes a
+//! value's norm, and clipping shrinks it. So a value with a fixed scale is also judged by its norm.
 
-use super::flow::{Flow, Precision, ValueId};
+use super::flow::{Flow, FlowNode, Precision, ValueId};
 use super::pairing::ValuePair;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 
-/// A smaller loss does not stand out. Sound nodes amplify noise too, as a softmax does.
+/// A smaller loss does not stand out. Sound nodes amplify noise too.
 const LEAST_LOSS_DB: f64 = 12.0;
+/// What a node that rescales may lose besides. A few huge values hide the noise of the rest until then: each
+/// LayerNorm of GPT-2 in int8 loses up to 17 dB.
+const RESCALING_DB: f64 = 12.0;
 /// A loss counts only if a later value is this much worse for it. A mean near zero is all noise, and harms nothing.
 const LEAST_HARM_DB: f64 = 3.0;
 /// Below this, more noise says nothing more.
@@ -26,6 +32,10 @@ fn rounding_db(precision: Precision) -> f64 {
     }
 }
 
+fn rescales(node: &FlowNode) -> bool {
+    node.is(&["Div"]) || ["Normalization", "Softmax", "Attention"].iter().any(|word| node.op_type.contains(word))
+}
+
 #[derive(Encoded)]
 pub struct Observed {
     pub pair: ValuePair,
@@ -34,12 +44,16 @@ pub struct Observed {
     /// `None` where the two have other shapes.
     pub sqnr_db: Option<f64>,
     pub has_mismatches: bool,
+    /// The candidate's norm over the reference's.
+    pub norm_ratio: f64,
 }
 
 #[derive(Encoded)]
 pub struct Blame {
     /// In dB, for each that was observed. It is infinite where NaN or infinity begins.
     pub losses: Vec<f64>,
+    /// For each, whether all that its node takes from other nodes was observed too.
+    pub has_compared_inputs: Vec<bool>,
     pub culprit: Option<usize>,
 }
 
@@ -52,6 +66,11 @@ impl Observed {
     fn db(&self) -> f64 {
         self.sqnr_db.filter(|_| !self.has_mismatches).map_or(f64::NEG_INFINITY, |db| db.max(ALL_NOISE_DB))
     }
+
+    /// The SQNR that it would have if only its norm were wrong.
+    fn norm_db(&self) -> f64 {
+        -20.0 * (1.0 - self.norm_ratio).abs().log10()
+    }
 }
 
 /// What a value tells the nodes after it. One that was not observed passes on what it was told.
@@ -63,21 +82,34 @@ struct Upstream {
     lossless: f64,
     /// What the rounding since then leaves.
     rounding: f64,
+    /// The worst [`Observed::norm_db`].
+    norm: f64,
 }
 
 impl Upstream {
-    const EXACT: Self = Self { observed: f64::INFINITY, lossless: f64::INFINITY, rounding: f64::INFINITY };
+    const EXACT: Self = Self {
+        observed: f64::INFINITY,
+        lossless: f64::INFINITY,
+        rounding: f64::INFINITY,
+        norm: f64::INFINITY,
+    };
 
     fn worse(self, other: Self) -> Self {
         Self {
             observed: self.observed.min(other.observed),
             lossless: self.lossless.min(other.lossless),
             rounding: self.rounding.min(other.rounding),
+            norm: self.norm.min(other.norm),
         }
     }
 
     fn expected(self) -> f64 {
         self.observed.min(self.rounding)
+    }
+
+    /// Noise of a share e changes a norm by e²/2.
+    fn expected_of_norm(self) -> f64 {
+        self.norm.min(2.0 * self.observed + 6.0).min(self.rounding)
     }
 }
 
@@ -101,6 +133,13 @@ impl<'a> Side<'a> {
         Self { flow, observations }
     }
 
+    fn has_compared_inputs(&self, value: ValueId) -> bool {
+        let mut inputs = self.flow.producer(value).into_iter().flat_map(|node| node.given_inputs());
+        inputs.all(|input| {
+            self.observations[input].is_some() || self.flow.producer(input).is_none_or(|node| node.is(&["Constant"]))
+        })
+    }
+
     /// Makes what reaches each observed value worse by what reaches it in this graph.
     fn trace(&self, observed: &[Observed], reaching: &mut [Upstream]) {
         let mut told = vec![Upstream::EXACT; self.flow.values.len()];
@@ -117,6 +156,7 @@ impl<'a> Side<'a> {
             told[id] = Upstream {
                 observed: seen.db(),
                 lossless: seen.db().max(reached.expected()),
+                norm: seen.norm_db(),
                 ..Upstream::EXACT
             };
         }
@@ -157,9 +197,14 @@ pub fn blame(reference: &Flow, candidate: &Flow, observed: &[Observed]) -> Blame
         let is_judged = seen.sqnr_db.is_some() && reference.observations[seen.pair.reference].is_some();
         // On a CPU, onnxruntime computes much of a float16 model in float32, where the infinity does not spread.
         let counts = is_judged && !is_flipped && (matters[index] || seen.has_mismatches);
-        if counts && seen.db() < upstream.expected() { upstream.expected() - seen.db() } else { 0.0 }
+        let shortfall = |db: f64, expected: f64| if counts && db < expected { expected - db } else { 0.0 };
+        let allowance = if reference.flow.producer(seen.pair.reference).is_some_and(rescales) { RESCALING_DB } else { 0.0 };
+        let loss = shortfall(seen.db(), upstream.rounding.min(upstream.observed - allowance));
+        let may_be_clipped = seen.norm_ratio < 1.0 && candidate.has_fixed_scale(seen.pair.candidate);
+        if may_be_clipped { loss.max(shortfall(seen.norm_db(), upstream.expected_of_norm())) } else { loss }
     };
     let losses: Vec<f64> = observed.iter().enumerate().map(loss).collect();
     let largest = losses.iter().copied().fold(LEAST_LOSS_DB, f64::max);
-    Blame { culprit: losses.iter().position(|&loss| loss == largest), losses }
+    let has_compared_inputs = observed.iter().map(|seen| reference.has_compared_inputs(seen.pair.reference)).collect();
+    Blame { culprit: losses.iter().position(|&loss| loss == largest), losses, has_compared_inputs }
 }

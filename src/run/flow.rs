@@ -65,6 +65,8 @@ pub struct FlowValue {
     pub holds_mask: bool,
     /// Whether it depends on random numbers.
     pub is_random: bool,
+    /// For a value that the graph has only as codes: the names of those, of their scale and of their zero point.
+    pub quantized_as: Option<Vec<String>>,
 }
 
 impl FlowNode {
@@ -99,6 +101,12 @@ pub struct Use {
 impl Flow {
     pub fn producer(&self, value: ValueId) -> Option<&FlowNode> {
         Some(&self.nodes[self.values[value].node?])
+    }
+
+    /// Whether a value is made from codes, as those of a statically quantized model are.
+    pub fn has_fixed_scale(&self, value: ValueId) -> bool {
+        self.values[value].quantized_as.is_some()
+            || self.producer(value).is_some_and(|node| node.is(&["DequantizeLinear"]))
     }
 
     /// For each value, in the order of execution.
@@ -200,6 +208,21 @@ impl Protos<'_> {
     }
 }
 
+/// In onnxruntime's QOperator format, the value "x" is only there as "x_quantized". Gives the value's name, and the
+/// inputs of a DequantizeLinear that would compute it.
+fn dequantized(node: &NodeProto) -> Option<(&[u8], Vec<String>)> {
+    let scale = match node.op_type() {
+        b"QLinearConcat" => 0,
+        b"QLinearConv" | b"QLinearMatMul" | b"QLinearAdd" | b"QLinearMul" => 6,
+        b"QGemm" | b"QLinearWhere" => 7,
+        operator if operator.starts_with(b"QLinear") => 3,
+        _ => return None,
+    };
+    let codes = node.output.first()?;
+    let inputs = [codes].into_iter().chain(node.input.get(scale..scale + 2)?);
+    Some((codes.strip_suffix(b"_quantized")?, inputs.map(|name| lossy(name)).collect()))
+}
+
 fn flow_of(graph: &GraphProto, fragments: &[Fragment]) -> Flow {
     let mut flow = Flow::default();
     let (nodes, names) = (in_execution_order(&graph.node), Interner::default());
@@ -213,6 +236,8 @@ fn flow_of(graph: &GraphProto, fragments: &[Fragment]) -> Flow {
     for input in &graph.input {
         protos.define(&mut flow, input.name(), None, None);
     }
+    let mut computed = Interner::default();
+    graph.node.iter().flat_map(|node| &node.output).for_each(|name| _ = computed.insert(name));
     for (id, proto) in nodes.into_iter().enumerate() {
         let inputs = names_read(proto).into_iter().map(|name| protos.names.get(name)).collect();
         let mut define =
@@ -223,6 +248,14 @@ fn flow_of(graph: &GraphProto, fragments: &[Fragment]) -> Flow {
         visit_inner(proto, &mut |inner| is_random |= RANDOM.contains(&&lossy(inner.op_type())[..]));
         node.given_outputs().for_each(|output| flow.values[output].is_random = is_random);
         flow.nodes.push(node);
+        if let Some((name, inputs)) = dequantized(proto)
+            && computed.get(name).or(protos.names.get(name)).is_none()
+        {
+            let value = protos.define(&mut flow, name, Some(id), None);
+            let value = &mut flow.values[value];
+            (value.quantized_as, value.precision, value.is_random) =
+                (Some(inputs), Precision::Int8, is_random);
+        }
     }
     flow.outputs = graph.output.iter().filter_map(|output| protos.names.get(output.name())).collect();
     types::mark(&mut flow, &protos);

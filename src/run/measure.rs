@@ -25,6 +25,7 @@ pub struct Tally {
 #[derive(Encoded)]
 pub struct Measured {
     pub figures: Figures,
+    pub norm_ratio: f64,
     /// These two are NaN without any rows.
     pub top1_agreement: f64,
     pub kl_divergence: f64,
@@ -32,7 +33,7 @@ pub struct Measured {
 
 impl Tally {
     pub fn measured(self) -> Measured {
-        let mut figures = self.distance.finish();
+        let (norm_ratio, mut figures) = (self.distance.norm_ratio(), self.distance.finish());
         // The finite rest of an output that is NaN must not pass for a good result.
         if figures.non_finite_mismatches > 0 {
             (figures.sqnr_db, figures.cosine, figures.max_abs_error) =
@@ -40,6 +41,7 @@ impl Tally {
         }
         Measured {
             figures,
+            norm_ratio,
             top1_agreement: self.agreeing_rows as f64 / self.rows as f64,
             kl_divergence: self.divergence / self.rows as f64,
         }

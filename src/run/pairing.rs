@@ -32,7 +32,7 @@ pub struct PairedFlows {
 }
 
 fn computed(flow: &Flow) -> impl Iterator<Item = ValueId> {
-    flow.nodes.iter().flat_map(FlowNode::given_outputs)
+    (0..flow.values.len()).filter(|&id| flow.values[id].node.is_some())
 }
 
 fn by_name(reference: &Flow, candidate: &Flow) -> Vec<ValuePair> {
@@ -79,6 +79,12 @@ fn requantized(flow: &Flow, uses: &[Vec<Use>], value: ValueId) -> Option<ValueId
     through(through(value, "QuantizeLinear")?, "DequantizeLinear")
 }
 
+/// The output of the Relu or the Clip that alone takes a value.
+fn clamped(flow: &Flow, uses: &[Vec<Use>], value: ValueId) -> Option<ValueId> {
+    let [Use { node, input: 0 }] = uses[value][..] else { return None };
+    flow.nodes[node].output().filter(|_| flow.nodes[node].is(&["Relu", "Clip"]))
+}
+
 fn activations(reference: &Flow, candidate: &Flow) -> Vec<ValuePair> {
     let named = by_name(reference, candidate);
     let mut pairs =
@@ -86,12 +92,22 @@ fn activations(reference: &Flow, candidate: &Flow) -> Vec<ValuePair> {
     // A bad scale then shows at the value that it belongs to. And a quantizer that drops a Relu gives its name to
     // the value before it, which is only right once it is quantized.
     let (reference_uses, candidate_uses) = (reference.uses(), candidate.uses());
+    let mut is_paired = vec![false; reference.values.len()];
+    pairs.iter().for_each(|pair| is_paired[pair.reference] = true);
     for pair in &mut pairs {
         if requantized(reference, &reference_uses, pair.reference).is_none() {
             pair.candidate =
                 requantized(candidate, &candidate_uses, pair.candidate).unwrap_or(pair.candidate);
         }
+        // Or it leaves the value its own name, although the range of the codes now does the work of the Relu.
+        if candidate.has_fixed_scale(pair.candidate)
+            && clamped(candidate, &candidate_uses, pair.candidate).is_none()
+        {
+            let after = clamped(reference, &reference_uses, pair.reference);
+            pair.reference = after.filter(|&after| !is_paired[after]).unwrap_or(pair.reference);
+        }
     }
+    pairs.sort_by_key(|pair| pair.reference);
     pairs
 }
 
