@@ -84,14 +84,16 @@ async fn measure_one(
     Ok(best.expect("every tensor has a variant"))
 }
 
-/// Reads in the order of the reference's file. A tentative pair that disagrees is left out.
+/// Reads in the order of the reference's file, or in that of a run, whose parts are costly to compute again. A tentative pair that disagrees is left out.
 pub async fn measure(
     task: Task<'_>,
     loaders: &mut Sides<Loader>,
     profiles: &Profiles,
     matches: &[Match],
 ) -> Result<Measurements> {
-    let order = sorted(matches.len(), &|a, b| matches[a].ids().reference.cmp(&matches[b].ids().reference));
+    let is_run = profiles.candidate.first().is_some_and(Profile::is_activation);
+    let leader = if is_run { Side::Candidate } else { Side::Reference };
+    let order = sorted(matches.len(), &|a, b| matches[a].ids()[leader].cmp(&matches[b].ids()[leader]));
     let work = |found: &Match| found.pieces.reference.count(&profiles.reference) + 1;
     let (host, mut total) = (task.host(), 0u64);
     for (done, found) in order.iter().map(|&index| &matches[index]).enumerate() {

@@ -14,6 +14,8 @@ pub mod pair;
 mod pairing;
 mod piece;
 mod profile;
+#[cfg(feature = "run")]
+mod runs;
 mod shapes;
 mod sides;
 pub mod summary;
@@ -152,6 +154,10 @@ async fn find_matches(
             .into_iter()
             .filter(|found| !Side::BOTH.into_iter().any(|side| taken[side].has(found.pieces[side].key()))),
     );
+    #[cfg(feature = "run")]
+    if let Some(run) = runs::side_of_run(profiles) {
+        return runs::find_matches(task, loaders, profiles, run, known).await;
+    }
     let mut is_last = false;
     loop {
         let matches = Pairing::new(profiles, known.clone()).complete(task, loaders).await?;
@@ -229,6 +235,10 @@ pub async fn compare(task: Task<'_>, models: [OpenModel; 2], options: Options) -
     leave_out_partners(&mut profiles, &mut matches);
     let mut measurements = measure::measure(task.part(0.0, 0.99), loaders, &profiles, &matches).await?;
     measurements.measured = worst_first(measurements.measured);
+    #[cfg(feature = "run")]
+    if let Some(run) = runs::side_of_run(&profiles) {
+        runs::keep_closest(&mut measurements, &profiles, run);
+    }
     let Judgement { verdict, outcomes, summary } =
         judge::judge(task.part(0.99, 0.99), loaders, &profiles, &measurements, &options).await?;
     Ok(Comparison {

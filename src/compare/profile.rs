@@ -90,7 +90,7 @@ impl Profile {
 
     /// Whether a model computed it. Two runtimes add in another order, and keep different intermediate values.
     pub fn is_activation(&self) -> bool {
-        self.role == Role::Activation
+        cfg!(feature = "run") && self.role == Role::Activation
     }
 
     pub fn is_vector(&self) -> bool {

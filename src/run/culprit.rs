@@ -33,7 +33,8 @@ fn rounding_db(precision: Precision) -> f64 {
 }
 
 fn rescales(node: &FlowNode) -> bool {
-    node.is(&["Div"]) || ["Normalization", "Softmax", "Attention"].iter().any(|word| node.op_type.contains(word))
+    node.is(&["Div"])
+        || ["Normalization", "Softmax", "Attention"].iter().any(|word| node.op_type.contains(word))
 }
 
 #[derive(Encoded)]
@@ -136,7 +137,8 @@ impl<'a> Side<'a> {
     fn has_compared_inputs(&self, value: ValueId) -> bool {
         let mut inputs = self.flow.producer(value).into_iter().flat_map(|node| node.given_inputs());
         inputs.all(|input| {
-            self.observations[input].is_some() || self.flow.producer(input).is_none_or(|node| node.is(&["Constant"]))
+            self.observations[input].is_some()
+                || self.flow.producer(input).is_none_or(|node| node.is(&["Constant"]))
         })
     }
 
@@ -198,13 +200,18 @@ pub fn blame(reference: &Flow, candidate: &Flow, observed: &[Observed]) -> Blame
         // On a CPU, onnxruntime computes much of a float16 model in float32, where the infinity does not spread.
         let counts = is_judged && !is_flipped && (matters[index] || seen.has_mismatches);
         let shortfall = |db: f64, expected: f64| if counts && db < expected { expected - db } else { 0.0 };
-        let allowance = if reference.flow.producer(seen.pair.reference).is_some_and(rescales) { RESCALING_DB } else { 0.0 };
+        let allowance = if reference.flow.producer(seen.pair.reference).is_some_and(rescales) {
+            RESCALING_DB
+        } else {
+            0.0
+        };
         let loss = shortfall(seen.db(), upstream.rounding.min(upstream.observed - allowance));
         let may_be_clipped = seen.norm_ratio < 1.0 && candidate.has_fixed_scale(seen.pair.candidate);
         if may_be_clipped { loss.max(shortfall(seen.norm_db(), upstream.expected_of_norm())) } else { loss }
     };
     let losses: Vec<f64> = observed.iter().enumerate().map(loss).collect();
     let largest = losses.iter().copied().fold(LEAST_LOSS_DB, f64::max);
-    let has_compared_inputs = observed.iter().map(|seen| reference.has_compared_inputs(seen.pair.reference)).collect();
+    let has_compared_inputs =
+        observed.iter().map(|seen| reference.has_compared_inputs(seen.pair.reference)).collect();
     Blame { culprit: losses.iter().position(|&loss| loss == largest), losses, has_compared_inputs }
 }

@@ -241,17 +241,40 @@ impl Judge<'_> {
         Ok(())
     }
 
+    /// Every saved array should be in a run, but not every activation was saved.
+    #[cfg(feature = "run")]
+    fn judge_unsaved(&mut self, run: Side) -> Result<()> {
+        let (saved, profiles) = (run.other(), self.profiles);
+        if run == Side::Reference {
+            self.idle.extend((0..profiles[run].len()).filter(|&id| profiles[run][id].is_included));
+        }
+        for id in crate::compare::without_partner(profiles, self.measurements, saved) {
+            if profiles[saved][id].is_weight() && !profiles[saved][id].is_activation() {
+                let message =
+                    format!("{} resembles no activation of the run.", self.title(saved, Piece::whole(id))?);
+                self.report(
+                    FindingKind::Unmeasured,
+                    self.unreadable,
+                    Sides::with(saved, Some(id), None),
+                    message,
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn judge_orphans(&mut self) -> Result<()> {
+        #[cfg(feature = "run")]
+        if let Some(run) = crate::compare::runs::side_of_run(self.profiles) {
+            return self.judge_unsaved(run);
+        }
         let (profiles, has_graph) = (self.profiles, Sides::from_fn(|side| has_graph(&self.profiles[side])));
         let original =
             if has_graph.reference && !has_graph.candidate { Side::Candidate } else { Side::Reference };
         let (covers, copy) = (self.covers(has_graph), original.other());
         let orphans = Sides::from_fn(|side| {
             let matters = |tensor: &Profile| {
-                tensor.is_weight()
-                    && tensor.is_included
-                    && !tensor.is_activation()
-                    && (tensor.is_used || !has_graph[side])
+                tensor.is_weight() && tensor.is_included && (tensor.is_used || !has_graph[side])
             };
             (0..profiles[side].len())
                 .filter(|&id| {

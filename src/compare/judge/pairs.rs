@@ -33,9 +33,11 @@ impl Judge<'_> {
             (Groups::default(), Groups::default(), Sides::<Vec<Piece>>::default());
         let class = |piece: Piece| class_of(&piece.shape(&profiles.reference));
         for (index, Measurement { found, figures, is_explained, .. }) in measured.iter().enumerate() {
+            let both = found.profiles(profiles);
             if !is_explained
+                && !(both.reference.is_activation() || both.candidate.is_activation())
                 && figures.sqnr_db < OWN_VALUES_DB
-                && found.profiles(profiles).reference.is_weight()
+                && both.reference.is_weight()
             {
                 suspects.add(found.pieces.candidate.key(), index);
                 classes.add(class(found.pieces.reference), index);
