@@ -86,6 +86,11 @@ export function tables(results) {
       ratio(row, "peer", "reused"),
       ratio(row, "peer", "new"),
     ]),
+    runs: table(
+      ["Job", "Python, ms", "onnxruntime-node, ms", "÷ Python", "onnxruntime-web, ms", "÷ Python"],
+      results.runs,
+      (row) => [ms(row.times.peer), ...["ours", "web"].flatMap((who) => [ms(row.times[who]), ratio(row, who, "peer")])],
+    ),
     cliffs: againstLoop("cliffs"),
     tensors: againstLoop("tensors"),
     jobs: againstPeer("jobs"),

@@ -9,11 +9,12 @@ import { ensurePackages, root } from "../scripts/tools.mjs";
 import { measureGguf } from "./gguf.mjs";
 import { measureProcesses } from "./processes.mjs";
 import { chart, tables } from "./report.mjs";
+import { measureRuns } from "./running.mjs";
 import { kokoroFiles, stage } from "./stage.mjs";
 import { measureStart } from "./start.mjs";
 
 const SUITES =
-  "decoding,cliffs,tensors,jobs,processes,gguf,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
+  "decoding,cliffs,tensors,jobs,processes,gguf,runs,small,start,firefox-decoding,firefox-cliffs,firefox-tensors,viewer,writing";
 
 const { values: flags } = parseArgs({
   options: {
@@ -32,6 +33,7 @@ const { values: flags } = parseArgs({
 async function measure(suite, server) {
   if (suite === "start") return measureStart(server.url, Number(flags.rounds), Boolean(flags.baseline));
   if (suite === "gguf") return measureGguf(new RegExp(flags.only), Number(flags.rounds));
+  if (suite === "runs") return measureRuns(new RegExp(flags.only), Number(flags.rounds));
   if (suite === "processes") return measureProcesses(new RegExp(flags.only), Number(flags.rounds));
   const url = `${server.url}?${new URLSearchParams({ suite: suite.replace("firefox-", ""), only: flags.only, rounds: flags.rounds })}`;
   const rows = server.nextRows();

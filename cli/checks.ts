@@ -1,5 +1,5 @@
 // What `check` looks at.
-import { compareModels, type CompareOptions, type Model } from "onnx-tensors";
+import type { Comparison, Model } from "onnx-tensors";
 import { formatBytes, formatCount, formatPercent, plural } from "../report/format";
 import { sideLocations } from "../report/tensor-facts";
 import { changeText, headlineOf } from "../report/verdict";
@@ -13,7 +13,7 @@ const WARNINGS_AFTER_READING = ["NON_FINITE", "FLOAT16_OVERFLOW", "NARROW_INDICE
 
 /** One thing that was checked. A note is what could not be, and fails nothing. */
 export interface Finding {
-  readonly check: "sideFiles" | "tensors" | "values" | "size" | "verdict" | "coverage" | "activations";
+  readonly check: "sideFiles" | "tensors" | "values" | "size" | "verdict" | "coverage" | "activations" | "outputs";
   readonly result: "pass" | "fail" | "note";
   readonly message: string;
   readonly details: readonly string[];
@@ -91,14 +91,7 @@ export async function checkSize(input: Input, limit: number): Promise<Finding> {
   return { check: "size", result: size > limit ? "fail" : "pass", message, details: [] };
 }
 
-export async function* checkAgainst(
-  reference: Input,
-  candidate: Input,
-  options: CompareOptions,
-): AsyncGenerator<Finding> {
-  const comparison = await withProgress("Comparing", (task) =>
-    compareModels(reference.model, candidate.model, { ...task, ...options }),
-  );
+export function* verdictFindings(comparison: Comparison): Generator<Finding> {
   const { result, findings } = comparison.verdict;
   const messages = (isNote: boolean): string[] =>
     findings.filter((each) => (each.result === "note") === isNote).map(({ message }) => message);
@@ -119,6 +112,6 @@ export async function* checkAgainst(
 export const ACTIVATIONS_NOTE: Finding = {
   check: "activations",
   result: "note",
-  message: "The model was not run, so its graph and its activations were not checked.",
+  message: "The model was not run, so its graph and its activations were not checked. --inputs or --text runs it.",
   details: [],
 };

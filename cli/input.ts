@@ -65,10 +65,14 @@ export async function* chunksOf(
   for (let at = start; at < end; at += CHUNK_BYTES) yield await file.read(at, Math.min(CHUNK_BYTES, end - at), signal);
 }
 
+/** Node complains of a handle that is collected while it is open. */
+const openCopies = new Set<fs.FileHandle>();
+
 /** The copy has no name, so it is gone however the command ends. */
 async function temporaryCopy(file: ByteSource, task: TaskOptions): Promise<ByteSource> {
   const name = path.join(os.tmpdir(), `onnx-tensors-${randomUUID()}`);
   const copy = await fs.open(name, "wx+", 0o600);
+  openCopies.add(copy);
   await fs.rm(name);
   let done = 0;
   for await (const chunk of chunksOf(file)) {

@@ -133,9 +133,10 @@ export async function trialOf(flags: SampleFlags, ...models: [Input, ...Input[]]
   if (tokenizer !== undefined && text === undefined)
     throw new Refusal("--tokenizer needs --text, to name the samples.");
   if (inputs === undefined && text === undefined) return undefined;
-  const [{ model, name }] = models;
-  if (model.metadata.format !== "onnx")
-    throw new Refusal(`${name} has no graph, so it cannot be run on samples.`, "Only an ONNX model can.");
+  for (const { model, name } of models)
+    if (model.metadata.format !== "onnx")
+      throw new Refusal(`${name} has no graph, so it cannot be run on samples.`, "Only an ONNX model can.");
+  const [{ model }] = models;
   const runtime = findRuntime();
   if (text !== undefined) return { runtime, ...(await textSamples(text, flags, models)) };
   return { runtime, ...(await (inputs === "random" ? madeUpSamples(model) : storedSamples(inputs as string, model))) };

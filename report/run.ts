@@ -8,6 +8,10 @@ import { formatDb } from "./verdict";
 export const LEAST_OUTPUT_SQNR = 5;
 /** Float32 graphs that compute the same in another order agree better than this. */
 export const EQUAL_OUTPUT_SQNR = 60;
+/** Logits with a larger divergence are ruined. Their SQNR can be high even so, since GPT-2's all lie near -100. */
+const MOST_DIVERGENCE = 3;
+/** An error this small counts as none, even in an output of zeros. It is that of ONNX's own tests. */
+const NEGLIGIBLE_ERROR = 1e-7;
 
 /** Such as `Pow node "/h.3/ln_1/Pow"`. A node without a name is known by its output. */
 export const nodeText = ({ node, opType, name }: Pick<ActivationDistance, "node" | "opType" | "name">): string =>
@@ -16,9 +20,25 @@ export const nodeText = ({ node, opType, name }: Pick<ActivationDistance, "node"
 /** Only for these do the agreement and the divergence mean something. */
 export const isLogits = ({ name }: OutputDistance): boolean => /logit/i.test(name);
 
-/** The lowest SQNR first. */
+/** A language model's, which matters only through the logits that come of it. */
+export const isCache = ({ name }: OutputDistance): boolean => name.startsWith("present");
+
+/** The lowest SQNR first, but caches last. */
 export const worstFirst = ({ outputs }: OutputComparison): OutputDistance[] =>
-  [...outputs].sort((a, b) => a.sqnrDb - b.sqnrDb || 0);
+  [...outputs].sort((a, b) => Number(isCache(a)) - Number(isCache(b)) || a.sqnrDb - b.sqnrDb || 0);
+
+export const unequalOutputs = (found: OutputComparison): OutputDistance[] =>
+  worstFirst(found).filter(({ sqnrDb, maxAbsError }) => sqnrDb < EQUAL_OUTPUT_SQNR && maxAbsError > NEGLIGIBLE_ERROR);
+
+/** A cache is judged by the logits that come of it, and a label by its scores, where the model has those. */
+export function ruinedOutputs(found: OutputComparison, model: Model): OutputDistance[] {
+  const isTelling = (output: OutputDistance): boolean =>
+    !isCache(output) && !/int|bool/.test(model.outputs.find((port) => port.name === output.name)?.type?.dtype ?? "");
+  const judged = unequalOutputs(found).filter((output) => isTelling(output) || !found.outputs.some(isTelling));
+  return judged.filter(
+    (output) => output.sqnrDb < LEAST_OUTPUT_SQNR || (isLogits(output) && output.klDivergence > MOST_DIVERGENCE),
+  );
+}
 
 export const formatCosine = (cosine: number): string =>
   formatFigure(cosine, cosine > 0.9999 ? Math.min(digitsToTellApart(cosine, 1) - 1, 9) : 4);

@@ -6,7 +6,7 @@ import { formatOf, tagOf } from "./tensor-facts";
 export interface Searchable {
   readonly label: string;
   readonly name: string;
-  /** Its label, its name and its consumers. */
+  /** Its label, its name, and its consumers or the node that computed it. */
   readonly paths: readonly string[];
   readonly facts: string;
   readonly shapes: string;
@@ -23,7 +23,9 @@ const plain = (text: string): string =>
 
 export function searchable(info: TensorInfo): Searchable {
   const [label, name, format] = [plain(info.label), plain(info.name), formatOf(info)];
-  const nodes = info.consumers.map(({ node, opType }) => plain(`${node} ${opType}`));
+  const nodes = (info.producer ? [info.producer] : info.consumers).map(({ node, opType }) =>
+    plain(`${node} ${opType}`),
+  );
   return {
     label,
     name,

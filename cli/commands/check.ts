@@ -1,10 +1,13 @@
-import { TensorError } from "onnx-tensors";
+import { compareModels, TensorError } from "onnx-tensors";
 import { formatCount } from "../../report/format";
+import { isIdentical } from "../../report/verdict";
 import { filterOption, ignoreOption, numberParser, parseSize, subcommand } from "../arguments";
-import { ACTIVATIONS_NOTE, checkAgainst, checkContents, checkSize, type Finding } from "../checks";
+import { ACTIVATIONS_NOTE, checkContents, checkSize, verdictFindings, type Finding } from "../checks";
 import { CHECK_FAILED, Refusal, describe } from "../failure";
-import { openInput, type Input } from "../input";
+import { downloaded, openInput, type Input } from "../input";
 import { printJson } from "../json";
+import { withProgress } from "../progress";
+import { inputsOption, textOption, tokenizerOption, trialOf, type SampleFlags } from "../samples";
 import { comparisonFilters } from "../tensors";
 import { print } from "../terminal";
 
@@ -26,27 +29,45 @@ function asMissingShard(error: unknown): Finding {
   return { check: "sideFiles", result: "fail", message: "A side file cannot be read.", details: [error.message] };
 }
 
-interface Flags {
-  header?: string[];
+interface Flags extends SampleFlags {
   against?: string;
   minSqnr?: number;
   minCoverage?: number;
+  minOutputSqnr?: number;
   maxSize?: number;
   filter?: string;
   ignore?: string[];
 }
 
 async function findingsOf(input: Input, flags: Flags): Promise<Finding[]> {
-  const { against, minSqnr, minCoverage, maxSize } = flags;
+  const { against, minSqnr, minCoverage, minOutputSqnr, maxSize } = flags;
   const reference = against === undefined ? undefined : await openReference(against, flags);
+  const runnable = reference?.model.metadata.format === "onnx" ? reference : undefined;
+  const trial = await (runnable ? trialOf(flags, runnable, input) : trialOf(flags, input));
+  if (minOutputSqnr !== undefined && !(trial && (runnable ?? trial.expected)))
+    throw new Refusal("--min-output-sqnr needs samples, and an ONNX model after --against or expected outputs.");
+
   const findings: Finding[] = [];
   for await (const found of checkContents(input)) findings.push(found);
+  const isBroken = findings.some(({ check, result }) => check !== "values" && result === "fail");
   if (maxSize !== undefined) findings.push(await checkSize(input, maxSize));
+  let hasSameWeights = false;
   if (reference) {
     const options = { ...comparisonFilters(reference, input, flags), minCoverage, minSqnrDb: minSqnr };
-    for await (const found of checkAgainst(reference, input, options)) findings.push(found);
+    const comparison = await withProgress("Comparing", (task) =>
+      compareModels(reference.model, input.model, { ...task, ...options }),
+    );
+    findings.push(...verdictFindings(comparison));
+    const isWhole = (flags.filter ?? flags.ignore) === undefined && comparison.summary.coverage === 1;
+    hasSameWeights = isWhole && comparison.pairs.every((pair) => pair.kind !== "weight" || isIdentical(pair));
   }
-  return [...findings, ACTIVATIONS_NOTE];
+  if (!trial) return [...findings, ACTIVATIONS_NOTE];
+  if (isBroken) return [...findings, { ...ACTIVATIONS_NOTE, message: "The model was not run, since it is broken." }];
+  const { checkRuns } = await import("../output-checks");
+  const [{ model }, original] = [await downloaded(input), runnable && (await downloaded(runnable))];
+  for await (const found of checkRuns(model, original?.model, trial, { minSqnrDb: minOutputSqnr, hasSameWeights }))
+    findings.push(found);
+  return findings;
 }
 
 async function printFindings(findings: Finding[], passed: boolean, name: string): Promise<void> {
@@ -67,6 +88,7 @@ export const check = subcommand(
   "Fail if a model is broken, has NaN in a weight, or is not a right copy of a reference.",
   "model.onnx",
   "model_quantized.onnx --against model.onnx --max-size 25MB",
+  "model_quantized.onnx --against model.onnx --text lines.txt",
   "encoder.onnx --against model.safetensors --filter encoder",
 )
   .argument("<model>", "a path or a URL")
@@ -82,6 +104,14 @@ export const check = subcommand(
     "--min-coverage <share>",
     "fail if less of the reference's weight values is measured (default: 0.99)",
     numberParser("from 0 to 1", (share) => share >= 0 && share <= 1),
+  )
+  .addOption(inputsOption())
+  .addOption(textOption())
+  .addOption(tokenizerOption())
+  .option(
+    "--min-output-sqnr <db>",
+    "with samples, the least signal to noise ratio of an output (default: 5, or 60 for identical weights)",
+    numberParser("a number of dB", () => true),
   )
   .option("--max-size <size>", "fail if the model and its side files are larger, such as 25MB", parseSize)
   .option("--json", "print { passed, findings }")

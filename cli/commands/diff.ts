@@ -1,5 +1,8 @@
 import { compareModels, type Comparison, type Pair } from "onnx-tensors";
+import type { RunComparison } from "onnx-tensors/run";
 import { displayName, formatBytes, formatCount, formatFigure, formatPercent, formatShape } from "../../report/format";
+import { culpritText, outputText, worstFirst } from "../../report/run";
+import { MADE_UP_NOTE, samplesText } from "../../report/samples";
 import { formatOf } from "../../report/tensor-facts";
 import {
   changeText,
@@ -14,9 +17,10 @@ import {
   type NotMeasured,
 } from "../../report/verdict";
 import { filterOption, ignoreOption, parseCount, subcommand } from "../arguments";
-import { openInput } from "../input";
+import { downloaded, openInput, type Input } from "../input";
 import { printJson } from "../json";
 import { withProgress } from "../progress";
+import { inputsOption, textOption, tokenizerOption, trialOf, type Trial } from "../samples";
 import { printFacts, printTable, type Column } from "../table";
 import { comparisonFilters } from "../tensors";
 import { print, printHeading } from "../terminal";
@@ -78,25 +82,59 @@ async function printComparison(comparison: Comparison, limit: number, isFiltered
   await printFirst("Not measured", left, UNMEASURED_COLUMNS, limit);
 }
 
+async function runBoth(reference: Input, candidate: Input, { runtime, feeds }: Trial): Promise<RunComparison> {
+  const { compareRuns } = await import("onnx-tensors/run");
+  const [first, second] = [await downloaded(reference), await downloaded(candidate)];
+  return withProgress("Running", (task) =>
+    compareRuns(first.model, second.model, feeds, { ...task, runtime, activations: true }),
+  );
+}
+
+async function printRuns(runs: RunComparison, trial: Trial, limit: number): Promise<void> {
+  await printHeading(`Outputs, on ${samplesText(trial)}`);
+  const lines = [
+    ...runs.nonFiniteOutputs.map(({ name, sample }) => `${name}: NaN or infinity, first in sample ${sample}`),
+    ...runs.unmeasuredOutputs.map(({ name, reason }) => `${name}: no figures. ${reason}`),
+    ...worstFirst(runs).map(outputText),
+  ];
+  await print(lines.slice(0, limit));
+  await printRest(lines.length - limit);
+  await print(culpritText(runs), runs.culprit ? "red" : undefined);
+  if (trial.isMadeUp) await print(MADE_UP_NOTE, "yellow");
+}
+
 export const diff = subcommand(
   "diff",
-  "Say whether a model's weights are a reference's, and how far off they are.",
+  "Say whether a model's weights are a reference's, and how far off they are. With samples, the outputs too.",
   "model.onnx model_quantized.onnx",
+  "model.onnx model_quantized.onnx --text lines.txt",
 )
   .argument("<reference>", "the original: a path or a URL")
   .argument("<candidate>", "its export or quantization")
   .addOption(filterOption())
   .addOption(ignoreOption())
+  .addOption(inputsOption())
+  .addOption(textOption())
+  .addOption(tokenizerOption())
   .option("--limit <count>", "list at most this many reasons and weights", parseCount, 10)
   .option("--all", "list them all")
   .option("--json", "print the whole comparison")
   .action(async (first, second, flags) => {
     const [reference, candidate] = [await openInput(first, flags), await openInput(second, flags)];
     const filters = comparisonFilters(reference, candidate, flags);
+    const trial = await trialOf(flags, reference, candidate);
     const comparison = await withProgress("Comparing", (task) =>
       compareModels(reference.model, candidate.model, { ...task, ...filters }),
     );
-    await (flags.json
-      ? printJson(comparison)
-      : printComparison(comparison, flags.all ? Infinity : flags.limit, (flags.filter ?? flags.ignore) !== undefined));
+    if (flags.json) {
+      const runs = trial && {
+        samples: trial.feeds.length,
+        madeUp: trial.isMadeUp,
+        ...(await runBoth(reference, candidate, trial)),
+      };
+      return printJson({ ...comparison, runs });
+    }
+    const limit = flags.all ? Infinity : flags.limit;
+    await printComparison(comparison, limit, (flags.filter ?? flags.ignore) !== undefined);
+    if (trial) await printRuns(await runBoth(reference, candidate, trial), trial, limit);
   });

@@ -5,7 +5,7 @@ import { firstTroubles, type Trouble } from "../../report/run";
 import { MADE_UP_NOTE, samplesText } from "../../report/samples";
 import { parseCount, repeated, subcommand } from "../arguments";
 import { Refusal } from "../failure";
-import { openInput, type Input } from "../input";
+import { downloaded, openInput, type Input } from "../input";
 import { printJson } from "../json";
 import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
@@ -105,7 +105,7 @@ export const run = subcommand(
     if (flags.output !== undefined && path.extname(flags.output).toLowerCase() !== ".npz")
       throw new Refusal(`-o must end in .npz, but is ${flags.output}.`);
     if (flags.activations && flags.output === undefined) throw new Refusal("--activations needs -o, to name the file.");
-    const input = await openInput(given, flags);
+    const input = await downloaded(await openInput(given, flags));
     const trial = (await trialOf(
       { inputs: flags.text === undefined ? "random" : undefined, ...flags },
       input,

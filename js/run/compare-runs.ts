@@ -96,7 +96,15 @@ function judged({ flow }: Runnable, candidate: Runnable, shared: readonly Shared
     const figures = { sqnrDb, cosine, maxAbsError, nonFiniteMismatches };
     const { name: node, opType } = flow.nodes[valueOf(flow, pair.reference).node as number] as core.FlowNode;
     const [candidateName, lossDb] = [valueOf(candidate.flow, pair.candidate).name, losses[index] as number];
-    return { name, node, opType, candidateName, ...figures, lossDb, hasComparedInputs: hasComparedInputs[index] === true };
+    return {
+      name,
+      node,
+      opType,
+      candidateName,
+      ...figures,
+      lossDb,
+      hasComparedInputs: hasComparedInputs[index] === true,
+    };
   });
   return {
     activations: activations.filter((activation) => activation !== undefined),
@@ -152,7 +160,7 @@ export async function compareRuns(
   const leftModel = await Runnable.load(leftGraph, backend, task.part(0.02, 0.06));
   const rightModel =
     reference === candidate
-      ? leftModel.on(candidateBackend)
+      ? leftModel.on(candidateBackend, "candidate")
       : await Runnable.load(rightGraph, candidateBackend, task.part(0.06, 0.1));
   const [left, right] = [
     { model: leftModel, samples: leftSamples },

@@ -11,6 +11,8 @@ export interface Graph {
   readonly model: Model;
   readonly handle: ModelHandle;
   readonly flow: core.Flow;
+  /** What messages call it, such as "candidate". */
+  readonly title: string;
 }
 
 const flows = new WeakMap<Model, core.Flow>();
@@ -24,7 +26,7 @@ export async function graphOf(model: Model, argument: string, task: Task): Promi
   await ready(Level.running);
   const flow = flows.get(model) ?? (await handle.run(core.scanFlow(handle.record.file), task));
   flows.set(model, flow);
-  return { model, handle, flow };
+  return { model, handle, flow, title: argument };
 }
 
 /** @internal */

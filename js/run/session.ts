@@ -109,9 +109,10 @@ export class Runnable {
     private readonly bytes: Uint8Array,
     private readonly sideFiles: readonly { path: string; data: Uint8Array }[],
     private readonly backend: Backend,
+    private readonly title: string,
   ) {}
 
-  static async load({ model, handle, flow }: Graph, backend: Backend, task: Task): Promise<Runnable> {
+  static async load({ model, handle, flow, title }: Graph, backend: Backend, task: Task): Promise<Runnable> {
     const files = [{ path: "", file: handle.files.main }];
     for (const { location, problem } of await model.sideFiles({ signal: task.signal })) {
       if (problem) fail(problem.code, problem.detail, { location, hint: problem.hint });
@@ -122,7 +123,7 @@ export class Runnable {
       loaded.push({ path, data: await wholeFile(file, share) });
     task.report(1);
     const [main, ...sideFiles] = loaded;
-    return new Runnable(flow, main?.data as Uint8Array, sideFiles, backend);
+    return new Runnable(flow, main?.data as Uint8Array, sideFiles, backend, title);
   }
 
   /** A changed copy of the model's own file, with the same side files. */
@@ -131,8 +132,8 @@ export class Runnable {
   }
 
   /** The same model on another backend. */
-  on(backend: Backend): Runnable {
-    return new Runnable(this.flow, this.bytes, this.sideFiles, backend);
+  on(backend: Backend, title: string): Runnable {
+    return new Runnable(this.flow, this.bytes, this.sideFiles, backend, title);
   }
 
   /**
@@ -149,13 +150,13 @@ export class Runnable {
     };
     await task.pause();
     // Always a copy, as the feeds are: onnxruntime-web's proxy takes their buffers away.
-    const created = await callRuntime(ort, "load the model", () =>
+    const created = await callRuntime(ort, `load the ${this.title}`, () =>
       ort.InferenceSession.create(concat([this.bytes, appended ?? new Uint8Array()]), options),
     );
     const session: Session = async (sample, names) => {
       await task.pause();
       if (names.length === 0) return [];
-      const values = await callRuntime(ort, "run the model", async () => {
+      const values = await callRuntime(ort, `run the ${this.title}`, async () => {
         const feeds = Object.entries(sample).map(([name, tensor]) => {
           const { type, data, dims } = tensor.toOrt();
           return [name, new ort.Tensor(type, data, dims)] as const;

@@ -40,15 +40,18 @@ def sample(name):
     return dict(np.load(folder / f"{name}.inputs.npz"))
 
 
-def record_activations(name, source):
+def record_activations(name, source, in_float32=False):
     @made(f"{name}.activations.npz")
     def _(target):
         model, options = onnx.load(source), onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        for attribute in (attribute for node in model.graph.node for attribute in node.attribute):
+            if in_float32 and attribute.name == "accuracy_level":
+                attribute.i = 1
         declared = {output.name for output in model.graph.output}
         names = [name for node in model.graph.node for name in node.output if name]
         model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in declared)
-        values = onnxruntime.InferenceSession(model.SerializeToString(), options).run(names, sample(name))
+        values = onnxruntime.InferenceSession(model.SerializeToString(), options).run(names, sample(name.split("-")[0]))
         np.savez(target, **dict(zip(names, values)))
 
 
@@ -173,4 +176,4 @@ def _(target):
 
 
 record_activations("smollm2", smollm2)
-print("null")
+record_activations("smollm2-float", smollm2, in_float32=True)

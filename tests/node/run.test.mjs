@@ -1,14 +1,16 @@
 // Running models, in both runtimes. Expected values are from tests/fixtures/make_runs.py.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { openModel, Tensor } from "onnx-tensors";
+import { compareModels, openModel, Tensor } from "onnx-tensors";
 import { checkOutputs, compareRuns, makeFeeds, runModel } from "onnx-tensors/run";
 import { near, rejectsCode, sameValues } from "../support/assertions.mjs";
 import { DTYPES } from "../support/dtypes.mjs";
 import { fixture } from "../support/fixtures.mjs";
 import { attribute, external, floats, model, node, port, tensor } from "../support/onnx.mjs";
+import { Random } from "../support/random.mjs";
 import { disagreements, EXPECTED_FINDINGS, findings, firstFinding, openRuns } from "../support/run-cases.mjs";
 import { RUNTIMES } from "../support/runtimes.mjs";
+import { safetensors } from "../support/safetensors.mjs";
 
 const recorded = fixture("runs");
 const { open, models, samples } = await openRuns({ openModel }, recorded);
@@ -167,7 +169,7 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       await rejectsCode(runModel(unknown, { x }, { runtime: counting }), "RUNTIME", /load the model.*Frobnicate/s);
       const feeds = [{ input_ids: Tensor.from([99], [1, 1], { dtype: "int64" }) }];
       const failing = compareRuns(models.sound, models.int8, feeds, { runtime: counting });
-      await rejectsCode(failing, "RUNTIME", /run the model.*out of data bounds/s);
+      await rejectsCode(failing, "RUNTIME", /run the reference.*out of data bounds/s);
       assert.deepEqual(sessions, { created: 2, open: 0 });
       assert.equal(await firstFinding(await runModel(models.sound, samples[0], { runtime: counting })), null);
     });
@@ -175,6 +177,95 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
 }
 
 const runtime = RUNTIMES["onnxruntime-node"];
+
+const pairsIn = ({ pairs }, flipped) =>
+  pairs
+    .map(({ reference, candidate }) => (flipped ? [candidate.name, reference.name] : [reference.name, candidate.name]))
+    .sort();
+
+test("saved arrays find their activations, whatever their names and on either side", async () => {
+  const [sound, swapped] = [models.sound, models.swapped].map((model) => runModel(model, samples[0], { runtime }));
+  const names = { named: ["block0", "block1", "block2"], nameless: ["arr_1", "arr_2", "arr_0"] };
+  for (const [kind, text] of Object.entries(recorded.hooked)) {
+    for (const flipped of [false, true]) {
+      const [saved, expected] = [
+        await open(text),
+        names[kind].map((name, layer) => [name, `/h.${layer}/Add_output_0`]),
+      ];
+      const compare = (run) => (flipped ? compareModels(run, saved) : compareModels(saved, run));
+      const right = await compare(await sound);
+      assert.deepEqual([pairsIn(right, flipped), right.summary.coverage], [expected.sort(), 1]);
+      assert.match(right.verdict.result, /identical|rounded/);
+      const { verdict, pairs } = await compare(await swapped);
+      const agreeing = pairsIn({ pairs: pairs.filter(({ result }) => result !== "different") }, flipped);
+      assert.deepEqual([verdict.result, agreeing], ["different", [[names[kind][0], "/h.0/Add_output_0"]]]);
+    }
+  }
+});
+
+test("an array that the run lacks leaves the verdict open, and a ruined output does not", async () => {
+  const verdictOf = async (saved, run) => {
+    const { verdict } = await compareModels(saved, await runModel(run, samples[0], { runtime }));
+    return `${verdict.result}: ${verdict.reasons.join(" ")}`;
+  };
+  const activations = await open(recorded.activations.sound);
+  const saved = async (entries) => {
+    const arrays = Object.entries(entries).map(async ([key, name]) => [
+      key,
+      "F32",
+      activations.tensor(name).shape,
+      await activations.readFloat32(name),
+    ]);
+    return openModel(safetensors(await Promise.all(arrays)));
+  };
+  // The fused graph has only the LayerNorm's output, which resembles this.
+  const inner = await saved({ inner: "/h.0/ln/Mul_output_0", last: "logits" });
+  assert.match(await verdictOf(inner, models.sound), /^(identical|rounded): $/);
+  assert.match(await verdictOf(inner, models.fused), /^unknown: "inner" resembles no activation/);
+  assert.match(await verdictOf(await saved({ last: "logits" }), models.nan), /^different: "last" is NaN/);
+});
+
+test("clipping is found among noise", async () => {
+  const random = new Random("noise");
+  const [signal, noise] = [random.floats(64, -1, 1), random.floats(64, -0.3, 0.3)];
+  const culpritOf = async (nodesOf, tensorsOf) => {
+    const [reference, candidate] = [false, true].map((isNoisy) =>
+      graphOf(nodesOf(isNoisy), { tensors: tensorsOf(isNoisy) }),
+    );
+    const feeds = [{ x: Tensor.from(signal, [64]) }];
+    return (await compareRuns(await reference, await candidate, feeds, { runtime, activations: true })).culprit?.name;
+  };
+  // Noise from int4 codes is no finding by itself.
+  const noisy = (isNoisy, to) => [
+    isNoisy ? node("DequantizeLinear", ["codes", "step"], ["noise"]) : node("Identity", ["zero"], ["nothing"]),
+    node("Add", ["x", isNoisy ? "noise" : "nothing"], [to]),
+  ];
+  const stored = (...more) => [
+    tensor(
+      "codes",
+      "int4",
+      [64],
+      Array.from(noise, (value) => Math.round(value / 0.05) & 15),
+    ),
+    floats("step", [], [0.05]),
+    floats("zero", [], [0]),
+    ...more,
+  ];
+  const quantized = (isNoisy) => [
+    ...noisy(isNoisy, "/first/Add"),
+    node("Neg", ["/first/Add"], ["/second/Neg"]),
+    ...(isNoisy
+      ? [
+          node("QuantizeLinear", ["/second/Neg", "scale", "origin"], ["q"]),
+          node("DequantizeLinear", ["q", "scale", "origin"], ["dq"]),
+        ]
+      : []),
+    node("Neg", [isNoisy ? "dq" : "/second/Neg"], ["y"]),
+  ];
+  const withScale = (scale) => () => stored(floats("scale", [], [scale]), tensor("origin", "int8", [], [0]));
+  assert.equal(await culpritOf(quantized, withScale(0.01)), undefined);
+  assert.equal(await culpritOf(quantized, withScale(0.001)), "/second/Neg");
+});
 
 test("a bare number from the runtime becomes an error", async () => {
   const throwing = { InferenceSession: { create: () => Promise.reject(8453921) }, Tensor: runtime.Tensor };

@@ -49,6 +49,7 @@ export const EXPECTED_FINDINGS = {
   culprits: {
     swapped: "/h.1/act",
     badScale: "/h.1/down/MatMul",
+    badCodes: "/h.1/query/MatMul",
     nan: "/h.1/act",
     outlier16: "/h.2/ln/Pow",
     fused: null,
