@@ -11,6 +11,7 @@ import { near } from "../support/assertions.mjs";
 import { fixture, fromBase64 } from "../support/fixtures.mjs";
 import { floats, model, node, port, tensor } from "../support/onnx.mjs";
 import { disagreements } from "../support/run-cases.mjs";
+import { MANUAL_FILES } from "../support/run-files.mjs";
 import { safetensors } from "../support/safetensors.mjs";
 import { json, project, refused, results, run } from "./support.mjs";
 
@@ -213,3 +214,12 @@ test("check uses the expected outputs of test_data_set_N", async () => {
     assert.match(await outputFindings("negate.onnx --inputs test", 1), /fail The outputs are not the expected ones/);
   }
 });
+
+for (const [name, bytes] of Object.entries(MANUAL_FILES)) project.write(name, bytes);
+const PAGE = fs.readFileSync(path.join(root, "docs", "running.md"), "utf8");
+for (const [, line, expected] of PAGE.matchAll(/^```console\n\$ npx onnx-tensors (.*?)\n(.*?)^```/gms)) {
+  // Integer kernels round differently on each kind of processor.
+  const rough = (text) => text.replace(/\b\d+\.\d+( dB|$)|KL \S+|agreement \S+|cosine \S+/gm, "#");
+  test(`${line} prints what the manual says`, async () =>
+    assert.equal(rough((await run(line)).stdout), rough(expected)));
+}

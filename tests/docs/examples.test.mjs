@@ -9,6 +9,7 @@ import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { serve } from "../../scripts/serve.mjs";
 import { root } from "../../scripts/tools.mjs";
+import { MANUAL_FILES } from "../support/run-files.mjs";
 import { external, floats, model, node, port, tensor } from "../support/onnx.mjs";
 import { safetensors } from "../support/safetensors.mjs";
 import { Random } from "../support/random.mjs";
@@ -35,6 +36,7 @@ const LAYERS = model({
 });
 
 const FILES = {
+  ...MANUAL_FILES,
   "layers.onnx": LAYERS,
   "model.onnx": model({
     tensors: [floats("dense.weight", [2, 3], [0.5, -1, 1.5, 2, -2.5, 3.25]), floats("dense.bias", [2], [1, NaN])],
