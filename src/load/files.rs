@@ -8,6 +8,7 @@ use crate::base::task::Task;
 use crate::base::text::Interner;
 use crate::catalog::TENSORS_PER_STEP;
 use crate::catalog::entry::{Located, Part, Place};
+use crate::catalog::header::FileFormat;
 use crate::formats::{self, side_file};
 
 /// The files of one model, during one call. Each side file is looked up once.
@@ -112,12 +113,15 @@ fn excess(part: &Part, size: u64) -> Option<Error> {
 
 /// Checks each side file against the tensor that ends last in it.
 pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {
-    let (mut ids, mut last) = (Interner::default(), Vec::<(usize, Part)>::new());
+    let (mut ids, mut last, mut is_onnx) = (Interner::default(), Vec::<(usize, Part)>::new(), true);
     for id in 0..model.catalog.count {
         if id % TENSORS_PER_STEP == 0 {
             task.part(0.0, 0.0).pause().await?;
         }
-        for part in model.catalog.entry(task.host(), id)?.parts() {
+        let entry = model.catalog.entry(task.host(), id)?;
+        // A shard says itself what it holds, so only ONNX can be given another model's file.
+        is_onnx = entry.clues.format == FileFormat::Onnx;
+        for part in entry.parts() {
             let Some(location) = part.location() else { continue };
             match last.get_mut(ids.id(location.as_bytes())) {
                 Some(known) if end_of(&known.1) < end_of(part) => *known = (id, part.clone()),
@@ -133,8 +137,11 @@ pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile
         task.pause().await?;
         let problem = survivable(files.range(task, &part).await)?.err();
         let location = part.location().unwrap_or_default();
-        let warning =
-            if problem.is_none() { excess(&part, files.side_file(task, location).await?.size) } else { None };
+        let warning = if problem.is_none() && is_onnx {
+            excess(&part, files.side_file(task, location).await?.size)
+        } else {
+            None
+        };
         checked.push(SideFile { location: location.into(), problem, warning, last_tensor });
     }
     Ok(checked)

@@ -242,3 +242,21 @@ test("a damaged file gives values or an error of the package's own", async () =>
     for (const { code, message } of problems) assert.match(code ?? "", /^(?!INTERNAL)[A-Z_\d]+$/, message);
   }
 });
+
+test("a narrow matrix is codes beside anything like a scale, and float8 also in a lone shard", async () => {
+  const matrix = (name, dtype) => [name, dtype, [2, 2], new Uint8Array(4)];
+  const isCodes = async (...tensors) => (await openModel(safetensors(tensors))).tensor(0).unresolved !== null;
+  assert.ok(await isCodes(matrix("l.w", "I8"), vector("l.qscale_weight", 1)));
+  assert.ok(await isCodes(matrix("l._weight_qdata", "U8"), vector("l._weight_scale", 1)));
+  assert.ok(await isCodes(matrix("l.weight", "F8_E4M3")));
+  assert.ok(!(await isCodes(matrix("l.table", "U8"), vector("other.scale", 1))));
+  const files = sharded([matrix("l.weight", "F8_E4M3")]);
+  assert.equal((await openModel(files[INDEX], { externalData: files })).tensor(0).unresolved, null);
+});
+
+test("an index opens with a byte order mark, and with long metadata before its map", async () => {
+  const externalData = { x: safetensors([vector("a", 1)]) };
+  const index = { metadata: { notes: "n".repeat(100_000) }, weight_map: { a: "x" } };
+  const opened = await openModel(Buffer.from(`\ufeff${JSON.stringify(index, null, 2)}`), { externalData });
+  sameValues(await opened.readFloat32("a"), [1]);
+});

@@ -62,7 +62,7 @@ test("a model is saved at the size that was shown, with one layer kept, and then
   await setFormat(viewer, "layer.1.weight", "keep");
   await eventually(() => summary(viewer), /1 weight to int4.*\n1 weight kept \(65.5 kB\).*\n1 weight left \(512 B\)/);
   assert.match(await viewer.details.innerText(), /transformers.js loads it with dtype: "q4"[^]*They were not measured/);
-  const [, shown] = /Exactly ([\d,]+) bytes/.exec(await outcome(viewer));
+  const [, shown] = /([\d,]+) bytes/.exec(await outcome(viewer));
 
   const { name, bytes } = await viewer.download("Save and compare");
   assert.deepEqual([name, bytes.length], ["layers_q4.onnx", Number(shown.replaceAll(",", ""))]);
@@ -87,7 +87,7 @@ test("the least size that is stated can be had", async (viewer) => {
   await eventually(() => outcome(viewer), /Too small/);
   assert.ok(await viewer.button("Save").isDisabled());
   await viewer.button(/^The least is/).click();
-  await eventually(() => outcome(viewer), /Exactly/);
+  await eventually(() => outcome(viewer), /\d bytes/);
   const most = 1e6 * Number(await viewer.page.getByLabel("At most").inputValue());
   assert.ok((await viewer.download("Save")).bytes.length <= most);
 });
@@ -146,6 +146,6 @@ test("the page is one script without the package, and the writer is fetched only
   await viewer.open("layers.onnx");
   assert.deepEqual([scripts.includes("page.js"), hasWriter()], [true, false]);
   await viewer.tab("Shrink");
-  await eventually(() => outcome(viewer), /Exactly/);
+  await eventually(() => outcome(viewer), /\d bytes/);
   assert.ok(hasWriter());
 });

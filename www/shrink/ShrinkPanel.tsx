@@ -50,7 +50,7 @@ function Outcome({ planned, wish }: { planned: Result<"planShrinking">; wish: Sh
   return (
     <>
       <strong>{formatBytes(planned.bytes)}</strong>
-      <span>{planned.changed.size > 0 ? `Exactly ${formatCount(planned.bytes)} bytes` : "No weight changes"}</span>
+      <span>{planned.changed.size > 0 ? `${formatCount(planned.bytes)} bytes` : "No weight changes"}</span>
     </>
   );
 }

@@ -198,7 +198,9 @@ impl Judge<'_> {
                 list(&tensor.shape),
                 list(&namesake.shape)
             ),
-            None if cover.count > 0 => format!("{subject} has more values than the {original} gives it."),
+            None if cover.count > 0 && is_learned => {
+                format!("{subject} has more values than the {original} gives it.")
+            }
             None if is_learned || tensor.clues.consumer.is_none() => {
                 format!("{subject} comes from nothing in the {original}.")
             }
