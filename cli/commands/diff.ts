@@ -132,7 +132,7 @@ export const diff = subcommand(
         madeUp: trial.isMadeUp,
         ...(await runBoth(reference, candidate, trial)),
       };
-      return printJson({ ...comparison, runs });
+      return printJson(runs ? { ...comparison, runs } : comparison);
     }
     const limit = flags.all ? Infinity : flags.limit;
     await printComparison(comparison, limit, (flags.filter ?? flags.ignore) !== undefined);

@@ -128,7 +128,7 @@ export class Runnable {
 
   /** A changed copy of the model's own file, with the same side files. */
   with(bytes: Uint8Array): Runnable {
-    return new Runnable(this.flow, bytes, this.sideFiles, this.backend);
+    return new Runnable(this.flow, bytes, this.sideFiles, this.backend, this.title);
   }
 
   /** The same model on another backend. */
