@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { near, rejectsCode } from "../support/assertions.mjs";
 import { checkpoint, compared, exported, joined, judged, mapped, permuted, weightMaker } from "../support/copies.mjs";
-import { floats, model, node } from "../support/onnx.mjs";
+import { entry, floats, model, node } from "../support/onnx.mjs";
+import { field, join } from "../support/protobuf.mjs";
 import { Random } from "../support/random.mjs";
 import { safetensors } from "../support/safetensors.mjs";
 
@@ -31,6 +32,48 @@ test("two exchanged weights are named, and no limit on SQNR excuses them", async
       ["different", "different", "different", "identical", "identical"],
     );
   }
+});
+
+/** Layers as PyTorch's newer exporter writes them: only a node's metadata names its module. */
+function numbered(layers, { hasScopes, biases = [] }) {
+  const scopes = (name) => hasScopes && entry(9, "pkg.torch.onnx.name_scopes", `['', 'h.0', 'h.0.${name}', 'linear']`);
+  const layerOf = ([name, matrix], i) => ({
+    tensors: [
+      floats(`val_${i}`, matrix.shape.toReversed(), permuted(matrix).values),
+      ...(biases[i] ? [floats(`val_1${i}`, [32], biases[i].values)] : []),
+    ],
+    nodes: [
+      join(
+        field(1, "x"),
+        field(1, `val_${i}`),
+        field(2, `mm_${i}`),
+        field(4, "MatMul"),
+        entry(9, "pkg.torch.onnx.stack_trace", "t".repeat(3000)),
+        scopes(name),
+      ),
+      ...(biases[i] ? [join(field(1, `mm_${i}`), field(1, `val_1${i}`), field(2, `add_${i}`), field(4, "Add"))] : []),
+    ],
+  });
+  const all = Object.entries(layers).map(layerOf);
+  return model({ tensors: all.flatMap(({ tensors }) => tensors), nodes: all.flatMap(({ nodes }) => nodes) });
+}
+
+test("a weight with a counter for a name has its place from its node's metadata, or else from its bias", async () => {
+  const [right, wrong] = [
+    { query: q, key: k, value: v, up },
+    { query: q, key: v, value: k, up },
+  ];
+  assert.equal(await judged(REFERENCE, numbered(right, { hasScopes: true })), "identical");
+  assert.equal(await judged(REFERENCE, numbered(wrong, { hasScopes: true })), "different: misplaced");
+  const biases = [weight(32), weight(32), weight(32)];
+  const reference = checkpoint({
+    ...BLOCK,
+    "h.0.query.bias": biases[0],
+    "h.0.key.bias": biases[1],
+    "h.0.value.bias": biases[2],
+  });
+  assert.equal(await judged(reference, numbered(right, { biases })), "identical");
+  assert.equal(await judged(reference, numbered(wrong, { biases })), "different: misplaced");
 });
 
 test("square weights that are all transposed are turned against their oblong sibling", async () => {

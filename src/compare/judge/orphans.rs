@@ -88,8 +88,10 @@ impl Kept {
         if let Some(at) = path.words.iter().position(is_adapter) {
             return self.modules.has(key_of(&path.words[..at]));
         }
-        let is_in_kept_block =
-            tensor.clues.has_label && path.block().is_some_and(|block| self.modules.has(key_of(block)));
+        // An optimizer may do without a block's unnamed tables and factors.
+        let is_in_kept_block = (tensor.clues.has_name || is_learned(tensor))
+            && tensor.clues.has_label
+            && path.block().is_some_and(|block| self.modules.has(key_of(block)));
         // A decoder's export may do without its cross-attention, but not in just one block, and not without a norm.
         let is_usual = !self.with_matrix.has(tensor.layer())
             || family_of(tensor).is_some_and(|family| self.families.has(family));

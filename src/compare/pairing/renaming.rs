@@ -6,6 +6,7 @@
 use super::by_names::Repeats;
 use super::{Match, Pairing};
 use crate::base::text::{hash, mix};
+use crate::catalog::clues::Usage;
 use crate::compare::MatchedBy;
 use crate::compare::groups::{Groups, sort};
 use crate::compare::names::{Path, Projection, key_of, without_numbers};
@@ -35,7 +36,9 @@ fn numbers_key(tensor: &Profile) -> u64 {
 
 impl Pairing<'_> {
     pub(super) fn follow_names(&mut self) {
-        for find in [Self::by_meaning, Self::by_fused_order, Self::by_family, Self::by_counters] {
+        for find in
+            [Self::by_bias, Self::by_meaning, Self::by_fused_order, Self::by_family, Self::by_counters]
+        {
             self.overrule(find(self));
         }
     }
@@ -76,6 +79,33 @@ impl Pairing<'_> {
             let both = found.profiles(self.profiles);
             found.by == MatchedBy::Values && both.reference.clues.has_label && both.candidate.clues.has_label
         })
+    }
+
+    /// A matrix belongs with that of the layer whose bias is added to its product. This needs no names.
+    fn by_bias(&self) -> Vec<Match> {
+        let mut matrices = Sides::<Groups>::default();
+        for side in Side::BOTH {
+            for (id, tensor) in self.profiles[side]
+                .iter()
+                .enumerate()
+                .filter(|(_, tensor)| tensor.is_weight() && !tensor.is_vector())
+            {
+                matrices[side].add(tensor.layer(), id);
+            }
+        }
+        let expected = |found: &Match| {
+            let biases = found.profiles(self.profiles);
+            let is_bias =
+                biases.candidate.usage() == Some(Usage::Bias) && found.is_whole() && !found.is_tentative;
+            let [&[reference], &[candidate]] =
+                Side::BOTH.map(|side| matrices[side].get(biases[side].layer()))
+            else {
+                return None;
+            };
+            Match::of_whole(self.profiles, Sides { reference, candidate }, MatchedBy::Graph)
+                .filter(|_| is_bias)
+        };
+        self.matches.iter().filter_map(expected).collect()
     }
 
     /// A candidate's `q_proj` belongs with the reference's `query`, even if it holds the `value` beside that.

@@ -43,9 +43,16 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     let node = &graph.nodes[position];
     let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
     let module = names.iter().find_map(|name| module_path(name, role == Role::Constant));
-    let place = module.as_ref().map_or(names[0], String::as_bytes);
     let (part, usage) =
         (part_name(graph, node, input, role), usage(graph, node, input, &tensor.declared.claimed().1));
+    // A convolution with a batch norm folded in is listed under the norm, but its weights keep their names.
+    let is_placed = role == Role::Weight && (!has_name || usage == Usage::Linear);
+    let module = module.or_else(|| {
+        innermost_scope(node).filter(|_| is_placed).map(|scope| {
+            layer_of_bias(graph, node).filter(|layer| layer.starts_with(&scope)).unwrap_or(scope)
+        })
+    });
+    let place = module.as_ref().map_or(names[0], String::as_bytes);
     let consumer = clues::Consumer {
         node: position,
         input,
@@ -118,6 +125,12 @@ fn module_path(node_name: &[u8], keeps_operator: bool) -> Option<String> {
     }
     path.pop();
     Some(shortened(&path))
+}
+
+/// `layers.0.dense` for `['', 'layers.0', 'layers.0.dense', 'linear']`, whose last item is the operation.
+fn innermost_scope(node: &Node) -> Option<String> {
+    let scope = node.proto.name_scopes().rsplit(|&byte| byte == b'\'').nth(3)?;
+    (!scope.is_empty()).then(|| shortened(scope))
 }
 
 /// Exporters rename a matrix when they transpose it, but the bias beside it keeps its name.

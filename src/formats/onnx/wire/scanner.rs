@@ -5,7 +5,9 @@
 //! all dealt with here.
 
 use super::fragment::{Fragment, TINY_BYTES};
-use super::schema::{Encoding, FRAGMENT_FIELD, Message, Rule};
+use super::schema::{
+    Encoding, FRAGMENT_FIELD, MAX_NAME_SCOPES_BYTES, Message, NAME_SCOPES_FIELD, NAME_SCOPES_KEY, Rule,
+};
 use super::signs::Signs;
 use crate::base::error::{Error, Result, ensure, error};
 use crate::base::field::{self, DAMAGED, Fault, Header, MAX_HEADER_BYTES, Value};
@@ -210,6 +212,18 @@ impl Scanner {
                 self.charge(length)?;
                 match rest.get(..length as usize) {
                     Some(text) => self.put_text(number, text),
+                    None => (self.position, self.wanted) = (start, self.position - start),
+                }
+            }
+            (Rule::NameScopes, Value::Delimited(length @ ..=MAX_NAME_SCOPES_BYTES)) => {
+                match rest.get(..length as usize) {
+                    Some(entry) => {
+                        entry
+                            .strip_prefix(NAME_SCOPES_KEY)
+                            .into_iter()
+                            .for_each(|value| self.put_text(NAME_SCOPES_FIELD, value));
+                        self.keep(start);
+                    }
                     None => (self.position, self.wanted) = (start, self.position - start),
                 }
             }

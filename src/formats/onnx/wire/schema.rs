@@ -4,6 +4,10 @@ use crate::base::encoding::Encoded;
 
 /// The skeleton's own field, which points from a message to the scanner's notes on it.
 pub const FRAGMENT_FIELD: u32 = 1000;
+pub const NAME_SCOPES_FIELD: u32 = 1001;
+/// How the entry starts in which PyTorch's newer exporter lists a node's modules, and the most bytes that it has.
+pub const NAME_SCOPES_KEY: &[u8] = b"\x0a\x1apkg.torch.onnx.name_scopes";
+pub const MAX_NAME_SCOPES_BYTES: u64 = 2048;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Message {
@@ -56,6 +60,8 @@ pub enum Rule {
     Name,
     /// Like a name, but as long as it likes.
     Text,
+    /// A node's metadata. All but one entry are left out, as each stack trace takes kilobytes.
+    NameScopes,
     Nested(Message),
     /// Noted in a fragment and stepped over.
     Data(Encoding),
@@ -111,6 +117,7 @@ impl Message {
             (Node, 1..=4 | 7 | 8) | (Function, 4 | 5 | 10 | 13) | (Attribute, 1 | 21) | (Tensor, 8) => Name,
             (Dimension, 2 | 3) | (TensorFlowDimension, 2) => Name,
             (Entry, 2) => Text,
+            (Node, 9) => NameScopes,
 
             (Model, 7) | (Training, 1 | 2) | (Attribute, 6 | 11) => Nested(Graph),
             (Model, 8) => Nested(Opset),
