@@ -58,6 +58,13 @@ test("each batch norm is folded into its own layer, in either direction", async 
   assert.match(await judged(RESIDUAL, residual(one, forgetful)), /^different/);
 });
 
+test("a folded bias stays with its kernel, though nothing names it", async () => {
+  const [[kernel1, bias1], [kernel2, bias2]] = [folded(first, one), folded(second, two)];
+  const anonymous = (...biases) => exported(["t1", "Conv", kernel1, biases[0]], ["t2", "Conv", kernel2, biases[1]]);
+  assert.equal(await judged(RESIDUAL, anonymous(bias1, bias2)), "rounded");
+  assert.equal(await judged(RESIDUAL, anonymous(bias2, bias1)), "different: misplaced");
+});
+
 test("a graph says which layer a batch norm follows, and its epsilon", async () => {
   const unfolded = exported(["conv", "Conv", first], ["bn", "BatchNormalization", ...Object.values(one)]);
   assert.equal(await judged(unfolded, exported(["conv", "Conv", ...folded(first, one)])), "rounded");

@@ -37,7 +37,7 @@ fn numbers_key(tensor: &Profile) -> u64 {
 impl Pairing<'_> {
     pub(super) fn follow_names(&mut self) {
         for find in
-            [Self::by_bias, Self::by_meaning, Self::by_fused_order, Self::by_family, Self::by_counters]
+            [Self::by_layer, Self::by_meaning, Self::by_fused_order, Self::by_family, Self::by_counters]
         {
             self.overrule(find(self));
         }
@@ -81,29 +81,30 @@ impl Pairing<'_> {
         })
     }
 
-    /// A matrix belongs with that of the layer whose bias is added to its product. This needs no names.
-    fn by_bias(&self) -> Vec<Match> {
-        let mut matrices = Sides::<Groups>::default();
+    /// A layer's matrix and its bias belong to one layer of the other model too. This needs no names.
+    fn by_layer(&self) -> Vec<Match> {
+        let is_bias = |tensor: &Profile| {
+            tensor.usage().map_or(tensor.path().leaf() == "bias", |usage| usage == Usage::Bias)
+        };
+        let mut members = Sides::<Groups>::default();
         for side in Side::BOTH {
-            for (id, tensor) in self.profiles[side]
-                .iter()
-                .enumerate()
-                .filter(|(_, tensor)| tensor.is_weight() && !tensor.is_vector())
-            {
-                matrices[side].add(tensor.layer(), id);
+            for (id, tensor) in self.profiles[side].iter().enumerate() {
+                if tensor.is_weight() && (is_bias(tensor) || !tensor.is_vector()) {
+                    members[side].add(mix(tensor.layer(), tensor.is_vector().into()), id);
+                }
             }
         }
         let expected = |found: &Match| {
-            let biases = found.profiles(self.profiles);
-            let is_bias =
-                biases.candidate.usage() == Some(Usage::Bias) && found.is_whole() && !found.is_tentative;
-            let [&[reference], &[candidate]] =
-                Side::BOTH.map(|side| matrices[side].get(biases[side].layer()))
-            else {
-                return None;
+            let both = found.profiles(self.profiles);
+            // A tied table is in two layers, of which only the output layer has a bias.
+            let is_layer = |side: Side| {
+                is_bias(both[side]) || !both[side].is_vector() && both[side].usage() != Some(Usage::Table)
             };
+            let others = Side::BOTH
+                .map(|side| members[side].get(mix(both[side].layer(), (!both[side].is_vector()).into())));
+            let [&[reference], &[candidate]] = others else { return None };
             Match::of_whole(self.profiles, Sides { reference, candidate }, MatchedBy::Graph)
-                .filter(|_| is_bias)
+                .filter(|_| found.is_whole() && !found.is_tentative && Side::BOTH.into_iter().all(is_layer))
         };
         self.matches.iter().filter_map(expected).collect()
     }
