@@ -67,13 +67,26 @@ after(() => {
   fs.rmSync(folder, { recursive: true });
 });
 
+/** As GitHub makes them from headings. */
+const anchorsOf = (file) =>
+  Array.from(fs.readFileSync(file, "utf8").matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\d _-]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+
 const pages = ["README.md", ...fs.readdirSync(path.join(root, "docs")).map((name) => `docs/${name}`)];
 for (const page of pages.filter((name) => name.endsWith(".md"))) {
   const text = fs.readFileSync(path.join(root, page), "utf8");
-  test(`${page}: its links lead to files`, () => {
-    const targets = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => target);
+  test(`${page}: its links lead to files and headings`, () => {
+    const links = [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)];
+    const broken = links.filter(([, target, anchor]) => {
+      const file = target ? path.join(root, path.dirname(page), target) : path.join(root, page);
+      return !fs.existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+    });
     assert.deepEqual(
-      targets.filter((target) => !fs.existsSync(path.join(root, path.dirname(page), target))),
+      broken.map(([link]) => link),
       [],
     );
   });
