@@ -7,7 +7,7 @@ import type { OpenFile } from "../io/file.js";
 import { type DType, kindOf } from "../tensor/dtypes.js";
 import type { OrtTensorData } from "../tensor/ort.js";
 import type { Tensor } from "../tensor/tensor.js";
-import type { Graph } from "./graph.js";
+import { type Graph, namesOf, returnableOutputs } from "./graph.js";
 import type { RunOptions } from "./types.js";
 
 /** @internal The options of every call that runs a model. */
@@ -161,10 +161,11 @@ export class Runnable {
           const { type, data, dims } = tensor.toOrt();
           return [name, new ort.Tensor(type, data, dims)] as const;
         });
-        const fetches = [...new Set(names)];
+        // Asked for only some of a model's outputs, onnxruntime-node 1.21 gives them the wrong names.
+        const fetches = [...new Set([...names, ...namesOf(this.flow, returnableOutputs(this.flow))])];
         const results = await created.run(Object.fromEntries(feeds), fetches, QUIET);
         const values = new Map<string, Computed>();
-        for (const name of fetches) values.set(name, await computedOf(results[name] as OrtTensor));
+        for (const name of new Set(names)) values.set(name, await computedOf(results[name] as OrtTensor));
         return values;
       });
       task.check();

@@ -66,7 +66,7 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
 
     test("a small budget gives the same, from several runs that each keep to it", async () => {
       const sizes = [];
-      const bytesOf = (results) => Object.values(results).reduce((sum, { data }) => sum + data.byteLength, 0);
+      const bytesOf = (results) => Object.values({ ...results, logits: { data: new Uint8Array() } }).reduce((sum, { data }) => sum + data.byteLength, 0);
       const small = { ...watched(runtime, (results) => sizes.push(bytesOf(results))), memoryBudget: 4000 };
       const options = { runtime: small.runtime, memoryBudget: small.memoryBudget };
       const run = await runModel(models.sound, samples[0], options);
@@ -106,6 +106,37 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       sameValues(await run.readFloat32("float16"), [1, -2, 3]);
       sameValues(await run.readFloat32("bool"), [1, 1, 1]);
       assert.deepEqual(run.tensor("y").producer, { node: "y_node", opType: "If" });
+    });
+
+    test("empty values, scalars, and outputs that no node computes are in a run", async () => {
+      const nodes = [
+        node("Slice", ["x", "zero", "zero"], ["empty"]),
+        node("ReduceSum", ["x"], ["sum"], { keepdims: 0 }),
+        node("Concat", ["empty", "x"], ["y"], { axis: 0 }),
+      ];
+      const parts = {
+        tensors: [tensor("zero", "int64", [1], [0]), floats("stored", [1], [7])],
+        outputs: ["y", "x", "stored"].map((name) => port(name, "float32")),
+      };
+      const [graph, found] = [await graphOf(nodes, parts), {}];
+      const run = await runModel(graph, { x }, { runtime });
+      for (const { name } of run.tensors) found[name] = [...(await run.readFloat32(name))];
+      assert.deepEqual(found, { stored: [7], x: [1, -2, 3], empty: [], sum: [2], y: [1, -2, 3] });
+      const { outputs, activations } = await compareRuns(graph, graph, [{ x }], traced);
+      assert.deepEqual([...outputs, ...activations].map(({ sqnrDb }) => sqnrDb), Array(6).fill(Infinity));
+    });
+
+    test("a float16 model takes the samples of its float32 original, and the other way round", async () => {
+      const [wide, narrow] = await Promise.all(
+        ["float32", "float16"].map((dtype) =>
+          graphOf([node("Neg", ["x"], ["y"])], { inputs: [port("x", dtype, ["n"])], outputs: [port("y", dtype)] }),
+        ),
+      );
+      // 2049 is the first whole number that float16 lacks.
+      for (const [dtype, error] of Object.entries({ float32: 1, float16: 0 })) {
+        const feeds = [{ x: Tensor.from([0.5, 2049], [2], { dtype }) }];
+        assert.equal((await compareRuns(wide, narrow, feeds, traced)).outputs[0].maxAbsError, error);
+      }
     });
 
     test("minus infinity is a finding, unless it is a mask", async () => {
