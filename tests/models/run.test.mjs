@@ -8,6 +8,7 @@ import * as running from "onnx-tensors/run";
 import { ensureModel } from "../../scripts/models.mjs";
 import { ensurePython, EXPORTERS } from "../../scripts/python.mjs";
 import { root, run } from "../../scripts/tools.mjs";
+import { fixture } from "../support/fixtures.mjs";
 import * as runCases from "../support/run-cases.mjs";
 import { openRunPage, RUNTIMES } from "../support/runtimes.mjs";
 
@@ -88,3 +89,19 @@ for (const host of [...Object.keys(RUNTIMES), "Chromium"]) {
     });
   }
 }
+
+test("Chromium: WebGPU, in software, agrees with WebAssembly at every node", async (t) => {
+  const page = await openRunPage(t, {}, ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]);
+  const { outputs, activations, culprit } = await page.evaluate(async (recorded) => {
+    const { models, samples } = await cases.openRuns(lib, recorded);
+    return lib.compareRuns(models.sound, models.sound, samples, {
+      runtime: await import("/ort/ort.webgpu.min.mjs"),
+      activations: true,
+      sessionOptions: { executionProviders: ["wasm"] },
+      candidateSessionOptions: { executionProviders: ["webgpu"] },
+    });
+  }, fixture("runs"));
+  assert.deepEqual([activations.length, culprit], [75, null]);
+  // Equal outputs would mean that both ran on one backend.
+  assert.ok(outputs[0].sqnrDb > 100 && outputs[0].sqnrDb < Infinity);
+});

@@ -66,7 +66,11 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
 
     test("a small budget gives the same, from several runs that each keep to it", async () => {
       const sizes = [];
-      const bytesOf = (results) => Object.values({ ...results, logits: { data: new Uint8Array() } }).reduce((sum, { data }) => sum + data.byteLength, 0);
+      const bytesOf = (results) =>
+        Object.values({ ...results, logits: { data: new Uint8Array() } }).reduce(
+          (sum, { data }) => sum + data.byteLength,
+          0,
+        );
       const small = { ...watched(runtime, (results) => sizes.push(bytesOf(results))), memoryBudget: 4000 };
       const options = { runtime: small.runtime, memoryBudget: small.memoryBudget };
       const run = await runModel(models.sound, samples[0], options);
@@ -123,7 +127,10 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       for (const { name } of run.tensors) found[name] = [...(await run.readFloat32(name))];
       assert.deepEqual(found, { stored: [7], x: [1, -2, 3], empty: [], sum: [2], y: [1, -2, 3] });
       const { outputs, activations } = await compareRuns(graph, graph, [{ x }], traced);
-      assert.deepEqual([...outputs, ...activations].map(({ sqnrDb }) => sqnrDb), Array(6).fill(Infinity));
+      assert.deepEqual(
+        [...outputs, ...activations].map(({ sqnrDb }) => sqnrDb),
+        Array(6).fill(Infinity),
+      );
     });
 
     test("a float16 model takes the samples of its float32 original, and the other way round", async () => {

@@ -7,9 +7,9 @@ const DIST = fileURLToPath(new URL("../../dist", import.meta.url));
 const BLANK = fileURLToPath(new URL("../fixtures/page", import.meta.url));
 
 /** `folders` are served too, by URL prefix. They can replace the package, which is at "/package/". */
-export async function openPage(folders = {}) {
+export async function openPage(folders = {}, flags = []) {
   const server = await serve({ "/package/": DIST, ...folders, "/": BLANK });
-  const browser = await launchChromium().catch((error) => {
+  const browser = await launchChromium(flags).catch((error) => {
     server.close();
     throw error;
   });

@@ -10,9 +10,9 @@ web.env.wasm.numThreads = 1;
 export const RUNTIMES = { "onnxruntime-node": nativeRuntime(), "onnxruntime-web": web };
 
 /** Its globals are `lib`, which has the entry for running too, `runtime`, and `cases`, which is run-cases.mjs. */
-export async function openRunPage(t, folders) {
+export async function openRunPage(t, folders, flags) {
   const ort = path.join(root, "node_modules", "onnxruntime-web", "dist");
-  const { page, close } = await openPage({ "/ort/": ort, "/support/": import.meta.dirname, ...folders });
+  const { page, close } = await openPage({ "/ort/": ort, "/support/": import.meta.dirname, ...folders }, flags);
   t.after(close);
   await page.evaluate(async () => {
     globalThis.lib = { ...(await import("/package/index.js")), ...(await import("/package/run.js")) };
