@@ -195,3 +195,8 @@ test("a part that is missing, misplaced or cannot be named is an error that says
 test("rewrite refuses it by name", async () => {
   await rejectsCode(rewrite(await openModel(gguf([vector("w", 1)]))), "UNSUPPORTED", /gguf/i);
 });
+
+test("a file of properties alone opens, and one with nothing in it is refused as empty", async () => {
+  assert.deepEqual((await openModel(gguf([], { "general.name": "vocabulary" }))).tensors, []);
+  await rejectsCode(openModel(gguf([])), "WRONG_FORMAT", /empty/);
+});

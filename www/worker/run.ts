@@ -113,7 +113,7 @@ export async function run({ models, samples, backend }: Running, task: TaskOptio
   const entry = entryOf(models.candidate);
   const [earlier, handle] = [entry.run, (entry.run = hold(ran))];
   if (earlier !== undefined) await close(earlier);
-  const measured = checked ? outputLines(checked) : [];
+  const measured = checked ? outputLines(checked, model) : [];
   const isMeasured = new Set(measured.map(({ name }) => name));
   return {
     handle,

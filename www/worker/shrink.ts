@@ -101,7 +101,7 @@ export async function measureShrinking(shrinking: Shrinking & { samples: Samples
   const tested =
     feeds.length > 1 ? `${formatCount(keptAside.length)} kept aside` : "the same one, which flatters the result";
   return {
-    lines: outputLines(comparison),
+    lines: outputLines(comparison, shrunk),
     method: isCalibrated
       ? `Calibrated on ${plural(seen.length, "sample")}, and measured on ${tested}.`
       : `Measured on ${plural(feeds.length, "sample")}.`,

@@ -23,6 +23,8 @@ pub fn recognizes(head: &[u8]) -> bool {
 pub async fn open(task: Task<'_>, input: &Input<'_>) -> Result<Opened> {
     let (mut checkpoint, quiet) = (Checkpoint::default(), task.part(0.0, 0.0));
     let first = Header::read(quiet, input.file, &input.head).await?;
+    let is_empty = first.tensors.is_empty() && first.properties.is_empty();
+    ensure!(!is_empty, WrongFormat, "This GGUF file is empty: it has neither tensors nor properties."; "Write it again.");
     // A later part opens by itself, as a shard of any checkpoint does.
     let parts = first.number("split.count").filter(|_| first.number("split.no") == Some(0)).unwrap_or(1);
     tensors::list(quiet, &mut checkpoint, &first, None).await?;
