@@ -66,7 +66,8 @@ function compile(simd, features) {
     "--target-dir",
     target,
   ];
-  run("cargo", ["build", "--locked", ...options], {
+  // Only as a cdylib alone: beside an rlib, cargo would leave out link-time optimization.
+  run("cargo", ["rustc", "--locked", "--lib", "--crate-type", "cdylib", ...options], {
     env: { ...process.env, CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") },
   });
   return path.join(target, WASM_TARGET, profile, "onnx_tensors.wasm");
@@ -96,7 +97,7 @@ export async function buildWasm({ features, simd = true }) {
   if (fs.existsSync(file("inputs")) && read("inputs") === inputs) return { folder, wasm };
   fs.rmSync(file("inputs"), { force: true });
 
-  wasmTool("bind", compile(simd, features), folder);
+  wasmTool(isQuick ? "bind" : "bind-release", compile(simd, features), folder);
   const optimizer = path.join(root, "node_modules", "binaryen", "bin", "wasm-opt");
   if (isQuick) fs.copyFileSync(file("bound_bg.wasm"), wasm);
   else await promisify(execFile)(process.execPath, [optimizer, ...OPTIMIZER_FLAGS, file("bound_bg.wasm"), "-o", wasm]);

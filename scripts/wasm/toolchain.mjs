@@ -34,7 +34,7 @@ export const TOOL_SOURCES = [
 
 /**
  * Runs tools/wasm-tool, which is built once for each version of its source.
- * @param {"bind" | "bind-tests" | "compress"} command
+ * @param {"bind" | "bind-release" | "bind-tests" | "compress"} command
  * @param {string} input
  * @param {string} result
  */

@@ -25,6 +25,12 @@ fn report_panics() {
     std::panic::set_hook(Box::new(|info| wasm_bindgen::throw_str(&info.to_string())));
 }
 
+/// What a release calls instead of making a panic's message: see `tools/wasm-tool/src/panics.rs`.
+#[wasm_bindgen]
+pub fn throw_panic() {
+    wasm_bindgen::throw_str("a failed check, which a build with QUICK_BUILD=1 names")
+}
+
 /// Says which requests the module serves.
 #[wasm_bindgen]
 pub fn level() -> u32 {

@@ -1,6 +1,7 @@
 //! Groups and sorts indices. Going through indices keeps one copy of the map and of the sort in the module.
 
 use super::sides::Sides;
+use crate::base::sort::positions;
 use indexmap::IndexMap;
 use std::cmp::Ordering;
 
@@ -36,12 +37,12 @@ impl Sides<Groups> {
 
 /// Equal ones are left in ascending order.
 pub fn sort(indices: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
-    indices.sort_unstable_by(|&a, &b| compare(a, b).then(a.cmp(&b)));
+    let given = indices.to_vec();
+    let order = sorted(given.len(), &|a, b| compare(given[a], given[b]).then(given[a].cmp(&given[b])));
+    indices.iter_mut().zip(order).for_each(|(index, position)| *index = given[position]);
 }
 
 /// The indices from 0 to `count`, sorted.
 pub fn sorted(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut indices: Vec<usize> = (0..count).collect();
-    sort(&mut indices, compare);
-    indices
+    positions(count, &|_| (0, 0), compare)
 }

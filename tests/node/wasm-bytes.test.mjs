@@ -65,7 +65,6 @@ test("the unpacker restores what a module may not happen to hold", async (t) => 
     "one byte": Buffer.of(255),
     "the longest matches": Buffer.alloc(70_000, 7),
     "no match": noise,
-    "code that is noise": Buffer.concat([SHIPPED.subarray(0, 20_000), noise, SHIPPED.subarray(20_000 + noise.length)]),
     "a match from far back": Buffer.concat([noise, Buffer.alloc(1 << 20), noise]),
   };
   const folder = fs.realpathSync(scratch(t));

@@ -1,12 +1,12 @@
 //! Unpacks the inlined WebAssembly, as a small module of its own: JavaScript that runs only once takes twice
-//! as long. It reads what `wasm-tool compress` writes and nothing else, which is a raw LZMA stream of known
-//! length with lc = 3, lp = 0 and pb = 0, of a module that is split into [`streams`]. The names are those of
+//! as long. It reads what `wasm-tool compress` writes and nothing else, which is a raw LZMA stream
+//! with lc = 1, lp = 0 and pb = 0, of a module that is split into [`streams`]. The names are those of
 //! LZMA's specification.
 #![no_std]
 
 mod streams;
 
-use streams::{HEADER_BYTES, MAIN, STREAMS, is_load_or_store, operand_stream};
+use streams::{HEADER_BYTES, Mover, STREAMS};
 
 #[panic_handler]
 fn trap(_: &core::panic::PanicInfo) -> ! {
@@ -28,7 +28,7 @@ struct RangeDecoder<'a> {
     input: core::slice::Iter<'a, u8>,
     range: u32,
     code: u32,
-    probabilities: [u16; 8192],
+    probabilities: [u16; 4096],
 }
 
 impl RangeDecoder<'_> {
@@ -144,7 +144,7 @@ fn item(
     end: usize,
 ) -> usize {
     if !decoder.flag(IS_MATCH + *state) {
-        let offset = LITERALS + if end == 0 { 0 } else { usize::from(output[end - 1] >> 5) * 768 };
+        let offset = LITERALS + if end == 0 { 0 } else { usize::from(output[end - 1] >> 7) * 768 };
         let byte = if *state < 7 {
             decoder.tree(offset, 8)
         } else {
@@ -182,7 +182,8 @@ fn decompress(input: &[u8], output: &mut [u8]) {
         RangeDecoder { input: input.iter(), range: u32::MAX, code: 0, probabilities: [1024; _] };
     (0..5).for_each(|_| decoder.shift_in());
     let (mut history, mut end) = (History { recent: [0; 4], state: 0 }, 0);
-    while end < output.len() {
+    // The first word is the length.
+    while end < 4 || end < u32::from_le_bytes(output.as_chunks().0[0]) as usize {
         end += item(&mut decoder, &mut history, output, end);
     }
 }
@@ -195,47 +196,40 @@ struct Joiner<'a> {
     written: usize,
 }
 
-impl Joiner<'_> {
+impl Mover for Joiner<'_> {
     #[inline(always)]
-    fn take(&mut self, stream: usize) -> u8 {
+    fn byte(&mut self, stream: usize) -> u8 {
         let byte = self.split[self.next[stream]];
         self.module[self.written] = byte;
         self.next[stream] += 1;
         self.written += 1;
         byte
     }
+}
 
-    /// Called for short stretches, for the same reason as [`item`].
+impl Joiner<'_> {
+    /// The size comes first but is known last, so the function is then moved up to make room for it.
     #[inline(never)]
-    fn instructions_until(&mut self, end: usize) {
-        while self.written < end {
-            let opcode = self.take(MAIN);
-            if is_load_or_store(opcode) {
-                self.take(MAIN);
-            }
-            if let Some(stream) = operand_stream(opcode) {
-                while self.take(stream) >= 0x80 {}
-            }
+    fn sized_function(&mut self) {
+        let start = self.written;
+        self.function();
+        let size = self.written - start;
+        let length = size.ilog2() as usize / 7 + 1;
+        self.module.copy_within(start..self.written, start + length);
+        for i in 0..length {
+            self.module[start + i] = (size >> (7 * i)) as u8 & 0x7f | if i + 1 < length { 0x80 } else { 0 };
         }
-    }
-
-    fn bytes_until(&mut self, end: usize) {
-        while self.written < end {
-            self.take(MAIN);
-        }
+        self.written += length;
     }
 }
 
 fn join(split: &[u8], module: &mut [u8]) {
     let header = |index: usize| u32::from_le_bytes(split.as_chunks().0[index]) as usize;
-    let (code, length) = (header(0)..header(1), module.len());
-    let mut joiner =
-        Joiner { split, next: core::array::from_fn(|stream| header(2 + stream)), module, written: 0 };
-    joiner.bytes_until(code.start);
-    while joiner.written < code.end {
-        joiner.instructions_until(code.end.min(joiner.written + 1024));
-    }
-    joiner.bytes_until(length);
+    let next = core::array::from_fn(|stream| header(3 + stream));
+    let mut joiner = Joiner { split, next, module, written: 0 };
+    joiner.bytes(header(1));
+    (0..header(2)).for_each(|_| joiner.sized_function());
+    joiner.bytes(joiner.module.len() - joiner.written);
 }
 
 /// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them. As many again, and a page, are
