@@ -38,8 +38,8 @@ const OPTIMIZER_FLAGS = [
   "--low-memory-unused",
 ];
 
-/** For functions marked `#[inline]`, as most of the standard library's are. It saves 5 KB, and costs no time. */
-const INLINE_LESS = "-Cllvm-args=-inlinehint-threshold=120";
+/** The first is for functions marked `#[inline]`, as most of the standard library's are. Any less slows opening. */
+const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=45", "-Cllvm-args=-inline-threshold=10"];
 
 /**
  * @param {boolean} simd
@@ -54,7 +54,7 @@ function compile(simd, features) {
     (prefix) => `--remap-path-prefix=${prefix}=`,
   );
   const profile = isQuick ? "quick" : "release";
-  const flags = [`-Ctarget-feature=${simd ? "+" : "-"}simd128`, INLINE_LESS, ...remaps];
+  const flags = [`-Ctarget-feature=${simd ? "+" : "-"}simd128`, ...INLINE_LESS, ...remaps];
   const options = [
     "--profile",
     profile,

@@ -6,7 +6,7 @@
 
 mod streams;
 
-use streams::{HEADER_BYTES, Mover, STREAMS};
+use streams::{HEADER_BYTES, MAIN, Mover, STREAMS};
 
 #[panic_handler]
 fn trap(_: &core::panic::PanicInfo) -> ! {
@@ -227,9 +227,9 @@ fn join(split: &[u8], module: &mut [u8]) {
     let header = |index: usize| u32::from_le_bytes(split.as_chunks().0[index]) as usize;
     let next = core::array::from_fn(|stream| header(3 + stream));
     let mut joiner = Joiner { split, next, module, written: 0 };
-    joiner.bytes(header(1));
+    joiner.bytes(MAIN, header(1));
     (0..header(2)).for_each(|_| joiner.sized_function());
-    joiner.bytes(joiner.module.len() - joiner.written);
+    joiner.bytes(MAIN, joiner.module.len() - joiner.written);
 }
 
 /// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them. As many again, and a page, are

@@ -11,7 +11,8 @@ const CONSTANTS: usize = 2;
 const OFFSETS: usize = 3;
 const CALLEES: usize = 4;
 const LABELS: usize = 5;
-pub const STREAMS: usize = 6;
+const RARE: usize = 6;
+pub const STREAMS: usize = 7;
 pub const HEADER_BYTES: usize = 4 * (3 + STREAMS);
 
 /// Moves bytes from a module to the streams, or back.
@@ -19,9 +20,9 @@ pub trait Mover {
     /// Moves the next byte, which belongs in this stream, and gives it.
     fn byte(&mut self, stream: usize) -> u8;
 
-    fn bytes(&mut self, count: usize) {
+    fn bytes(&mut self, stream: usize, count: usize) {
         for _ in 0..count {
-            self.byte(MAIN);
+            self.byte(stream);
         }
     }
 
@@ -42,8 +43,8 @@ pub trait Mover {
     /// Moves all of a function but its size.
     fn function(&mut self) {
         // A count and a type for each run of locals.
-        for _ in 0..2 * self.number(MAIN) {
-            self.number(MAIN);
+        for _ in 0..2 * self.number(RARE) {
+            self.number(RARE);
         }
         let mut depth = 1;
         while depth > 0 {
@@ -87,7 +88,7 @@ pub trait Mover {
             (0x0e, _) => (self.number(LABELS) + 1, LABELS, 0),
             // Globals, tables, the memory's size, i64.const and references.
             (0x23..=0x26 | 0x3f | 0x40 | 0x42 | 0xd0 | 0xd2, _) | (0xfc, 9 | 11 | 13 | 15..=17) => {
-                (1, MAIN, 0)
+                (1, RARE, 0)
             }
             // call_indirect, select with a type, and copies in bulk.
             (0x11 | 0x1c, _) | (0xfc, 8 | 10 | 12 | 14) => (2, MAIN, 0),
@@ -106,6 +107,6 @@ pub trait Mover {
         for _ in 0..numbers {
             self.number(stream);
         }
-        self.bytes(bytes);
+        self.bytes(RARE, bytes);
     }
 }

@@ -31,7 +31,7 @@ pub fn split(module: &[u8]) -> Vec<u8> {
         .collect();
     let first = functions.first().map_or(0, |body| body.start - leb128_length(body.len()));
     let mut splitter = Splitter { rest: module, streams: Default::default() };
-    splitter.bytes(first);
+    splitter.bytes(MAIN, first);
     for body in &functions {
         splitter.rest = &splitter.rest[leb128_length(body.len())..];
         let start = module.len() - splitter.rest.len();
