@@ -14,6 +14,9 @@ const { metafile } = await build({
   outdir,
   bundle: true,
   splitting: true,
+  // Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
   external: ["onnx-tensors"],
   platform: "node",
   target: "node20",

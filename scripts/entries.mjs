@@ -7,8 +7,8 @@
 export const MODULES = [
   { file: "onnx_tensors_tensor.wasm", features: "" },
   { file: "onnx_tensors.wasm", features: "models" },
-  { file: "onnx_tensors_write.wasm", features: "write" },
-  { file: "onnx_tensors_run.wasm", features: "run" },
+  // Running adds a tenth to writing. A module of its own would add a megabyte to the package.
+  { file: "onnx_tensors_write.wasm", features: "run" },
 ];
 
 /** `index` is `onnx-tensors`, and any other is `onnx-tensors/NAME`. Each also stands in package.json's `exports`. */
@@ -16,5 +16,5 @@ export const ENTRIES = [
   { name: "tensor", source: "js/tensor.ts", level: 0 },
   { name: "index", source: "js/index.ts", level: 1 },
   { name: "write", source: "js/write/index.ts", level: 2 },
-  { name: "run", source: "js/run/index.ts", level: 3 },
+  { name: "run", source: "js/run/index.ts", level: 2 },
 ];

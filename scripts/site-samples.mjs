@@ -4,6 +4,7 @@ import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./site-onn
 import { encodeSafetensors } from "./site-safetensors.mjs";
 
 const WIDTH = 128;
+const ATTENTION_WIDTH = 64;
 const LAYERS = 4;
 
 /**
@@ -17,17 +18,19 @@ function noise(seed) {
 }
 
 /**
- * Noise in which some rows and columns are louder, as in trained weights.
+ * Noise in which some rows and columns are louder, as in trained weights. It has the digits of a bfloat16, which
+ * halves what the samples add to the package.
  * @param {number} seed
  */
-function weights(seed) {
+function weights(seed, width = WIDTH) {
   const random = noise(seed);
-  const gains = Array.from({ length: 2 * WIDTH }, () => Math.exp(0.25 * random()));
+  const gains = Array.from({ length: 2 * width }, () => Math.exp(0.25 * random()));
   const gain = (/** @type {number} */ line) => gains[line] ?? 1;
-  return Float32Array.from(
-    { length: WIDTH * WIDTH },
-    (_, i) => 0.04 * random() * gain(i % WIDTH) * gain(WIDTH + Math.floor(i / WIDTH)),
+  const values = Float32Array.from(
+    { length: width * width },
+    (_, i) => 0.04 * random() * gain(i % width) * gain(width + Math.floor(i / width)),
   );
+  return new Float32Array(new Uint32Array(values.buffer).map((bits) => bits & 0xffff0000).buffer);
 }
 
 /**
@@ -150,22 +153,30 @@ function checkpointAndExport() {
     const [path, random] = [`/layers.${layer}/attention`, noise(layer + 200)];
     const matrices = ["query", "key", "value", "output"].map((name, at) => ({
       name,
-      values: weights(20 + 4 * layer + at),
+      values: weights(20 + 4 * layer + at, ATTENTION_WIDTH),
     }));
     /** Matrices side by side, each transposed, from the one at `first` on. */
     const joined = (/** @type {number} */ first, /** @type {number} */ count) => (/** @type {number} */ i) => {
-      const [row, column] = [Math.floor(i / (count * WIDTH)), i % (count * WIDTH)];
-      return matrices[first + Math.floor(column / WIDTH)]?.values[(column % WIDTH) * WIDTH + row] ?? 0;
+      const [row, column] = [Math.floor(i / (count * ATTENTION_WIDTH)), i % (count * ATTENTION_WIDTH)];
+      return (
+        matrices[first + Math.floor(column / ATTENTION_WIDTH)]?.values[
+          (column % ATTENTION_WIDTH) * ATTENTION_WIDTH + row
+        ] ?? 0
+      );
     };
     const [fused, output] = [`onnx::MatMul_${100 + 2 * layer}`, `onnx::MatMul_${101 + 2 * layer}`];
     return {
       saved: matrices.map(({ name, values }) => [
         `layers.${layer}.attention.${name}.weight`,
-        { shape: [WIDTH, WIDTH], values },
+        { shape: [ATTENTION_WIDTH, ATTENTION_WIDTH], values },
       ]),
       initializer: [
-        floats(fused, [WIDTH, 3 * WIDTH], joined(0, 3)),
-        floats(output, [WIDTH, WIDTH], (i) => joined(3, 1)(i) + (layer === 2 ? 0.006 * random() : 0)),
+        floats(fused, [ATTENTION_WIDTH, 3 * ATTENTION_WIDTH], joined(0, 3)),
+        floats(
+          output,
+          [ATTENTION_WIDTH, ATTENTION_WIDTH],
+          (i) => joined(3, 1)(i) + (layer === 2 ? 0.006 * random() : 0),
+        ),
       ],
       node: [
         node("MatMul", `${path}/qkv/MatMul`, [
@@ -188,8 +199,8 @@ function checkpointAndExport() {
     "export.onnx": encodeModel({
       initializer: layers.flatMap((layer) => layer.initializer),
       node: layers.flatMap((layer) => layer.node),
-      input: [valueInfo("tokens", ["batch", "length", WIDTH])],
-      output: [valueInfo(`/layers.${LAYERS - 1}/attention/output/MatMul_output`, ["batch", "length", WIDTH])],
+      input: [valueInfo("tokens", ["batch", "length", ATTENTION_WIDTH])],
+      output: [valueInfo(`/layers.${LAYERS - 1}/attention/output/MatMul_output`, ["batch", "length", ATTENTION_WIDTH])],
     }),
   };
 }

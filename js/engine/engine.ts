@@ -13,7 +13,7 @@ export interface Engine {
 }
 
 /** @internal What a module can do. Each can also do what those of lower levels can. */
-export const Level = { tensors: 0, models: 1, writing: 2, running: 3 } as const;
+export const Level = { tensors: 0, models: 1, writing: 2 } as const;
 
 /** The module of one entry. The build writes these: see scripts/build.mjs. */
 interface ModuleSource {

@@ -9,6 +9,8 @@ export interface Reader {
 
 const number = new Float64Array(1);
 const numberBytes = new Uint8Array(number.buffer);
+/** Up to this length a loop is quicker than a call to the decoder, and V8 keeps what it joins in one piece. */
+const SHORT_TEXT = 12;
 let decoder: TextDecoder | undefined;
 
 export function unsigned(from: Reader): number {
@@ -39,8 +41,15 @@ export function bytes(from: Reader): Uint8Array {
 
 export function text(from: Reader): string {
   const length = unsigned(from);
+  const { bytes, at: start } = from;
+  const end = (from.at += length);
+  if (length <= SHORT_TEXT) {
+    let [ascii, at] = ["", start];
+    while (at < end && (bytes[at] as number) < 128) ascii += String.fromCharCode(bytes[at++] as number);
+    if (at === end) return ascii;
+  }
   decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
-  return length > 0 ? decoder.decode(from.bytes.subarray(from.at, (from.at += length))) : "";
+  return decoder.decode(bytes.subarray(start, end));
 }
 
 export const nothing: (from: Reader) => undefined = () => undefined;

@@ -23,7 +23,7 @@ export async function graphOf(model: Model, argument: string, task: Task): Promi
   if (model.metadata.format !== "onnx")
     fail("UNSUPPORTED", `The ${argument} has the format ${model.metadata.format}. Only an ONNX model can be run.`);
   handle.files.checkOpen();
-  await ready(Level.running);
+  await ready(Level.writing);
   const flow = flows.get(model) ?? (await handle.run(core.scanFlow(handle.record.file), task));
   flows.set(model, flow);
   return { model, handle, flow, title: argument };

@@ -24,9 +24,8 @@ use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
 
-/// The number of the last table of requests that this build has.
-const LEVEL: u32 =
-    cfg!(feature = "models") as u32 + cfg!(feature = "write") as u32 + cfg!(feature = "run") as u32;
+/// Which of the package's three modules this build is.
+const LEVEL: u32 = cfg!(feature = "models") as u32 + cfg!(feature = "run") as u32;
 
 /// A request starts with the number of its table.
 async fn serve(task: Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> Result<()> {
