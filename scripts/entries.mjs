@@ -7,7 +7,7 @@
 export const MODULES = [
   { file: "onnx_tensors_tensor.wasm", features: "" },
   { file: "onnx_tensors.wasm", features: "models" },
-  // Running adds a tenth to writing. A module of its own would add a megabyte to the package.
+  // Running adds a fifth to writing. A module of its own would add a megabyte to the package.
   { file: "onnx_tensors_write.wasm", features: "run" },
 ];
 

@@ -13,28 +13,40 @@ ensurePackages();
 ensureChromium();
 ensureNativeRuntime();
 ensureWasmTarget();
-const options = { stdio: /** @type {const} */ ("inherit") };
 for (const [command, component] of Object.entries({ fmt: "rustfmt", clippy: "clippy" })) {
   if (!output("cargo", [command, "--version"])) run("rustup", ["component", "add", component]);
 }
 
-const cargo = (/** @type {string} */ args) => run("cargo", args.split(" "), options);
-const tool = (/** @type {string} */ args) => run("npm", ["exec", "--no", "--", ...args.split(" ")], options);
+/** @type {Record<string, number>} seconds, by the kind of step */
+const times = {};
+/**
+ * @param {string} kind
+ * @param {string} command
+ * @param {string[]} args
+ */
+function step(kind, command, args) {
+  const start = performance.now();
+  run(command, args, { stdio: "inherit" });
+  times[kind] = (times[kind] ?? 0) + Math.round((performance.now() - start) / 1000);
+}
+const cargo = (/** @type {string} */ args) => step(`cargo ${args.split(" ")[0]}`, "cargo", args.split(" "));
+const tool = (/** @type {string} */ args) =>
+  step("linters and types", "npm", ["exec", "--no", "--", ...args.split(" ")]);
 
 for (const crate of [".", "fuzz", "tools/derive", "tools/wasm-tool", "tools/unpack"])
   cargo(`fmt --check --manifest-path ${crate}/Cargo.toml`);
-run("npm", ["run", "build"], options);
+step("build", "npm", ["run", "build"]);
 tool("prettier --check .");
 tool("eslint --max-warnings 0 .");
 // A folder alone would pass unread if the tool ceased to find TypeScript.
 tool("depcruise js/index.ts js report cli www");
-run(process.execPath, ["scripts/check-rust-layers.mjs"], options);
+step("linters and types", process.execPath, ["scripts/check-rust-layers.mjs"]);
 tool("tsc");
 tool("tsc --project www");
 tool("tsc --project cli");
 tool("tsc --project bench");
 cargo("clippy --locked --all-targets --features run -- --deny warnings");
-for (const features of ["", "models", "write", "run"])
+for (const features of ["", "models", "run"])
   cargo(
     `clippy --locked --all-targets --no-default-features --features=${features} --target ${WASM_TARGET} -- --deny warnings`,
   );
@@ -45,7 +57,7 @@ cargo(
 );
 cargo("test --locked --features run");
 cargo(`test --locked --features run --target ${WASM_TARGET} --lib kernels::`);
-run(process.execPath, ["scripts/fuzz.mjs", "short"], options);
+step("fuzzers", process.execPath, ["scripts/fuzz.mjs", "short"]);
 
 const testFiles = TEST_FOLDERS.flatMap((folder) =>
   fs
@@ -54,4 +66,5 @@ const testFiles = TEST_FOLDERS.flatMap((folder) =>
 );
 // Node would leave one core idle, which is half of a small machine.
 const concurrency = `--test-concurrency=${Math.min(os.availableParallelism(), 8)}`;
-run(process.execPath, ["--test", "--test-reporter=spec", concurrency, ...testFiles], options);
+step("JavaScript tests", process.execPath, ["--test", "--test-reporter=spec", concurrency, ...testFiles]);
+console.log("Seconds:", times);

@@ -32,6 +32,11 @@ pub fn list<T: Display>(items: &[T]) -> String {
     format!("[{}]", joined(items))
 }
 
+/// Where `word` last stands in `text`. The standard search is 2 KB of the download, and names are short.
+pub fn find_last(text: &str, word: &str) -> Option<usize> {
+    text.as_bytes().windows(word.len()).rposition(|window| window == word.as_bytes())
+}
+
 /// The same for the same bytes, in any model that one process opens.
 pub fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();

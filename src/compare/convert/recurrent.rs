@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::base::task::Task;
-use crate::base::text::{hash, mix};
+use crate::base::text::{find_last, hash, mix};
 use crate::catalog::clues::Usage;
 use crate::compare::MatchedBy;
 use crate::compare::fingerprint::{Probe, Wanted, probe};
@@ -125,7 +125,7 @@ fn cells_of_checkpoint(tensors: &[Profile]) -> Vec<Cell> {
             .find(|word| state.path().leaf().starts_with(word))?;
         let is_keras = own == "recurrent_kernel";
         let (length, count) = hidden_size(state, is_keras)?;
-        let at = state.label.rfind(own)?;
+        let at = find_last(&state.label, own)?;
         let part = |word: &str, axis: usize, matrix: Option<u64>| {
             let name = [&state.label[..at], word, &state.label[at + own.len()..]].concat();
             let &[id] = names.get(hash(name.as_bytes())) else { return None };
@@ -222,8 +222,10 @@ pub async fn match_gates(
         // Within a module, layers and directions keep their order, whatever the values say.
         let (mut mine, mut theirs) =
             (module.to_vec(), module.iter().filter_map(|&index| partners[index]).collect::<Vec<_>>());
-        let place =
-            |index: usize| (state(index).label.trim_end_matches("_reverse").len(), &state(index).label);
+        let place = |index: usize| {
+            let label = &state(index).label;
+            (label.strip_suffix("_reverse").unwrap_or(label).len(), label)
+        };
         sort(&mut mine, &|a, b| place(a).cmp(&place(b)));
         sort(&mut theirs, &|a, b| a.cmp(&b));
         for (mine, theirs) in mine.into_iter().zip(theirs) {

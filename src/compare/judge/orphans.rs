@@ -6,6 +6,7 @@
 use super::Judge;
 use crate::analysis::stats::Stats;
 use crate::base::error::{Result, survivable};
+use crate::base::text::find_last;
 use crate::base::text::{hash, list, shortened};
 use crate::catalog::clues::{Usage, WEIGHT_WORDS};
 use crate::compare::conversion::stats_of;
@@ -84,7 +85,7 @@ impl Kept {
     /// Whether a layer that was kept needs this tensor.
     fn needs(&self, tensor: &Profile) -> bool {
         let path = tensor.path();
-        let is_adapter = |word: &&str| ADAPTER_WORDS.iter().any(|adapter| word.contains(adapter));
+        let is_adapter = |word: &&str| ADAPTER_WORDS.iter().any(|adapter| find_last(word, adapter).is_some());
         if let Some(at) = path.words.iter().position(is_adapter) {
             return self.modules.has(key_of(&path.words[..at]));
         }

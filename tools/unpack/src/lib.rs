@@ -188,48 +188,54 @@ fn decompress(input: &[u8], output: &mut [u8]) {
     }
 }
 
-/// How far each stream has been read, and the module written.
-struct Joiner<'a> {
-    split: &'a [u8],
-    next: [usize; STREAMS],
-    module: &'a mut [u8],
-    written: usize,
+/// Where each stream is read, and the module written. It trusts its input, which the build made.
+struct Joiner {
+    next: [*const u8; STREAMS],
+    end: *mut u8,
 }
 
-impl Mover for Joiner<'_> {
+impl Mover for Joiner {
     #[inline(always)]
     fn byte(&mut self, stream: usize) -> u8 {
-        let byte = self.split[self.next[stream]];
-        self.module[self.written] = byte;
-        self.next[stream] += 1;
-        self.written += 1;
-        byte
+        let next = &mut self.next[stream];
+        // SAFETY: the streams hold the bytes of the module, which has room for them, and no more are asked for.
+        unsafe {
+            let byte = **next;
+            *self.end = byte;
+            (*next, self.end) = (next.add(1), self.end.add(1));
+            byte
+        }
     }
 }
 
-impl Joiner<'_> {
+impl Joiner {
     /// The size comes first but is known last, so the function is then moved up to make room for it.
     #[inline(never)]
     fn sized_function(&mut self) {
-        let start = self.written;
+        let start = self.end;
         self.function();
-        let size = self.written - start;
-        let length = size.ilog2() as usize / 7 + 1;
-        self.module.copy_within(start..self.written, start + length);
-        for i in 0..length {
-            self.module[start + i] = (size >> (7 * i)) as u8 & 0x7f | if i + 1 < length { 0x80 } else { 0 };
+        let size = self.end.addr() - start.addr();
+        let length = (size | 1).ilog2() as usize / 7 + 1;
+        // SAFETY: the module has room for each function and its size.
+        unsafe {
+            start.copy_to(start.add(length), size);
+            for i in 0..length {
+                *start.add(i) = (size >> (7 * i)) as u8 & 0x7f | if i + 1 < length { 0x80 } else { 0 };
+            }
+            self.end = self.end.add(length);
         }
-        self.written += length;
     }
 }
 
 fn join(split: &[u8], module: &mut [u8]) {
-    let header = |index: usize| u32::from_le_bytes(split.as_chunks().0[index]) as usize;
-    let next = core::array::from_fn(|stream| header(3 + stream));
-    let mut joiner = Joiner { split, next, module, written: 0 };
+    let header =
+        |index: usize| split.as_chunks().0.get(index).map_or(0, |&word| u32::from_le_bytes(word) as usize);
+    let next = core::array::from_fn(|stream| split.as_ptr().wrapping_add(header(3 + stream)));
+    let whole = module.as_mut_ptr_range();
+    let mut joiner = Joiner { next, end: whole.start };
     joiner.bytes(MAIN, header(1));
     (0..header(2)).for_each(|_| joiner.sized_function());
-    joiner.bytes(MAIN, joiner.module.len() - joiner.written);
+    joiner.bytes(MAIN, whole.end.addr() - joiner.end.addr());
 }
 
 /// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them. As many again, and a page, are

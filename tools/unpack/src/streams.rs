@@ -20,6 +20,7 @@ pub trait Mover {
     /// Moves the next byte, which belongs in this stream, and gives it.
     fn byte(&mut self, stream: usize) -> u8;
 
+    #[inline(never)]
     fn bytes(&mut self, stream: usize, count: usize) {
         for _ in 0..count {
             self.byte(stream);
@@ -27,7 +28,6 @@ pub trait Mover {
     }
 
     /// Moves a LEB128 number, and gives it if it is unsigned and fits.
-    #[inline(always)]
     fn number(&mut self, stream: usize) -> u32 {
         let (mut number, mut shift) = (0, 0);
         loop {

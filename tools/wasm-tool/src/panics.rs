@@ -1,4 +1,4 @@
-//! Takes the messages and source locations of panics out of a release, where they are 6% of the download. Every
+//! Takes the messages and source locations of panics out of a release, where they are 4% of the download. Every
 //! check stays, and a failed one still throws. Stable Rust has no flag for this.
 
 use walrus::{ConstExpr, DataKind, Module, ir::Value};
@@ -10,9 +10,7 @@ const THROW: &str = "throw_panic";
 fn starts_panic(name: &str) -> bool {
     let mut segments = name.split("::");
     segments.next().is_some_and(|first| first == "core" || first.starts_with("core["))
-        && segments.any(|segment| {
-            segment == "panicking" || segment.ends_with("_fail") || segment.ends_with("_failed")
-        })
+        && segments.any(|segment| segment == "panicking" || segment.contains("_fail"))
 }
 
 /// Has those functions ignore their arguments. wasm-opt then drops the code that passes them.
