@@ -30,6 +30,8 @@ const SOURCES = [
  * stands, but 6% larger once compressed. Sorted by name, the copies of a generic function are neighbours.
  */
 const OPTIMIZER_FLAGS = [
+  // A second round finds a little more.
+  "-Os",
   "-Os",
   "--one-caller-inline-max-function-size=0",
   "--reorder-functions-by-name",
@@ -39,7 +41,7 @@ const OPTIMIZER_FLAGS = [
 ];
 
 /** The first is for functions marked `#[inline]`, as most of the standard library's are. Any less slows opening. */
-const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=45", "-Cllvm-args=-inline-threshold=10"];
+const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=40", "-Cllvm-args=-inline-threshold=0"];
 
 /**
  * @param {boolean} simd

@@ -1,5 +1,6 @@
 //! What every other folder is written in: errors, dtypes, shapes, limits, hosts and jobs.
 
+pub mod collect;
 pub mod dims;
 pub mod dtype;
 pub mod encoding;

@@ -3,6 +3,7 @@
 use super::protocol::requests;
 use super::reads::{self, Loaded, Target};
 use crate::analysis::overview::{Cells, Overview};
+use crate::base::collect::CollectVec;
 use crate::base::host::{File, FileId};
 use crate::catalog::Opened;
 use crate::catalog::location;
@@ -42,7 +43,7 @@ requests! { task, host;
     expect_tensors(model: OpenModel, ids: Vec<usize>, stored: bool) -> () = reads::expect(task, model, &ids, stored).await?;
     side_files(model: OpenModel) -> Vec<SideFile> = side_files(task, model).await?;
     normalize_location(location: String) -> Option<String> = location::normalize(location.as_bytes()).ok();
-    name_stems(names: Vec<String>) -> Vec<String> = names.iter().map(|name| stem(name).into()).collect();
+    name_stems(names: Vec<String>) -> Vec<String> = names.iter().map(|name| stem(name).into()).collect_vec();
     validate(model: OpenModel, values: bool) -> Vec<Diagnostic> = validate(task, model, values).await?;
     compare(reference: OpenModel, candidate: OpenModel, options: Options) -> Comparison =
         compare(task, [reference, candidate], options).await?;

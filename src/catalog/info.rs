@@ -1,5 +1,6 @@
 //! The public description of a tensor.
 
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::Error;
@@ -124,7 +125,7 @@ pub enum Granularity {
 
 impl TensorInfo {
     pub(crate) fn stored_shape(&self) -> Vec<u64> {
-        self.shape.iter().map(|&size| size as u64).collect()
+        self.shape.iter().map(|&size| size as u64).collect_vec()
     }
 
     pub(crate) fn shape_of(&self, stored: bool) -> Vec<u64> {

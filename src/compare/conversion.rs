@@ -4,6 +4,7 @@ use crate::analysis::alignment::Rearrangement;
 use crate::analysis::by_axis::StatsByAxis;
 use crate::analysis::stats::{Stats, stats};
 use crate::analysis::sweep::sweep;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
@@ -70,9 +71,11 @@ impl Arithmetic {
     pub fn inputs(self) -> Vec<usize> {
         match self {
             Self::FoldIntoKernel { norm, .. } => {
-                [norm.gain, Some(norm.variance)].into_iter().flatten().collect()
+                [norm.gain, Some(norm.variance)].into_iter().flatten().collect_vec()
             }
-            Self::FoldIntoBias { norm, .. } => [norm.bias, Some(norm.mean)].into_iter().flatten().collect(),
+            Self::FoldIntoBias { norm, .. } => {
+                [norm.bias, Some(norm.mean)].into_iter().flatten().collect_vec()
+            }
             Self::Normalize { lengths, .. } => vec![lengths],
             Self::AddOne => Vec::new(),
         }
@@ -80,7 +83,7 @@ impl Arithmetic {
 
     async fn apply(self, task: Task<'_>, loader: &mut Loader, values: &Values) -> Result<Weight> {
         let array = |numbers: Vec<f64>| {
-            let narrow: Vec<f32> = numbers.into_iter().map(|number| number as f32).collect();
+            let narrow: Vec<f32> = numbers.into_iter().map(|number| number as f32).collect_vec();
             let array = task.host().store(bytemuck::cast_slice(&narrow));
             array.map(|array| Weight::plain(DType::Float32, Origin::Dense(array.at(0))))
         };
@@ -114,7 +117,7 @@ impl BatchNorm {
             .iter()
             .zip(variances)
             .map(|(gain, variance)| gain / (variance + f64::from(self.epsilon)).sqrt())
-            .collect())
+            .collect_vec())
     }
 
     /// `(layer_bias - mean) * factor + bias`
@@ -127,7 +130,7 @@ impl BatchNorm {
         let (factors, means) = (self.factors(task, loader).await?, vector(task, loader, self.mean).await?);
         let before = vector_or(task, loader, layer_bias, 0.0, means.len()).await?;
         let after = vector_or(task, loader, self.bias, 0.0, means.len()).await?;
-        Ok((0..means.len()).map(|i| (before[i] - means[i]) * factors[i] + after[i]).collect())
+        Ok((0..means.len()).map(|i| (before[i] - means[i]) * factors[i] + after[i]).collect_vec())
     }
 }
 
@@ -147,7 +150,7 @@ async fn normalizing_factors(
     task.host().read(figures[3].at(0), bytemuck::cast_slice_mut(&mut deviations))?;
     let each = count as f64 / lengths.len() as f64;
     let length_now = |i: usize| (each * (means[i] * means[i] + deviations[i] * deviations[i])).sqrt();
-    Ok((0..lengths.len()).map(|i| lengths[i] / length_now(i)).collect())
+    Ok((0..lengths.len()).map(|i| lengths[i] / length_now(i)).collect_vec())
 }
 
 async fn stored(task: Task<'_>, loader: &mut Loader, id: usize, access: Access) -> Result<Values> {
@@ -160,7 +163,7 @@ async fn vector(task: Task<'_>, loader: &mut Loader, id: usize) -> Result<Vec<f6
     let array = read(task, &weight, &Selection::whole(&shape), 0..u64::MAX, Form::Float32, None).await?;
     let mut numbers = vec![0f32; dims::count(&shape) as usize];
     task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut numbers))?;
-    Ok(numbers.into_iter().map(f64::from).collect())
+    Ok(numbers.into_iter().map(f64::from).collect_vec())
 }
 
 async fn vector_or(

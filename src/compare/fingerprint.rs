@@ -8,6 +8,7 @@ use super::piece::{Cut, Piece};
 use super::profile::Profile;
 use super::shapes::{Fit, fit, squeezed};
 use crate::analysis::alignment::Rearrangement;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::error::{Result, survivable};
 use crate::base::job::Needs;
@@ -141,7 +142,7 @@ impl Site {
             let stop = start + counts[axis].saturating_sub(1) * step + 1;
             SlicePart::Range { start: start as i64, stop: stop as i64, step }
         };
-        let mut slice: Vec<_> = (0..shape.len()).map(part).collect();
+        let mut slice = (0..shape.len()).map(part).collect_vec();
         let (mut skipped, mut stride) = (0, counts.last().map_or(1, |&count| count.max(1)));
         // Short rows are read whole, which is one request instead of one for each.
         if let (Some(&length), Some(&SlicePart::Range { start, step: 1, .. })) = (whole.last(), slice.last())
@@ -180,7 +181,7 @@ impl Fingerprint {
             if let Some(stored) = rearrangement.map(Rearrangement::strides) {
                 let (start, strides) = selection.layout();
                 let position = |i| offset_of(&stored, start + offset_of(&strides, place(i))) as i64;
-                let positions: Vec<i64> = (0..sample.len() as u64).map(position).collect();
+                let positions: Vec<i64> = (0..sample.len() as u64).map(position).collect_vec();
                 let array =
                     gather(task, &values.weight, &[dims::count(whole)], (0, &positions), None).await?;
                 task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut sample))?;

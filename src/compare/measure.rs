@@ -8,6 +8,7 @@ use super::pairing::Match;
 use super::profile::{Profile, Profiles};
 use super::sides::{Side, Sides};
 use crate::analysis::distance::Figures;
+use crate::base::collect::CollectVec;
 use crate::base::error::{Error, Result, survivable};
 use crate::base::task::Task;
 use crate::catalog::TENSORS_PER_STEP;
@@ -43,12 +44,12 @@ fn variants(tensor: &Profile, last_epsilon: f32) -> Vec<Option<Conversion>> {
             .into_iter()
             .chain(EPSILONS.into_iter().filter(|&epsilon| epsilon != last_epsilon))
             .map(with_epsilon)
-            .collect();
+            .collect_vec();
     }
     // An ONNX export may have added the 1 too.
     let may_have_it =
         matches!(conversion.arithmetic, Some(Arithmetic::AddOne)) && tensor.clues.consumer.is_some();
-    std::iter::once(Some(conversion.clone())).chain(may_have_it.then_some(None)).collect()
+    std::iter::once(Some(conversion.clone())).chain(may_have_it.then_some(None)).collect_vec()
 }
 
 /// The first variant that is explained, or else the closest.

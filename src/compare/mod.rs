@@ -24,6 +24,7 @@ mod tests;
 pub mod verdict;
 
 use crate::analysis::distance::Figures;
+use crate::base::collect::CollectVec;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, error};
 use crate::base::task::Task;
@@ -188,8 +189,8 @@ fn worst_first(measured: Vec<Measurement>) -> Vec<Measurement> {
         let (a, b) = (&measured[a].figures, &measured[b].figures);
         b.non_finite_mismatches.cmp(&a.non_finite_mismatches).then(a.sqnr_db.total_cmp(&b.sqnr_db))
     });
-    let mut measured: Vec<_> = measured.into_iter().map(Some).collect();
-    order.into_iter().filter_map(|index| measured[index].take()).collect()
+    let mut measured = measured.into_iter().map(Some).collect_vec();
+    order.into_iter().filter_map(|index| measured[index].take()).collect_vec()
 }
 
 fn listed(profiles: &Profiles, measured: &[Measurement], outcomes: &[Outcome]) -> Vec<Measured> {
@@ -208,12 +209,14 @@ fn listed(profiles: &Profiles, measured: &[Measurement], outcomes: &[Outcome]) -
             result: outcomes[index],
         }
     };
-    sorted(measured.len(), &|a, b| rank(a).cmp(&rank(b))).into_iter().map(pair).collect()
+    sorted(measured.len(), &|a, b| rank(a).cmp(&rank(b))).into_iter().map(pair).collect_vec()
 }
 
 fn without_partner(profiles: &Profiles, measurements: &Measurements, side: Side) -> Vec<usize> {
-    let mut is_alone: Vec<bool> =
-        profiles[side].iter().map(|tensor| tensor.is_included && tensor.kind != Kind::Parameter).collect();
+    let mut is_alone: Vec<bool> = profiles[side]
+        .iter()
+        .map(|tensor| tensor.is_included && tensor.kind != Kind::Parameter)
+        .collect_vec();
     for pair in measurements
         .measured
         .iter()
@@ -222,7 +225,7 @@ fn without_partner(profiles: &Profiles, measurements: &Measurements, side: Side)
     {
         is_alone[pair.ids()[side]] = false;
     }
-    (0..is_alone.len()).filter(|&id| is_alone[id]).collect()
+    (0..is_alone.len()).filter(|&id| is_alone[id]).collect_vec()
 }
 
 pub async fn compare(task: Task<'_>, models: [OpenModel; 2], options: Options) -> Result<Comparison> {

@@ -1,5 +1,6 @@
 //! Takes tensors' names apart.
 
+use crate::base::collect::CollectVec;
 use crate::base::text::{hash, mix};
 
 fn without_digits(name: &str) -> Option<&str> {
@@ -49,7 +50,7 @@ impl<'a> Path<'a> {
     pub fn of(name: &'a str) -> Self {
         // TensorFlow ends names with the number of an output.
         let words = name.strip_suffix(":0").unwrap_or(name).splitn(MOST_WORDS, ['.', '/']);
-        Self { words: words.filter(|word| !word.is_empty() && !OPERATOR_WORDS.contains(word)).collect() }
+        Self { words: words.filter(|word| !word.is_empty() && !OPERATOR_WORDS.contains(word)).collect_vec() }
     }
 
     pub fn leaf(&self) -> &'a str {
@@ -93,18 +94,18 @@ impl<'a> Path<'a> {
         let runs = self.words.iter().flat_map(|word| word.as_bytes().split(|byte| !byte.is_ascii_digit()));
         let append =
             |number: u64, digit: &u8| number.saturating_mul(10).saturating_add((digit - b'0').into());
-        runs.filter(|run| !run.is_empty()).map(|run| run.iter().fold(0, append)).collect()
+        runs.filter(|run| !run.is_empty()).map(|run| run.iter().fold(0, append)).collect_vec()
     }
 
     /// A key for its numbered modules alone: 3 and 7 in `layers.3.experts.7.w1.weight`.
     pub fn indices(&self) -> u64 {
-        key_of(&self.words.iter().copied().filter(|word| is_number(word)).collect::<Vec<_>>())
+        key_of(&self.words.iter().copied().filter(|word| is_number(word)).collect_vec())
     }
 
     /// Its numbered modules and its last two words, which outlast a change of convention. It is the same for
     /// `model.layers.3.self_attn.o_proj.weight` and `layers.3.attn.o_proj.MatMul.weight`.
     pub fn outline(&self) -> u64 {
-        let words: Vec<&str> = self.words.iter().copied().filter(|word| !is_number(word)).collect();
+        let words: Vec<&str> = self.words.iter().copied().filter(|word| !is_number(word)).collect_vec();
         mix(self.indices(), key_of(&words[words.len().saturating_sub(2)..]))
     }
 
@@ -136,7 +137,7 @@ impl<'a> Path<'a> {
 
 /// A key for a word, whatever its numbers. Keras calls its first layer `dense`, and the next `dense_1`.
 pub fn without_numbers(word: &str) -> u64 {
-    hash(&word.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b'_').collect::<Vec<_>>())
+    hash(&word.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b'_').collect_vec())
 }
 
 /// The projections that have one shape, stand side by side and get fused, in their usual order.

@@ -4,6 +4,7 @@ use super::fingerprint::Probe;
 use super::groups::{Groups, sorted};
 use super::shapes::class_of;
 use super::sides::{Side, Sides};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::mix;
@@ -32,8 +33,9 @@ impl Edge {
 pub async fn close_pairs(task: Task<'_>, probes: &Sides<Vec<Probe>>) -> Result<Vec<Edge>> {
     let mut edges = Vec::new();
     // The class of each probe, until it is settled.
-    let mut open: Sides<Vec<_>> =
-        Sides::from_fn(|side| probes[side].iter().map(|probe| Some(class_of(&probe.print.shape))).collect());
+    let mut open: Sides<Vec<_>> = Sides::from_fn(|side| {
+        probes[side].iter().map(|probe| Some(class_of(&probe.print.shape))).collect_vec()
+    });
     // First all of a class are compared, then the equal ones, and then those of each band.
     for band in std::iter::once(None).chain((0..=BANDS).map(Some)) {
         let mut groups = Sides::<Groups>::default();
@@ -71,5 +73,5 @@ pub async fn close_pairs(task: Task<'_>, probes: &Sides<Vec<Probe>>) -> Result<V
         }
     }
     let order = sorted(edges.len(), &|a, b| edges[a].distance.total_cmp(&edges[b].distance));
-    Ok(order.into_iter().map(|index| edges[index]).collect())
+    Ok(order.into_iter().map(|index| edges[index]).collect_vec())
 }

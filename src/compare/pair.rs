@@ -9,6 +9,7 @@ use crate::analysis::by_axis::ErrorByAxis;
 use crate::analysis::distance::{ErrorOverview, Figures, Tolerance, distance_within};
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::pair::{PairSink, Selected, sweep_pair};
+use crate::base::collect::CollectVec;
 use crate::base::encoding::{Encoded, Opaque};
 use crate::base::error::{Code, Result};
 use crate::base::host::FileId;
@@ -71,7 +72,7 @@ impl Pair {
             .into_iter()
             .filter_map(|side| self.conversion(side))
             .flat_map(|conversion| conversion.names)
-            .collect()
+            .collect_vec()
     }
 
     /// Fails if the caller is at fault. A broken tensor is left to the measuring.

@@ -1,6 +1,7 @@
 //! A tensor, or the part of one that is a weight of its own in the other model.
 
 use super::profile::Profile;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::error::{Result, ensure};
 use crate::base::text::mix;
@@ -93,7 +94,7 @@ impl Piece {
             stop: (starts[axis] + shape[axis]) as i64,
             step: 1,
         };
-        (0..self.cut.map_or(0, |cut| cut.axis + 1)).map(range).collect()
+        (0..self.cut.map_or(0, |cut| cut.axis + 1)).map(range).collect_vec()
     }
 
     /// The same for the same cut of any tensor.

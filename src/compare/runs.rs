@@ -10,6 +10,7 @@ use super::measure::{Measurement, Measurements};
 use super::pairing::{Match, Orientation};
 use super::profile::{Profile, Profiles};
 use super::sides::{Side, Sides};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::load::values::Loader;
@@ -71,7 +72,7 @@ impl Search<'_> {
 
     fn match_nearest(&mut self, array: &Probe, activations: &[&Probe]) {
         let (saved, print) = (&self.profiles[self.run.other()][array.piece.tensor], &array.print);
-        let distances: Vec<f64> = activations.iter().map(|other| print.distance(&other.print)).collect();
+        let distances: Vec<f64> = activations.iter().map(|other| print.distance(&other.print)).collect_vec();
         let order = sorted(distances.len(), &|a, b| distances[a].total_cmp(&distances[b]));
         let most = if saved.count() >= MANY_VALUES { MOST_DISTANCE } else { print.tolerance() };
         let most = order.first().map_or(most, |&nearest| most.min(RIVAL_FACTOR * distances[nearest]));
@@ -100,14 +101,14 @@ impl Search<'_> {
                 (side == run || !self.is_paired[side][id])
                     && classes[side.other()].has(profiles[side][id].class)
             });
-            let wanted: Vec<_> = ids.map(|id| Wanted::whole(id, &profiles[side])).collect();
+            let wanted = ids.map(|id| Wanted::whole(id, &profiles[side])).collect_vec();
             probes[side] = probe(task, &mut loaders[side], &wanted).await?;
         }
         let class = |side: Side, probe: &Probe| profiles[side][probe.piece.tensor].class;
         for array in &probes[run.other()] {
             task.pause().await?;
             let alike = probes[run].iter().filter(|other| class(run, other) == class(run.other(), array));
-            self.match_nearest(array, &alike.collect::<Vec<_>>());
+            self.match_nearest(array, &alike.collect_vec());
         }
         Ok(())
     }

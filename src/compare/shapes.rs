@@ -1,10 +1,11 @@
 //! Which shapes can hold the same weight.
 
+use crate::base::collect::CollectVec;
 use crate::base::text::hash;
 
 /// Without the axes of size 1, which exporters add and drop freely.
 pub fn squeezed(shape: &[u64]) -> Vec<u64> {
-    shape.iter().copied().filter(|&size| size != 1).collect()
+    shape.iter().copied().filter(|&size| size != 1).collect_vec()
 }
 
 /// The same for any two shapes that may fit each other.

@@ -3,6 +3,7 @@
 //! A graph states which layer that is. In a checkpoint it is one of the norm's neighbours, and their values choose.
 
 use super::compute;
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::mix;
@@ -84,7 +85,7 @@ impl<'a> Layers<'a> {
                 .for_each(|consumer| members.add(consumer.node as u64, id));
             if tensor.shape.len() > 1 && tensor.clues.consumer.is_none() {
                 let mut widths: Vec<u64> =
-                    output_axes(tensor).into_iter().map(|axis| stored_shape(tensor)[axis]).collect();
+                    output_axes(tensor).into_iter().map(|axis| stored_shape(tensor)[axis]).collect_vec();
                 widths.dedup();
                 for module in tensor.path().ancestors() {
                     widths.iter().for_each(|&width| kernels.add(mix(module, width), id));
@@ -128,7 +129,7 @@ impl<'a> Layers<'a> {
             let is_kernel = |&id: &usize| {
                 self.tensors[id].shape.len() > 1 && self.tensors[id].usage().is_some_and(Usage::is_matrix)
             };
-            return (members.iter().copied().find(is_kernel).into_iter().collect(), true);
+            return (members.iter().copied().find(is_kernel).into_iter().collect_vec(), true);
         }
         let path = variance.path();
         let mut near =
@@ -141,7 +142,7 @@ impl<'a> Layers<'a> {
             let (own, theirs) = (number(variance), number(&self.tensors[id]));
             own.abs_diff(theirs).saturating_add(if is_sibling && theirs <= own { 0 } else { 2 })
         };
-        let gaps: Vec<u64> = near.iter().take(MOST_NEIGHBOURS).map(gap).collect();
+        let gaps: Vec<u64> = near.iter().take(MOST_NEIGHBOURS).map(gap).collect_vec();
         let order = sorted(gaps.len(), &|a, b| gaps[a].cmp(&gaps[b]));
         let is_expected = order.first().is_some_and(|&first| gaps[first] < 2);
         // Keras numbers its layers through the whole model, each kind by itself.
@@ -149,7 +150,7 @@ impl<'a> Layers<'a> {
             !is_expected || gaps[index] < 2 || path.module_word().starts_with("batch_normalization")
         };
         (
-            order.into_iter().filter(may_precede).take(MOST_TRIED).map(|index| near[index]).collect(),
+            order.into_iter().filter(may_precede).take(MOST_TRIED).map(|index| near[index]).collect_vec(),
             is_expected,
         )
     }
@@ -198,7 +199,7 @@ async fn confirmed(
     }
     let theirs = &profiles[side.other()];
     let ids = (0..theirs.len()).filter(|&id| theirs[id].is_weight() && classes.has(theirs[id].class));
-    let wanted: Vec<_> = ids.map(|id| Wanted::whole(id, theirs)).collect();
+    let wanted = ids.map(|id| Wanted::whole(id, theirs)).collect_vec();
     probes[side.other()] = probe(task, &mut loaders[side.other()], &wanted).await?;
     // A fingerprint may hold a single channel, which a wrong norm can scale nearly as the right one does.
     let is_sure = |edge: &&Edge| probed[edge.probes[side]].is_expected || edge.distance <= SURE;
@@ -207,7 +208,7 @@ async fn confirmed(
         .iter()
         .filter(is_sure)
         .map(|edge| probed[edge.probes[side]])
-        .collect())
+        .collect_vec())
 }
 
 /// Folds each norm of a side whose variance is free. Returns whether there was any.
@@ -222,13 +223,16 @@ pub async fn fold(
         tensor.usage() == Some(Usage::Variance) || VARIANCE_WORDS.contains(&tensor.path().leaf())
     };
     let variances: Vec<usize> =
-        (0..is_free.len()).filter(|&id| is_free[id] && is_variance(&profiles[side][id])).collect();
+        (0..is_free.len()).filter(|&id| is_free[id] && is_variance(&profiles[side][id])).collect_vec();
     if variances.is_empty() {
         return Ok(false);
     }
     let layers = Layers::of(&profiles[side]);
-    let folds: Vec<Fold> =
-        variances.into_iter().filter_map(|id| layers.norm(id)).flat_map(|norm| layers.folds(norm)).collect();
+    let folds: Vec<Fold> = variances
+        .into_iter()
+        .filter_map(|id| layers.norm(id))
+        .flat_map(|norm| layers.folds(norm))
+        .collect_vec();
     // A ruined layer confirms nothing, and is measured with the norm that it should have had.
     let mut chosen = confirmed(task, loaders, profiles, side, &folds).await?;
     chosen.extend(folds.iter().filter(|fold| fold.is_expected));
@@ -236,7 +240,7 @@ pub async fn fold(
         let (target, width) = (&layers.tensors[fold.target], layers.tensors[fold.norm.variance].count());
         layers.vector(target.layer(), Usage::Bias, BIAS_WORDS, width).filter(|_| target.shape.len() > 1)
     };
-    let biases: Vec<Option<usize>> = chosen.iter().map(layer_bias).collect();
+    let biases: Vec<Option<usize>> = chosen.iter().map(layer_bias).collect_vec();
     let tensors = &mut profiles[side];
     for (&fold, layer_bias) in chosen.iter().zip(biases) {
         let Fold { norm, target, .. } = fold;

@@ -1,6 +1,7 @@
 //! Weights whose axes are in another order, or joined.
 
 use crate::analysis::alignment::Rearrangement;
+use crate::base::collect::CollectVec;
 use crate::base::text::hash;
 use crate::compare::groups::Groups;
 use crate::compare::profile::{Profile, Profiles};
@@ -13,7 +14,7 @@ type Layout = fn(&[u64]) -> Vec<Rearrangement>;
 fn from_spatial_first(shape: &[u64]) -> Vec<Rearrangement> {
     let spatial = shape.len() - 2;
     let leading = |first, second| {
-        Rearrangement::permutation(shape, [first, second].into_iter().chain(0..spatial).collect())
+        Rearrangement::permutation(shape, [first, second].into_iter().chain(0..spatial).collect_vec())
     };
     let mut depthwise = leading(spatial, spatial + 1);
     (depthwise.shape[0], depthwise.shape[1]) = (shape[spatial] * shape[spatial + 1], 1);
@@ -23,7 +24,7 @@ fn from_spatial_first(shape: &[u64]) -> Vec<Rearrangement> {
 /// MLX and TensorFlow Lite store `[out, height, width, in]`.
 fn from_input_last(shape: &[u64]) -> Vec<Rearrangement> {
     let last = shape.len() - 1;
-    vec![Rearrangement::permutation(shape, [0, last].into_iter().chain(1..last).collect())]
+    vec![Rearrangement::permutation(shape, [0, last].into_iter().chain(1..last).collect_vec())]
 }
 
 fn key_of(shape: &[u64]) -> u64 {
@@ -85,7 +86,7 @@ pub fn join_axes(profiles: &mut Profiles, side: Side, is_free: &Sides<Vec<bool>>
         let stored = tensor.shape.clone();
         let joined = |axis| vec![stored[..axis].iter().product(), stored[axis..].iter().product()];
         if let Some(shape) = (0..stored.len()).map(joined).find(|shape| theirs.has(key_of(shape))) {
-            let unmoved = Rearrangement::permutation(&stored, (0..stored.len()).collect());
+            let unmoved = Rearrangement::permutation(&stored, (0..stored.len()).collect_vec());
             tensor.rearrange("axes joined", Rearrangement { shape, ..unmoved });
             has_changed = true;
         }

@@ -2,6 +2,7 @@
 
 use super::compute;
 use crate::analysis::alignment::Rearrangement;
+use crate::base::collect::CollectVec;
 use crate::base::text::mix;
 use crate::catalog::clues::Change;
 use crate::catalog::header::FileFormat;
@@ -49,7 +50,7 @@ fn deinterleaved(shape: &[u64], heads: u64) -> Option<Rearrangement> {
     let (&rows, rest) = shape.split_first()?;
     let half = rows.checked_div(heads.checked_mul(2)?).filter(|half| half * heads * 2 == rows)?;
     let split = [&[heads, half, 2], rest].concat();
-    let order = [0, 2, 1].into_iter().chain(3..split.len()).collect();
+    let order = [0, 2, 1].into_iter().chain(3..split.len()).collect_vec();
     Some(Rearrangement { stored: shape.to_vec(), split, order, shape: shape.to_vec() })
 }
 
@@ -84,12 +85,12 @@ impl Endings {
                 let origin = self.find(key_of(&[block, &index.to_string()]), modules, path.leaf())?;
                 Some((Piece { tensor: id, cut: Some(Cut::along(0, index, 1)) }, origin))
             };
-            return (0..*experts).map_while(expert).collect();
+            return (0..*experts).map_while(expert).collect_vec();
         }
         self.find(path.indices(), modules, path.leaf())
             .map(|origin| (Piece::whole(id), origin))
             .into_iter()
-            .collect()
+            .collect_vec()
     }
 }
 

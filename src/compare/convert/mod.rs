@@ -22,6 +22,7 @@ use super::conversion::Arithmetic;
 use super::pairing::Match;
 use super::profile::{Kind, Profile, Profiles};
 use super::sides::{Side, Sides};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::load::values::Loader;
@@ -48,8 +49,7 @@ pub async fn after_pairing(
     profiles: &mut Profiles,
     matches: &[Match],
 ) -> Result<bool> {
-    let mut is_free =
-        Sides::from_fn(|side| profiles[side].iter().map(Profile::is_weight).collect::<Vec<_>>());
+    let mut is_free = Sides::from_fn(|side| profiles[side].iter().map(Profile::is_weight).collect_vec());
     for found in matches.iter().filter(|found| !found.is_tentative) {
         Side::BOTH.into_iter().for_each(|side| is_free[side][found.pieces[side].tensor] = false);
     }

@@ -1,5 +1,6 @@
 //! A framework keeps the gates of an LSTM or GRU in one order, and ONNX in another. Each gate is a pair of its own.
 
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::{find_last, hash, mix};
@@ -143,7 +144,7 @@ fn cells_of_checkpoint(tensors: &[Profile]) -> Vec<Cell> {
         };
         Cell::new(tensors, parts, if count == 4 { LSTM_ORDER } else { gru_order }, is_keras)
     };
-    tensors.iter().filter_map(cell).collect()
+    tensors.iter().filter_map(cell).collect_vec()
 }
 
 /// For each cell of the checkpoint, that of the graph which has any of its gates, in any place.
@@ -157,7 +158,7 @@ async fn by_values(
     for side in Side::BOTH {
         for (index, cell) in cells[side].iter().enumerate() {
             let Some(state) = cell.parts[STATE] else { continue };
-            let cuts: Vec<_> = cell.order.iter().map(|&gate| state.piece(gate).cut).collect();
+            let cuts = cell.order.iter().map(|&gate| state.piece(gate).cut).collect_vec();
             probes[side].extend(
                 probe(
                     task,
@@ -221,7 +222,7 @@ pub async fn match_gates(
     for module in modules.all() {
         // Within a module, layers and directions keep their order, whatever the values say.
         let (mut mine, mut theirs) =
-            (module.to_vec(), module.iter().filter_map(|&index| partners[index]).collect::<Vec<_>>());
+            (module.to_vec(), module.iter().filter_map(|&index| partners[index]).collect_vec());
         let place = |index: usize| {
             let label = &state(index).label;
             (label.strip_suffix("_reverse").unwrap_or(label).len(), label)

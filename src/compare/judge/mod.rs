@@ -11,6 +11,7 @@ use super::profile::Profiles;
 use super::sides::{Side, Sides};
 use super::summary::Summary;
 use super::verdict::{Finding, FindingKind, Outcome, Verdict};
+use crate::base::collect::CollectVec;
 use crate::base::error::{Code, Result};
 use crate::base::task::Task;
 use crate::base::text::shortened;
@@ -160,6 +161,6 @@ pub async fn judge(
     let result =
         of_pairs.chain(findings.iter().filter_map(|finding| finding.result)).max().unwrap_or_default();
     let verdict =
-        Verdict { result, findings: order.into_iter().map(|index| findings[index].clone()).collect() };
+        Verdict { result, findings: order.into_iter().map(|index| findings[index].clone()).collect_vec() };
     Ok(Judgement { verdict, outcomes, summary })
 }

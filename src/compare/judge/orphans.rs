@@ -5,6 +5,7 @@
 
 use super::Judge;
 use crate::analysis::stats::Stats;
+use crate::base::collect::CollectVec;
 use crate::base::error::{Result, survivable};
 use crate::base::text::find_last;
 use crate::base::text::{hash, list, shortened};
@@ -285,7 +286,7 @@ impl Judge<'_> {
                 .filter(|&id| {
                     matters(&profiles[side][id]) && covers[side][id].count < profiles[side][id].count()
                 })
-                .collect::<Vec<_>>()
+                .collect_vec()
         });
         let mut namesakes = Groups::default();
         orphans[original]

@@ -1,6 +1,7 @@
 //! Says what probably happened to each pair that is too far apart.
 
 use super::{Judge, one_decimal};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::compare::MatchedBy;
 use crate::compare::fingerprint::{Probe, Wanted, probe};
@@ -52,11 +53,10 @@ impl Judge<'_> {
             (0..profiles.reference.len()).filter(|&id| profiles.reference[id].is_weight()).map(Piece::whole);
         let parts =
             measured.iter().map(|each| each.found.pieces.reference).filter(|piece| piece.cut.is_some());
-        pieces.reference = wholes.chain(parts).filter(|&piece| classes.has(class(piece))).collect();
+        pieces.reference = wholes.chain(parts).filter(|&piece| classes.has(class(piece))).collect_vec();
         let mut probes = Sides::<Vec<Probe>>::default();
         for side in Side::BOTH {
-            let wanted: Vec<_> =
-                pieces[side].iter().map(|piece| Wanted::piece(piece, &profiles[side])).collect();
+            let wanted = pieces[side].iter().map(|piece| Wanted::piece(piece, &profiles[side])).collect_vec();
             probes[side] = probe(self.task, &mut self.loaders[side], &wanted).await?;
         }
         let mut is_settled = vec![false; measured.len()];
@@ -140,7 +140,7 @@ impl Judge<'_> {
         let (sources, measured) = (self.sources().await?, &self.measurements.measured);
         let is_odd: Vec<bool> = {
             let is_turned = self.turned_against_siblings();
-            measured.iter().map(|each| is_turned(&each.found)).collect()
+            measured.iter().map(|each| is_turned(&each.found)).collect_vec()
         };
         let mut outcomes = Vec::new();
         for ((each, source), is_odd) in measured.iter().zip(sources).zip(is_odd) {

@@ -1,6 +1,7 @@
 //! The rules that pair two tensors without reading a value.
 
 use super::{Match, Pairing};
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::text::{hash, mix};
 use crate::compare::MatchedBy;
@@ -90,7 +91,7 @@ impl Pairing<'_> {
     }
 
     pub(super) fn group_both(&self, key: &dyn Fn(&Profile) -> Option<u64>) -> Sides<Groups> {
-        Sides::from_fn(|side| self.group(side, &|_, tensor| key(tensor).into_iter().collect()))
+        Sides::from_fn(|side| self.group(side, &|_, tensor| key(tensor).into_iter().collect_vec()))
     }
 
     /// The tensors that share a key and fit.
@@ -101,7 +102,7 @@ impl Pairing<'_> {
             let is_meant = |&id: &usize| {
                 repeats != Repeats::Skip || references.len() == 1 || self.profiles.reference[id].is_included
             };
-            let references: Vec<usize> = references.iter().copied().filter(is_meant).collect();
+            let references: Vec<usize> = references.iter().copied().filter(is_meant).collect_vec();
             let is_clear = match repeats {
                 Repeats::InOrder => true,
                 Repeats::IfBalanced => references.len() == candidates.len(),
@@ -148,7 +149,7 @@ impl Pairing<'_> {
             endings
                 .filter(|_| tensor.clues.has_label && tensor.is_weight() || tensor.clues.has_name)
                 .map(key_of)
-                .collect()
+                .collect_vec()
         };
         let groups = Sides::from_fn(|side| self.group(side, &|_, tensor| keys(side, tensor)));
         self.add_if_free(self.sharing(&groups, Repeats::Skip));

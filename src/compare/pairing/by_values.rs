@@ -1,6 +1,7 @@
 //! Pairs whole weights by their fingerprints.
 
 use super::{Match, Pairing};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::compare::MatchedBy;
@@ -51,8 +52,7 @@ impl Pairing<'_> {
         for side in Side::BOTH {
             // The free ones come first, and so are the first of equals.
             sort(&mut ids[side], &|a, b| self.is_free(side, b).cmp(&self.is_free(side, a)));
-            let wanted: Vec<_> =
-                ids[side].iter().map(|&id| Wanted::whole(id, &self.profiles[side])).collect();
+            let wanted = ids[side].iter().map(|&id| Wanted::whole(id, &self.profiles[side])).collect_vec();
             probes[side] = probe(task, &mut loaders[side], &wanted).await?;
         }
         let mut ties = Vec::new();

@@ -2,6 +2,7 @@
 //! short or padded is found in the same way.
 
 use super::{Match, Pairing};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::error::Result;
 use crate::base::task::Task;
@@ -66,7 +67,7 @@ fn cuts(shape: &[u64], parts: &[&[u64]]) -> Vec<Option<Cut>> {
             }
         }
         if axis == 0 && shape.len() > 2 && size <= MOST_STACKED && lengths.contains(&1) {
-            return (0..size).map(|start| Some(Cut::along(axis, start, 1))).collect();
+            return (0..size).map(|start| Some(Cut::along(axis, start, 1))).collect_vec();
         }
         tile(&lengths, axis, 0, size, MOST_PARTS, &mut cuts);
         for &length in lengths.iter().filter(|&&length| length * each >= FEWEST_VALUES) {
@@ -96,18 +97,17 @@ impl<'a> Pairing<'a> {
         for fused in [Side::Candidate, Side::Reference] {
             let (split, profiles) = (fused.other(), self.profiles);
             let (shapes, parts) = (self.free_shapes(fused), self.free_shapes(split));
-            let cuts: Vec<_> = shapes.iter().map(|shape| cuts(shape, &parts)).collect();
+            let cuts = shapes.iter().map(|shape| cuts(shape, &parts)).collect_vec();
             let cut_up = |id: usize| {
                 let (whole, tensor) = (Wanted::whole(id, &profiles[fused]), &profiles[fused][id]);
                 let cuts = &cuts[shapes.iter().position(|&shape| shape == tensor.shape)?];
                 (!cuts.is_empty() && tensor.rearrangement().is_none()).then_some(Wanted { cuts, ..whole })
             };
-            let wanted: Vec<_> = self.free_weights(fused).filter_map(cut_up).collect();
+            let wanted = self.free_weights(fused).filter_map(cut_up).collect_vec();
             if wanted.is_empty() {
                 continue;
             }
-            let wholes: Vec<_> =
-                self.free_weights(split).map(|id| Wanted::whole(id, &profiles[split])).collect();
+            let wholes = self.free_weights(split).map(|id| Wanted::whole(id, &profiles[split])).collect_vec();
             let cut_probes = probe(task, &mut loaders[fused], &wanted).await?;
             let probes = Sides::with(fused, cut_probes, probe(task, &mut loaders[split], &wholes).await?);
             let taken = self.assign_parts(fused, &probes, &close_pairs(task, &probes).await?);
@@ -119,7 +119,7 @@ impl<'a> Pairing<'a> {
     /// Returns the cuts that were taken of each tensor on the fused side.
     fn assign_parts(&mut self, fused: Side, probes: &Sides<Vec<Probe>>, edges: &[Edge]) -> Vec<Vec<Cut>> {
         let mut taken = vec![Vec::<Cut>::new(); self.profiles[fused].len()];
-        for found in edges.iter().filter_map(|edge| self.by_values(edge.ends(probes))).collect::<Vec<_>>() {
+        for found in edges.iter().filter_map(|edge| self.by_values(edge.ends(probes))).collect_vec() {
             let taken = &mut taken[found.pieces[fused].tensor];
             if let Some(cut) = found.pieces[fused].cut
                 && self.is_free(fused.other(), found.pieces[fused.other()].tensor)

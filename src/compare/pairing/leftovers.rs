@@ -2,6 +2,7 @@
 
 use super::Pairing;
 use super::by_names::Repeats;
+use crate::base::collect::CollectVec;
 use crate::compare::groups::sort;
 use crate::compare::profile::Profile;
 use crate::compare::sides::{Side, Sides};
@@ -12,7 +13,7 @@ impl Pairing<'_> {
         let tensors = &self.profiles[side];
         let place = |id: usize| tensors[id].clues.consumer.map(|consumer| (consumer.node, consumer.input));
         let mut order: Vec<usize> =
-            (0..tensors.len()).filter(|&id| tensors[id].is_weight() && place(id).is_some()).collect();
+            (0..tensors.len()).filter(|&id| tensors[id].is_weight() && place(id).is_some()).collect_vec();
         sort(&mut order, &|a, b| if is_after { place(b).cmp(&place(a)) } else { place(a).cmp(&place(b)) });
         let (mut keys, mut anchor) = (vec![None; tensors.len()], usize::MAX);
         for id in order {
@@ -39,7 +40,7 @@ impl Pairing<'_> {
         for is_after in [false, true] {
             let groups = Sides::from_fn(|side| {
                 let keys = self.neighbours(side, is_after);
-                self.group(side, &|id, _| keys[id].into_iter().collect())
+                self.group(side, &|id, _| keys[id].into_iter().collect_vec())
             });
             let mut found = self.sharing(&groups, Repeats::IfBalanced);
             // Two that have names of their own are two layers.

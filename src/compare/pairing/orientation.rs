@@ -5,6 +5,7 @@
 //! PyTorch's Linear does, or `[in, out]`, as GPT-2's Conv1D does. The square ones beside them must follow.
 
 use super::{Match, Orientation, Pairing};
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::mix;
@@ -154,7 +155,7 @@ impl<'a> Pairing<'a> {
             found.orientation == Orientation::Open && found.profiles(self.profiles).reference.is_included
         };
         let open: Vec<usize> =
-            (0..self.matches.len()).filter(|&index| is_open(&self.matches[index])).collect();
+            (0..self.matches.len()).filter(|&index| is_open(&self.matches[index])).collect_vec();
         let (examples, mut undecided) =
             (if open.is_empty() { Groups::default() } else { self.oblong_examples() }, Groups::default());
         for index in open {

@@ -5,6 +5,7 @@
 
 use super::by_names::Repeats;
 use super::{Match, Pairing};
+use crate::base::collect::CollectVec;
 use crate::base::text::{hash, mix};
 use crate::catalog::clues::Usage;
 use crate::compare::MatchedBy;
@@ -57,7 +58,7 @@ impl Pairing<'_> {
                 !is_dropped[index] && (old.cut.is_none() || new.pieces.reference.cut.is_some())
             };
             let rivals: Vec<usize> =
-                held.get(new.pieces.candidate.key()).iter().filter(is_rival).copied().collect();
+                held.get(new.pieces.candidate.key()).iter().filter(is_rival).copied().collect_vec();
             let stands = |&index: &usize| {
                 self.matches[index].by != MatchedBy::Values || self.matches[index].pieces == new.pieces
             };
@@ -71,7 +72,7 @@ impl Pairing<'_> {
             .iter()
             .zip(is_dropped)
             .filter_map(|(found, is_dropped)| (!is_dropped).then_some(*found));
-        *self = Self::new(self.profiles, kept.chain(added).collect());
+        *self = Self::new(self.profiles, kept.chain(added).collect_vec());
     }
 
     fn by_values_with_labels(&self) -> impl Iterator<Item = &Match> {
@@ -106,7 +107,7 @@ impl Pairing<'_> {
             Match::of_whole(self.profiles, Sides { reference, candidate }, MatchedBy::Graph)
                 .filter(|_| found.is_whole() && !found.is_tentative && Side::BOTH.into_iter().all(is_layer))
         };
-        self.matches.iter().filter_map(expected).collect()
+        self.matches.iter().filter_map(expected).collect_vec()
     }
 
     /// A candidate's `q_proj` belongs with the reference's `query`, even if it holds the `value` beside that.
@@ -128,7 +129,7 @@ impl Pairing<'_> {
             };
             Match::of_whole(self.profiles, Sides { reference, candidate }, MatchedBy::Name)
         };
-        self.by_values_with_labels().filter(|found| found.is_whole()).filter_map(expected).collect()
+        self.by_values_with_labels().filter(|found| found.is_whole()).filter_map(expected).collect_vec()
     }
 
     /// A fused tensor has its parts in the order that its name gives, or else as Q, K, V.
@@ -149,7 +150,7 @@ impl Pairing<'_> {
     /// `None` unless each of these matches has a part of one tensor, and they say which is which.
     fn parts_in_order(&self, fused: Side, indices: &[usize]) -> Option<Vec<Match>> {
         use Projection::{Key, Query, Value};
-        let parts: Vec<&Match> = indices.iter().map(|&index| &self.matches[index]).collect();
+        let parts: Vec<&Match> = indices.iter().map(|&index| &self.matches[index]).collect_vec();
         let tensor = parts[0].profiles(self.profiles)[fused];
         let order = Some(tensor.path().projections())
             .filter(|named| named.len() > 1)
@@ -221,21 +222,20 @@ impl Pairing<'_> {
     fn plan(&self, members: Sides<&[usize]>, matches: &[usize]) -> Vec<Sides<usize>> {
         let mut numbered = Sides::<Groups>::default();
         let ranked = Sides::from_fn(|side| {
-            let numbers: Vec<_> =
-                members[side].iter().map(|&id| self.profiles[side][id].path().numbers()).collect();
+            let numbers =
+                members[side].iter().map(|&id| self.profiles[side][id].path().numbers()).collect_vec();
             members[side]
                 .iter()
                 .for_each(|&id| numbered[side].add(numbers_key(&self.profiles[side][id]), id));
-            let mut order: Vec<usize> = (0..numbers.len()).collect();
+            let mut order: Vec<usize> = (0..numbers.len()).collect_vec();
             sort(&mut order, &|a, b| numbers[a].cmp(&numbers[b]));
-            order.into_iter().map(|index| members[side][index]).collect::<Vec<_>>()
+            order.into_iter().map(|index| members[side][index]).collect_vec()
         });
         // Names that repeat, as in the branches of an If, say nothing about order.
         if Side::BOTH.into_iter().any(|side| numbered[side].all().any(|group| group.len() > 1)) {
             return Vec::new();
         }
-        let by_numbers: Vec<_> =
-            numbered.shared().map(|group| Sides::from_fn(|side| group[side][0])).collect();
+        let by_numbers = numbered.shared().map(|group| Sides::from_fn(|side| group[side][0])).collect_vec();
         let (size, is_balanced) = (
             members.reference.len().min(members.candidate.len()),
             members.reference.len() == members.candidate.len(),
@@ -249,8 +249,10 @@ impl Pairing<'_> {
         {
             return by_numbers;
         }
-        let by_rank =
-            (0..size).filter(|_| is_balanced).map(|rank| Sides::from_fn(|side| ranked[side][rank])).collect();
+        let by_rank = (0..size)
+            .filter(|_| is_balanced)
+            .map(|rank| Sides::from_fn(|side| ranked[side][rank]))
+            .collect_vec();
         let mut found = Groups::default();
         let key = |ids: Sides<usize>| mix(ids.reference as u64, ids.candidate as u64);
         matches.iter().for_each(|&index| found.add(key(self.matches[index].ids()), index));
@@ -265,10 +267,15 @@ impl Pairing<'_> {
     /// Counters such as `onnx::MatMul_849` name another layer in the next export. They count where most of them are
     /// borne out by values, and none is paired with a weight whose counter the other model lacks.
     fn by_counters(&self) -> Vec<Match> {
-        let unsettled = self.matches.iter().filter(|found| found.by != MatchedBy::Values).copied().collect();
+        let unsettled =
+            self.matches.iter().filter(|found| found.by != MatchedBy::Values).copied().collect_vec();
         let unsettled = Self::new(self.profiles, unsettled);
         let keys = |tensor: &Profile| {
-            [Some(tensor.stem), tensor.root].into_iter().flatten().filter(|_| tensor.is_weight()).collect()
+            [Some(tensor.stem), tensor.root]
+                .into_iter()
+                .flatten()
+                .filter(|_| tensor.is_weight())
+                .collect_vec()
         };
         let groups = Sides::from_fn(|side| unsettled.group(side, &|_, tensor| keys(tensor)));
         let mut hints = Self::new(self.profiles, Vec::new());
@@ -288,12 +295,13 @@ impl Pairing<'_> {
             return hints.matches;
         }
         // Many equal counters, whose values all differ, are two models that have nothing to do with each other.
-        let open: Vec<Match> = hints.matches.into_iter().filter(|hint| self.are_free(hint.ids())).collect();
+        let open: Vec<Match> =
+            hints.matches.into_iter().filter(|hint| self.are_free(hint.ids())).collect_vec();
         let is_tentative = open.len() > self.matches.len().max(1);
         let is_small = |hint: &Match| hint.profiles(self.profiles).reference.count() <= MOST_VALUES_ON_TRIAL;
         open.into_iter()
             .filter(|hint| !is_tentative || is_small(hint))
             .map(|hint| Match { is_tentative, ..hint })
-            .collect()
+            .collect_vec()
     }
 }

@@ -1,6 +1,7 @@
 //! Makes entries of the tensors that a header lists.
 
 use super::header::{Header, TensorRecord};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType::*;
 use crate::base::error::{Result, ensure, error};
@@ -65,7 +66,7 @@ pub async fn list(
         "Its general.alignment is no positive 32-bit integer."
     );
     let filled = header.tensors.iter().filter(|record| dims::count(&record.shape) > 0);
-    let offsets: Vec<u64> = filled.map(|record| record.offset).collect();
+    let offsets: Vec<u64> = filled.map(|record| record.offset).collect_vec();
     let offsets = sort::sorted(&offsets, |&offset| (offset, 0));
     let data = Data {
         start: header.end.next_multiple_of(alignment),
@@ -89,7 +90,7 @@ fn describe(entry: &mut Entry, id: usize, record: &TensorRecord, data: &Data) ->
     let (info, mut shape) = (&mut entry.info, record.shape.clone());
     dims::checked_count(&shape)?;
     shape.iter().try_for_each(|&size| dims::check_exact(size))?;
-    info.shape = shape.iter().map(|&size| size as i64).collect();
+    info.shape = shape.iter().map(|&size| size as i64).collect_vec();
     let format = format_of(record.type_id)?;
     let dtype = format.storage();
     if let Format::Blocks(kind) = format {
@@ -99,7 +100,7 @@ fn describe(entry: &mut Entry, id: usize, record: &TensorRecord, data: &Data) ->
             return Err(error!(InvalidShape, "The rows of {shape} are no whole blocks of {elements}."));
         };
         *row = (*row / elements).saturating_mul(layout.bytes as u64);
-        info.shape = shape.iter().map(|&size| size as i64).collect();
+        info.shape = shape.iter().map(|&size| size as i64).collect_vec();
         info.logical_shape = Some(record.shape.clone());
         info.quantization = Some(Box::new(QuantizationInfo {
             granularity: Granularity::Block,

@@ -10,6 +10,7 @@ pub use unpack::unpack;
 
 use super::checkpoint::Checkpoint;
 use super::{Input, roles};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error, survivable};
@@ -99,7 +100,7 @@ async fn describe_member(task: Task<'_>, entry: &mut Entry, member: &zip::Member
 fn describe(entry: &mut Entry, header: &Header, range: FileRange, deflated: Option<Deflated>) -> Result<()> {
     let count = dims::checked_count(&header.shape)?;
     header.shape.iter().try_for_each(|&size| dims::check_exact(size))?;
-    entry.info.shape = header.shape.iter().map(|&size| size as i64).collect();
+    entry.info.shape = header.shape.iter().map(|&size| size as i64).collect_vec();
     let element = header.element()?;
     entry.info.dtype = Some(element.dtype);
     let (length, size) =

@@ -1,6 +1,7 @@
 //! Finds the `.npy` files of a ZIP archive, by the directory at its end.
 
 use super::unpack::Deflated;
+use crate::base::collect::CollectVec;
 use crate::base::error::{Error, Result, ensure, error};
 use crate::base::host::{File, FileRange};
 use crate::base::limits::{MAX_METADATA_BYTES, check_tensor_count};
@@ -62,7 +63,7 @@ pub async fn arrays(task: Task<'_>, file: File) -> Result<Vec<Member>> {
         return Err(other_zip());
     }
     // Members that overlap could make a small file inflate to any size.
-    let starts: Vec<u64> = members.iter().map(|member| member.room.start).collect();
+    let starts: Vec<u64> = members.iter().map(|member| member.room.start).collect_vec();
     let starts = sort::sorted(&starts, |&start| (start, 0));
     for Member { room, .. } in &mut members {
         room.end = *starts.get(starts.partition_point(|&start| start < room.start) + 1).unwrap_or(&room.end);

@@ -9,6 +9,7 @@ use super::tensor::standalone::Declared;
 use super::usage;
 use super::wire::open::{mistaken_format, scan};
 use super::wire::schema::Message;
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::error::{Code, Result};
 use crate::base::host::File;
@@ -59,7 +60,7 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
             });
             (*place, input)
         });
-        let mut entry = entry_of(tensor, consumers.collect(), finding);
+        let mut entry = entry_of(tensor, consumers.collect_vec(), finding);
         entry.info.role = roles[id];
         (entry.info.label, entry.clues) = identify(&graph, id, roles[id]);
         entry.clues.scope = paths[entry.info.scope];
@@ -97,7 +98,7 @@ fn header_of(model: &ModelProto, graph: &Graph) -> Header {
             r#type,
         }
     };
-    let ports = |infos: &[ValueInfoProto]| infos.iter().map(port).collect();
+    let ports = |infos: &[ValueInfoProto]| infos.iter().map(port).collect_vec();
     let (inputs, outputs) = main.map(|main| (ports(&main.input), ports(&main.output))).unwrap_or_default();
     let opsets = model
         .opset_import
@@ -111,8 +112,8 @@ fn header_of(model: &ModelProto, graph: &Graph) -> Header {
         ir_version: model.ir_version(),
         producer: lossy(model.producer_name()),
         producer_version: lossy(model.producer_version()),
-        opsets: opsets.collect(),
-        properties: properties.collect(),
+        opsets: opsets.collect_vec(),
+        properties: properties.collect_vec(),
         operators: graph.operators(),
         ..Metadata::default()
     };
@@ -142,7 +143,7 @@ fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -
     match body {
         Ok(body) => {
             (info.dtype, info.byte_length) = (Some(body.values().dtype), body.byte_length());
-            info.shape = body.shape().iter().map(|&size| size as i64).collect();
+            info.shape = body.shape().iter().map(|&size| size as i64).collect_vec();
             entry.storage = Some(body.into_storage(true));
             let location = entry.parts().find_map(|part| part.location()).map(String::from);
             entry.info.location = location;

@@ -1,5 +1,6 @@
 //! Every graph and function of a model as one, with each name resolved to what it means.
 
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::text::{Interner, lossy, shortened};
 use crate::catalog::header::{OperatorCount, Scope};
@@ -255,6 +256,6 @@ impl Graph<'_> {
     pub fn integers(&self, attribute: &AttributeProto) -> Option<Vec<i64>> {
         let notes = Notes { all: self.fragments, indices: &attribute.fragment };
         let Some(stored) = notes.data_field(data::ATTRIBUTE_INTS) else { return Some(Vec::new()) };
-        Some(checked_varints(stored.tiny()?).into_iter().map(|value| value as i64).collect())
+        Some(checked_varints(stored.tiny()?).into_iter().map(|value| value as i64).collect_vec())
     }
 }

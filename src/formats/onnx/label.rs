@@ -4,6 +4,7 @@ use super::consumer::{follows, usage};
 use super::graph::{Graph, Node, TensorId, ValueSource, is_among};
 use super::purpose::{Purpose, purpose};
 use super::usage::{Consumer, consumers};
+use crate::base::collect::CollectVec;
 use crate::base::text::{hash, mix, shortened};
 use crate::catalog::clues::{self, Clues, Usage};
 use crate::catalog::info::Role;
@@ -103,7 +104,7 @@ fn part_name(graph: &Graph, node: &Node, input: usize, role: Role) -> &'static s
 /// `encoder.layer.0.dense` for `/encoder/layer.0/dense/MatMul`.
 fn module_path(node_name: &[u8], keeps_operator: bool) -> Option<String> {
     let mut parts: Vec<&[u8]> =
-        node_name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).collect();
+        node_name.split(|&byte| byte == b'/').filter(|part| !part.is_empty()).collect_vec();
     let operator = parts.pop().filter(|_| node_name.contains(&b'/'))?;
     // `MatMul_1` is the second in its module, and needs its number. Quantizers add words behind that.
     let mut words = operator.split(|&byte| byte == b'_');

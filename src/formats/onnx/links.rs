@@ -2,6 +2,7 @@
 //! marks the values that are constant.
 
 use super::graph::{Domain, Graph, Node, NodeId, SUBGRAPH_LINK, Value, ValueId, ValueSource};
+use crate::base::collect::CollectVec;
 use crate::base::text::Interner;
 use crate::formats::onnx::proto::{FunctionProto, NodeProto};
 use std::ops::Range;
@@ -125,9 +126,12 @@ impl<'a> Graph<'a> {
     fn mark_constants(&mut self) {
         // CastLike takes only the type of its second input.
         let needed = |node: &Node| if node.is("CastLike") { 1 } else { node.inputs.len() };
-        let mut unknown_inputs: Vec<usize> =
-            self.nodes.iter().map(|node| node.inputs.iter().take(needed(node)).flatten().count()).collect();
-        let mut pending: Vec<ValueId> = self.tensors.iter().filter_map(|tensor| tensor.value).collect();
+        let mut unknown_inputs: Vec<usize> = self
+            .nodes
+            .iter()
+            .map(|node| node.inputs.iter().take(needed(node)).flatten().count())
+            .collect_vec();
+        let mut pending: Vec<ValueId> = self.tensors.iter().filter_map(|tensor| tensor.value).collect_vec();
         // In a function, a Constant can take its value from the caller's attribute.
         let copied_constants = self.nodes.iter().filter(|node| !node.is_in_file && node.is("Constant"));
         pending.extend(copied_constants.filter_map(Node::output));

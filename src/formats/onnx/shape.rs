@@ -1,5 +1,6 @@
 //! Shapes and tensor types in the ONNX and TensorFlow wire formats.
 
+use crate::base::collect::CollectVec;
 use crate::base::dims::{check_exact, check_rank};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, ensure, error};
@@ -42,7 +43,7 @@ impl Shape {
                 .or_else(|| dim.name.clone().map(|name| Value::DimParam(name.into()))),
             denotation: dim.denotation.clone().map(Vec::from),
         };
-        Some(TensorShapeProto { dim: self.0.as_ref()?.iter().map(dimension).collect() })
+        Some(TensorShapeProto { dim: self.0.as_ref()?.iter().map(dimension).collect_vec() })
     }
 
     pub fn decode_onnx(bytes: &[u8]) -> Result<Self> {
@@ -85,7 +86,7 @@ impl Shape {
             size: dim.size.map_or(-1, |size| size as i64),
             name: dim.name.clone().unwrap_or_default().into(),
         };
-        let dim = self.0.iter().flatten().map(dimension).collect();
+        let dim = self.0.iter().flatten().map(dimension).collect_vec();
         tensorflow::TensorShapeProto { dim, unknown_rank: self.0.is_none() }.encode_to_vec()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::graph::{Annotation, Domain, Graph, Listed, Node, NodeId, Value, ValueId, ValueSource};
 use super::links::{Function, Link};
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::error::{Result, error};
 use crate::base::field::DAMAGED;
@@ -74,7 +75,7 @@ impl<'a> Graph<'a> {
                 walker.nodes(&function.node, &[])?;
                 functions.push(Function {
                     proto: function,
-                    outputs: function.output.iter().map(|name| walker.resolve(name)).collect(),
+                    outputs: function.output.iter().map(|name| walker.resolve(name)).collect_vec(),
                     nodes: first_node..walker.graph.nodes.len(),
                     values: first_value..walker.graph.values.len(),
                 });

@@ -2,6 +2,7 @@
 
 use super::add_properties;
 use super::json::{self, Json};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType::{self, *};
 use crate::base::error::{Result, ensure, error};
@@ -134,7 +135,7 @@ fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64,
     let shape =
         shape.ok_or_else(|| error!(InvalidShape, "Its shape is not a list of whole numbers below 2^53."))?;
     let count = dims::checked_count(&shape)?;
-    info.shape = shape.iter().map(|&size| size as i64).collect();
+    info.shape = shape.iter().map(|&size| size as i64).collect_vec();
     let dtype = info.dtype.ok_or_else(|| match name {
         Some(name) => error!(Unsupported, "The dtype \"{}\" is unknown.", shortened(name.as_bytes())),
         None => error!(InvalidDtype, "The data type is missing."; "Export the file again."),

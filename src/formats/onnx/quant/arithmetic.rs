@@ -7,6 +7,7 @@ use super::evaluate::operation_of;
 use super::finding::Reading;
 use super::spread::{Fitted, Spread};
 use super::subject::{Subject, is_full_float, is_narrow};
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::decode::weight::{Parameter, Step};
 use crate::formats::onnx::graph::Node;
@@ -104,7 +105,7 @@ pub fn reading(subject: &Subject) -> Option<Box<Reading>> {
     let zero = subject.offsets.first().filter(|_| subject.weight.zero.is_some());
     let mut reading = Reading::described(b"Mul", subject, scale, zero);
     let ids = |parameters: &[Fitted]| {
-        parameters.iter().flat_map(|fitted| fitted.values.ids.iter().copied()).collect()
+        parameters.iter().flat_map(|fitted| fitted.values.ids.iter().copied()).collect_vec()
     };
     (reading.description.scale_ids, reading.zero_ids) = (ids(&subject.scales), ids(&subject.offsets));
     Some(reading)

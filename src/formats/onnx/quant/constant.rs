@@ -1,6 +1,7 @@
 //! The value of a constant expression, and arithmetic on it.
 
 use super::failure::{invalid, require};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
@@ -50,7 +51,7 @@ pub fn is_number(dtype: DType) -> bool {
 
 pub fn numbers_of(dense: &Dense) -> Option<Vec<f64>> {
     let bytes = dense.tiny.as_ref().filter(|_| is_number(dense.dtype))?;
-    Some((0..dense.count() as usize).map(|i| scalar::number(dense.dtype, bytes, i).to_f64()).collect())
+    Some((0..dense.count() as usize).map(|i| scalar::number(dense.dtype, bytes, i).to_f64()).collect_vec())
 }
 
 impl Evaluated {
@@ -62,7 +63,7 @@ impl Evaluated {
         let first = numbers.first().copied().unwrap_or(0.0);
         let mut weight = Weight::constant(first as f32);
         if numbers.iter().any(|number| number.to_bits() != first.to_bits()) {
-            weight.steps.push(Step::Replace(numbers.iter().map(|&number| number as f32).collect()));
+            weight.steps.push(Step::Replace(numbers.iter().map(|&number| number as f32).collect_vec()));
         }
         Box::new(Self { role: "constant", ids, dtype, shape, weight, numbers: Some(numbers) })
     }
@@ -128,13 +129,13 @@ impl Evaluated {
             .iter()
             .zip(padded(other))
             .map(|(&own, other)| if own == 1 { other } else { own })
-            .collect();
+            .collect_vec();
         let count = dims::checked_count(&shape).ok()?;
         if count != self.count() {
             let grid = broadcast_grid(&shape, &self.shape)?;
             let numbers = self.numbers.take().filter(|_| count <= MAX_NUMBERS);
             self.numbers =
-                numbers.map(|numbers| (0..count).map(|i| numbers[grid.index(i) as usize]).collect());
+                numbers.map(|numbers| (0..count).map(|i| numbers[grid.index(i) as usize]).collect_vec());
             self.weight = Parameter { values: self.weight, grid }.per_element();
         }
         Some(self.reshaped(shape))

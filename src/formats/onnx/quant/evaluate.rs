@@ -7,6 +7,7 @@ use super::constant::{Constant, Evaluated, MAX_NUMBERS, is_number, numbers_of};
 use super::context::{Context, MAX_EVALUATED_NODES};
 use super::failure::{invalid, require, unresolved, unsupported};
 use super::reshape::{RESHAPING, new_shape};
+use crate::base::collect::CollectVec;
 use crate::base::dims::{self, resolve_axis};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
@@ -54,7 +55,7 @@ impl Context<'_> {
     pub fn integers(&self, value: Option<ValueId>) -> Option<Vec<i64>> {
         let constant = self.graph.is_constant(value).then(|| self.constant(value, "shape").ok())??;
         let numbers = constant.numbers.filter(|_| constant.dtype.is_integer())?;
-        Some(numbers.iter().map(|&number| number as i64).collect())
+        Some(numbers.iter().map(|&number| number as i64).collect_vec())
     }
 
     /// A scale and its optional zero point.
@@ -204,7 +205,7 @@ impl Context<'_> {
                 Evaluated::single(fill.dtype, fill.number()?).expand(&sizes(0)?)
             }
             b"Shape" if node.attributes.iter().all(|(name, bound)| *name == b"start" && bound.i() == 0) => {
-                let sizes = first.shape.iter().map(|&size| size as f64).collect();
+                let sizes = first.shape.iter().map(|&size| size as f64).collect_vec();
                 Some(Evaluated::of_numbers(DType::Int64, vec![first.shape.len() as u64], sizes, Vec::new()))
             }
             // With a single long axis, no element moves.
@@ -212,7 +213,7 @@ impl Context<'_> {
                 let rank = first.shape.len();
                 let order = node
                     .attribute("perm")
-                    .map_or(Some((0..rank as i64).rev().collect()), |perm| self.graph.integers(perm))?;
+                    .map_or(Some((0..rank as i64).rev().collect_vec()), |perm| self.graph.integers(perm))?;
                 let shape: Option<Vec<u64>> =
                     order.iter().map(|&axis| Some(first.shape[resolve_axis(axis, rank)?])).collect();
                 let shape =

@@ -31,6 +31,7 @@ pub use finding::{Finding, Quantization};
 #[cfg(feature = "write")]
 pub use tables::nibble_pairs;
 
+use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::catalog::info::Role;
 use crate::decode::weight::Weight;
@@ -69,7 +70,7 @@ pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
 /// One finding for each tensor of the graph.
 pub fn find(graph: &Graph) -> Vec<Finding> {
     let context = context_of(graph);
-    let mut findings: Vec<_> = (0..graph.tensors.len()).map(|id| trace::follow(&context, id)).collect();
+    let mut findings = (0..graph.tensors.len()).map(|id| trace::follow(&context, id)).collect_vec();
     for annotation in &graph.annotations {
         if let ValueSource::Tensor(id) = graph.values[annotation.tensor].source
             && (matches!(findings[id], Finding::Plain) || findings[id].is_unsupported())

@@ -7,6 +7,7 @@ use super::finding::Reading;
 use super::spread::{Along, Spread};
 use super::subject::{Subject, is_narrow};
 use super::{block_operators, dequantize, dynamic, linear};
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::catalog::info::Role;
@@ -128,7 +129,7 @@ pub fn inputs_of(node: &Node) -> Vec<Inputs> {
         zero: number(zero),
         rule,
     })
-    .collect()
+    .collect_vec()
 }
 
 fn is_concat(node: &Node) -> bool {

@@ -1,5 +1,6 @@
 //! The shape behind Reshape and its like.
 
+use crate::base::collect::CollectVec;
 use crate::base::dims::{self, resolve_axis};
 use crate::base::limits::MAX_RANK;
 use crate::formats::onnx::graph::Node;
@@ -35,14 +36,14 @@ fn requested_shape(node: &Node, old: &[u64], operand: Operand) -> Option<Vec<u64
             let marks = if is_listed {
                 marked(&operand("axes")?, old.len())?
             } else {
-                old.iter().map(|&n| n == 1).collect()
+                old.iter().map(|&n| n == 1).collect_vec()
             };
             Some(
                 old.iter()
                     .zip(marks)
                     .filter(|(_, is_marked)| !is_marked)
                     .map(|(&length, _)| length)
-                    .collect(),
+                    .collect_vec(),
             )
         }
         b"Unsqueeze" => {

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::finding::{Quantization, Reading};
 use super::spread::{Fitted, Spread};
 use super::subject::{Subject, is_full_float};
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::error::error;
 use crate::catalog::entry::PendingCheck;
@@ -17,7 +18,7 @@ use crate::formats::onnx::graph::{Node, NodeId, ValueId};
 
 /// For each byte, its low and its high half, less the 8 that stands for zero.
 pub fn nibble_pairs() -> Vec<f32> {
-    (0..=u8::MAX).flat_map(|byte| [byte & 15, byte >> 4]).map(|code| f32::from(code) - 8.0).collect()
+    (0..=u8::MAX).flat_map(|byte| [byte & 15, byte >> 4]).map(|code| f32::from(code) - 8.0).collect_vec()
 }
 
 /// The node that takes the output of `node`, if nothing else does and it is this operator.

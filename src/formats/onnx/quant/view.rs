@@ -3,6 +3,7 @@
 use super::context::Context;
 use super::failure::invalid;
 use super::reshape::RESHAPING;
+use crate::base::collect::CollectVec;
 use crate::base::dims::resolve_axis;
 use crate::base::error::Result;
 use crate::base::limits::MAX_RANK;
@@ -35,7 +36,7 @@ impl View {
             .iter()
             .enumerate()
             .map(|(axis, &length)| TrackedAxis { length: Some(length), stored: Some(axis) });
-        Self { axes: axes.collect(), gap: None, keeps_order: true, is_partial: false }
+        Self { axes: axes.collect_vec(), gap: None, keeps_order: true, is_partial: false }
     }
 
     fn known(axes: Vec<TrackedAxis>) -> Self {
@@ -104,7 +105,7 @@ impl View {
     fn transposed(&self, context: &Context, node: &Node) -> Option<Self> {
         let Some(permutation) = node.attribute("perm") else {
             let gap = self.gap.map(|gap| self.axes.len() - gap);
-            return Some(Self { gap, ..Self::known(self.axes.iter().rev().copied().collect()) });
+            return Some(Self { gap, ..Self::known(self.axes.iter().rev().copied().collect_vec()) });
         };
         let permutation = context.graph.integers(permutation)?;
         // The permutation tells the rank, and with it the width of a gap.
@@ -157,5 +158,5 @@ fn sliced_axes(context: &Context, node: &Node) -> Option<Vec<i64>> {
     if node.attribute("axes").is_some() || node.input(3).is_some() {
         return context.listed(node, "axes", 3);
     }
-    Some((0..context.listed(node, "starts", 1)?.len() as i64).collect())
+    Some((0..context.listed(node, "starts", 1)?.len() as i64).collect_vec())
 }

@@ -1,6 +1,7 @@
 //! The protobuf framing around a tensor's data. The data itself stays with the caller, who joins
 //! the pieces, so that encoding a large tensor takes no memory here.
 
+use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
 use crate::base::field::{self, Fault};
@@ -12,7 +13,7 @@ use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 fn stored_dims(shape: &[u64]) -> Vec<i64> {
-    shape.iter().map(|&size| size as i64).collect()
+    shape.iter().map(|&size| size as i64).collect_vec()
 }
 
 /// What precedes `length` bytes in field `number`, or in a delimited stream if `number` is 0.

@@ -2,6 +2,7 @@
 
 use super::external::External;
 use super::unpack::{self, Fields};
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result, ensure, error};
@@ -74,7 +75,7 @@ impl Dense {
         let dtype = DType::from_id(proto.data_type())?;
         ensure!(proto.segment.is_none(), Unsupported, "The tensor is split into segments."; "Save it whole.");
         let mut dense = Self::blank(dtype, dims::from_stored(&proto.dims)?);
-        dense.kept = notes.kept().collect();
+        dense.kept = notes.kept().collect_vec();
 
         let data_fields = notes.data_fields();
         for DataField { field, .. } in data_fields.iter() {
@@ -114,7 +115,7 @@ impl Dense {
             _ => return None,
         };
         // An absent field reads as 0 or as empty, which is wrong if the value is in another one.
-        let mut filled: Vec<_> = notes.data_fields().iter().map(|stored| stored.field).collect();
+        let mut filled = notes.data_fields().iter().map(|stored| stored.field).collect_vec();
         filled.extend(attribute.f.map(|_| data::ATTRIBUTE_FLOAT));
         filled.extend(attribute.i.map(|_| data::ATTRIBUTE_INT));
         let has_tensor =

@@ -2,6 +2,7 @@
 
 use super::header::Dense;
 use crate::array::indices::check_parts;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::error::{Result, error};
 use crate::formats::onnx::proto::SparseTensorProto;
@@ -32,7 +33,7 @@ impl Sparse {
                 values.ok_or_else(|| error!(InvalidSparse, "The sparse tensor has no values field."))?;
             check_parts(&shape, &values.shape, indices.as_ref().map(|part| (part.dtype, &part.shape[..])))?;
             shape.iter().try_for_each(|&size| dims::check_exact(size))?;
-            Ok(Self { shape, values, indices, kept: notes.kept().collect() })
+            Ok(Self { shape, values, indices, kept: notes.kept().collect_vec() })
         };
         validate().map_err(|error: crate::base::error::Error| error.at(notes.offset()))
     }

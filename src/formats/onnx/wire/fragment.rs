@@ -1,6 +1,7 @@
 //! The scanner's notes on a message that can hold data: where the data lies and how much there is.
 
 use super::schema::Encoding;
+use crate::base::collect::CollectVec;
 pub use crate::catalog::entry::Span;
 use std::borrow::Cow;
 
@@ -148,7 +149,7 @@ impl<'a> Notes<'a> {
     }
 
     pub fn spans(self) -> Vec<Span> {
-        self.fragments().map(|fragment| fragment.span).collect()
+        self.fragments().map(|fragment| fragment.span).collect_vec()
     }
 
     pub fn kept(self) -> impl Iterator<Item = Span> {
