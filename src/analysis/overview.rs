@@ -44,6 +44,7 @@ impl Cell {
     }
 
     /// Of `count` finite values.
+    #[inline(always)]
     fn merge(&mut self, (min, max): (f32, f32), sum: f64, count: u64) {
         (self.min, self.max) = (lanes::lesser(self.min, min), lanes::greater(self.max, max));
         self.sum += sum;
@@ -105,6 +106,7 @@ fn matrix(shape: &[u64]) -> (u64, u64) {
 }
 
 /// A finite value stays finite, so that the overview agrees with the statistics.
+#[inline(always)]
 pub fn narrow(value: f64) -> f32 {
     if value.is_finite() {
         lanes::greater(f32::MIN, lanes::lesser(f32::MAX, value as f32))

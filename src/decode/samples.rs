@@ -74,6 +74,9 @@ impl<'a> Samples<'a> {
     }
 
     pub fn iter(self) -> impl Iterator<Item = f64> {
-        (0..self.count()).map(move |index| self.get(index))
+        (0..self.count()).map(
+            #[inline(always)]
+            move |index| self.get(index),
+        )
     }
 }

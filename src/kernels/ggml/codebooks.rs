@@ -90,15 +90,18 @@ impl Codebooks {
 /// The scale of group `g` of a block's 16 groups: a float16, times an odd number, times a constant.
 #[inline(always)]
 pub fn scale(kind: BlockType, block: &[u8], g: usize) -> f32 {
-    let nibble = |offset: usize, index: usize| block[offset + index / 2] >> (index % 2 * 4) & 15;
+    #[inline(always)]
+    fn nibble(bytes: &[u8], index: usize) -> u8 {
+        bytes[index / 2] >> (index % 2 * 4) & 15
+    }
     let (step, constant) = match kind {
         IQ1_S => (block[35 + (g & !1)] >> 4 & 7, 0.125),
         IQ1_M => ((u16_at(block, 48 + g / 4 * 2) >> (g % 4 * 3)) as u8 & 7, 0.125),
         IQ2_XXS => (block[9 + g / 2 * 8] >> 4, 0.125),
-        IQ2_XS => (nibble(66, g), 0.125),
-        IQ2_S => (nibble(74, g), 0.125),
+        IQ2_XS => (nibble(&block[66..], g), 0.125),
+        IQ2_S => (nibble(&block[74..], g), 0.125),
         IQ3_XXS => (block[69 + g / 2 * 4] >> 4, 0.25),
-        IQ3_S => (nibble(106, g / 2), 1.0),
+        IQ3_S => (nibble(&block[106..], g / 2), 1.0),
         _ => unreachable!(),
     };
     let factor = if kind == IQ1_M {

@@ -33,8 +33,11 @@ fn split_channels(source: &[u8], pixels: usize, channels: usize, target: &mut [u
     let order: v128 = cast::<[u8; 16], _>(std::array::from_fn(|i| (i % 4 * channels + i / 4) as u8));
     let mut pixel = 0;
     while (pixel + 12) * channels + 16 <= source.len() {
-        let sorted = |first: usize| i8x16_swizzle(load(source, (pixel + first) * channels), order);
-        let planes = transpose_words([sorted(0), sorted(4), sorted(8), sorted(12)]);
+        // A macro, since a build for size would call a closure.
+        macro_rules! sorted {
+            ($($first:literal)*) => { [$(i8x16_swizzle(load(source, (pixel + $first) * channels), order)),*] };
+        }
+        let planes = transpose_words(sorted!(0 4 8 12));
         for (channel, &plane) in planes.iter().enumerate().take(channels) {
             store(target, channel * pixels + pixel, plane);
         }
@@ -49,8 +52,8 @@ fn join_four_channels(source: &[u8], pixels: usize, target: &mut [u8]) {
     let at = std::cell::Cell::new(0);
     let done = map_chunks::<16, 64, _, _>(&source[..pixels], target, |first| {
         let pixel = at.replace(at.get() + 16);
-        let plane = |channel: usize| load(source, channel * pixels + pixel);
-        zip_planes([cast(first), plane(1), plane(2), plane(3)])
+        let [second, third, fourth] = [pixel + pixels, pixel + 2 * pixels, pixel + 3 * pixels];
+        zip_planes([cast(first), load(source, second), load(source, third), load(source, fourth)])
     });
     for (i, byte) in target.iter_mut().enumerate().skip(done) {
         *byte = source[i % 4 * pixels + i / 4];
