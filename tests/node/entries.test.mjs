@@ -89,8 +89,8 @@ test("only the writer's module holds the writer", release, () => {
   assert.deepEqual(modules.map(hasWriter), [false, false, true]);
 });
 
-test("only the module for running holds what runs need", release, () => {
-  const modules = ["onnx_tensors", "onnx_tensors_write", "onnx_tensors_run"];
+test("only the largest module holds what runs need", release, () => {
+  const modules = ["onnx_tensors_tensor", "onnx_tensors", "onnx_tensors_write"];
   for (const text of ["cannot hand to JavaScript", "resembles no activation"]) {
     const holds = (name) => fs.readFileSync(`${root}/dist/${name}.wasm`, "latin1").includes(text);
     assert.deepEqual(modules.map(holds), [false, false, true]);
