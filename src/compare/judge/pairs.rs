@@ -35,8 +35,9 @@ impl Judge<'_> {
         let class = |piece: Piece| class_of(&piece.shape(&profiles.reference));
         for (index, Measurement { found, figures, is_explained, .. }) in measured.iter().enumerate() {
             let both = found.profiles(profiles);
+            let is_activation = both.reference.is_activation() || both.candidate.is_activation();
             if !is_explained
-                && !(both.reference.is_activation() || both.candidate.is_activation())
+                && !is_activation
                 && figures.sqnr_db < OWN_VALUES_DB
                 && both.reference.is_weight()
             {

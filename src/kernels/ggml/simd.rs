@@ -94,6 +94,7 @@ fn each<const BYTES: usize, const GROUPS: usize>(
 }
 
 /// `out` has room for a whole number of blocks.
+#[allow(clippy::needless_range_loop, reason = "the group's number also gives its offsets, as in ggml")]
 pub fn decode_blocks(kind: BlockType, bytes: &[u8], out: &mut [f32]) {
     let out: &mut [Group] = cast_slice_mut(out);
     let [one, three, four, fifteen, sixteen, thirty_two] = [1, 3, 4, 15, 16, 32].map(bytes_of);
