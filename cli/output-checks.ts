@@ -6,6 +6,8 @@ import {
   culpritText,
   firstTroubles,
   isCache,
+  isWaveform,
+  LEAST_OUTPUT_SQNR,
   outputText,
   ruinedOutputs,
   unequalOutputs,
@@ -96,6 +98,11 @@ function* distanceFindings(
   const [[worst], count] = [worstFirst(found), found.outputs.filter((output) => !isCache(output)).length];
   if (shortfall)
     yield finding("fail", `The outputs ${shortfall.what}.${culprit ? ` ${culprit}` : ""}`, shortfall.lines);
+  else if (worst && isWaveform(worst) && worst.sqnrDb < LEAST_OUTPUT_SQNR)
+    yield finding(
+      "note",
+      `Against ${against}, ${outputText(worst)}. A waveform can sound right even so: listen to it.`,
+    );
   else if (worst)
     yield finding(
       "pass",

@@ -30,13 +30,19 @@ export const worstFirst = ({ outputs }: OutputComparison): OutputDistance[] =>
 export const unequalOutputs = (found: OutputComparison): OutputDistance[] =>
   worstFirst(found).filter(({ sqnrDb, maxAbsError }) => sqnrDb < EQUAL_OUTPUT_SQNR && maxAbsError > NEGLIGIBLE_ERROR);
 
+/** Speech that sounds the same can be out of phase, and then has an SQNR under 0. */
+export const isWaveform = ({ name }: OutputDistance): boolean =>
+  /^(waveform|wav|audio|audio_values|speech)$/i.test(name);
+
 /** A cache is judged by the logits that come of it, and a label by its scores, where the model has those. */
 export function ruinedOutputs(found: OutputComparison, model: Model): OutputDistance[] {
   const isTelling = (output: OutputDistance): boolean =>
     !isCache(output) && !/int|bool/.test(model.outputs.find((port) => port.name === output.name)?.type?.dtype ?? "");
   const judged = unequalOutputs(found).filter((output) => isTelling(output) || !found.outputs.some(isTelling));
-  return judged.filter(
-    (output) => output.sqnrDb < LEAST_OUTPUT_SQNR || (isLogits(output) && output.klDivergence > MOST_DIVERGENCE),
+  return judged.filter((output) =>
+    isWaveform(output)
+      ? output.nonFiniteMismatches > 0
+      : output.sqnrDb < LEAST_OUTPUT_SQNR || (isLogits(output) && output.klDivergence > MOST_DIVERGENCE),
   );
 }
 

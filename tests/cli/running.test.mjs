@@ -190,6 +190,23 @@ test("check fails a rounded model whose outputs are ruined, and one that does no
   assert.equal((await run("check right.onnx --against Frobnicate.onnx --inputs random")).code, 2);
 });
 
+test("check does not call a waveform ruined for its phase", async () => {
+  for (const [op, weight] of Object.entries({
+    Sin: tensor("w", "float16", [3], Uint16Array.of(0x3c00, 0x4000, 0x4200)),
+    Cos: floats("w", [3], [1.0001, 2, 3]),
+  })) {
+    const nodes = [
+      node("Cast", ["w"], ["pitch"], { to: 1 }),
+      node("Mul", ["x", "pitch"], ["phase"]),
+      node(op, ["phase"], ["waveform"]),
+    ];
+    const ports = { inputs: [port("x", "float32", [3])], outputs: [port("waveform", "float32")] };
+    project.write(`${op}.onnx`, model({ ...ports, nodes, tensors: [weight] }));
+  }
+  const found = await outputFindings("Sin.onnx --against Cos.onnx --inputs random");
+  assert.match(found, /\nnote Against the reference, waveform: .*listen/);
+});
+
 test("check tells of a float16 overflow that the CPU hides", async () => {
   for (const reference of ["", " --against onnx/outlier.onnx"])
     assert.match(
