@@ -14,10 +14,10 @@ for (const name of ["check", "model"])
   write(`cjs/${name}.js`, transformSync(read(`${name}.js`), { format: "cjs" }).code);
 write("cjs/package.json", "{}");
 
-const PRINT = `Promise.all([check({ ...api, ...small, rewrite }), api.openModel("public/model.onnx").then((model) => model.readFloat32("weight"))])
+const PRINT = `Promise.all([check({ ...api, ...small, rewrite, makeFeeds }), api.openModel("public/model.onnx").then((model) => model.readFloat32("weight"))])
   .then(([result, path]) => console.log(JSON.stringify({ ...result, path: [...path] })));`;
-const IMPORT = `import * as api from "onnx-tensors"; import * as small from "onnx-tensors/tensor"; import { rewrite } from "onnx-tensors/write"; import { check } from "./check.js";`;
-const REQUIRE = `const api = require("onnx-tensors"), small = require("onnx-tensors/tensor"), { rewrite } = require("onnx-tensors/write"), { check } = require("./check.js");`;
+const IMPORT = `import * as api from "onnx-tensors"; import * as small from "onnx-tensors/tensor"; import { makeFeeds } from "onnx-tensors/run"; import { rewrite } from "onnx-tensors/write"; import { check } from "./check.js";`;
+const REQUIRE = `const api = require("onnx-tensors"), small = require("onnx-tensors/tensor"), { rewrite } = require("onnx-tensors/write"), { makeFeeds } = require("onnx-tensors/run"), { check } = require("./check.js");`;
 write("main.js", IMPORT + PRINT);
 write("cjs/main.js", REQUIRE + PRINT);
 write("thread.js", `import { Worker } from "node:worker_threads"; new Worker("./main.js");`);
@@ -61,7 +61,7 @@ function jest(environment, source) {
   assert.equal(JSON.parse(tool("jest", "--json", "--no-cache", "--env", place)).numPassedTests, 1);
 }
 
-const DECODES = `test("decodes", async () => expect(await check({ ...api, ...small, rewrite })).toEqual(${JSON.stringify(EXPECTED)}), 60000);`;
+const DECODES = `test("decodes", async () => expect(await check({ ...api, ...small, rewrite, makeFeeds })).toEqual(${JSON.stringify(EXPECTED)}), 60000);`;
 
 test("Jest", () => jest("node", DECODES));
 

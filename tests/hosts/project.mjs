@@ -5,7 +5,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pack } from "../../scripts/pack.mjs";
-import { encodeModel, floats, node, tensor } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node, tensor, valueInfo } from "../../scripts/site-onnx.mjs";
 import { root } from "../../scripts/tools.mjs";
 
 const hosts = path.join(root, "tests", "hosts");
@@ -21,6 +21,7 @@ export const EXPECTED = {
   words: ["重み", "é"],
   refusal: "TRUNCATED",
   rewritten: [0.333251953125, "INVALID_SHAPE"],
+  feed: [2, 3],
 };
 export const EXPECTED_IN_BROWSER = { ...EXPECTED, blob: REAL, url: REAL };
 
@@ -50,6 +51,7 @@ export function createProject() {
       floats("dense", [400], () => 0),
     ],
     node: [node("DequantizeLinear", "real", ["weight", "scale"])],
+    input: [valueInfo("x", [2, 3])],
   });
   fs.cpSync(path.join(hosts, "app"), folder, { recursive: true });
   write("model.js", `export const MODEL = [${model.join()}];`);

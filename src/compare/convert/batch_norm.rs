@@ -2,7 +2,7 @@
 //!
 //! A graph states which layer that is. In a checkpoint it is one of the norm's neighbours, and their values choose.
 
-use super::compute;
+use super::{MOST_CHANNELS, compute};
 use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
@@ -26,8 +26,6 @@ const USUAL_EPSILON: f32 = 1e-5;
 /// How many layers are tried for a norm, out of how many in its module.
 const MOST_TRIED: usize = 8;
 const MOST_NEIGHBOURS: usize = 256;
-/// Wider than any real layer. It bounds the memory for a norm's vectors.
-const MOST_CHANNELS: u64 = 1 << 20;
 
 /// One way in which a norm may have been folded.
 #[derive(Clone, Copy)]

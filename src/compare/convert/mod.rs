@@ -27,6 +27,9 @@ use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::load::values::Loader;
 
+/// Wider than any real layer. It bounds the memory for a norm's vectors.
+const MOST_CHANNELS: u64 = 1 << 20;
+
 /// The conversions that names and shapes show. Returns the pairs that follow from them.
 pub async fn before_pairing(
     task: Task<'_>,

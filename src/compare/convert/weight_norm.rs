@@ -1,6 +1,6 @@
 //! PyTorch's weight normalization keeps a direction and a length, and an export has their product.
 
-use super::compute;
+use super::{MOST_CHANNELS, compute};
 use crate::base::text::hash;
 use crate::compare::conversion::Arithmetic;
 use crate::compare::groups::Groups;
@@ -28,7 +28,11 @@ pub fn fold(tensors: &mut [Profile], is_free: &[bool]) -> bool {
             let (sizes, label) = (&tensors[lengths].shape, format!("{module}weight"));
             let axis = sizes.iter().position(|&size| size != 1);
             let fits = axis.is_none_or(|axis| tensors[id].shape.get(axis) == Some(&tensors[lengths].count()));
-            if fits && tensors[id].count() > 0 && tensors[id].conversion.is_none() {
+            if fits
+                && tensors[lengths].count() <= MOST_CHANNELS
+                && tensors[id].count() > 0
+                && tensors[id].conversion.is_none()
+            {
                 compute(
                     tensors,
                     id,

@@ -27,6 +27,7 @@ export async function check(api) {
     words: [(await model.read("words")).values(), Tensor.from(["é"], [1]).values()].flat(),
     refusal: refusal instanceof TensorError && refusal.code,
     rewritten: await rewritten(api, model),
+    feed: await api.makeFeeds(model).then(({ x }) => x instanceof Tensor && [...x.shape]),
   };
 }
 

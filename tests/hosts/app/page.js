@@ -1,5 +1,6 @@
 import * as api from "onnx-tensors";
 import * as small from "onnx-tensors/tensor";
+import { makeFeeds } from "onnx-tensors/run";
 import { rewrite } from "onnx-tensors/write";
 import { checkInBrowser } from "./check.js";
 
@@ -9,6 +10,6 @@ const inWorker = new Promise((resolve) => {
   worker.onerror = (event) => resolve({ message: `The worker failed: ${event.message}` });
 });
 
-Promise.all([checkInBrowser({ ...api, ...small, rewrite }), inWorker]).then(([page, worker]) =>
+Promise.all([checkInBrowser({ ...api, ...small, rewrite, makeFeeds }), inWorker]).then(([page, worker]) =>
   fetch(`/report?${encodeURIComponent(JSON.stringify({ page, worker }))}`),
 );
