@@ -32,7 +32,7 @@ fn broken_tensors(bytes: &[u8]) -> usize {
 fuzz_target!(|bytes: &[u8]| {
     let _: Result<()> = StrictHost::run(bytes, async |task, file| {
         let (model, mut random) =
-            (OpenModel { file, catalog: open(task, file).await?.catalog }, choices(bytes));
+            (OpenModel { file, catalog: open(task, file, "").await?.catalog }, choices(bytes));
         let max_bytes = (random.u8(..4) == 0).then(|| random.u64(..=file.size));
         let formats = [WeightFormat::Float16, WeightFormat::Int8, WeightFormat::Int4];
         let weights = (0..model.catalog.count).map(|id| {
