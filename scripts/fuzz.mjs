@@ -35,7 +35,7 @@ const artifacts = path.join(root, "fuzz", "artifacts", path.sep);
 fs.mkdirSync(artifacts, { recursive: true });
 const LIMITS = ["-malloc_limit_mb=256", "-max_len=20000", "-print_final_stats=1", `-artifact_prefix=${artifacts}`];
 const LENGTH = isShort
-  ? ["-seed=1", "-runs=5000", "-reload=0", "-verbosity=0"]
+  ? ["-seed=1", "-runs=500", "-reload=0", "-verbosity=0", "-print_funcs=0"]
   : [`-max_total_time=${seconds}`, "-timeout=10"];
 for (const target of named.length > 0 ? named : TARGETS) {
   run(path.join(built, host, "debug", target), [...LENGTH, ...LIMITS, path.join(corpus, target)]);

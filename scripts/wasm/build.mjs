@@ -41,7 +41,7 @@ const OPTIMIZER_FLAGS = [
 ];
 
 /** The first is for functions marked `#[inline]`, as most of the standard library's are. Any less slows opening. */
-const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=45", "-Cllvm-args=-inline-threshold=0"];
+const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=40", "-Cllvm-args=-inline-threshold=0"];
 
 /**
  * @param {boolean} simd

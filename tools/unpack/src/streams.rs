@@ -76,7 +76,7 @@ pub trait Mover {
                     continue;
                 }
             };
-            self.number(stream);
+            while self.byte(stream) >= 0x80 {}
         }
     }
 
