@@ -80,6 +80,23 @@ function openReal(place: string, real: string, name: string): OpenFile {
         if (handle >= 0) fs.closeSync(handle);
       }
     },
+    readEach(pieces) {
+      let handle = -1;
+      try {
+        handle = fs.openSync(real, "r");
+        for (const { start, bytes } of pieces) {
+          let [done, count] = [0, 1];
+          while (done < bytes.length && count > 0)
+            done += count = fs.readSync(handle, bytes, done, bytes.length - done, start + done);
+          if (done < bytes.length) check(stats, false);
+        }
+        check(fs.fstatSync(handle));
+      } catch (cause) {
+        failFile(name, cause);
+      } finally {
+        if (handle >= 0) fs.closeSync(handle);
+      }
+    },
     checkUnchanged: () => fs.promises.stat(place).then(check, (cause: unknown) => failFile(name, cause)),
   };
 }

@@ -13,6 +13,8 @@ export interface OpenFile {
    * abort, and writes nothing once it has settled.
    */
   read(offset: number, into: Uint8Array, signal?: AbortSignal): Promise<void>;
+  /** Fills several short arrays at once, where that is quicker than a read for each. It fails as `read` does. */
+  readEach?(pieces: readonly { start: number; bytes: Uint8Array }[]): void;
   /** Borrows a range, where the file is in memory. */
   view?(offset: number, length: number): Uint8Array;
   /** Opens a side file, where the file has a folder. */

@@ -116,6 +116,20 @@ export class ScheduledFile implements OpenFile {
     }
   }
 
+  get canReadEach(): boolean {
+    return this.source.readEach !== undefined && !this.isSlow;
+  }
+
+  readEach(pieces: readonly { start: number; bytes: Uint8Array }[]): void {
+    checkSignal(this.scheduler.closed);
+    try {
+      this.source.readEach?.(pieces);
+    } catch (error) {
+      if (this.location === undefined) throw error;
+      blame(this.location, error, true);
+    }
+  }
+
   /** The blocks that hold all of a range, if the cache has them. */
   cached(range: Range): Fetched[] | undefined {
     const { found, holes } = cover(this.#cache, range);

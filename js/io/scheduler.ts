@@ -4,7 +4,7 @@ import type { Task } from "../base/task.js";
 import { type OpenFile, UNNEEDED } from "./file.js";
 import { Forecast } from "./forecast.js";
 import { borrow, giveBack, MIN_POOLED_BYTES, pool } from "./pool.js";
-import { type Fetched, ScheduledFile } from "./range-scheduler.js";
+import { type Fetched, ScheduledFile, SHORT_READ_BYTES } from "./range-scheduler.js";
 import { BLOCK_BYTES, cover, lengthOf, merge, overlap, placeOf, type Range, split } from "./ranges.js";
 
 export { isOutage } from "./file.js";
@@ -35,6 +35,11 @@ const STALE_BYTES = 2 * AHEAD_BYTES;
 /** A remote file up to this size is fetched whole, and kept. */
 const SMALL_FILE_BYTES = 64 << 10;
 
+/** Narrower rows are better read along with the gaps between them. */
+const LEAST_STRIP_WIDTH = 2 << 10;
+const LEAST_STRIP_ROWS = 16;
+const MOST_STRIP_BYTES = 4 << 20;
+
 const isSmall = (file: OpenFile): boolean => Boolean(file.isRemote) && file.size <= SMALL_FILE_BYTES;
 const scheduled = (file: OpenFile): ScheduledFile | undefined => (file instanceof ScheduledFile ? file : undefined);
 
@@ -50,6 +55,7 @@ export class Reads {
   readonly #blocks = new Map<OpenFile, Block[]>();
   #guesses: readonly Range[] = [];
   #stopper: Stopper | undefined;
+  #strip = new Uint8Array();
   #pending = 0;
   #step = 0;
   #bytesRead = 0;
@@ -61,6 +67,8 @@ export class Reads {
    * The ranges of each file ascend, and lie within it.
    */
   async fetch(ranges: readonly Range[]): Promise<Map<OpenFile, Piece[]>> {
+    const strip = this.#readStrip(ranges);
+    if (strip) return strip;
     this.#step++;
     // Taken now, since another call may evict them while this one waits.
     const inMemory = ranges.map(cached);
@@ -98,6 +106,26 @@ export class Reads {
     }
     if (this.task.call.keepsReads) for (const range of wanted) this.#keep(range);
     return pieces;
+  }
+
+  /** A part of each of many rows, straight from a disk. Scheduling each would take longer than reading it. */
+  #readStrip(ranges: readonly Range[]): Map<OpenFile, Piece[]> | undefined {
+    const [file, length] = ranges[0] ? [scheduled(ranges[0].file), lengthOf(ranges[0])] : [undefined, 0];
+    const isStrip =
+      ranges.length >= LEAST_STRIP_ROWS &&
+      length >= LEAST_STRIP_WIDTH &&
+      length <= SHORT_READ_BYTES &&
+      length * ranges.length <= MOST_STRIP_BYTES &&
+      ranges.every((range) => range.file === file && lengthOf(range) === length);
+    if (!isStrip || !file?.canReadEach || this.#blocks.has(file)) return undefined;
+    this.task.check();
+    if (this.#strip.length < length * ranges.length) this.#strip = new Uint8Array(length * ranges.length);
+    const pieces = ranges.map(({ start }, row) => ({
+      start,
+      bytes: this.#strip.subarray(row * length, (row + 1) * length),
+    }));
+    file.readEach(pieces);
+    return new Map([[file, pieces]]);
   }
 
   /** Only the range itself is kept, without the gaps that were fetched along with it. */

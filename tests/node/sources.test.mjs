@@ -113,3 +113,23 @@ test("a slice of a quantized weight fetches only its share of the parameters", a
     assert.equal(fetched, 2 * (1024 + 4 * 128 + 64));
   }
 });
+
+test("a strip of many rows is read from a disk, and fails once the file has changed", async (t) => {
+  const [shape, slice] = [
+    [96, 8192],
+    [null, [1000, 2000]],
+  ];
+  const values = new Random("strip").floats(shape[0] * shape[1]);
+  const file = path.join(
+    temporaryFolder(t, { "model.onnx": model({ tensors: [floats("w", shape, values)] }) }),
+    "model.onnx",
+  );
+  const opened = await openModel(file);
+  const expected = Float32Array.from(
+    { length: 96_000 },
+    (_, i) => values[Math.floor(i / 1000) * 8192 + 1000 + (i % 1000)],
+  );
+  sameValues(await opened.readFloat32("w", { slice }), expected);
+  fs.truncateSync(file, 100_000);
+  await rejectsCode(opened.readFloat32("w", { slice }), "IO", /has changed/);
+});
