@@ -4,7 +4,7 @@ import { openModel, type Model } from "onnx-tensors";
 import type { Calibration, OutputComparison } from "onnx-tensors/run";
 import type { Draft } from "onnx-tensors/write";
 import { formatCount, plural } from "../report/format";
-import { LEAST_OUTPUT_SQNR, outputText, worstFirst } from "../report/run";
+import { isCache, outputText, ruinedOutputs, worstFirst } from "../report/run";
 import { MADE_UP_NOTE, samplesText, splitSamples } from "../report/samples";
 import { withProgress } from "./progress";
 import type { Trial } from "./samples";
@@ -51,9 +51,7 @@ async function compare(model: Model, result: Model, { feeds, runtime }: Trial): 
 /** A cache of keys and values comes last, since a language model has dozens. */
 function outputLines(comparison: OutputComparison): string[] {
   const all = worstFirst(comparison);
-  const results = all.filter(
-    ({ name, nonFiniteMismatches }) => !/^(present|past)/.test(name) || nonFiniteMismatches > 0,
-  );
+  const results = all.filter((output) => !isCache(output) || output.nonFiniteMismatches > 0);
   const listed = (results.length > 0 ? results : all).slice(0, LISTED_OUTPUTS);
   const [worstOther, otherCount] = [all.find((output) => !listed.includes(output)), all.length - listed.length];
   return [
@@ -65,8 +63,8 @@ function outputLines(comparison: OutputComparison): string[] {
   ].map((line) => `  ${line}`);
 }
 
-function harmLines({ outputs, nonFiniteOutputs: [nonFinite] }: OutputComparison): string[] {
-  const ruined = outputs.find(({ sqnrDb }) => sqnrDb < LEAST_OUTPUT_SQNR);
+function harmLines(comparison: OutputComparison, model: Model): string[] {
+  const [[nonFinite], [ruined]] = [comparison.nonFiniteOutputs, ruinedOutputs(comparison, model)];
   const fault = nonFinite ? `${nonFinite.name} holds NaN or infinity` : ruined && `${ruined.name} is ruined`;
   return fault ? [`The output ${fault}. check --against with the same samples names the node.`] : [];
 }
@@ -75,7 +73,7 @@ function harmLines({ outputs, nonFiniteOutputs: [nonFinite] }: OutputComparison)
 export async function measureOutputs(model: Model, result: Model, trial: Trial): Promise<string[]> {
   const comparison = await compare(model, result, trial);
   const notes = trial.isMadeUp ? [`${MADE_UP_NOTE} They are not used to calibrate.`] : [];
-  return [...notes, `Outputs on ${samplesText(trial)}:`, ...outputLines(comparison), ...harmLines(comparison)];
+  return [...notes, `Outputs on ${samplesText(trial)}:`, ...outputLines(comparison), ...harmLines(comparison, model)];
 }
 
 /** The same after calibration. `plain` is the result without it, if that fits the size. */
@@ -93,5 +91,5 @@ export async function measureCalibrated(
     : [`Without calibration, the model does not fit that size. The outputs are measured on ${samples}.`];
   const comparison = await compare(model, result, test);
   const heading = `Outputs as written, with calibration on ${plural(sampleCount, "sample")}:`;
-  return [...before, heading, ...outputLines(comparison), ...harmLines(comparison)];
+  return [...before, heading, ...outputLines(comparison), ...harmLines(comparison, model)];
 }

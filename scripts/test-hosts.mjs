@@ -29,7 +29,9 @@ run("npm", ["ci", "--ignore-scripts", "--include=dev", "--prefer-offline", "--no
 run("npm", ["run", "build"]);
 
 const files = fs.readdirSync(hosts).filter((name) => name.endsWith(".test.mjs"));
-run(process.execPath, ["--test", "--test-reporter=spec", "--test-concurrency=1", ...files], {
+// It imports the package by its name, which a file under tests/hosts cannot.
+const runtimes = path.join(root, "tests", "runtimes", "written.test.mjs");
+run(process.execPath, ["--test", "--test-reporter=spec", "--test-concurrency=1", ...files, runtimes], {
   cwd: hosts,
   env,
   stdio: "inherit",

@@ -63,7 +63,12 @@ export async function rewrite(model: Model, options?: RewriteOptions): Promise<D
         taskStream(knownOptions(options, TASK_OPTIONS), byteLength, (task) => produce(handle, chunks, task));
       return { name, byteLength, stream };
     }),
-    changed: changed.map(({ id, ...change }) => ({ tensor: model.tensor(id), ...change })),
+    changed: changed.map(({ id, format, byteLength, isCalibrated }) => ({
+      tensor: model.tensor(id),
+      format,
+      byteLength,
+      ...(found && { isCalibrated }),
+    })),
     skipped: skipped.map(({ id, reason }) => ({ tensor: model.tensor(id), reason })),
   };
 }

@@ -52,7 +52,8 @@ export interface Draft {
     readonly tensor: TensorInfo;
     readonly format: WeightFormat;
     readonly byteLength: number;
-    readonly isCalibrated: boolean;
+    /** Only where a calibration was given. */
+    readonly isCalibrated?: boolean;
   }[];
   /** Weights that were asked for, and are left as they are. */
   readonly skipped: readonly { readonly tensor: TensorInfo; readonly reason: string }[];

@@ -97,10 +97,23 @@ fn upgrades(weights: &[&[Cost]]) -> Vec<Upgrade> {
 
 /// The index of each weight's option, with at most `room` bytes in all.
 pub fn choose(weights: &[Vec<Cost>], room: u64) -> Vec<usize> {
+    // A weight that is small beside a bucket can waste a bucket in the search. So try without those too.
+    let is_large =
+        |options: &&Vec<Cost>| options.iter().any(|cost| cost.bytes > room / SEARCHED_WEIGHTS as u64);
+    let [many, few] = [weights.len(), weights.iter().filter(is_large).count()]
+        .map(|count| choose_searching(weights, room, count.min(SEARCHED_WEIGHTS)));
+    let harm = |chosen: &[usize]| {
+        weights.iter().zip(chosen).map(|(options, &index)| options[index].harm).sum::<f64>()
+    };
+    if harm(&few) < harm(&many) { few } else { many }
+}
+
+/// With a search over the `count` largest weights.
+fn choose_searching(weights: &[Vec<Cost>], room: u64, count: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..weights.len()).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(weights[index].iter().map(|option| option.bytes).max()));
     let sorted: Vec<&[Cost]> = order.iter().map(|&index| &weights[index][..]).collect();
-    let (large, small) = sorted.split_at(sorted.len().min(SEARCHED_WEIGHTS));
+    let (large, small) = sorted.split_at(count);
     let (rounds, upgrades) = (search(large, room), upgrades(small));
 
     let mut totals = vec![Cost::default()];

@@ -84,6 +84,8 @@ pub struct Candidate<'a> {
     /// That of the first holder.
     pub data: Data,
     pub goal: Goal,
+    /// See `tables.rs`.
+    pub is_small_table: bool,
 }
 
 impl<'a> Candidate<'a> {

@@ -89,6 +89,8 @@ fn wanted_formats(original: &Original, candidate: &Candidate) -> Vec<WeightForma
     use WeightFormat::{Float16, Int4, Int8};
     match candidate.goal {
         Goal::Preferably(Int4) if candidate.layer_kind(original) == Some(LayerKind::Output) => vec![Int8],
+        Goal::Preferably(Int4) if candidate.is_small_table => vec![Int8],
+        Goal::Budget if candidate.is_small_table => vec![Int8, Float16],
         Goal::Preferably(Int4) => vec![Int4, Int8],
         Goal::Preferably(format) | Goal::Exactly(format) => vec![format],
         Goal::Budget => vec![Int4, Int8, Float16],

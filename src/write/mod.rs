@@ -22,6 +22,7 @@ mod safety;
 pub mod select;
 mod special_values;
 pub mod splice;
+mod tables;
 mod ties;
 pub mod values;
 

@@ -5,7 +5,7 @@ use super::choices::{self, Assessed};
 use super::consumers::{Arrival, Consumers, Reason};
 use super::original::Original;
 use super::pieces::Data;
-use super::ties;
+use super::{tables, ties};
 use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
@@ -62,10 +62,11 @@ impl<'a> Selection<'a> {
                 let consumers =
                     Consumers::of(original, &shapes, id, Arrival::stored(&part.shape, part.dtype));
                 let holder = Holder { id, definition, name, part, is_transposed: false, consumers };
-                candidates.push(Candidate { holders: vec![holder], data, goal });
+                candidates.push(Candidate { holders: vec![holder], data, goal, is_small_table: false });
             }
         }
         ties::merge(task, original, &shapes, &mut candidates).await?;
+        tables::mark_small(original, &mut candidates);
         for (done, candidate) in candidates.into_iter().enumerate() {
             if done % TENSORS_PER_STEP == 0 {
                 task.pause().await?;

@@ -39,7 +39,7 @@ def load(path: str, is_strict: bool = True) -> onnxruntime.InferenceSession:
 def sqnr_db(reference: np.ndarray, candidate: np.ndarray) -> float:
     assert reference.shape == candidate.shape and reference.dtype == candidate.dtype
     reference, candidate = reference.astype(np.float64), candidate.astype(np.float64)
-    return float(10 * np.log10(np.sum(reference**2) / max(np.sum((reference - candidate) ** 2), 1e-300)))
+    return float(10 * np.log10(max(np.sum(reference**2), 1e-100) / max(np.sum((reference - candidate) ** 2), 1e-300)))
 
 
 def graphs(*folders: str) -> list[dict[str, float]]:

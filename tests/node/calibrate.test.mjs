@@ -67,7 +67,7 @@ for (const [name, runtime] of Object.entries(RUNTIMES)) {
     assert.ok(draft.files[0].byteLength <= plain.files[0].byteLength);
     assert.deepEqual(
       [draft, plain].map(({ changed }) => changed[0].isCalibrated),
-      [true, false],
+      [true, undefined],
     );
   });
 }

@@ -9,7 +9,7 @@ import { DENSE, MODELS, QUANTIZED, SHAPE_MESSAGES, SPARSE } from "./seeds.mjs";
 
 /** Small enough to mutate, with weights just large enough to gain. */
 const LAYER_SEEDS = Object.keys(LAYERS).flatMap((kind) =>
-  [1, 2, 3].map((round) => randomModel(new Random(`${kind} ${round}`), [kind], [32, 5]).bytes),
+  [1, 2, 3].map((round) => randomModel(new Random(`${kind} ${round}`), [kind], { sizes: [32, 5] }).bytes),
 );
 
 const SEEDS = {

@@ -51,6 +51,18 @@ export const LAYERS = {
     node("Gather", [weight([4 * n, 64], ALL), constant("int64", [3], [0, 2, 1])], [`${y}_rows`]),
     node("Add", [input([3, 64]), `${y}_rows`], [y]),
   ],
+  embeddings({ ids, weight, y, k, n }) {
+    const tokens = ids([2, 3], n);
+    const lookup = (rows, name) => node("Gather", [weight([rows, k], ALL), tokens], [`${y}_${name}`]);
+    const names = ["words", "types", "positions"].map((name) => `${y}_${name}`);
+    return [
+      lookup(8 * n, "words"),
+      lookup(n, "types"),
+      lookup(2 * n, "positions"),
+      node("Add", names.slice(0, 2), [`${y}_sum`]),
+      node("Add", [`${y}_sum`, names[2]], [y]),
+    ];
+  },
   scaledEmbedding: ({ ids, weight, y, n }) => [
     node("Gather", [weight([4 * n, 64], ALL), ids([5], n)], [`${y}_rows`]),
     node("Mul", [`${y}_rows`, weight([1])], [y]),
@@ -120,7 +132,13 @@ export const LAYERS = {
     ];
   },
   conv: ({ input, weight, y, n }) => [
-    node("Conv", [input([1, 8, 5, 5]), weight([n, 8, 3, 3], NO_BLOCKS), weight([n])], [y]),
+    // On WebGPU, onnxruntime-web's plain build needs these spelled out.
+    node("Conv", [input([1, 8, 5, 5]), weight([n, 8, 3, 3], NO_BLOCKS), weight([n])], [y], {
+      kernel_shape: attribute.ints([3, 3]),
+      dilations: attribute.ints([1, 1]),
+      strides: attribute.ints([1, 1]),
+      pads: attribute.ints([0, 0, 0, 0]),
+    }),
   ],
   convTranspose({ input, weight, y, random }) {
     const [group, outputs] = random.pick([
@@ -236,9 +254,13 @@ const IR_VERSIONS = { 7: 4, 9: 4, 11: 6, 13: 7, 17: 8, 21: 10 };
 
 /**
  * `formats` gives, for each weight of which that is certain, the formats that it must get. `sideFiles` are those
- * of the model, and `feeds` are Tensors. `kinds` picks the layers, and `sizes` their `k` and `n`.
+ * of the model, and `feeds` are Tensors. `kinds` picks the layers, `sizes` their `k` and `n`, and `only` their dtype.
  */
-export function randomModel(random, kinds = random.list(4, () => random.pick(Object.keys(LAYERS))), sizes) {
+export function randomModel(
+  random,
+  kinds = random.list(4, () => random.pick(Object.keys(LAYERS))),
+  { sizes, only } = {},
+) {
   const leastOpset = Math.max(...kinds.map((kind) => OPSETS[kind] ?? 0));
   const opset = random.pick(
     Object.keys(IR_VERSIONS)
@@ -252,7 +274,7 @@ export function randomModel(random, kinds = random.list(4, () => random.pick(Obj
   for (const [index, kind] of kinds.entries()) {
     const dtype = FLOAT32_ONLY.includes(kind)
       ? "float32"
-      : random.pick(["float32", "float32", "float32", "float16", "float64"]);
+      : (only ?? random.pick(["float32", "float32", "float32", "float16", "float64"]));
     const y = `${kind}${index}`;
     const values = (size, shape = [size]) => Tensor.from([...random.floats(size, -0.25, 0.25)], shape, { dtype });
     const sizeOf = (shape) => shape.reduce((product, size) => product * size, 1);

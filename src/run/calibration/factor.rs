@@ -13,12 +13,13 @@ use crate::base::task::Task;
 use crate::kernels::panels::{Row, WIDTH};
 use bytemuck::{cast_slice, cast_slice_mut, zeroed_vec};
 
-/// Each channel's moment grows by this share, times the channels for each row that was seen. Correlations that few
-/// rows show are mostly chance, and following them does more harm than plain rounding.
-const SHRINKAGE: f32 = 0.4;
-/// And by this share in any case, which keeps the factorization stable in float32.
-const LEAST_SHRINKAGE: f32 = 1e-3;
-/// It also grows by this share of the median channel's, so that a dead one still counts.
+/// Correlations that few rows show are mostly chance, and following them does more harm than plain rounding. So each
+/// channel's moment grows by this share, times the channels for each row that was seen, of the geometric mean of its
+/// own and the median channel's.
+const SHRINKAGE: f32 = 0.5;
+/// It also grows by this share of its own, which keeps the factorization stable in float32.
+const ROUNDING_MARGIN: f32 = 1e-3;
+/// And by this share of the median channel's, so that a dead one still counts.
 const DAMPING: f32 = 0.01;
 /// And by as much as this many more rows of that median would add.
 const PRIOR_ROWS: f32 = 64.0;
@@ -45,14 +46,13 @@ pub fn feedback_start(size: usize, panel: usize) -> usize {
 
 /// The damped diagonal, and its unit. None if the rows were all zeros, or there were none.
 pub fn damped(moments: &Moments, diagonal: Vec<f32>) -> Option<(Vec<f32>, f32)> {
-    let mut live: Vec<f32> = diagonal.iter().copied().filter(|sum| sum.is_normal()).collect();
-    live.sort_by(f32::total_cmp);
+    let live: Vec<f32> = diagonal.iter().copied().filter(|sum| sum.is_normal()).collect();
+    let rows = moments.rows as f32;
+    let chance = if moments.is_diagonal() { 0.0 } else { SHRINKAGE * live.len() as f32 / rows };
     // The mean would follow the few huge channels that language models have.
-    let (median, rows) = (*live.get(live.len() / 2)?, moments.rows as f32);
-    let growth =
-        if moments.is_diagonal() { 0.0 } else { LEAST_SHRINKAGE + SHRINKAGE * live.len() as f32 / rows };
-    let damped: Vec<f32> =
-        diagonal.iter().map(|sum| (1.0 + growth) * (sum / median + DAMPING + PRIOR_ROWS / rows)).collect();
+    let median = moments::median(live)?;
+    let damp = |sum: f32| (1.0 + ROUNDING_MARGIN) * sum + chance * sum.sqrt() + DAMPING + PRIOR_ROWS / rows;
+    let damped: Vec<f32> = diagonal.iter().map(|sum| damp(sum / median)).collect();
     damped.iter().all(|sum| sum.is_finite()).then_some((damped, median))
 }
 

@@ -97,8 +97,11 @@ pub async fn find(task: Task<'_>, open: OpenModel) -> Result<Layers> {
         if suits_float16_scales {
             matrix.scale_dtype = DType::Float16;
         }
-        // They take part of the room that float16 scales leave. The operators for a table have none.
-        let has_zero_points = matrix.scale_dtype == DType::Float16 && !candidate.feeds(&original, "Gather");
+        // They take part of the room that float16 scales leave. The operators for a table have none, and on WebGPU,
+        // onnxruntime-web's plain build needs them to fill whole words.
+        let has_zero_points = matrix.scale_dtype == DType::Float16
+            && (matrix.lines * matrix.zero_point_bytes_per_line()).is_multiple_of(4)
+            && !candidate.feeds(&original, "Gather");
         let (ids, dtype) = (ids_of(&candidate), candidate.first().part.dtype);
         if !names.is_empty() {
             let layer = Layer { ids, data: candidate.data, dtype, matrix, has_zero_points };

@@ -6,9 +6,10 @@ use crate::base::error::Result;
 use crate::base::host::{FileId, Host};
 use crate::base::job::at_least;
 use crate::base::task::Task;
-use crate::kernels::largest_magnitude;
+use crate::kernels::lanes::total;
 use crate::kernels::panels::{Chosen, Row, WIDTH, add_products};
 use crate::kernels::quantize::BLOCK;
+use crate::kernels::summarize;
 use crate::run::measure::Numbers;
 use crate::write::values::{Floats, split};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -17,8 +18,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub const MOST_CHANNELS: usize = 8192;
 /// The rows that are added together. Two of their panels stay in the first cache.
 const ROWS_PER_STEP: u64 = 256;
-/// A row with a larger value is left out, as one with NaN is, since its squares could overflow the sums.
-const LARGEST_VALUE: f32 = 1e14;
+/// The squares of a larger row could overflow the sums.
+const LARGEST_NORM: f32 = 1e14;
+/// A language model's first token can be thousands of times as large as the others, which would then count for
+/// nothing. In one layer of SmolLM2, this limit gains the others 3 dB.
+const MOST_TIMES_MEDIAN: f32 = 10.0;
 
 #[derive(Clone, Copy, Encoded)]
 pub struct Moments {
@@ -31,6 +35,26 @@ pub struct Moments {
 pub fn byte_length(channels: usize) -> u64 {
     let size = channels.next_multiple_of(BLOCK);
     4 * if channels > MOST_CHANNELS { size } else { start_of(size / WIDTH) * WIDTH } as u64
+}
+
+/// Leaves out rows that are zeros or not finite, and scales down those that dwarf the others.
+fn tamed(rows: &mut [f32], size: usize) -> impl Iterator<Item = &[f32]> {
+    let is_usable = |norm: &f32| *norm > 0.0 && *norm <= LARGEST_NORM;
+    let norms: Vec<_> =
+        rows.chunks(size).map(|row| total(summarize(row, 0.0).squares).sqrt() as f32).collect();
+    let limit = MOST_TIMES_MEDIAN * median(norms.iter().copied().filter(is_usable).collect()).unwrap_or(0.0);
+    rows.chunks_mut(size).zip(norms).filter(move |(_, norm)| is_usable(norm)).map(move |(row, norm)| {
+        if norm > limit {
+            row.iter_mut().for_each(|value| *value *= limit / norm);
+        }
+        &*row
+    })
+}
+
+/// The lower one, of an even count.
+pub fn median(mut numbers: Vec<f32>) -> Option<f32> {
+    numbers.sort_by(f32::total_cmp);
+    numbers.get(numbers.len().checked_sub(1)? / 2).copied()
 }
 
 impl Moments {
@@ -49,21 +73,23 @@ impl Moments {
 
     /// Gives the new number of rows.
     pub async fn add(mut self, task: Task<'_>, values: &Numbers) -> Result<u64> {
-        let (host, total, mut done) = (task.host(), values.count / self.channels as u64, 0);
-        let (mut floats, mut row) = (Floats::new(values.data.at(0), values.dtype), vec![0.0; self.size()]);
-        let mut panels = Vec::new();
-        for step in split(0..total, ROWS_PER_STEP) {
-            let (height, mut count) = ((step.end - step.start) as usize, 0);
-            task.next_part(&mut done, height as u64, total).pause().await?;
-            let panels: &mut [Row] = at_least(&mut panels, self.size() / WIDTH * height);
-            for index in step {
+        let (host, row_count, mut done) = (task.host(), values.count / self.channels as u64, 0);
+        let mut floats = Floats::new(values.data.at(0), values.dtype);
+        let (mut rows, mut panels) = (Vec::new(), Vec::new());
+        for step in split(0..row_count, ROWS_PER_STEP) {
+            let height = (step.end - step.start) as usize;
+            task.next_part(&mut done, height as u64, row_count).pause().await?;
+            let rows: &mut [f32] = at_least(&mut rows, height * self.size());
+            for (index, row) in step.zip(rows.chunks_mut(self.size())) {
                 floats.read(host, index * self.channels as u64, &mut row[..self.channels])?;
-                if largest_magnitude(&row) <= LARGEST_VALUE {
-                    for (panel, part) in row.as_chunks().0.iter().enumerate() {
-                        panels[panel * height + count] = *part;
-                    }
-                    count += 1;
+            }
+            let (panels, mut count): (&mut [Row], _) =
+                (at_least(&mut panels, self.size() / WIDTH * height), 0);
+            for row in tamed(rows, self.size()) {
+                for (panel, part) in row.as_chunks().0.iter().enumerate() {
+                    panels[panel * height + count] = *part;
                 }
+                count += 1;
             }
             let panels: Vec<_> = panels.chunks(height).map(|panel| &panel[..count]).collect();
             if self.is_diagonal() {

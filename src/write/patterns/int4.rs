@@ -65,7 +65,8 @@ impl Writer<'_, '_> {
             self.copied("_Q4", DType::Uint8, &shape, codes),
             self.copied("_scales", matrix.scale_dtype, &shape[..2], scales),
         ];
-        let shape = [lines, matrix.zero_point_bytes_per_line()];
+        // On WebGPU, onnxruntime-web's plain build takes two axes only if the last has whole words.
+        let shape = [lines * matrix.zero_point_bytes_per_line()];
         names.extend(zero_points.map(|array| self.copied("_zero_points", DType::Uint8, &shape, array)));
         names
     }

@@ -23,9 +23,11 @@ impl Writer<'_, '_> {
         let (part, count) = (&self.candidate.first().part, self.candidate.count());
         let recipe = Recipe::Int8 { from: part.dtype, channels, scales };
         let codes = self.made("_quantized", DType::Int8, &part.shape, recipe, count);
+        let is_small_table = self.candidate.is_small_table;
         let suits = |consumer: &Consumer, node: &Node| {
             let arrival = &consumer.arrival;
-            consumer.is_lookup(node)
+            !is_small_table
+                && consumer.is_lookup(node)
                 && consumer.channels(node) == Ok(channels)
                 && arrival.shape == part.shape
                 && (arrival.shape.len() == 2 || !arrival.is_transposed())
