@@ -81,3 +81,4 @@ if (flags.write) {
 }
 if (suites.includes("viewer")) await (await import("./viewer.mjs")).benchViewer();
 if (suites.includes("writing")) (await import("./writing.mjs")).benchWriting();
+if (suites.includes("writing")) await (await import("./calibration.mjs")).benchCalibration();
