@@ -74,7 +74,7 @@ def quantize(tokenizer: str, text: str, original: str, method: str, out: str) ->
     configs = {
         "hqq": lambda: nbits.HQQWeightOnlyQuantConfig(block_size=32),
         "k_quant": nbits.KQuantWeightOnlyQuantConfig,
-        "gptq": lambda: nbits.GPTQWeightOnlyQuantConfig(samples(load(original), tokenizer, text), block_size=32, mse=True),
+        "gptq": lambda: nbits.GPTQWeightOnlyQuantConfig(samples(load(original), tokenizer, text), block_size=32),
     }
     model = onnx.load(original)
     version = next(opset.version for opset in model.opset_import if opset.domain == "")
