@@ -75,6 +75,7 @@ impl DType {
     }
 
     /// The size of `count` elements in the raw layout, or `u64::MAX` if that overflows.
+    #[inline(always)]
     pub(crate) fn byte_length(self, count: u64) -> u64 {
         (count / 8).saturating_mul(self.bits()).saturating_add((count % 8 * self.bits()).div_ceil(8))
     }

@@ -35,6 +35,7 @@ const CONSTANT_ERROR: f32 = 4.0 * f32::EPSILON;
 /// Below this SQNR, a weight is ruined even if its steps explain that. The second is for 3 bits or fewer.
 const RUINED_DB: f64 = 6.0;
 const RUINED_NARROW_DB: f64 = 1.0;
+const USUAL_4_BIT_DB: f64 = 16.0;
 /// The SQNR of fewer values is a matter of luck.
 const FEWEST_VALUES: u64 = 64;
 
@@ -77,7 +78,7 @@ fn computing_error(both: Sides<&Profile>) -> Option<f64> {
 
 /// What each value of a pair must keep to, where both sides are plain numbers.
 pub fn tolerance(both: Sides<&Profile>) -> Option<Tolerance> {
-    if both.reference.is_quantized || both.candidate.is_quantized || computing_error(both).is_some() {
+    if both.reference.is_quantized() || both.candidate.is_quantized() || computing_error(both).is_some() {
         return None;
     }
     let (is_constant, is_cast) = (!both.reference.is_weight(), both.reference.dtype != both.candidate.dtype);
@@ -156,11 +157,17 @@ pub async fn is_explained(
         return Ok(figures.is_identical());
     }
     let size = lesser(figures.reference_rms(), figures.candidate_rms);
+    // Steps of 4 bits always explain this much, and their many scales need not be read again.
+    if Side::BOTH.into_iter().any(|side| both[side].bits.is_some_and(|bits| bits <= 4))
+        && figures.sqnr_db >= USUAL_4_BIT_DB
+    {
+        return Ok(true);
+    }
     let (mut rmse, mut largest_error, mut has_steps_alone) =
         (computing_error(both).unwrap_or(0.0) * size, 0.0, true);
     for side in Side::BOTH {
         let (tensor, piece) = (both[side], found.pieces[side]);
-        let noise = if tensor.is_quantized {
+        let noise = if tensor.is_quantized() {
             let entry = loaders[side].catalog.entry(task.host(), piece.tensor)?;
             let share = piece.count(&profiles[side]) as f64 / tensor.count() as f64;
             Noise::of_codes(task, &mut loaders[side], &entry, share).await?
