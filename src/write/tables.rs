@@ -1,4 +1,4 @@
-//! Finds the small tables beside a large one, such as those of positions and token types.
+//! Finds the lesser tables beside the largest one of their width, such as those of positions and token types.
 //!
 //! They become floats whole when the model loads, which costs little. Gathering codes takes a step on the CPU, and on
 //! WebGPU, onnxruntime-web's plain build mixes up two such results of one shape: it uploads the second into the buffer
@@ -8,9 +8,7 @@ use super::candidate::Candidate;
 use super::original::Original;
 use std::collections::BTreeMap;
 
-/// A small table has at most this share of the values of another whose rows are as long.
-const SMALL_SHARE: u64 = 4;
-/// And at most this many.
+/// As floats, a larger table would cost too much memory.
 const MOST_VALUES: u64 = 1 << 24;
 
 pub fn mark_small(original: &Original, candidates: &mut [Candidate]) {
@@ -18,15 +16,20 @@ pub fn mark_small(original: &Original, candidates: &mut [Candidate]) {
         let channels = candidate.channels(original).ok().filter(|_| candidate.feeds(original, "Gather"))?;
         candidate.count().checked_div(channels.count)
     };
+    // A tied table stays codes in any case.
+    let rank = |candidate: &Candidate| (candidate.layer_kind(original).is_some(), candidate.count());
     let mut largest = BTreeMap::new();
-    for candidate in &*candidates {
-        let most = largest.entry(row_length(candidate)).or_insert(0);
-        *most = candidate.count().max(*most);
+    for (index, candidate) in candidates.iter().enumerate() {
+        let most = largest.entry(row_length(candidate)).or_insert(index);
+        if rank(candidate) > rank(&candidates[*most]) {
+            *most = index;
+        }
     }
-    for candidate in candidates {
+    for (index, candidate) in candidates.iter_mut().enumerate() {
         let length = row_length(candidate);
         candidate.is_small_table = length.is_some()
             && candidate.layer_kind(original).is_none()
-            && candidate.count() <= MOST_VALUES.min(largest[&length] / SMALL_SHARE);
+            && candidate.count() <= MOST_VALUES
+            && largest[&length] != index;
     }
 }

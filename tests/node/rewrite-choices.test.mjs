@@ -177,3 +177,11 @@ test("side files of the usual name end at 2 GB, and others are not split", async
   assert.deepEqual(await sideFiles({ externalData: "w.bin" }), [["w.bin", 5]]);
   await opened.close();
 });
+
+test("of tables that are equally wide, only one is gathered as codes", async () => {
+  const graph = {
+    tensors: [matrix("words", 300), matrix("places", 300)],
+    nodes: ["a = Gather words ids", "b = Gather places ids", "y = Add a b"].map((text) => op(text)),
+  };
+  assert.deepEqual(formatsOf(await draftOf(graph, { weights: "int4" })), { words: "int4", places: "int8" });
+});
