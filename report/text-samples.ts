@@ -1,4 +1,5 @@
 // Turns lines of text into samples for a model. It is apart from samples.ts, so that the tokenizer can load late.
+import { legacyHookDecode as decode } from "@exodus/bytes/encoding-lite.js";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { Tensor, type Model, type ValueInfo } from "onnx-tensors";
 import type { Feeds } from "onnx-tensors/run";
@@ -12,22 +13,17 @@ interface TokenizerFile {
   readonly padding?: { readonly pad_id?: number } | null;
 }
 
-/** UTF-8, or UTF-16 with its mark, as Windows saves text. */
-function decoded(bytes: Uint8Array, what: string): string {
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    // UTF-16 without its mark passes for UTF-8 with many zeros.
-    if (!text.includes("\0")) return text;
-  } catch {
-    // Refused below.
-  }
-  throw new Error(`${what} is not text in UTF-8. Save it in that encoding.`);
+function linesOf(text: Uint8Array): string[] {
+  const lines = decode(text).split(/\r\n?|\n/);
+  // The tokenizer would take what could not be decoded for an unknown word, and the figures would be of another text.
+  const broken = lines.findIndex((line) => line.includes("\ufffd") || line.includes("\0"));
+  if (broken < 0) return lines;
+  throw new Error(`Line ${broken + 1} of the samples has a broken character. Mend it, or save the file as UTF-8.`);
 }
 
 function openTokenizer(bytes: Uint8Array): { tokenizer: Tokenizer; file: TokenizerFile } {
   try {
-    const file = JSON.parse(decoded(bytes, "It")) as TokenizerFile;
+    const file = JSON.parse(decode(bytes)) as TokenizerFile;
     return { tokenizer: new Tokenizer(file, {}), file };
   } catch (cause) {
     throw new Error(`The tokenizer is not a tokenizer.json of Hugging Face: ${(cause as Error).message}`, { cause });
@@ -55,8 +51,7 @@ export function feedsOfText(text: Uint8Array, tokenizerJson: Uint8Array, model: 
   const [input, { tokenizer, file }] = [idsInput(model), openTokenizer(tokenizerJson)];
   const mask = model.inputs.find(({ name }) => name === "attention_mask");
   const [batch = 1, length] = (input.type?.shape.dims ?? []).map(({ size }) => size ?? undefined);
-  const lines = decoded(text, "The file of samples").split(/\r\n?|\n/);
-  const samples = lines.flatMap((line): Feeds[] => {
+  const samples = linesOf(text).flatMap((line): Feeds[] => {
     const ids = line.trim() ? tokensOf(tokenizer, line, length ?? file.truncation?.max_length ?? MOST_TOKENS) : [];
     if (ids.length === 0) return [];
     const shape = [batch, length ?? ids.length] as const;

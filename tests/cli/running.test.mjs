@@ -122,12 +122,12 @@ test("text, however it is saved, and safetensors give what the .npz gives, by pa
 
 test("wrong samples are refused with their cause", async () => {
   project.write("far/away/sound.onnx", fromBase64(recorded.models.sound));
-  project.write("latin.txt", Buffer.from("café", "latin1"));
+  project.write("latin.txt", Buffer.from("tea\ncafé", "latin1"));
   project.write("wrong.safetensors", safetensors([["input_ids", "F32", [1, 1], Float32Array.of(1)]]));
   await Promise.all([
     refused("run far/away/sound.onnx --text line.txt", /no tokenizer.json.*\n.*--tokenizer/),
     refused("run onnx/sound.onnx --text line.txt --tokenizer line.txt", /not a tokenizer.json/),
-    refused("run onnx/sound.onnx --text latin.txt", /UTF-8/),
+    refused("run onnx/sound.onnx --text latin.txt", /Line 2 .*UTF-8/),
     refused("run onnx/sound.onnx --inputs missing.npz", /missing.npz does not exist/),
     refused("run onnx/sound.onnx --inputs far", /holds no samples/),
     refused("run onnx/sound.onnx --inputs wrong.safetensors", /input_ids.*float32.*int64/),
