@@ -17,7 +17,7 @@ import { warn } from "./terminal";
 const COMMANDS = [ls, show, run, diff, check, exportCommand, convert, index, view];
 
 const program = new Command("onnx-tensors")
-  .description("Looks inside ONNX and safetensors models, on disk or at a URL, and shrinks ONNX models.")
+  .description("Reads and checks ONNX, safetensors, GGUF and NumPy files, and runs and shrinks ONNX models.")
   .version(version)
   .addHelpText("after", "\nExample:\n  onnx-tensors ls model.onnx --sort size --limit 10")
   .addHelpText("after", "\nExit codes: 0 success, 1 a check failed, 2 wrong usage or unreadable input.")
