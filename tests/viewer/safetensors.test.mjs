@@ -70,7 +70,7 @@ test("the sample shows a checkpoint against its export, with the parts of a fuse
   await viewer.button("Swap").click();
   await viewer.search("layer 1 key");
   await viewer.page.keyboard.press("Enter");
-  await eventually(viewer.heading, /qkv\.weight\[.*128:256\]/);
+  await eventually(viewer.heading, /qkv\.weight\[.*64:128\]/);
   await viewer.jump("5, 3");
   await eventually(viewer.readout, `[5, 3] = 0 off a reference of ${value}`);
 });
