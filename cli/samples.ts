@@ -1,20 +1,26 @@
 // The samples that --inputs or --text name, and the runtime to run them in.
 import fs from "node:fs";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 import { Option } from "@commander-js/extra-typings";
 import { openModel, type Model } from "onnx-tensors";
 import type { Runtime } from "onnx-tensors/run";
-import { feedsOfFile, sampleOfTest, TEST_FILE, type Samples } from "../report/samples";
+import {
+  feedsOfFile,
+  SAMPLE_FILE,
+  sampleOfTest,
+  samplesOfTests,
+  TEST_FILE,
+  tokenizerNear,
+  type Samples,
+} from "../report/samples";
 import { Refusal, refusalOf } from "./failure";
 import type { Input } from "./input";
 import { networkOptions } from "./network";
 import { findRuntime } from "./runtime";
 
-const SAMPLE_FILE = /^[^.].*\.(npz|npy|safetensors)$/i;
 const TEST_FOLDER = /^test_data_set_\d+$/;
 const MADE_UP_SEEDS = [0, 1, 2];
-const MAX_REDIRECTS = 20;
-const DOWNLOAD_MS = 120_000;
 
 export const inputsOption = () =>
   new Option(
@@ -63,9 +69,7 @@ async function testSamples(folders: readonly string[], model: Model): Promise<Sa
       files.push({ name: path.basename(file), file: await reading(file, () => openModel(file)) });
     tests.push(await reading(folder, () => sampleOfTest(files, model)));
   }
-  const hasOutputs = tests.some(({ expected }) => Object.keys(expected).length > 0);
-  const expected = hasOutputs ? tests.map(({ expected }) => expected) : undefined;
-  return { feeds: tests.map(({ feeds }) => feeds), expected, isMadeUp: false };
+  return samplesOfTests(tests);
 }
 
 async function storedSamples(given: string, model: Model): Promise<Samples> {
@@ -80,39 +84,14 @@ async function storedSamples(given: string, model: Model): Promise<Samples> {
   return { feeds, isMadeUp: false };
 }
 
-/** Undefined if there is none. `fetch` would carry the headers to another origin, so this follows redirects itself. */
-async function download(url: URL, headerFlags: readonly string[]): Promise<Uint8Array | undefined> {
-  const { headers, fetch = globalThis.fetch } = await networkOptions(url, headerFlags);
-  for (let [next, hops] = [url, 0]; hops < MAX_REDIRECTS; hops++) {
-    const response = await fetch(next.href, {
-      headers: next.origin === url.origin ? headers : undefined,
-      redirect: "manual",
-      signal: AbortSignal.timeout(DOWNLOAD_MS),
-    });
-    const [bytes, location] = [new Uint8Array(await response.arrayBuffer()), response.headers.get("location")];
-    if (response.ok || !location) return response.ok ? bytes : undefined;
-    next = new URL(location, next);
-  }
-  return undefined;
-}
-
-async function tokenizerNear({ place }: Input, headerFlags: readonly string[]): Promise<Uint8Array | undefined> {
-  for (const name of ["tokenizer.json", "../tokenizer.json"]) {
-    const found = await reading(name, () => {
-      if (place instanceof URL) return download(new URL(name, place), headerFlags);
-      const file = path.join(path.dirname(place), name);
-      return fs.existsSync(file) ? fs.readFileSync(file) : undefined;
-    });
-    if (found) return found;
-  }
-  return undefined;
-}
-
 async function textSamples(text: string, flags: SampleFlags, inputs: readonly [Input, ...Input[]]): Promise<Samples> {
   const read = (file: string): Promise<Uint8Array> => reading(file, () => fs.readFileSync(file));
   const lines = await read(text);
   let tokenizer = flags.tokenizer === undefined ? undefined : await read(flags.tokenizer);
-  for (const input of inputs) tokenizer ??= await tokenizerNear(input, flags.header ?? []);
+  for (const { place } of inputs)
+    tokenizer ??= await (place instanceof URL
+      ? tokenizerNear(place, await networkOptions(place, flags.header ?? []))
+      : tokenizerNear(pathToFileURL(place)));
   if (!tokenizer)
     throw new Refusal(
       `There is no tokenizer.json beside ${inputs[0].name} or one folder up.`,

@@ -9,6 +9,7 @@ export type { AxisStats } from "./model/by-axis.js";
 export { errorByAxis, errorOverview } from "./model/pair-error.js";
 export type { PairRef } from "./model/pair-error.js";
 export type { ReadOptions } from "./model/reads.js";
+export { openFile } from "./io/model-files.js";
 export type { OpenOptions } from "./io/model-files.js";
 export type { ExternalData } from "./io/side-files.js";
 export type { ByteSource, Source } from "./io/source.js";

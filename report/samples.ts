@@ -1,5 +1,5 @@
 // Turns the files that people have into samples for a model.
-import type { Model, Tensor } from "onnx-tensors";
+import { openFile, TensorError, type Model, type OpenOptions, type Tensor } from "onnx-tensors";
 import type { Feeds } from "onnx-tensors/run";
 import { plural } from "./format";
 
@@ -16,6 +16,8 @@ export const samplesText = ({ feeds, isMadeUp }: Samples): string =>
   plural(feeds.length, isMadeUp ? "made-up sample" : "sample");
 
 export const MADE_UP_NOTE = "The inputs are made up: they find faults, but say little about quality.";
+
+export const SAMPLE_FILE = /^[^.].*\.(npz|npy|safetensors)$/i;
 
 /** From an .npz or safetensors file, by input name. One array without a name is the model's first input. */
 export async function feedsOfFile(file: Model, model: Model): Promise<Feeds> {
@@ -45,6 +47,30 @@ export async function sampleOfTest(
     if (port.type && file.tensors.length === 1) found.set(port.name, await file.read(0));
   }
   return { feeds: Object.fromEntries(inputs), expected: Object.fromEntries(outputs) };
+}
+
+export function samplesOfTests(tests: readonly { feeds: Feeds; expected: Feeds }[]): Samples {
+  const hasOutputs = tests.some(({ expected }) => Object.keys(expected).length > 0);
+  const expected = hasOutputs ? tests.map((test) => test.expected) : undefined;
+  return { feeds: tests.map((test) => test.feeds), expected, isMadeUp: false };
+}
+
+/** A store answers 403 for a file that it lacks, and a browser hides a 404 that has no CORS headers. */
+const isAbsent = (error: unknown): boolean =>
+  error instanceof TensorError &&
+  ([0, 403, 404].includes(error.status ?? -1) || (error.cause as { code?: string } | undefined)?.code === "ENOENT");
+
+/** The tokenizer.json beside a model, or one folder up, as on the Hub. */
+export async function tokenizerNear(model: URL | string, options?: OpenOptions): Promise<Uint8Array | undefined> {
+  for (const name of ["tokenizer.json", "../tokenizer.json"]) {
+    try {
+      const file = await openFile(new URL(name, model), options);
+      return await file.read(0, file.size, options?.signal);
+    } catch (error) {
+      if (!isAbsent(error)) throw error;
+    }
+  }
+  return undefined;
 }
 
 /** One in this many samples is kept aside, up to the second number of them. */

@@ -1,9 +1,9 @@
 // The files of one model: its own, and the side files that hold its weights.
-import { integer, optional, refuse } from "../base/arguments.js";
+import { integer, knownOptions, optional, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { allocateBytes } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import { abortable, checkSignal, Stopper } from "../base/signals.js";
-import type { Task, TaskOptions } from "../base/task.js";
+import { Task, type TaskOptions } from "../base/task.js";
 import type { OnDownload, OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
 import type { Owner } from "./picked-files.js";
@@ -24,6 +24,9 @@ export interface OpenOptions extends TaskOptions {
   /** With this, HTTP 429 is waited out for up to 15 minutes instead of 10 seconds. It is called before each wait. */
   onRateLimit?: (waitMs: number) => void;
 }
+
+/** @internal */
+export const FILE_OPTIONS = [...TASK_OPTIONS, "fetch", "headers", "stallMs", "onRateLimit"] as const;
 
 const STALL_MS = 20_000;
 /** A timer that is set for longer fires at once. */
@@ -153,4 +156,13 @@ export class ModelFiles {
     await this.scheduler.close();
     await Promise.all(files.map((file) => file.close?.()));
   }
+}
+
+/** Opens a file that need not be a model, such as the tokenizer beside one, as `openModel` would reach it. */
+export async function openFile(source: Source, options?: Omit<OpenOptions, "externalData">): Promise<ByteSource> {
+  const given = knownOptions(options, FILE_OPTIONS);
+  const task = Task.start(given, 0);
+  const files = await ModelFiles.open(source, given, () => undefined, task);
+  task.report(1);
+  return { ...(await files.byteSource(undefined, task)), close: () => files.close() };
 }

@@ -1,12 +1,12 @@
 // An open model, as the core takes it: its files and its catalog.
-import { knownOptions, optionsOf, TASK_OPTIONS } from "../base/arguments.js";
+import { knownOptions, optionsOf } from "../base/arguments.js";
 import { abortable } from "../base/signals.js";
 import { Task } from "../base/task.js";
 import { Level, ready } from "../engine/engine.js";
 import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
 import { call, fileRecord, run, shareReads } from "../engine/jobs.js";
-import { closeUnopened, ModelFiles, type OpenOptions } from "../io/model-files.js";
+import { closeUnopened, FILE_OPTIONS, ModelFiles, type OpenOptions } from "../io/model-files.js";
 import { fileNameOf, type Source } from "../io/source.js";
 import { infosOf, type TensorInfo } from "./info.js";
 
@@ -22,10 +22,7 @@ export class ModelHandle {
   static async open(source: Source, options?: OpenOptions, list = core.open): Promise<ModelHandle> {
     let task: Task;
     try {
-      task = Task.start(
-        knownOptions(options, [...TASK_OPTIONS, "externalData", "fetch", "headers", "stallMs", "onRateLimit"]),
-        0,
-      );
+      task = Task.start(knownOptions(options, [...FILE_OPTIONS, "externalData"]), 0);
     } catch (error) {
       await closeUnopened(source);
       throw error;

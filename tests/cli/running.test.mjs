@@ -13,6 +13,7 @@ import { floats, model, node, port, tensor } from "../support/onnx.mjs";
 import { disagreements } from "../support/run-cases.mjs";
 import { MANUAL_FILES } from "../support/run-files.mjs";
 import { safetensors } from "../support/safetensors.mjs";
+import { sendBytes, startServer } from "../support/server.mjs";
 import { json, project, refused, results, run } from "./support.mjs";
 
 const recorded = fixture("runs");
@@ -118,6 +119,16 @@ test("text, however it is saved, and safetensors give what the .npz gives, by pa
   const server = await serve({ "/": project.folder });
   t.after(server.close);
   assert.deepEqual(await statsOf(`${server.url}onnx/sound.onnx --text line.txt`), expected);
+});
+
+test("a server that fails to give the tokenizer is not said to have none", async (t) => {
+  const { url } = await startServer(t, (request, response) => {
+    const status = { "/private/tokenizer.json": 401, "/store/tokenizer.json": 403 }[request.url] ?? 404;
+    if (request.url.endsWith(".onnx")) sendBytes(request, response, fromBase64(recorded.models.sound));
+    else response.writeHead(status).end();
+  });
+  await refused(`run ${url}private/m.onnx --text line.txt`, /tokenizer.json answered HTTP 401.*\n.*--header/);
+  await refused(`run ${url}store/m.onnx --text line.txt`, /no tokenizer.json/);
 });
 
 test("wrong samples are refused with their cause", async () => {

@@ -1,7 +1,7 @@
 // Servers that behave as the Hugging Face Hub does.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openModel } from "onnx-tensors";
+import { openFile, openModel } from "onnx-tensors";
 import { rejectsCode } from "../support/assertions.mjs";
 import { startHub } from "../support/hub.mjs";
 import { external, floats, model } from "../support/onnx.mjs";
@@ -77,4 +77,22 @@ test("openFile gives the bytes of the model's files, and of no other", async (t)
   await rejectsCode(opened.openFile("other.bin"), "NOT_FOUND");
   await opened.close();
   await rejectsCode(side.read(0, 1), "IO", /closed/);
+});
+
+test("openFile reaches a file that is no model, through a redirect and a passing failure", async (t) => {
+  const seen = [];
+  const store = await startServer(t, (request, response) => {
+    if (seen.push(request.headers.authorization) === 1) return response.writeHead(503).end();
+    sendBytes(request, response, Buffer.from("{}"));
+  });
+  const { url } = await startServer(t, (request, response) =>
+    response.writeHead(request.url === "/t.json" ? 302 : 404, { location: store.url }).end(),
+  );
+  const file = await openFile(`${url}t.json`, { headers: { authorization: "Bearer secret" } });
+  assert.equal(Buffer.from(await file.read(0, file.size)).toString(), "{}");
+  assert.deepEqual(seen, [undefined, undefined]);
+  await file.close();
+  await rejectsCode(file.read(0, 1), "IO", /closed/);
+  await rejectsCode(openFile(`${url}other.json`), "IO", /404/);
+  await rejectsCode(openFile(url, { externalData: {} }), "INVALID_ARGUMENT");
 });

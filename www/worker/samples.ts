@@ -1,11 +1,17 @@
 // Makes a model's feeds from what the user chose.
 import { openModel, type Model, type TaskOptions } from "onnx-tensors";
 import { grouped } from "../../report/lists";
-import { feedsOfFile, sampleOfTest, TEST_FILE, type Samples as Prepared } from "../../report/samples";
+import {
+  feedsOfFile,
+  SAMPLE_FILE,
+  sampleOfTest,
+  samplesOfTests,
+  TEST_FILE,
+  tokenizerNear,
+  type Samples as Prepared,
+} from "../../report/samples";
 import { folderOf, type PickedFile, type Samples } from "../protocol";
 import { entryOf, remembered } from "./models";
-
-const SAMPLE_FILE = /^[^.].*\.(npz|npy|safetensors)$/i;
 
 const refusal = (message: string) => Object.assign(new Error(message), { code: "INVALID_ARGUMENT" });
 
@@ -19,11 +25,7 @@ async function ofFiles(picked: PickedFile[], model: Model, task: TaskOptions): P
   const tests = [];
   for (const [, members] of grouped(ofTests, ({ path }) => folderOf(path)))
     tests.push(await sampleOfTest(await Promise.all(members.map(open)), model));
-  if (tests.length > 0) {
-    const hasOutputs = tests.some(({ expected }) => Object.keys(expected).length > 0);
-    const expected = hasOutputs ? tests.map((test) => test.expected) : undefined;
-    return { feeds: tests.map((test) => test.feeds), expected, isMadeUp: false };
-  }
+  if (tests.length > 0) return samplesOfTests(tests);
   const feeds = [];
   for (const each of files.filter(({ file }) => SAMPLE_FILE.test(file.name)))
     feeds.push(await feedsOfFile((await open(each)).file, model));
@@ -31,13 +33,11 @@ async function ofFiles(picked: PickedFile[], model: Model, task: TaskOptions): P
   throw refusal("These files hold no samples. Choose .npz or .safetensors files, or a test_data_set_N folder.");
 }
 
-/** Beside the model, or one folder up, as on the Hub. */
-async function tokenizerNear(handle: number, { signal }: TaskOptions): Promise<Blob> {
-  const { url, headers } = entryOf(handle).remote ?? {};
-  for (const name of url ? ["tokenizer.json", "../tokenizer.json"] : []) {
-    const response = await fetch(new URL(name, url), { headers, signal }).catch(() => undefined);
-    if (response?.ok) return response.blob();
-  }
+async function tokenizerOf(handle: number, chosen: Blob | undefined, { signal }: TaskOptions): Promise<Uint8Array> {
+  if (chosen) return new Uint8Array(await chosen.arrayBuffer());
+  const { remote } = entryOf(handle);
+  const found = remote && (await tokenizerNear(remote.url, { headers: remote.headers, signal }));
+  if (found) return found;
   throw refusal("There is no tokenizer.json beside the model, or one folder up. Choose the model's tokenizer.");
 }
 
@@ -49,10 +49,7 @@ export const samplesFor = (handle: number, samples: Samples, task: TaskOptions):
       const { makeFeeds } = await import("onnx-tensors/run");
       return { feeds: [await makeFeeds(model)], isMadeUp: true };
     }
-    const tokenizer = await (samples.tokenizer ?? (await tokenizerNear(handle, task))).arrayBuffer();
+    const tokenizer = await tokenizerOf(handle, samples.tokenizer, task);
     const { feedsOfText } = await import("../../report/text-samples");
-    return {
-      feeds: feedsOfText(new TextEncoder().encode(samples.text), new Uint8Array(tokenizer), model),
-      isMadeUp: false,
-    };
+    return { feeds: feedsOfText(new TextEncoder().encode(samples.text), tokenizer, model), isMadeUp: false };
   });
