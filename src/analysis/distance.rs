@@ -72,6 +72,8 @@ pub struct Distance {
     mixed: ProductSum,
     pub largest_error: f64,
     pub mismatches: u64,
+    #[encoded(skip)]
+    candidate_peak: f64,
     /// It is dropped once a value is beyond it.
     #[encoded(skip)]
     tolerance: Option<Tolerance>,
@@ -96,6 +98,9 @@ pub struct Figures {
     /// The root of the mean square of the candidate's values.
     #[encoded(skip)]
     pub(crate) candidate_rms: f64,
+    /// The largest magnitude among them.
+    #[encoded(skip)]
+    pub(crate) candidate_peak: f64,
     /// Whether a tolerance was given, and every value is within it.
     #[encoded(skip)]
     pub(crate) is_within_tolerance: bool,
@@ -155,6 +160,7 @@ impl Distance {
         self.candidate.add(sum(products.candidate));
         self.mixed.add(sum(products.mixed));
         self.largest_error = products.largest_error.into_iter().fold(self.largest_error, greater);
+        self.candidate_peak = products.candidate_peak.into_iter().fold(self.candidate_peak, greater);
     }
 
     pub fn add_pair(&mut self, reference: Exact, candidate: Exact) {
@@ -165,6 +171,7 @@ impl Distance {
             return;
         }
         self.largest_error = greater(self.largest_error, error.abs());
+        self.candidate_peak = greater(self.candidate_peak, c.abs());
         self.tolerance = self.tolerance.filter(|tolerance| tolerance.allows(r, c, error.abs()));
         let error =
             if error.is_finite() { ProductSum::factor(error) } else { ProductSum::huge_difference(c, r) };
@@ -200,6 +207,7 @@ impl Distance {
             non_finite_mismatches: self.mismatches,
             sums: self.sums,
             candidate_rms: self.candidate.root_mean(count),
+            candidate_peak: self.candidate_peak,
             is_within_tolerance: self.tolerance.is_some(),
         }
     }

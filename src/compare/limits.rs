@@ -24,6 +24,8 @@ const MOST_IDLE_RANGE: f64 = 20.0;
 const TABLE_ERROR: f64 = 1.6;
 /// The same for a float, with the bits of its mantissa.
 const FLOAT_ERROR: f64 = 0.21;
+/// A table or a block of 4 bits or more moves no value by this share of the largest. MXFP4 comes nearest, at a third.
+const TABLE_REACH: f64 = 0.5;
 /// The relative error that scales in float16 add.
 const SCALE_ERROR: f64 = 1e-3;
 /// That of a fold in float32. The long sums of weight normalization come to 4e-6 in wav2vec2. It is 100 dB.
@@ -35,7 +37,6 @@ const CONSTANT_ERROR: f32 = 4.0 * f32::EPSILON;
 /// Below this SQNR, a weight is ruined even if its steps explain that. The second is for 3 bits or fewer.
 const RUINED_DB: f64 = 6.0;
 const RUINED_NARROW_DB: f64 = 1.0;
-const USUAL_4_BIT_DB: f64 = 16.0;
 /// The SQNR of fewer values is a matter of luck.
 const FEWEST_VALUES: u64 = 64;
 
@@ -103,13 +104,21 @@ struct Noise {
     /// The root mean square of its steps, and the largest.
     step: f64,
     largest_step: f64,
+    /// How far it can move one value, if there is a limit.
+    reach: Option<f64>,
     /// Of its codes.
     bits: Option<u32>,
 }
 
 impl Noise {
-    /// `share` is how much of the tensor is in the pair.
-    async fn of_codes(task: Task<'_>, loader: &mut Loader, entry: &Entry, share: f64) -> Result<Self> {
+    /// `share` is how much of the tensor is in the pair, and `peak` the largest value there.
+    async fn of_codes(
+        task: Task<'_>,
+        loader: &mut Loader,
+        entry: &Entry,
+        share: f64,
+        peak: f64,
+    ) -> Result<Self> {
         let (Some(described), Some(quantized)) = (&entry.info.quantization, &entry.quantized) else {
             return Ok(Self::default());
         };
@@ -128,7 +137,12 @@ impl Noise {
             });
         }
         if described.scheme != "linear" {
-            return Ok(Self { relative: MARGIN * TABLE_ERROR * power_of_half(described.bits), ..noise });
+            let reach = (described.bits >= 4).then_some(TABLE_REACH * peak);
+            return Ok(Self {
+                relative: MARGIN * TABLE_ERROR * power_of_half(described.bits),
+                reach,
+                ..noise
+            });
         }
         let (mut step, mut largest_step) =
             (f64::from(described.scale_factor.abs()), f64::from(described.scale_factor.abs()));
@@ -136,8 +150,9 @@ impl Noise {
             let scales = stats_of(task, loader, id, None).await?;
             (step, largest_step) = (step * scales.mean_square().sqrt(), largest_step * scales.peak());
         }
+        let reach = (described.bits <= 8).then_some(MOST_STEPS * largest_step);
         // A part of a fused tensor may have all of its large scales.
-        Ok(Self { step: lesser(step / share.sqrt(), largest_step), largest_step, ..noise })
+        Ok(Self { step: lesser(step / share.sqrt(), largest_step), largest_step, reach, ..noise })
     }
 }
 
@@ -157,26 +172,18 @@ pub async fn is_explained(
         return Ok(figures.is_identical());
     }
     let size = lesser(figures.reference_rms(), figures.candidate_rms);
-    // Steps of 4 bits always explain this much, and their many scales need not be read again.
-    if Side::BOTH.into_iter().any(|side| both[side].bits.is_some_and(|bits| bits <= 4))
-        && figures.sqnr_db >= USUAL_4_BIT_DB
-    {
-        return Ok(true);
-    }
-    let (mut rmse, mut largest_error, mut has_steps_alone) =
-        (computing_error(both).unwrap_or(0.0) * size, 0.0, true);
+    let (mut rmse, mut reach) = (computing_error(both).unwrap_or(0.0) * size, 0.0);
     for side in Side::BOTH {
         let (tensor, piece) = (both[side], found.pieces[side]);
         let noise = if tensor.is_quantized() {
             let entry = loaders[side].catalog.entry(task.host(), piece.tensor)?;
             let share = piece.count(&profiles[side]) as f64 / tensor.count() as f64;
-            Noise::of_codes(task, &mut loaders[side], &entry, share).await?
+            Noise::of_codes(task, &mut loaders[side], &entry, share, figures.candidate_peak).await?
         } else {
-            Noise { relative: rounding(tensor.dtype).0, ..Noise::default() }
+            Noise { relative: rounding(tensor.dtype).0, reach: Some(0.0), ..Noise::default() }
         };
         rmse += noise.relative * size + MARGIN * noise.step / 12f64.sqrt();
-        largest_error += MOST_STEPS * noise.largest_step;
-        has_steps_alone &= noise.bits.is_none_or(|bits| bits <= 8 && noise.step > 0.0);
+        reach += noise.reach.unwrap_or(f64::INFINITY);
 
         // Wider codes are biases, whose steps are set by their layers.
         let Some(bits) = noise.bits.filter(|&bits| bits <= 8 && figures.sums.count >= FEWEST_VALUES) else {
@@ -185,14 +192,14 @@ pub async fn is_explained(
         if figures.sqnr_db < if bits > 3 { RUINED_DB } else { RUINED_NARROW_DB } {
             return Ok(false);
         }
-        // The largest value is at least the root mean square, which mostly spares the search for it.
+        // What was measured mostly spares a second read, for the largest value of the whole tensor.
         let least_peak = noise.largest_step / power_of_half(bits - 1) / MOST_IDLE_RANGE;
-        if least_peak > size
+        if least_peak > figures.candidate_peak - figures.max_abs_error
             && least_peak > stats_of(task, &mut loaders[side], piece.tensor, None).await?.peak()
         {
             return Ok(false);
         }
     }
-    let has_outlier = has_steps_alone && largest_error > 0.0 && figures.max_abs_error > largest_error;
+    let has_outlier = reach > 0.0 && figures.max_abs_error > reach;
     Ok(figures.rmse <= rmse && !has_outlier)
 }

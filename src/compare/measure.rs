@@ -106,6 +106,10 @@ pub async fn measure(
             let id = found.pieces[side].tensor;
             if let Ok(weight) = loaders[side].catalog.entry(host, id)?.weight(id, false) {
                 loaders[side].expect(task, &weight).await?;
+                // The limits read the scales again.
+                if let Some(scale) = &weight.scale {
+                    loaders[side].expect(task, &scale.values).await?;
+                }
             }
         }
     }

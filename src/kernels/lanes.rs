@@ -49,6 +49,7 @@ pub struct Products {
     /// Not finite if any value is not.
     pub error: [f64; 4],
     pub largest_error: [f64; 4],
+    pub candidate_peak: [f64; 4],
 }
 
 impl Products {
@@ -60,6 +61,7 @@ impl Products {
         self.mixed[lane] += reference * candidate;
         self.error[lane] += error * error;
         self.largest_error[lane] = greater(self.largest_error[lane], error.abs());
+        self.candidate_peak[lane] = greater(self.candidate_peak[lane], candidate.abs());
     }
 
     pub fn add(mut self, reference: &[f32], candidate: &[f32]) -> Self {

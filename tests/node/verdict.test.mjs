@@ -1,9 +1,11 @@
 // Each rule of the verdict, with a right copy that must pass and a wrong one that must fail.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Tensor } from "onnx-tensors";
+import { encodeGguf } from "../../scripts/site-gguf.mjs";
 import { near, rejectsCode } from "../support/assertions.mjs";
 import { checkpoint, compared, exported, joined, judged, mapped, permuted, weightMaker } from "../support/copies.mjs";
-import { entry, floats, model, node } from "../support/onnx.mjs";
+import { entry, floats, model, node, tensor } from "../support/onnx.mjs";
 import { field, join } from "../support/protobuf.mjs";
 import { Random } from "../support/random.mjs";
 import { safetensors } from "../support/safetensors.mjs";
@@ -113,6 +115,40 @@ test("codes explain an error of their steps, with a margin, and no more", async 
   };
   for (const [name, changed] of Object.entries(wrong))
     assert.equal(await judged(REFERENCE, block({ up: changed })), "different: error", name);
+});
+
+test("4-bit codes explain no outlier and no idle range, however good the SQNR", async () => {
+  const large = weight(256, 128);
+  const int4 = (values, scaleOf = () => 1 / 7) => {
+    const scales = Float32Array.from({ length: values.length / 32 }, (_, block) => scaleOf(block));
+    const codes = Array.from(values, (value, i) => Math.round(value / scales[i >> 5]));
+    const stored = Tensor.from(codes, large.shape, { dtype: "int4" }).bytes;
+    return model({
+      tensors: [tensor("w_quantized", "int4", large.shape, stored), floats("w_scale", [256, 4], scales)],
+      nodes: [node("DequantizeLinear", ["w_quantized", "w_scale"], ["w"], { axis: 1, block_size: 32 })],
+    });
+  };
+  const spiked = mapped(large, (value, i) => (i === 9 ? 5 : value));
+  const cases = {
+    right: [large, int4(large.values), "rounded"],
+    "a spike that its block's scale holds": [spiked, int4(spiked.values, (block) => (block ? 1 : 5) / 7), "rounded"],
+    "a spike that is lost": [spiked, int4(large.values), "different: error"],
+    "one block of zeros": [large, int4(large.values, (block) => (block ? 1 / 7 : 9)), "different: error"],
+  };
+  for (const [name, [w, candidate, expected]] of Object.entries(cases)) {
+    assert.ok((await compared(checkpoint({ w }), candidate)).pairs[0].sqnrDb > 19, name);
+    assert.equal(await judged(checkpoint({ w }), candidate), expected, name);
+  }
+});
+
+test("ggml's blocks explain no value that is off by half of the largest", async () => {
+  const large = weight(256, 128);
+  const spiked = mapped(large, (value, i) => (i === 9 ? 5 : value));
+  const blocks = ({ shape, values }) => encodeGguf([{ name: "w", type: "Q4_0", shape, values }], {});
+  assert.equal(await judged(checkpoint({ w: spiked }), blocks(spiked)), "rounded");
+  assert.equal(await judged(checkpoint({ w: spiked }), blocks(large)), "different: error");
+  assert.equal(await judged(checkpoint({ w: large }), blocks(spiked)), "different: error");
+  assert.equal(await judged(blocks(spiked), checkpoint({ w: large })), "different: error");
 });
 
 test("bfloat16 explains its own rounding of each value, and no more", async () => {

@@ -72,9 +72,9 @@ pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
     let ((references, reference_rest), (candidates, candidate_rest)) =
         (reference.as_chunks::<8>(), candidate.as_chunks::<8>());
     // Two lanes at a time, since the sums of all four do not fit the registers.
-    let mut halves = [[u8x16_splat(0); 5]; 2];
+    let mut halves = [[u8x16_splat(0); 6]; 2];
     for (half, sums) in halves.iter_mut().enumerate() {
-        let [mut reference, mut candidate, mut mixed, mut error, mut largest] = *sums;
+        let [mut reference, mut candidate, mut mixed, mut error, mut largest, mut peak] = *sums;
         for (r, c) in references.iter().zip(candidates) {
             let ([r0, r1], [c0, c1]) = (cast_ref(r), cast_ref(c));
             // Spelled out twice, since a build for size unrolls no loop.
@@ -82,9 +82,9 @@ pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
                 ($($r:ident $c:ident),*) => {$(
                     let (r, c) = (load_half($r, half), load_half($c, half));
                     let difference = f64x2_sub(r, c);
-                    let square = f64x2_mul(difference, difference);
+                    let (square, own) = (f64x2_mul(difference, difference), f64x2_mul(c, c));
                     reference = f64x2_add(reference, f64x2_mul(r, r));
-                    candidate = f64x2_add(candidate, f64x2_mul(c, c));
+                    (candidate, peak) = (f64x2_add(candidate, own), f64x2_pmax(peak, own));
                     mixed = f64x2_add(mixed, f64x2_mul(r, c));
                     (error, largest) = (f64x2_add(error, square), f64x2_pmax(largest, square));
                 )*};
@@ -92,11 +92,12 @@ pub fn accumulate(reference: &[f32], candidate: &[f32]) -> Products {
             add!(r0 c0, r1 c1);
         }
         // The root of a rounded square is exactly the magnitude.
-        *sums = [reference, candidate, mixed, error, f64x2_sqrt(largest)];
+        *sums = [reference, candidate, mixed, error, f64x2_sqrt(largest), f64x2_sqrt(peak)];
     }
-    let [reference, candidate, mixed, error, largest_error] =
+    let [reference, candidate, mixed, error, largest_error, candidate_peak] =
         std::array::from_fn(|i| cast([halves[0][i], halves[1][i]]));
-    Products { reference, candidate, mixed, error, largest_error }.add(reference_rest, candidate_rest)
+    Products { reference, candidate, mixed, error, largest_error, candidate_peak }
+        .add(reference_rest, candidate_rest)
 }
 
 pub fn largest_magnitude(values: &[f32]) -> f32 {
