@@ -8,6 +8,8 @@ import { fail, reasonOf, TensorError } from "../base/errors.js";
 export interface Engine {
   readonly core: Core;
   readonly memory: WebAssembly.Memory;
+  /** A view of the memory, which is emptied when that grows. */
+  bytes?: Uint8Array;
   /** Its memory may be in any state, so nothing calls it again. */
   isTrapped?: boolean;
 }

@@ -186,6 +186,10 @@ export interface Pair { readonly reference: number; readonly candidate: number; 
 export function readPair(from: Reader): Pair { return { reference: read.unsigned(from), candidate: read.unsigned(from), transposed: read.flag(from), referenceSlice: read.list(from, readSlicePart), candidateSlice: read.list(from, readSlicePart), referenceConversion: read.optional(from, read.bytes), candidateConversion: read.optional(from, read.bytes), }; }
 export function writePair(to: Writer, value: Pair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate); write.flag(to, value.transposed); write.list(to, value.referenceSlice, writeSlicePart); write.list(to, value.candidateSlice, writeSlicePart); write.optional(to, value.referenceConversion, write.bytes); write.optional(to, value.candidateConversion, write.bytes);  }
 
+export interface Plain { readonly name: string; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly offset: number; }
+export function readPlain(from: Reader): Plain { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), offset: read.unsigned(from), }; }
+export function writePlain(to: Writer, value: Plain): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.unsigned(to, value.offset);  }
+
 export interface Port { readonly name: string; readonly type: TensorType | null; readonly hasInitializer: boolean; }
 export function readPort(from: Reader): Port { return { name: read.text(from), type: read.optional(from, readTensorType), hasInitializer: read.flag(from), }; }
 export function writePort(to: Writer, value: Port): void { write.text(to, value.name); write.optional(to, value.type, writeTensorType); write.flag(to, value.hasInitializer);  }

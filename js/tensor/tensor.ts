@@ -4,6 +4,7 @@ import { type Bytes, concat, equalBytes, filledPart, viewOf } from "../base/byte
 import { fail } from "../base/errors.js";
 import * as core from "../engine/generated.js";
 import { call } from "../engine/jobs.js";
+import { parsePlain } from "../engine/plain.js";
 import { binsOf, type Stats, statsOf, type StatsOptions } from "./analysis.js";
 import { fromArray, fromRawBytes, type TensorOptions } from "./build.js";
 import { Cursor, type Decoder } from "./decoder.js";
@@ -38,20 +39,25 @@ import {
 
 const QUANTIZATION_OPTIONS = ["scale", "zeroPoint", "axis", "blockSize"] as const;
 
-function parse(bytes: Bytes, isSparse: boolean): readonly [name: string, core.StoredTensor] {
-  const id = viewOf(bytes);
+function parse(id: Uint8Array, isSparse: boolean): readonly [name: string, core.StoredTensor] {
   return call(core.parse({ id, size: id.length, isPage: false }, isSparse));
 }
 
 /** Parses and validates one TensorProto (a `.pb` file). Borrows `bytes` where it can. */
 export function parseTensor(bytes: Bytes): Tensor {
-  const [name, { values }] = parse(bytes, false);
+  const file = viewOf(bytes);
+  const plain = parsePlain(file);
+  if (plain) {
+    const { name, dtype, shape, offset: start } = plain;
+    return Tensor.wrap(rawOf(name, { dtype, shape, data: { file, start, end: file.length }, text: null, kept: null }));
+  }
+  const [name, { values }] = parse(file, false);
   return Tensor.wrap(rawOf(name, values));
 }
 
 /** Parses and validates one SparseTensorProto. */
 export function parseSparseTensor(bytes: Bytes): SparseTensor {
-  return SparseTensor.wrap(partsOfStored(...parse(bytes, true)));
+  return SparseTensor.wrap(partsOfStored(...parse(viewOf(bytes), true)));
 }
 
 /** A dense tensor as stored, in row-major order. */

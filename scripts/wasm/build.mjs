@@ -40,8 +40,17 @@ const OPTIMIZER_FLAGS = [
   "--low-memory-unused",
 ];
 
-/** The first is for functions marked `#[inline]`, as most of the standard library's are. Any less slows opening. */
-const INLINE_LESS = ["-Cllvm-args=-inlinehint-threshold=40", "-Cllvm-args=-inline-threshold=0"];
+/**
+ * The costs are five times LLVM's own, which shrinks its fixed bonus for a function with one caller. Otherwise whole
+ * jobs become single functions, and an engine spends longer on optimizing those than they run.
+ */
+const INLINE_LESS = [
+  "-Cllvm-args=-inline-instr-cost=25",
+  "-Cllvm-args=-inline-call-penalty=125",
+  "-Cllvm-args=-inline-threshold=0",
+  // For functions marked `#[inline]`, as most of the standard library's are. Any less slows opening.
+  "-Cllvm-args=-inlinehint-threshold=200",
+];
 
 /**
  * @param {boolean} simd

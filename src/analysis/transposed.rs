@@ -20,6 +20,7 @@ use crate::decode::tiles::{GAP_COST, STEP_ELEMENTS, Tiles};
 use crate::decode::weight::Weight;
 use crate::kernels::{self, SLACK};
 use bytemuck::{cast_slice, cast_slice_mut};
+use std::cell::Cell;
 
 /// The most bytes of codes in a band, and again of their parameters.
 const HELD_BYTES: u64 = 64 << 20;
@@ -34,6 +35,11 @@ const BLOCK_ELEMENTS: u64 = 1 << 20;
 const WIDEST_BLOCK: u64 = 2 << 10;
 /// So many are transposed together, so that little of each line of the cache is read twice.
 const ROWS_TURNED: u64 = 32;
+
+thread_local! {
+    /// The last block's buffer. Zeroing a new one for each pair would add a twentieth to a comparison.
+    static SPARE: Cell<Vec<f32>> = const { Cell::new(Vec::new()) };
+}
 
 /// A rectangle of one matrix. Index 0 of its arrays is the reference's rows, and 1 the candidate's.
 #[derive(Clone, Copy)]
@@ -89,7 +95,7 @@ pub async fn sweep(
     let cost = (size[0] * sides[0].row_cost(size[1])).max(size[1] * sides[1].row_cost(size[0]));
     let per_step = if strips > 1 { 1 } else { (STEP_ELEMENTS / cost).clamp(1, MOST_MATRICES_PER_STEP) };
     let (mut sweep, mut host, mut done) =
-        (Sweep { sides, block: Vec::new(), turned: Vec::new(), sink }, Held::new(task), 0);
+        (Sweep { sides, block: SPARE.take(), turned: Vec::new(), sink }, Held::new(task), 0);
     while done < total {
         let step = done..total.min(done + per_step);
         let task = task.next_part(&mut done, step.end - step.start, total);
@@ -107,6 +113,7 @@ pub async fn sweep(
         task.fetch(needs).await?;
         step.map(strip).try_for_each(|region| sweep.feed(&host, region))?;
     }
+    SPARE.set(sweep.block);
     Ok(())
 }
 

@@ -6,6 +6,8 @@ mod allocator;
 mod host;
 #[cfg(target_arch = "wasm32")]
 mod jobs;
+#[cfg(target_arch = "wasm32")]
+mod plain;
 mod protocol;
 mod reads;
 #[cfg(feature = "models")]
@@ -21,22 +23,21 @@ mod typescript;
 mod write_requests;
 
 use crate::base::encoding::Encoded;
-use crate::base::error::Result;
 use crate::base::task::Task;
 
 /// Which of the package's three modules this build is.
 const LEVEL: u32 = cfg!(feature = "models") as u32 + cfg!(feature = "run") as u32;
 
 /// A request starts with the number of its table.
-async fn serve(task: Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> Result<()> {
+fn serve<'a>(task: Task<'a>, mut request: &'a [u8], out: &'a mut Vec<u8>) -> protocol::Serving<'a> {
     match u32::decode(&mut request) {
-        tensor_requests::TABLE => tensor_requests::serve(task, request, out).await,
+        tensor_requests::TABLE => tensor_requests::serve(task, request, out),
         #[cfg(feature = "models")]
-        requests::TABLE => requests::serve(task, request, out).await,
+        requests::TABLE => requests::serve(task, request, out),
         #[cfg(feature = "write")]
-        write_requests::TABLE => write_requests::serve(task, request, out).await,
+        write_requests::TABLE => write_requests::serve(task, request, out),
         #[cfg(feature = "run")]
-        run_requests::TABLE => run_requests::serve(task, request, out).await,
+        run_requests::TABLE => run_requests::serve(task, request, out),
         _ => unreachable!(),
     }
 }

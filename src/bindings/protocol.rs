@@ -1,8 +1,9 @@
 //! What passes between JavaScript and a job, and the macro that makes a table of requests.
 
 use crate::base::encoding::Encoded;
-use crate::base::error::Error;
+use crate::base::error::{Error, Result};
 use crate::base::host::{File, Wait};
+use std::pin::Pin;
 
 #[derive(Encoded)]
 pub enum Reply {
@@ -23,11 +24,18 @@ pub enum Answer {
     Failed(Error),
 }
 
+/// Each request is a future of its own, so that an engine compiles only those that are made.
+pub type Serving<'a> = Pin<Box<dyn Future<Output = Result<()>> + 'a>>;
+
 /// Makes `serve`, which decodes a request and encodes its result, from lines of
 /// `name(argument: Type) -> Result = expression;`. Each also becomes a function of `js/engine/generated.ts`.
 macro_rules! requests {
     ($task:ident, $host:ident; $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {
-        pub async fn serve($task: $crate::base::task::Task<'_>, mut request: &[u8], out: &mut Vec<u8>) -> $crate::base::error::Result<()> {
+        pub fn serve<'a>(
+            $task: $crate::base::task::Task<'a>,
+            mut request: &'a [u8],
+            out: &'a mut Vec<u8>,
+        ) -> $crate::bindings::protocol::Serving<'a> {
             use $crate::base::encoding::Encoded;
 
             #[allow(non_camel_case_types)]
@@ -35,10 +43,12 @@ macro_rules! requests {
 
             let ($host, tag) = ($task.host(), usize::decode(&mut request));
             $(if tag == Tag::$name as usize {
-                $(let $argument = <$type>::decode(&mut request);)*
-                let result: $result = $body;
-                result.encode(out);
-                return Ok(());
+                return Box::pin(async move {
+                    $(let $argument = <$type>::decode(&mut request);)*
+                    let result: $result = $body;
+                    result.encode(out);
+                    Ok(())
+                });
             })*
             unreachable!()
         }

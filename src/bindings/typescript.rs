@@ -7,6 +7,7 @@ use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::typescript::{Declarations, Fields, Type, apply, camel_case, writes};
 use crate::catalog::info::TensorInfo;
+use crate::formats::tensor_proto::Plain;
 
 type Signatures = fn(&mut Declarations) -> Vec<(&'static str, Fields, Type)>;
 
@@ -54,7 +55,7 @@ fn assert_current(folder: &str, text: &str) {
 #[test]
 fn generated_typescript_is_current() {
     let mut declarations = Declarations::default();
-    for declare in [Reply::typescript, Answer::typescript, TensorInfo::typescript] {
+    for declare in [Reply::typescript, Answer::typescript, TensorInfo::typescript, Plain::typescript] {
         declare(&mut declarations);
     }
     let facts = |dtype: DType| {

@@ -21,6 +21,8 @@ use std::pin::Pin;
 
 /// The message in which a caller parses and serializes a single tensor, whichever file it came from.
 pub mod tensor_proto {
+    #[cfg(any(test, target_arch = "wasm32"))]
+    pub use super::onnx::tensor::plain::Plain;
     pub use super::onnx::tensor::{encode, standalone::read};
 }
 

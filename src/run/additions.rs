@@ -42,9 +42,9 @@ impl Additions {
 
     fn node_named(&mut self, output: &str, op_type: &str, inputs: &[&str], attributes: &[u8]) {
         let proto = NodeProto {
-            input: inputs.iter().map(|&name| name.into()).collect(),
-            output: vec![output.into()],
-            op_type: Some(op_type.into()),
+            input: inputs.iter().map(|&name| name.to_owned().into()).collect(),
+            output: vec![output.to_owned().into()],
+            op_type: Some(op_type.to_owned().into()),
             ..NodeProto::default()
         };
         self.fields.extend(field(NODE_OF_GRAPH, &[&proto.encode_to_vec(), attributes].concat()));
@@ -71,7 +71,7 @@ impl Additions {
 
     /// The runtime infers its type. It must be no output yet.
     pub fn output(&mut self, name: &str) {
-        let output = vec![ValueInfoProto { name: Some(name.into()), r#type: None }];
+        let output = vec![ValueInfoProto { name: Some(name.to_owned().into()), r#type: None }];
         self.fields.extend(GraphProto { output, ..GraphProto::default() }.encode_to_vec());
     }
 

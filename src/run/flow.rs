@@ -149,9 +149,9 @@ fn visit_inner<'a>(node: &'a NodeProto, visit: &mut dyn FnMut(&'a NodeProto)) {
 
 /// The names that a node and its subgraphs read.
 fn names_read(node: &NodeProto) -> Vec<&[u8]> {
-    let mut names: Vec<&[u8]> = node.input.iter().map(Vec::as_slice).collect();
+    let mut names: Vec<&[u8]> = node.input.iter().map(|name| &name[..]).collect();
     names.extend(subgraphs(node).flat_map(|graph| &graph.output).map(|output| output.name()));
-    visit_inner(node, &mut |inner| names.extend(inner.input.iter().map(Vec::as_slice)));
+    visit_inner(node, &mut |inner| names.extend(inner.input.iter().map(|name| &name[..])));
     names
 }
 

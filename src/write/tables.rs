@@ -19,17 +19,13 @@ pub fn mark_small(original: &Original, candidates: &mut [Candidate]) {
     // A tied table stays codes in any case.
     let rank = |candidate: &Candidate| (candidate.layer_kind(original).is_some(), candidate.count());
     let mut largest = BTreeMap::new();
-    for (index, candidate) in candidates.iter().enumerate() {
-        let most = largest.entry(row_length(candidate)).or_insert(index);
-        if rank(candidate) > rank(&candidates[*most]) {
-            *most = index;
-        }
-    }
-    for (index, candidate) in candidates.iter_mut().enumerate() {
-        let length = row_length(candidate);
-        candidate.is_small_table = length.is_some()
-            && candidate.layer_kind(original).is_none()
-            && candidate.count() <= MOST_VALUES
-            && largest[&length] != index;
+    for index in 0..candidates.len() {
+        let Some(length) = row_length(&candidates[index]) else { continue };
+        let Some(other) = largest.insert(length, index) else { continue };
+        let (larger, lesser) =
+            if rank(&candidates[index]) > rank(&candidates[other]) { (index, other) } else { (other, index) };
+        largest.insert(length, larger);
+        let (is_tied, count) = rank(&candidates[lesser]);
+        candidates[lesser].is_small_table = !is_tied && count <= MOST_VALUES;
     }
 }

@@ -114,6 +114,13 @@ pub fn is_among(words: &[&str], word: &[u8]) -> bool {
     words.iter().any(|listed| listed.as_bytes() == word)
 }
 
+impl NodeProto {
+    /// That of its first output, or nothing.
+    pub fn output_name(&self) -> &[u8] {
+        self.output.first().map_or(b"", |name| name)
+    }
+}
+
 impl Value {
     pub fn new(source: ValueSource) -> Self {
         Self { source, rank: None, dtype: None, is_constant: false, uses: Vec::new() }

@@ -42,7 +42,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
         return ((name.is_empty() && !tensor.holder.is_empty()).then(|| tensor.holder.clone()), clues);
     };
     let node = &graph.nodes[position];
-    let names = [node.proto.name(), node.proto.output.first().map_or(b"", Vec::as_slice)];
+    let names = [node.proto.name(), node.proto.output_name()];
     let module = names.iter().find_map(|name| module_path(name, role == Role::Constant));
     let (part, usage) =
         (part_name(graph, node, input, role), usage(graph, node, input, &tensor.declared.claimed().1));

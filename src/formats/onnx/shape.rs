@@ -41,7 +41,7 @@ impl Shape {
         let dimension = |dim: &Dim| Dimension {
             value: (dim.size.map(|size| Value::DimValue(size as i64)))
                 .or_else(|| dim.name.clone().map(|name| Value::DimParam(name.into()))),
-            denotation: dim.denotation.clone().map(Vec::from),
+            denotation: dim.denotation.clone().map(Into::into),
         };
         Some(TensorShapeProto { dim: self.0.as_ref()?.iter().map(dimension).collect_vec() })
     }

@@ -269,7 +269,7 @@ impl<'a> Walker<'a> {
         let node = &self.graph.nodes[id];
         let (proto, output, has_coefficients) =
             (node.proto, node.output(), node.domain == Domain::MachineLearning);
-        let output_name = proto.output.first().map_or(&b""[..], Vec::as_slice);
+        let output_name = proto.output_name();
         let mut wants_constant = node.is("Constant");
         for attribute in proto.attribute.iter().filter(|attribute| attribute.ref_attr_name().is_empty()) {
             if let Some((declared, offset)) = wants_constant.then(|| self.constant(attribute)).flatten() {
@@ -309,7 +309,7 @@ impl<'a> Walker<'a> {
     /// Without a node, it is the default of a function's attribute.
     fn attribute(&mut self, attribute: &'a AttributeProto, node: Option<NodeId>) -> Result<()> {
         let proto = node.map(|node| self.graph.nodes[node].proto);
-        let holder = proto.and_then(|proto| proto.output.first()).map_or(&b""[..], Vec::as_slice);
+        let holder = proto.map_or(&b""[..], NodeProto::output_name);
         let node_label = proto.map_or(&b"default"[..], |proto| {
             if proto.name().is_empty() { proto.op_type() } else { proto.name() }
         });

@@ -28,7 +28,7 @@ pub fn length_prefix(number: u32, length: u64) -> Vec<u8> {
 
 /// A TensorProto up to the first byte of its `raw_data`, or up to its first string field.
 pub fn tensor_head(name: &str, dtype: DType, shape: &[u64]) -> Vec<u8> {
-    let name = (!name.is_empty()).then(|| name.into());
+    let name = (!name.is_empty()).then(|| name.to_owned().into());
     let proto = TensorProto {
         dims: stored_dims(shape),
         data_type: Some(dtype.id().into()),

@@ -3,6 +3,7 @@
 pub mod encode;
 pub mod external;
 pub mod header;
+#[cfg(any(test, target_arch = "wasm32"))]
 pub mod plain;
 pub mod sparse;
 pub mod standalone;

@@ -1,16 +1,15 @@
 //! A shortcut for the TensorProto that nearly every writer makes: its dims, type and name, and then `raw_data`
-//! to the end. It finds no faults. Any other message is left to the scanner, which costs a small one
-//! several times as much.
+//! to the end. It finds no faults. Any other message is left to the scanner.
 
 use crate::base::dims;
 use crate::base::dtype::DType;
+use crate::base::encoding::Encoded;
 use crate::base::field::{self, Value};
+use crate::base::limits::MAX_RANK;
 use crate::base::text::lossy;
 use crate::formats::onnx::wire::schema::data;
 
-/// How much of a file's start is looked at.
-pub const HEAD_BYTES: u64 = 256;
-
+#[derive(Encoded)]
 pub struct Plain {
     pub name: String,
     pub dtype: DType,
@@ -20,7 +19,7 @@ pub struct Plain {
 }
 
 impl Plain {
-    /// `size` is that of the whole message.
+    /// `head` is the start of a message of `size` bytes.
     pub fn parse(head: &[u8], size: u64) -> Option<Self> {
         let (mut rest, mut name, mut dtype, mut shape) = (head, &b""[..], None, Vec::new());
         loop {
@@ -41,8 +40,9 @@ impl Plain {
                 (data::RAW, Value::Delimited(length)) => {
                     let (dtype, offset) =
                         (dtype.filter(|&dtype| dtype != DType::String)?, (head.len() - rest.len()) as u64);
-                    // With any data, no size can be negative or too large, and the head has no room for too many.
+                    // With any data, no size can be negative or too large.
                     let fits = length > 0
+                        && shape.len() <= MAX_RANK
                         && length == size - offset
                         && length == dtype.byte_length(dims::count(&shape));
                     return fits.then(|| Self { name: lossy(name), dtype, shape, offset });

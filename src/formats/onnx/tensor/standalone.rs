@@ -1,14 +1,13 @@
 //! A file that holds one tensor and nothing else.
 
 use super::header::Dense;
-use super::plain::{self, Plain};
 use super::sparse::Sparse;
 use crate::base::dtype::DType;
 use crate::base::error::{Code, Error, Result, ensure};
 use crate::base::host::File;
 use crate::base::task::Task;
 use crate::base::text::lossy;
-use crate::catalog::entry::{Place, Storage};
+use crate::catalog::entry::Storage;
 use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::fragment::Fragment;
 use crate::formats::onnx::wire::open::{Scanned, scan};
@@ -17,12 +16,6 @@ use std::borrow::Cow;
 
 /// The name of the one TensorProto or SparseTensorProto in a file, and where its data lies.
 pub async fn read(task: Task<'_>, file: File, is_sparse: bool) -> Result<(String, Storage)> {
-    if !is_sparse {
-        let head = task.read(file.id.at(0).range(file.size.min(plain::HEAD_BYTES))).await?;
-        if let Some(Plain { name, dtype, shape, offset }) = Plain::parse(&head, file.size) {
-            return Ok((name, Storage::dense(dtype, shape, Place::File { offset })));
-        }
-    }
     let kind = if is_sparse { Message::Sparse } else { Message::Tensor };
     let Declared { name, body, .. } = Declared::standalone(scan(task, kind, file).await?)?;
     let storage = body.map_err(|error| error.in_tensor(&name))?.into_storage(false);

@@ -14,6 +14,7 @@ use crate::base::field::{self, DAMAGED, Fault, Header, MAX_HEADER_BYTES, Value};
 use crate::base::limits::{
     MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_NESTING, RECORD_BYTES, RECORDS_PER_MESSAGE, check_tensor_count,
 };
+use prost::bytes::Bytes;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 /// A field is begun only with this much of the file in view, so that tiny data is in view whole.
@@ -42,10 +43,10 @@ pub struct Skeleton {
 }
 
 impl Skeleton {
-    /// Frees the bytes as it decodes them; the fragments stay.
+    /// The message takes the bytes; the fragments stay.
     pub fn decode<M: prost::Message + Default>(&mut self) -> Result<M> {
-        let bytes = std::mem::take(&mut self.bytes);
-        M::decode(&bytes[..]).map_err(|_| error!(Malformed, "The message cannot be decoded."; DAMAGED))
+        let bytes = Bytes::from(std::mem::take(&mut self.bytes));
+        M::decode(bytes).map_err(|_| error!(Malformed, "The message cannot be decoded."; DAMAGED))
     }
 }
 
