@@ -7,7 +7,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { nativeRuntime } from "../scripts/native-runtime.mjs";
 import { ensurePython } from "../scripts/python.mjs";
-import { encodeModel, floats, node } from "../scripts/site-onnx.mjs";
+import { encodeModel, floats, node } from "../demo/onnx.mjs";
 
 const ROUNDS = 3;
 const BLOCKS = 3;

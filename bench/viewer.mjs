@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { launchChromium } from "../scripts/chromium.mjs";
 import { ensureModel } from "../scripts/models.mjs";
 import { serve } from "../scripts/serve.mjs";
-import { encodeModel, external } from "../scripts/site-onnx.mjs";
+import { encodeModel, external } from "../demo/onnx.mjs";
 import { root, run } from "../scripts/tools.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */

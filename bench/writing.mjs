@@ -6,7 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensurePython } from "../scripts/python.mjs";
-import { encodeModel, external, node } from "../scripts/site-onnx.mjs";
+import { encodeModel, external, node } from "../demo/onnx.mjs";
 import { root, run } from "../scripts/tools.mjs";
 
 const ROUNDS = 3;

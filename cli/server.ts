@@ -9,13 +9,15 @@ import path from "node:path";
 import { unescape as unescapePath } from "node:querystring";
 import parseRange from "range-parser";
 import send from "send";
+import { SAMPLE_MODELS } from "../demo/models.mjs";
 import { sideLocations } from "../report/tensor-facts";
 import { Refusal } from "./failure";
 import { chunksOf, fileNameOf, sidePlace, type Input } from "./input";
 import { locate } from "./runtime";
 
 const LOOPBACK = "127.0.0.1";
-const VIEWER = path.join(createRequire(import.meta.url).resolve("onnx-tensors/package.json"), "..", "site");
+const PACKAGE = path.dirname(createRequire(import.meta.url).resolve("onnx-tensors/package.json"));
+const VIEWER = path.join(PACKAGE, "site");
 
 type Route = (incoming: IncomingMessage, reply: ServerResponse) => void | Promise<void>;
 
@@ -78,11 +80,21 @@ function folderRoutes(prefix: string, folder: string, pattern = /./): [path: str
     .map((name) => [prefix + name.replaceAll(path.sep, "/"), fileRoute(path.join(folder, name))]);
 }
 
+/** Stored, the built-in models would be a fifth of the package. */
+function sampleRoutes(): [path: string, Route][] {
+  return Object.entries(SAMPLE_MODELS).map(([name, make]) => [
+    `/samples/${name}`,
+    (_, reply) => void reply.end(make()),
+  ]);
+}
+
 /** The package brings no onnxruntime, so the Run tab gets the user's. */
 function viewerRoutes(): [path: string, Route][] {
   const runtime = locate("onnxruntime-web");
   return [
     ...folderRoutes("/", VIEWER),
+    ...folderRoutes("/inlined/", path.join(PACKAGE, "dist", "inlined")),
+    ...sampleRoutes(),
     ...(runtime ? folderRoutes("/runtime/", path.dirname(runtime), /^ort[\w.-]+\.(mjs|wasm)$/) : []),
   ];
 }

@@ -3,7 +3,7 @@ import { build } from "esbuild";
 import fs from "node:fs";
 import path from "node:path";
 import { writeLicences } from "./licences.mjs";
-import { sampleModels } from "./site-samples.mjs";
+import { SAMPLE_MODELS } from "../demo/models.mjs";
 import { packageFolder, root } from "./tools.mjs";
 
 /** The two builds that www/worker/runtime.ts imports, and what those load. */
@@ -32,12 +32,27 @@ const page = await build({
   ...options,
   entryPoints: { page: "www/page.tsx", style: "www/styles/style.css", index: "www/index.html", icon: "www/icon.svg" },
 });
+/** @type {import("esbuild").Plugin} The tarball has these files once, and `view` serves them from there. */
+const keepInlined = {
+  name: "inlined",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/inlined\// }, ({ path: file }) => {
+      fs.cpSync(path.join(root, "dist", file), path.join(site, file));
+      return { path: file, external: true, sideEffects: false };
+    }),
+};
 // The writer, the runner and the tokenizer are loaded when they are first used.
-const worker = await build({ ...options, entryPoints: { worker: "www/worker/main.ts" }, splitting: true });
+const worker = await build({
+  ...options,
+  entryPoints: { worker: "www/worker/main.ts" },
+  splitting: true,
+  plugins: [keepInlined],
+});
 writeLicences({ inputs: { ...page.metafile.inputs, ...worker.metafile.inputs }, outputs: {} }, site);
 
+// The tarball leaves these out too, and `view` makes them.
 fs.mkdirSync(path.join(site, "samples"));
-for (const [name, bytes] of Object.entries(sampleModels())) fs.writeFileSync(path.join(site, "samples", name), bytes);
+for (const [name, make] of Object.entries(SAMPLE_MODELS)) fs.writeFileSync(path.join(site, "samples", name), make());
 
 // For the Run tab. The tarball leaves it out, and `view` serves the user's own copy.
 const runtime = path.join(packageFolder("onnxruntime-web") ?? "", "dist");

@@ -9,14 +9,30 @@ ensurePackages();
 const { build, transform } = await import("esbuild");
 
 const dist = path.join(root, "dist");
-for (const folder of ["chunks", "cjs/chunks"]) fs.rmSync(path.join(dist, folder), { recursive: true, force: true });
+// The command and the types are built later, and stay meanwhile.
+for (const name of fs.existsSync(dist) ? fs.readdirSync(dist, { recursive: true, encoding: "utf8" }) : [])
+  if (/^(?!cli).*\.(js|wasm)$/.test(name)) fs.rmSync(path.join(dist, name));
+
+/**
+ * Writes an ES module, and for the default host its CommonJS twin. esbuild splits only ES modules, so each file is
+ * converted by itself.
+ * @param {string} file a path in `dist/`
+ * @param {string} text
+ */
+async function emit(file, text) {
+  write(path.join(dist, file), text);
+  if ([".", "chunks", "inlined"].includes(path.dirname(file)))
+    write(path.join(dist, "cjs", file), (await transform(text, { format: "cjs", platform: "node" })).code);
+}
 
 const modules = await Promise.all(
   MODULES.map(async ({ file, features }) => {
     // A quick build compiles only the largest module, which can stand in for the others.
     const { folder, wasm } = await buildWasm({ features: isQuick ? (MODULES.at(-1)?.features ?? "") : features });
     write(path.join(dist, file), fs.readFileSync(wasm));
-    return { file, folder, size: fs.statSync(wasm).size };
+    const inlined = `inlined/${path.basename(file, ".wasm")}.js`;
+    await emit(inlined, fs.readFileSync(path.join(folder, "inlined.js"), "utf8"));
+    return { file, folder, inlined };
   }),
 );
 
@@ -34,17 +50,17 @@ for (const name of ["core.js", "core.d.ts"]) {
 
 /** @typedef {(typeof modules)[number]} Module */
 
-const inlined = (/** @type {Module} */ { folder }) =>
-  `import { wasmBytes } from ${JSON.stringify(path.join(folder, "bytes.js"))};`;
+const importing = (/** @type {string} */ inlined) =>
+  `import { inlined } from "${inlined}"; import { readShipped, unpackInlined } from "./js/base/wasm-bytes.ts";`;
 
 /**
  * For each folder of `dist/`, the code that defines `load`, which gives a module or its bytes.
  * @type {Record<string, (module: Module) => string>}
  */
 const HOSTS = {
-  ".": (module) => `${inlined(module)} const load = wasmBytes;`,
-  node: (module) => `${inlined(module)} import { readShipped } from "./js/base/wasm-bytes.ts";
-    const load = () => readShipped("../${module.file}", import.meta.url, ${module.size}) ?? wasmBytes();`,
+  ".": ({ inlined }) => `${importing(`./${inlined}`)} const load = () => unpackInlined(inlined);`,
+  node: ({ inlined, file }) => `${importing(`../${inlined}`)}
+    const load = () => readShipped("../${file}", import.meta.url, inlined.byteLength) ?? unpackInlined(inlined);`,
   // Cloudflare's workerd and Next.js's Edge runtime compile WebAssembly only from an import.
   workerd: ({ file }) => `import module from "../${file}"; const load = () => module;`,
   "edge-light": ({ file }) => `import module from "../${file}?module"; const load = () => module;`,
@@ -94,7 +110,7 @@ const entries = {
   name: "entries",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^entry:/ }, (request) => ({ path: request.path.slice("entry:".length), namespace: "entry" }));
-    onResolve({ filter: /\.wasm(\?module)?$/ }, () => ({ external: true }));
+    onResolve({ filter: /\.wasm(\?module)?$|\/inlined\// }, () => ({ external: true }));
     onLoad({ filter: /./, namespace: "entry" }, ({ path }) => ({ contents: entryCode.get(path), resolveDir: root }));
   },
 };
@@ -106,11 +122,5 @@ const { outputFiles } = await build({
   chunkNames: "chunks/[hash]",
   plugins: [entries],
 });
-for (const { path: place, text } of outputFiles) {
-  const file = path.relative(dist, place);
-  write(place, text);
-  // esbuild splits only ES modules, so each file is converted by itself.
-  if ([".", "chunks"].includes(path.dirname(file)))
-    write(path.join(dist, "cjs", file), (await transform(text, { format: "cjs", platform: "node" })).code);
-}
+for (const { path: place, text } of outputFiles) await emit(path.relative(dist, place), text);
 write(path.join(dist, "cjs", "package.json"), '{ "type": "commonjs", "sideEffects": false }\n');

@@ -8,6 +8,13 @@ interface Unpacker {
   unpack(start: number, packed: number, unpacked: number): void;
 }
 
+/** Both the unpacker's module and the packed one are in base64. */
+interface Inlined {
+  readonly unpacker: string;
+  readonly packed: string;
+  readonly byteLength: number;
+}
+
 function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
@@ -17,9 +24,9 @@ function fromBase64(text: string): Uint8Array<ArrayBuffer> {
 
 /**
  * @internal LZMA makes a module a fifth smaller than a server's gzip would, and hosts offer no decompressor
- * that is synchronous. Both the unpacker's module and the packed one are in base64.
+ * that is synchronous.
  */
-export function unpackInlined(unpacker: string, packed: string, byteLength: number): Uint8Array<ArrayBuffer> {
+export function unpackInlined({ unpacker, packed, byteLength }: Inlined): Uint8Array<ArrayBuffer> {
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(fromBase64(unpacker)));
   const { memory, unpack } = exports as unknown as Unpacker;
   const input = fromBase64(packed);

@@ -85,7 +85,7 @@ function compile(simd, features) {
 }
 
 /**
- * Writes a module, `core.js` (which exports `instantiate`) and `bytes.js` (`wasmBytes`) into a folder of `build/`.
+ * Writes a module, `core.js` (which exports `instantiate`) and `inlined.js` into a folder of `build/`.
  * @param {object} options
  * @param {string} options.features those of cargo to turn on
  * @param {boolean} [options.simd] without SIMD, the scalar kernels are built in, for the benchmark

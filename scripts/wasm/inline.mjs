@@ -12,17 +12,12 @@ function unpacker() {
 }
 
 /**
- * Writes `bytes.js` beside the module.
+ * Writes `inlined.js` beside the module. It holds only what `unpackInlined` takes, so the viewer can share it.
  * @param {string} wasm the module's path
  */
 export function inline(wasm) {
-  const folder = path.dirname(wasm);
   wasmTool("compress", wasm, `${wasm}.lzma`);
-  const helpers = path.relative(folder, path.join(root, "js", "base", "wasm-bytes.ts")).replaceAll(path.sep, "/");
-  const [packed, { size }] = [fs.readFileSync(`${wasm}.lzma`, "base64"), fs.statSync(wasm)];
-  fs.writeFileSync(
-    path.join(folder, "bytes.js"),
-    `import { unpackInlined } from "${helpers}";
-export const wasmBytes = () => unpackInlined("${unpacker()}", "${packed}", ${size});`,
-  );
+  const [packed, { size: byteLength }] = [fs.readFileSync(`${wasm}.lzma`, "base64"), fs.statSync(wasm)];
+  const inlined = JSON.stringify({ unpacker: unpacker(), packed, byteLength });
+  fs.writeFileSync(path.join(path.dirname(wasm), "inlined.js"), `export const inlined = ${inlined};\n`);
 }

@@ -7,6 +7,7 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { launchChromium } from "../../scripts/chromium.mjs";
+import { root } from "../../scripts/tools.mjs";
 import { startHub } from "../support/hub.mjs";
 import { external, floats, model, node } from "../support/onnx.mjs";
 import { redirect, sendBytes, startServer } from "../support/server.mjs";
@@ -180,6 +181,18 @@ test("view serves the project's own onnxruntime-web, of which the package has no
   const { ask } = await view(t, "../model.onnx --no-open", preloading('process.chdir("web")'));
   assert.equal((await ask("/runtime/ort.wasm.min.mjs")).body, "ort.wasm.min.mjs");
   assert.equal((await ask("/runtime/secret.mjs")).status, 404);
+});
+
+test("view serves every file of the built viewer, also those that the package leaves out", async (t) => {
+  const { address } = await view(t, "model.onnx --no-open");
+  const names = fs
+    .readdirSync(path.join(root, "site"), { recursive: true })
+    .filter((name) => /^(?!runtime).*\./.test(name));
+  assert.ok(names.includes(path.join("samples", "tour.onnx")));
+  for (const name of names) {
+    const served = Buffer.from(await (await fetch(new URL(name, address))).arrayBuffer());
+    assert.ok(served.equals(fs.readFileSync(path.join(root, "site", name))), name);
+  }
 });
 
 test("view serves the viewer, the model and its side file, and nothing else", async (t) => {

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pack } from "../../scripts/pack.mjs";
-import { encodeModel, floats, node, tensor, valueInfo } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node, tensor, valueInfo } from "../../demo/onnx.mjs";
 import { root } from "../../scripts/tools.mjs";
 
 const hosts = path.join(root, "tests", "hosts");

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Tensor } from "onnx-tensors";
-import { encodeGguf } from "../../scripts/site-gguf.mjs";
+import { encodeGguf } from "../../demo/gguf.mjs";
 import { near, rejectsCode } from "../support/assertions.mjs";
 import { checkpoint, compared, exported, joined, judged, mapped, permuted, weightMaker } from "../support/copies.mjs";
 import { entry, floats, model, node, tensor } from "../support/onnx.mjs";

@@ -72,7 +72,9 @@ test("the unpacker restores what a module may not happen to hold", async (t) => 
     fs.writeFileSync(path.join(folder, "data"), bytes);
     inline(path.join(folder, "data"));
     const outfile = path.join(folder, `${name}.mjs`);
-    await build({ entryPoints: [path.join(folder, "bytes.js")], bundle: true, format: "esm", outfile });
-    assert.ok(bytes.equals((await import(pathToFileURL(outfile))).wasmBytes()), name);
+    const contents = `export * from "./js/base/wasm-bytes.ts"; export * from ${JSON.stringify(path.join(folder, "inlined.js"))};`;
+    await build({ stdin: { contents, resolveDir: root }, bundle: true, format: "esm", outfile });
+    const { inlined, unpackInlined } = await import(pathToFileURL(outfile));
+    assert.ok(bytes.equals(unpackInlined(inlined)), name);
   }
 });

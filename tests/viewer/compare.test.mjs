@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import Papa from "papaparse";
-import { encodeModel, external, floats, node, tensor } from "../../scripts/site-onnx.mjs";
+import { encodeModel, external, floats, node, tensor } from "../../demo/onnx.mjs";
 import { checkpoint, exported, permuted, weightMaker } from "../support/copies.mjs";
 import { startHub } from "../support/hub.mjs";
 import { Random } from "../support/random.mjs";

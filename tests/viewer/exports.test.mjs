@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { encodeModel, external, floats, node, sparse, tensor } from "../../scripts/site-onnx.mjs";
+import { encodeModel, external, floats, node, sparse, tensor } from "../../demo/onnx.mjs";
 import { parseNpy, parseNpz } from "./expected.mjs";
 import { basic, basicGraph, count, modelOf, REAL_CODES } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";

@@ -1,5 +1,5 @@
 // Models that several test files share.
-import { encodeModel, floats, node, tensor, valueInfo } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node, tensor, valueInfo } from "../../demo/onnx.mjs";
 
 export const count = (length) => Array.from({ length }, (_, i) => i);
 

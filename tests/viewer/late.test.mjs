@@ -1,6 +1,6 @@
 // What comes late neither undoes what the user has done since, nor moves the page.
 import assert from "node:assert/strict";
-import { external, floats } from "../../scripts/site-onnx.mjs";
+import { external, floats } from "../../demo/onnx.mjs";
 import { basic, modelOf } from "./fixtures.mjs";
 import { eventually, PHONE, viewerTests } from "./support.mjs";
 

@@ -1,6 +1,6 @@
 // Ways in which a picture or a figure could say what the values do not.
 import assert from "node:assert/strict";
-import { encodeModel, floats, node, tensor, valueInfo } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node, tensor, valueInfo } from "../../demo/onnx.mjs";
 import { COLOURS } from "./expected.mjs";
 import { modelOf } from "./fixtures.mjs";
 import { eventually, PHONE, viewerTests } from "./support.mjs";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { build } from "esbuild";
 import proto from "onnx-proto";
-import { external, floats } from "../../scripts/site-onnx.mjs";
+import { external, floats } from "../../demo/onnx.mjs";
 import { basic, BASIC_NAMES, modelOf, POINTER, side } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 

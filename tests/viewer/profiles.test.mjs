@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { floats } from "../../scripts/site-onnx.mjs";
+import { floats } from "../../demo/onnx.mjs";
 import { assertNear } from "./expected.mjs";
 import { modelOf } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";

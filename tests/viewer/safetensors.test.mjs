@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { encodeSafetensors } from "../../scripts/site-safetensors.mjs";
+import { encodeSafetensors } from "../../demo/safetensors.mjs";
 import { gguf } from "../support/gguf.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 

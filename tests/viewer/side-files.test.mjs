@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { external, floats } from "../../scripts/site-onnx.mjs";
+import { external, floats } from "../../demo/onnx.mjs";
 import { count, modelOf, POINTER, side } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";
 

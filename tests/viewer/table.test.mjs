@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { encodeModel, floats, node } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node } from "../../demo/onnx.mjs";
 import { basic, BASIC_NAMES, count, modelOf } from "./fixtures.mjs";
 import { eventually, PHONE, viewerTests } from "./support.mjs";
 

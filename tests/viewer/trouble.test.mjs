@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import Papa from "papaparse";
-import { floats, tensor } from "../../scripts/site-onnx.mjs";
+import { floats, tensor } from "../../demo/onnx.mjs";
 import { assertNear, COLOURS } from "./expected.mjs";
 import { basic, modelOf } from "./fixtures.mjs";
 import { eventually, PHONE, viewerTests } from "./support.mjs";

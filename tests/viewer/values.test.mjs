@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { encodeModel, floats, node, sparse, tensor } from "../../scripts/site-onnx.mjs";
+import { encodeModel, floats, node, sparse, tensor } from "../../demo/onnx.mjs";
 import { assertNear, COLOURS } from "./expected.mjs";
 import { basic, modelOf, REAL_CODES } from "./fixtures.mjs";
 import { eventually, viewerTests } from "./support.mjs";

@@ -1,7 +1,7 @@
 // The viewer's built-in models. They are the same on every build.
-import { encodeGguf } from "./site-gguf.mjs";
-import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./site-onnx.mjs";
-import { encodeSafetensors } from "./site-safetensors.mjs";
+import { encodeGguf } from "./gguf.mjs";
+import { encodeModel, floats, node, sparse, tensor, valueInfo } from "./onnx.mjs";
+import { encodeSafetensors } from "./safetensors.mjs";
 
 const WIDTH = 128;
 const ATTENTION_WIDTH = 64;
@@ -19,7 +19,7 @@ function noise(seed) {
 
 /**
  * Noise in which some rows and columns are louder, as in trained weights. It has the digits of a bfloat16, which
- * halves what the samples add to the package.
+ * halves what a server has to send.
  * @param {number} seed
  */
 function weights(seed, width = WIDTH) {
@@ -195,8 +195,8 @@ function checkpointAndExport() {
     };
   });
   return {
-    "checkpoint.safetensors": encodeSafetensors(Object.fromEntries(layers.flatMap((layer) => layer.saved))),
-    "export.onnx": encodeModel({
+    checkpoint: encodeSafetensors(Object.fromEntries(layers.flatMap((layer) => layer.saved))),
+    exported: encodeModel({
       initializer: layers.flatMap((layer) => layer.initializer),
       node: layers.flatMap((layer) => layer.node),
       input: [valueInfo("tokens", ["batch", "length", ATTENTION_WIDTH])],
@@ -223,12 +223,13 @@ function languageModel() {
   return encodeGguf(tensors, { "general.name": "A sample with random weights", "general.architecture": "llama" });
 }
 
-/** By file name. */
-export const sampleModels = () => ({
-  "tour.onnx": tour(),
-  "float.onnx": network({}),
-  "quantized.onnx": network({ isQuantized: true }),
-  "nan.onnx": network({ hasNan: true }),
-  "model.gguf": languageModel(),
-  ...checkpointAndExport(),
-});
+/** What makes each file, by its name. */
+export const SAMPLE_MODELS = {
+  "tour.onnx": tour,
+  "float.onnx": () => network({}),
+  "quantized.onnx": () => network({ isQuantized: true }),
+  "nan.onnx": () => network({ hasNan: true }),
+  "model.gguf": languageModel,
+  "checkpoint.safetensors": () => checkpointAndExport().checkpoint,
+  "export.onnx": () => checkpointAndExport().exported,
+};
