@@ -15,6 +15,8 @@ pub struct Clues {
     pub consumer: Option<Consumer>,
     pub format: FileFormat,
     pub change: Option<Change>,
+    /// Whether llama.cpp quantized it by an importance matrix, which may give up a large value that matters little.
+    pub has_imatrix: bool,
 }
 
 /// What llama.cpp's converter has done to a tensor, going by the model's architecture.

@@ -79,7 +79,7 @@ fn computing_error(both: Sides<&Profile>) -> Option<f64> {
 
 /// What each value of a pair must keep to, where both sides are plain numbers.
 pub fn tolerance(both: Sides<&Profile>) -> Option<Tolerance> {
-    if both.reference.is_quantized() || both.candidate.is_quantized() || computing_error(both).is_some() {
+    if both.reference.is_quantized || both.candidate.is_quantized || computing_error(both).is_some() {
         return None;
     }
     let (is_constant, is_cast) = (!both.reference.is_weight(), both.reference.dtype != both.candidate.dtype);
@@ -137,7 +137,9 @@ impl Noise {
             });
         }
         if described.scheme != "linear" {
-            let reach = (described.bits >= 4).then_some(TABLE_REACH * peak);
+            // A part may share its blocks with larger values.
+            let is_bounded = described.bits >= 4 && share == 1.0 && !entry.clues.has_imatrix;
+            let reach = is_bounded.then_some(TABLE_REACH * peak);
             return Ok(Self {
                 relative: MARGIN * TABLE_ERROR * power_of_half(described.bits),
                 reach,
@@ -175,7 +177,7 @@ pub async fn is_explained(
     let (mut rmse, mut reach) = (computing_error(both).unwrap_or(0.0) * size, 0.0);
     for side in Side::BOTH {
         let (tensor, piece) = (both[side], found.pieces[side]);
-        let noise = if tensor.is_quantized() {
+        let noise = if tensor.is_quantized {
             let entry = loaders[side].catalog.entry(task.host(), piece.tensor)?;
             let share = piece.count(&profiles[side]) as f64 / tensor.count() as f64;
             Noise::of_codes(task, &mut loaders[side], &entry, share, figures.candidate_peak).await?

@@ -45,8 +45,7 @@ pub struct Profile {
     pub root: Option<u64>,
     /// As stored, unless it is quantized.
     pub dtype: Option<DType>,
-    /// Of each code, if it is quantized.
-    pub bits: Option<u32>,
+    pub is_quantized: bool,
     /// Whether a node takes it or holds it.
     pub is_used: bool,
     /// False where the caller's filter leaves it out.
@@ -78,7 +77,7 @@ impl Profile {
             stem: key(stem),
             root: names::root(&info.name).map(key),
             dtype: info.dtype.filter(|_| info.quantization.is_none()),
-            bits: info.quantization.as_ref().map(|quantization| quantization.bits),
+            is_quantized: info.quantization.is_some(),
             is_used: !info.consumers.is_empty() || info.origin == TensorOrigin::Attribute,
             is_included: true,
             conversion: None,
@@ -92,10 +91,6 @@ impl Profile {
     /// Whether a model computed it. Two runtimes add in another order, and keep different intermediate values.
     pub fn is_activation(&self) -> bool {
         cfg!(feature = "run") && self.role == Role::Activation
-    }
-
-    pub fn is_quantized(&self) -> bool {
-        self.bits.is_some()
     }
 
     pub fn is_vector(&self) -> bool {

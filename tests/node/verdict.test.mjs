@@ -144,11 +144,16 @@ test("4-bit codes explain no outlier and no idle range, however good the SQNR", 
 test("ggml's blocks explain no value that is off by half of the largest", async () => {
   const large = weight(256, 128);
   const spiked = mapped(large, (value, i) => (i === 9 ? 5 : value));
-  const blocks = ({ shape, values }) => encodeGguf([{ name: "w", type: "Q4_0", shape, values }], {});
+  const blocks = ({ shape, values }, properties = {}) =>
+    encodeGguf([{ name: "w", type: "Q4_0", shape, values }], properties);
   assert.equal(await judged(checkpoint({ w: spiked }), blocks(spiked)), "rounded");
   assert.equal(await judged(checkpoint({ w: spiked }), blocks(large)), "different: error");
   assert.equal(await judged(checkpoint({ w: large }), blocks(spiked)), "different: error");
   assert.equal(await judged(blocks(spiked), checkpoint({ w: large })), "different: error");
+  assert.equal(
+    await judged(checkpoint({ w: spiked }), blocks(large, { "quantize.imatrix.file": "i.gguf" })),
+    "rounded",
+  );
 });
 
 test("bfloat16 explains its own rounding of each value, and no more", async () => {

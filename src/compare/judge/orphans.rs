@@ -168,7 +168,7 @@ impl Judge<'_> {
         let is_plain_number = stats.min == stats.max
             || stats.count < FEWEST_LEARNED
             || probes.iter().any(|probe| probe.print.is_grid());
-        Ok(stats.max == Some(1.0) && stats.peak() == 1.0 && !tensors[id].is_quantized()
+        Ok(stats.max == Some(1.0) && stats.peak() == 1.0 && !tensors[id].is_quantized
             || is_plain_number && !is_learned)
     }
 

@@ -172,7 +172,7 @@ impl Pairing<'_> {
     fn doubt_generated_integers(&mut self) {
         let is_generated = |tensor: &Profile| {
             !tensor.is_weight()
-                && !tensor.is_quantized()
+                && !tensor.is_quantized
                 && !tensor.dtype.is_some_and(DType::is_float)
                 && !tensor.clues.has_name
         };

@@ -11,6 +11,8 @@ const UNCHANGED: &[&str] =
     &["bert", "gpt2", "olmo2", "phi2", "phi3", "qwen2", "qwen2moe", "qwen3", "qwen3moe"];
 
 pub fn note_changes(header: &Header, entries: &mut [Entry]) {
+    let has_imatrix = header.text("quantize.imatrix.file").is_some();
+    entries.iter_mut().for_each(|entry| entry.clues.has_imatrix = has_imatrix);
     let Some(architecture) = header.text("general.architecture") else { return };
     let count = |key: &str| header.number(&format!("{architecture}.attention.{key}"));
     let (query_heads, key_heads) = (count("head_count"), count("head_count_kv"));
