@@ -15,25 +15,17 @@ interface Inlined {
   readonly byteLength: number;
 }
 
-function fromBase64(text: string): Uint8Array<ArrayBuffer> {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
-  return bytes;
-}
-
 /**
  * @internal LZMA makes a module a fifth smaller than a server's gzip would, and hosts offer no decompressor
  * that is synchronous.
  */
 export function unpackInlined({ unpacker, packed, byteLength }: Inlined): Uint8Array<ArrayBuffer> {
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(fromBase64(unpacker)));
-  const { memory, unpack } = exports as unknown as Unpacker;
-  const input = fromBase64(packed);
-  const start = PAGE_BYTES * memory.grow(Math.ceil((input.length + 2 * byteLength) / PAGE_BYTES) + 1);
-  new Uint8Array(memory.buffer).set(input, start);
-  unpack(start, input.length, byteLength);
-  return new Uint8Array(memory.buffer, start + input.length, byteLength);
+  const code = Uint8Array.from(atob(unpacker), (character) => character.charCodeAt(0));
+  const { memory, unpack } = new WebAssembly.Instance(new WebAssembly.Module(code)).exports as unknown as Unpacker;
+  const start = PAGE_BYTES * memory.grow(Math.ceil((packed.length + 2 * byteLength) / PAGE_BYTES) + 1);
+  new TextEncoder().encodeInto(packed, new Uint8Array(memory.buffer, start));
+  unpack(start, packed.length, byteLength);
+  return new Uint8Array(memory.buffer, start + packed.length, byteLength);
 }
 
 /** @internal Gives undefined where the file is not to be had, as when a bundler has moved the code away from it. */

@@ -238,7 +238,21 @@ fn join(split: &[u8], module: &mut [u8]) {
     joiner.bytes(MAIN, whole.end.addr() - joiner.end.addr());
 }
 
-/// Unpacks `packed` bytes at `start` into the `unpacked` bytes that follow them. As many again, and a page, are
+/// Decodes in place. The padding becomes zeros, which nothing reads.
+fn from_base64(text: &mut [u8]) {
+    let mut sextets = [0u8; 256];
+    for (value, &digit) in (0..).zip(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/") {
+        sextets[usize::from(digit)] = value;
+    }
+    for group in 0..text.len() / 4 {
+        let [a, b, c, d] = text.as_chunks::<4>().0[group];
+        let [a, b, c, d] =
+            [sextets[a as usize], sextets[b as usize], sextets[c as usize], sextets[d as usize]];
+        text.as_chunks_mut().0[group] = [a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d];
+    }
+}
+
+/// Unpacks `packed` digits of base64 at `start` into the `unpacked` bytes that follow them. As many again, and a page, are
 /// needed behind those.
 ///
 /// # Safety
@@ -249,6 +263,7 @@ pub unsafe extern "C" fn unpack(start: *mut u8, packed: usize, unpacked: usize) 
     let memory = unsafe { core::slice::from_raw_parts_mut(start, packed + 2 * unpacked + HEADER_BYTES) };
     let (input, rest) = memory.split_at_mut(packed);
     let (module, split) = rest.split_at_mut(unpacked);
+    from_base64(input);
     decompress(input, split);
     join(split, module);
 }
