@@ -1,4 +1,5 @@
-//! The boundary to JavaScript: three calls, which carry the requests of four tables. No rule lives here.
+//! The boundary to JavaScript: three calls, which carry the requests of four tables, and one shortcut. No rule
+//! lives here.
 
 #[cfg(target_arch = "wasm32")]
 mod allocator;

@@ -1,4 +1,4 @@
-//! Parses the usual TensorProto without a job, which would cost a small one three times as much.
+//! Parses the usual TensorProto without a job, which would be most of the time of a small one.
 
 use crate::base::encoding::Encoded;
 use crate::formats::tensor_proto::Plain;

@@ -84,6 +84,16 @@ pub async fn probe(task: Task<'_>, loader: &mut Loader, wanted: &[Wanted<'_>]) -
     Ok(probes)
 }
 
+/// The same for whole tensors.
+pub async fn probe_whole(
+    task: Task<'_>,
+    loader: &mut Loader,
+    tensors: &[Profile],
+    ids: &[usize],
+) -> Result<Vec<Probe>> {
+    probe(task, loader, &ids.iter().map(|&id| Wanted::whole(id, tensors)).collect_vec()).await
+}
+
 #[derive(Clone)]
 pub struct Fingerprint {
     /// Of what it stands for: a tensor, or a cut of one.
@@ -181,7 +191,7 @@ impl Fingerprint {
             if let Some(stored) = rearrangement.map(Rearrangement::strides) {
                 let (start, strides) = selection.layout();
                 let position = |i| offset_of(&stored, start + offset_of(&strides, place(i))) as i64;
-                let positions: Vec<i64> = (0..sample.len() as u64).map(position).collect_vec();
+                let positions = (0..sample.len() as u64).map(position).collect_vec();
                 let array =
                     gather(task, &values.weight, &[dims::count(whole)], (0, &positions), None).await?;
                 task.host().read(array.at(0), bytemuck::cast_slice_mut(&mut sample))?;

@@ -1,6 +1,7 @@
 //! Groups and sorts indices. Going through indices keeps one copy of the map and of the sort in the module.
 
 use super::sides::Sides;
+use crate::base::collect::CollectVec;
 use crate::base::sort::positions;
 use indexmap::IndexMap;
 use std::cmp::Ordering;
@@ -10,6 +11,15 @@ use std::cmp::Ordering;
 pub struct Groups(IndexMap<u64, Vec<usize>>);
 
 impl Groups {
+    /// The index of each item, under its keys.
+    pub fn of<T, Keys: IntoIterator<Item = u64>>(items: &[T], keys: impl Fn(usize, &T) -> Keys) -> Self {
+        let mut groups = Self::default();
+        for (index, item) in items.iter().enumerate() {
+            keys(index, item).into_iter().for_each(|key| groups.add(key, index));
+        }
+        groups
+    }
+
     pub fn add(&mut self, key: u64, index: usize) {
         self.0.entry(key).or_default().push(index);
     }
@@ -45,4 +55,9 @@ pub fn sort(indices: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
 /// The indices from 0 to `count`, sorted.
 pub fn sorted(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     positions(count, &|_| (0, 0), compare)
+}
+
+/// The indices of the items that pass.
+pub fn indices<T>(items: &[T], passes: impl Fn(usize, &T) -> bool) -> Vec<usize> {
+    (0..items.len()).filter(|&index| passes(index, &items[index])).collect_vec()
 }

@@ -32,7 +32,7 @@ use crate::base::text::{joined, list};
 use crate::decode::selection::SlicePart;
 use crate::load::OpenModel;
 use crate::load::values::Loader;
-use groups::{Groups, sorted};
+use groups::{Groups, indices, sorted};
 use judge::Judgement;
 use measure::{Measurement, Measurements};
 use pair::Pair;
@@ -141,20 +141,14 @@ async fn find_matches(
     let (mut known, mut taken) = (Vec::new(), Sides::<Groups>::default());
     for found in given.iter().map(|pair| pair.to_match(profiles)) {
         let found = found?;
-        Pair::of(
-            &found,
-            profiles,
-            &Sides::from_fn(|side| found.profiles(profiles)[side].conversion.as_deref().cloned()),
-        )
-        .check(task, loaders)?;
+        let conversions =
+            Sides::from_fn(|side| found.profiles(profiles)[side].conversion.as_deref().cloned());
+        Pair::of(&found, profiles, &conversions).check(task, loaders)?;
         Side::BOTH.into_iter().for_each(|side| taken[side].add(found.pieces[side].key(), 0));
         known.push(found);
     }
-    known.extend(
-        converted
-            .into_iter()
-            .filter(|found| !Side::BOTH.into_iter().any(|side| taken[side].has(found.pieces[side].key()))),
-    );
+    let is_taken = |found: &Match| Side::either(|side| taken[side].has(found.pieces[side].key()));
+    known.extend(converted.into_iter().filter(|found| !is_taken(found)));
     #[cfg(feature = "run")]
     if let Some(run) = runs::side_of_run(profiles) {
         return runs::find_matches(task, loaders, profiles, run, known).await;
@@ -171,8 +165,7 @@ async fn find_matches(
 
 /// Drops the pairs of which the caller leaves out a side. A tensor that has no other pair is left out with it.
 fn leave_out_partners(profiles: &mut Profiles, matches: &mut Vec<Match>) {
-    let is_included =
-        |found: &Match| Side::BOTH.into_iter().all(|side| found.profiles(profiles)[side].is_included);
+    let is_included = |found: &Match| Side::both(|side| found.profiles(profiles)[side].is_included);
     let (kept, dropped): (Vec<Match>, Vec<Match>) = matches.iter().partition(|found| is_included(found));
     for (found, is_included) in
         dropped.iter().map(|found| (found, false)).chain(kept.iter().map(|found| (found, true)))
@@ -213,19 +206,14 @@ fn listed(profiles: &Profiles, measured: &[Measurement], outcomes: &[Outcome]) -
 }
 
 fn without_partner(profiles: &Profiles, measurements: &Measurements, side: Side) -> Vec<usize> {
-    let mut is_alone: Vec<bool> = profiles[side]
-        .iter()
-        .map(|tensor| tensor.is_included && tensor.kind != Kind::Parameter)
-        .collect_vec();
-    for pair in measurements
-        .measured
-        .iter()
-        .map(|each| &each.pair)
-        .chain(measurements.failed.iter().map(|(pair, _)| pair))
-    {
-        is_alone[pair.ids()[side]] = false;
+    let mut is_paired = vec![false; profiles[side].len()];
+    let failed = measurements.failed.iter().map(|(pair, _)| pair);
+    for pair in measurements.measured.iter().map(|each| &each.pair).chain(failed) {
+        is_paired[pair.ids()[side]] = true;
     }
-    (0..is_alone.len()).filter(|&id| is_alone[id]).collect_vec()
+    indices(&profiles[side], |id, tensor| {
+        tensor.is_included && tensor.kind != Kind::Parameter && !is_paired[id]
+    })
 }
 
 pub async fn compare(task: Task<'_>, models: [OpenModel; 2], options: Options) -> Result<Comparison> {

@@ -105,7 +105,7 @@ impl<'a> Path<'a> {
     /// Its numbered modules and its last two words, which outlast a change of convention. It is the same for
     /// `model.layers.3.self_attn.o_proj.weight` and `layers.3.attn.o_proj.MatMul.weight`.
     pub fn outline(&self) -> u64 {
-        let words: Vec<&str> = self.words.iter().copied().filter(|word| !is_number(word)).collect_vec();
+        let words = self.words.iter().copied().filter(|word| !is_number(word)).collect_vec();
         mix(self.indices(), key_of(&words[words.len().saturating_sub(2)..]))
     }
 

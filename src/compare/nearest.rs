@@ -3,7 +3,7 @@
 use super::fingerprint::Probe;
 use super::groups::{Groups, sorted};
 use super::shapes::class_of;
-use super::sides::{Side, Sides};
+use super::sides::Sides;
 use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
@@ -38,13 +38,11 @@ pub async fn close_pairs(task: Task<'_>, probes: &Sides<Vec<Probe>>) -> Result<V
     });
     // First all of a class are compared, then the equal ones, and then those of each band.
     for band in std::iter::once(None).chain((0..=BANDS).map(Some)) {
-        let mut groups = Sides::<Groups>::default();
-        for side in Side::BOTH {
-            for (index, (class, probe)) in open[side].iter().zip(&probes[side]).enumerate() {
-                let key = class.map(|class| band.map_or(class, |band| mix(class, probe.print.key(band))));
-                key.into_iter().for_each(|key| groups[side].add(key, index));
-            }
-        }
+        let groups = Sides::from_fn(|side| {
+            Groups::of(&probes[side], |index, probe| {
+                open[side][index].map(|class| band.map_or(class, |band| mix(class, probe.print.key(band))))
+            })
+        });
         if groups.shared().next().is_some() {
             task.pause().await?;
         } else if band.is_none() {

@@ -4,8 +4,8 @@
 //! other, as a product does its sum with a bias. So each array takes the one activation that is closest to it.
 
 use super::MatchedBy;
-use super::fingerprint::{Probe, Wanted, probe};
-use super::groups::{Groups, sorted};
+use super::fingerprint::{Probe, probe_whole};
+use super::groups::{Groups, indices, sorted};
 use super::measure::{Measurement, Measurements};
 use super::pairing::{Match, Orientation};
 use super::profile::{Profile, Profiles};
@@ -46,13 +46,7 @@ impl Search<'_> {
     }
 
     fn grouped(&self, key: impl Fn(Side, usize, &Profile) -> Option<u64>) -> Sides<Groups> {
-        Sides::from_fn(|side| {
-            let mut groups = Groups::default();
-            for (id, tensor) in self.profiles[side].iter().enumerate() {
-                key(side, id, tensor).into_iter().for_each(|key| groups.add(key, id));
-            }
-            groups
-        })
+        Sides::from_fn(|side| Groups::of(&self.profiles[side], |id, tensor| key(side, id, tensor)))
     }
 
     /// Pairs the free tensors that are alone under their key on both sides.
@@ -62,17 +56,15 @@ impl Search<'_> {
             if let (&[reference], &[candidate]) = (group.reference, group.candidate)
                 && let Some(found) = Match::of_whole(self.profiles, Sides { reference, candidate }, by)
             {
-                self.add(Match {
-                    orientation: Orientation::known(found.orientation.is_transposed()),
-                    ..found
-                });
+                let orientation = Orientation::known(found.orientation.is_transposed());
+                self.add(Match { orientation, ..found });
             }
         }
     }
 
     fn match_nearest(&mut self, array: &Probe, activations: &[&Probe]) {
         let (saved, print) = (&self.profiles[self.run.other()][array.piece.tensor], &array.print);
-        let distances: Vec<f64> = activations.iter().map(|other| print.distance(&other.print)).collect_vec();
+        let distances = activations.iter().map(|other| print.distance(&other.print)).collect_vec();
         let order = sorted(distances.len(), &|a, b| distances[a].total_cmp(&distances[b]));
         let most = if saved.count() >= MANY_VALUES { MOST_DISTANCE } else { print.tolerance() };
         let most = order.first().map_or(most, |&nearest| most.min(RIVAL_FACTOR * distances[nearest]));
@@ -97,12 +89,10 @@ impl Search<'_> {
         let mut probes = Sides::<Vec<Probe>>::default();
         for side in Side::BOTH {
             // In the order of execution, each part of a large run is computed once.
-            let ids = (0..profiles[side].len()).filter(|&id| {
-                (side == run || !self.is_paired[side][id])
-                    && classes[side.other()].has(profiles[side][id].class)
+            let ids = indices(&profiles[side], |id, tensor| {
+                (side == run || !self.is_paired[side][id]) && classes[side.other()].has(tensor.class)
             });
-            let wanted = ids.map(|id| Wanted::whole(id, &profiles[side])).collect_vec();
-            probes[side] = probe(task, &mut loaders[side], &wanted).await?;
+            probes[side] = probe_whole(task, &mut loaders[side], &profiles[side], &ids).await?;
         }
         let class = |side: Side, probe: &Probe| profiles[side][probe.piece.tensor].class;
         for array in &probes[run.other()] {

@@ -11,6 +11,14 @@ pub enum Side {
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Reference, Self::Candidate];
 
+    pub fn both(test: impl Fn(Self) -> bool) -> bool {
+        test(Self::Reference) && test(Self::Candidate)
+    }
+
+    pub fn either(test: impl Fn(Self) -> bool) -> bool {
+        test(Self::Reference) || test(Self::Candidate)
+    }
+
     pub fn other(self) -> Self {
         if self == Self::Reference { Self::Candidate } else { Self::Reference }
     }

@@ -9,8 +9,8 @@ use crate::base::task::Task;
 use crate::base::text::mix;
 use crate::catalog::clues::{Usage, WEIGHT_WORDS};
 use crate::compare::conversion::{Arithmetic, BatchNorm, Conversion};
-use crate::compare::fingerprint::{Probe, Wanted, probe};
-use crate::compare::groups::{Groups, sorted};
+use crate::compare::fingerprint::{Probe, Wanted, probe, probe_whole};
+use crate::compare::groups::{Groups, indices, sorted};
 use crate::compare::names::key_of;
 use crate::compare::nearest::{Edge, SURE, close_pairs};
 use crate::compare::profile::{Profile, Profiles};
@@ -75,14 +75,13 @@ impl<'a> Layers<'a> {
         for (id, tensor) in tensors.iter().enumerate().filter(|(_, tensor)| tensor.is_weight()) {
             members.add(tensor.layer(), id);
             // What a batch norm follows may be the addition of a bias.
-            tensor
-                .clues
-                .consumer
-                .filter(|consumer| consumer.node as u64 != tensor.layer())
-                .iter()
-                .for_each(|consumer| members.add(consumer.node as u64, id));
+            if let Some(consumer) =
+                tensor.clues.consumer.filter(|consumer| consumer.node as u64 != tensor.layer())
+            {
+                members.add(consumer.node as u64, id);
+            }
             if tensor.shape.len() > 1 && tensor.clues.consumer.is_none() {
-                let mut widths: Vec<u64> =
+                let mut widths =
                     output_axes(tensor).into_iter().map(|axis| stored_shape(tensor)[axis]).collect_vec();
                 widths.dedup();
                 for module in tensor.path().ancestors() {
@@ -140,17 +139,15 @@ impl<'a> Layers<'a> {
             let (own, theirs) = (number(variance), number(&self.tensors[id]));
             own.abs_diff(theirs).saturating_add(if is_sibling && theirs <= own { 0 } else { 2 })
         };
-        let gaps: Vec<u64> = near.iter().take(MOST_NEIGHBOURS).map(gap).collect_vec();
+        let gaps = near.iter().take(MOST_NEIGHBOURS).map(gap).collect_vec();
         let order = sorted(gaps.len(), &|a, b| gaps[a].cmp(&gaps[b]));
         let is_expected = order.first().is_some_and(|&first| gaps[first] < 2);
         // Keras numbers its layers through the whole model, each kind by itself.
         let may_precede = |&index: &usize| {
             !is_expected || gaps[index] < 2 || path.module_word().starts_with("batch_normalization")
         };
-        (
-            order.into_iter().filter(may_precede).take(MOST_TRIED).map(|index| near[index]).collect_vec(),
-            is_expected,
-        )
+        let tried = order.into_iter().filter(may_precede).take(MOST_TRIED);
+        (tried.map(|index| near[index]).collect_vec(), is_expected)
     }
 
     fn folds(&self, norm: BatchNorm) -> Vec<Fold> {
@@ -196,17 +193,12 @@ async fn confirmed(
         classes.add(target.class, fold.target);
     }
     let theirs = &profiles[side.other()];
-    let ids = (0..theirs.len()).filter(|&id| theirs[id].is_weight() && classes.has(theirs[id].class));
-    let wanted = ids.map(|id| Wanted::whole(id, theirs)).collect_vec();
-    probes[side.other()] = probe(task, &mut loaders[side.other()], &wanted).await?;
+    let ids = indices(theirs, |_, tensor| tensor.is_weight() && classes.has(tensor.class));
+    probes[side.other()] = probe_whole(task, &mut loaders[side.other()], theirs, &ids).await?;
     // A fingerprint may hold a single channel, which a wrong norm can scale nearly as the right one does.
     let is_sure = |edge: &&Edge| probed[edge.probes[side]].is_expected || edge.distance <= SURE;
-    Ok(close_pairs(task, &probes)
-        .await?
-        .iter()
-        .filter(is_sure)
-        .map(|edge| probed[edge.probes[side]])
-        .collect_vec())
+    let edges = close_pairs(task, &probes).await?;
+    Ok(edges.iter().filter(is_sure).map(|edge| probed[edge.probes[side]]).collect_vec())
 }
 
 /// Folds each norm of a side whose variance is free. Returns whether there was any.
@@ -220,17 +212,13 @@ pub async fn fold(
     let is_variance = |tensor: &Profile| {
         tensor.usage() == Some(Usage::Variance) || VARIANCE_WORDS.contains(&tensor.path().leaf())
     };
-    let variances: Vec<usize> =
-        (0..is_free.len()).filter(|&id| is_free[id] && is_variance(&profiles[side][id])).collect_vec();
+    let variances = indices(&profiles[side], |id, tensor| is_free[id] && is_variance(tensor));
     if variances.is_empty() {
         return Ok(false);
     }
     let layers = Layers::of(&profiles[side]);
-    let folds: Vec<Fold> = variances
-        .into_iter()
-        .filter_map(|id| layers.norm(id))
-        .flat_map(|norm| layers.folds(norm))
-        .collect_vec();
+    let norms = variances.into_iter().filter_map(|id| layers.norm(id));
+    let folds = norms.flat_map(|norm| layers.folds(norm)).collect_vec();
     // A ruined layer confirms nothing, and is measured with the norm that it should have had.
     let mut chosen = confirmed(task, loaders, profiles, side, &folds).await?;
     chosen.extend(folds.iter().filter(|fold| fold.is_expected));
@@ -238,7 +226,7 @@ pub async fn fold(
         let (target, width) = (&layers.tensors[fold.target], layers.tensors[fold.norm.variance].count());
         layers.vector(target.layer(), Usage::Bias, BIAS_WORDS, width).filter(|_| target.shape.len() > 1)
     };
-    let biases: Vec<Option<usize>> = chosen.iter().map(layer_bias).collect_vec();
+    let biases = chosen.iter().map(layer_bias).collect_vec();
     let tensors = &mut profiles[side];
     for (&fold, layer_bias) in chosen.iter().zip(biases) {
         let Fold { norm, target, .. } = fold;

@@ -41,12 +41,10 @@ fn may_be_kernel(tensor: &Profile) -> bool {
 
 /// A model has one layout. The kernels that fit only one way show which, and the others must follow.
 pub fn put_channels_first(profiles: &mut Profiles, side: Side) {
-    let (mut theirs, mut classes) = (Groups::default(), Groups::default());
-    for (id, tensor) in profiles[side.other()].iter().enumerate().filter(|(_, tensor)| may_be_kernel(tensor))
-    {
-        theirs.add(key_of(&tensor.shape), id);
-        classes.add(tensor.class, id);
-    }
+    let kernels_by = |key: fn(&Profile) -> u64| {
+        Groups::of(&profiles[side.other()], |_, tensor| may_be_kernel(tensor).then(|| key(tensor)))
+    };
+    let (theirs, classes) = (kernels_by(|tensor| key_of(&tensor.shape)), kernels_by(|tensor| tensor.class));
     let fitting = |layout: Layout, tensor: &Profile| {
         layout(&tensor.shape).into_iter().find(|new| theirs.has(key_of(&new.shape)))
     };
@@ -69,11 +67,8 @@ pub fn put_channels_first(profiles: &mut Profiles, side: Side) {
 
 /// Keras keeps an attention weight as `[in, heads, size]`, where its export has a matrix.
 pub fn join_axes(profiles: &mut Profiles, side: Side, is_free: &Sides<Vec<bool>>) -> bool {
-    let mut theirs = Groups::default();
-    for (id, tensor) in profiles[side.other()].iter().enumerate().filter(|&(id, _)| is_free[side.other()][id])
-    {
-        theirs.add(key_of(&tensor.shape), id);
-    }
+    let other = side.other();
+    let theirs = Groups::of(&profiles[other], |id, tensor| is_free[other][id].then(|| key_of(&tensor.shape)));
     let mut has_changed = false;
     for (id, tensor) in profiles[side].iter_mut().enumerate() {
         if !is_free[side][id]

@@ -87,10 +87,8 @@ impl Endings {
             };
             return (0..*experts).map_while(expert).collect_vec();
         }
-        self.find(path.indices(), modules, path.leaf())
-            .map(|origin| (Piece::whole(id), origin))
-            .into_iter()
-            .collect_vec()
+        let origin = self.find(path.indices(), modules, path.leaf());
+        origin.into_iter().map(|origin| (Piece::whole(id), origin)).collect_vec()
     }
 }
 
@@ -112,11 +110,8 @@ pub fn undo(profiles: &mut Profiles, side: Side) -> Vec<Match> {
             if change == Some(Change::PlusOne) {
                 compute(&mut profiles[side.other()], origin, "1 added by llama.cpp", Arithmetic::AddOne);
             }
-            matches.extend(Match::new(
-                profiles,
-                Sides::with(side, piece, Piece::whole(origin)),
-                MatchedBy::Name,
-            ));
+            let pieces = Sides::with(side, piece, Piece::whole(origin));
+            matches.extend(Match::new(profiles, pieces, MatchedBy::Name));
         }
     }
     matches

@@ -116,10 +116,8 @@ fn cells_of_graph(tensors: &[Profile]) -> Vec<Cell> {
 }
 
 fn cells_of_checkpoint(tensors: &[Profile]) -> Vec<Cell> {
-    let mut names = Groups::default();
-    for (id, tensor) in tensors.iter().enumerate().filter(|(_, tensor)| tensor.clues.consumer.is_none()) {
-        names.add(hash(tensor.label.as_bytes()), id);
-    }
+    let names =
+        Groups::of(tensors, |_, tensor| tensor.usage().is_none().then(|| hash(tensor.label.as_bytes())));
     let cell = |state: &Profile| {
         let own = ["weight_hh", "recurrent_kernel"]
             .into_iter()
@@ -159,14 +157,8 @@ async fn by_values(
         for (index, cell) in cells[side].iter().enumerate() {
             let Some(state) = cell.parts[STATE] else { continue };
             let cuts = cell.order.iter().map(|&gate| state.piece(gate).cut).collect_vec();
-            probes[side].extend(
-                probe(
-                    task,
-                    &mut loaders[side],
-                    &[Wanted { tensor: state.tensor, conversion: None, cuts: &cuts }],
-                )
-                .await?,
-            );
+            let wanted = Wanted { tensor: state.tensor, conversion: None, cuts: &cuts };
+            probes[side].extend(probe(task, &mut loaders[side], &[wanted]).await?);
             owners[side].resize(probes[side].len(), index);
         }
     }
@@ -183,19 +175,14 @@ async fn by_values(
         }
     }
     // Ruined cells resemble nothing, and are known by their sizes.
-    let mut left = Sides::<Groups>::default();
-    (0..partners.len())
-        .filter(|&mine| partners[mine].is_none())
-        .for_each(|mine| left.reference.add(cells[side][mine].size, mine));
-    (0..is_taken.len())
-        .filter(|&theirs| !is_taken[theirs])
-        .for_each(|theirs| left.candidate.add(cells[side.other()][theirs].size, theirs));
+    let left = Sides {
+        reference: Groups::of(&cells[side], |index, cell| partners[index].is_none().then_some(cell.size)),
+        candidate: Groups::of(&cells[side.other()], |index, cell| (!is_taken[index]).then_some(cell.size)),
+    };
     for group in left.shared().filter(|group| group.reference.len() == group.candidate.len()) {
-        group
-            .reference
-            .iter()
-            .zip(group.candidate)
-            .for_each(|(&mine, &theirs)| partners[mine] = Some(theirs));
+        for (&mine, &theirs) in group.reference.iter().zip(group.candidate) {
+            partners[mine] = Some(theirs);
+        }
     }
     Ok(partners)
 }
@@ -215,10 +202,8 @@ pub async fn match_gates(
     let partners = by_values(task, loaders, &cells, side).await?;
     let state =
         |index: usize| &profiles[side][cells[side][index].parts[STATE].map_or(0, |gates| gates.tensor)];
-    let mut modules = Groups::default();
-    for index in (0..partners.len()).filter(|&index| partners[index].is_some()) {
-        modules.add(mix(state(index).layer(), cells[side][index].size), index);
-    }
+    let modules =
+        Groups::of(&cells[side], |index, cell| partners[index].map(|_| mix(state(index).layer(), cell.size)));
     for module in modules.all() {
         // Within a module, layers and directions keep their order, whatever the values say.
         let (mut mine, mut theirs) =

@@ -6,6 +6,7 @@ use crate::compare::conversion::Arithmetic;
 use crate::compare::groups::Groups;
 use crate::compare::profile::Profile;
 
+const NAME: &str = "weight normalization folded in";
 /// How the names of the lengths and of the directions end, in the old API and in the new one.
 const ENDINGS: [(&str, &str); 2] =
     [("weight_g", "weight_v"), ("parametrizations.weight.original0", "parametrizations.weight.original1")];
@@ -14,14 +15,13 @@ const ENDINGS: [(&str, &str); 2] =
 pub fn fold(tensors: &mut [Profile], is_free: &[bool]) -> bool {
     let mut has_changed = false;
     for (of_lengths, of_directions) in ENDINGS {
-        let mut modules = Groups::default();
-        for (id, tensor) in tensors.iter().enumerate().filter(|&(id, _)| is_free[id]) {
+        let modules = Groups::of(tensors, |id, tensor| {
             tensor
                 .label
                 .strip_suffix(of_lengths)
-                .into_iter()
-                .for_each(|module| modules.add(hash(module.as_bytes()), id));
-        }
+                .filter(|_| is_free[id])
+                .map(|module| hash(module.as_bytes()))
+        });
         for id in 0..tensors.len() {
             let Some(module) = tensors[id].label.strip_suffix(of_directions) else { continue };
             let &[lengths] = modules.get(hash(module.as_bytes())) else { continue };
@@ -33,12 +33,7 @@ pub fn fold(tensors: &mut [Profile], is_free: &[bool]) -> bool {
                 && tensors[id].count() > 0
                 && tensors[id].conversion.is_none()
             {
-                compute(
-                    tensors,
-                    id,
-                    "weight normalization folded in",
-                    Arithmetic::Normalize { lengths, axis },
-                );
+                compute(tensors, id, NAME, Arithmetic::Normalize { lengths, axis });
                 tensors[id].rename(label);
                 has_changed = true;
             }

@@ -21,6 +21,13 @@ use crate::load::values::Loader;
 /// Below this share of the reference's weight values, a verdict says too little.
 const LEAST_COVERAGE: f64 = 0.99;
 
+/// The ids of the tensors that a finding is about.
+type About = Sides<Option<usize>>;
+
+fn about(side: Side, id: usize) -> About {
+    Sides::with(side, Some(id), None)
+}
+
 struct Judge<'a> {
     task: Task<'a>,
     loaders: &'a mut Sides<Loader>,
@@ -43,12 +50,8 @@ pub struct Judgement {
 /// Rust's own code for printing floats would add 10 KB to the download.
 fn one_decimal(value: f64) -> String {
     let tenths = (10.0 * value).round() as i64;
-    format!(
-        "{}{}.{}",
-        if tenths < 0 { "-" } else { "" },
-        tenths.unsigned_abs() / 10,
-        tenths.unsigned_abs() % 10
-    )
+    let (sign, tenths) = (if tenths < 0 { "-" } else { "" }, tenths.unsigned_abs());
+    format!("{sign}{}.{}", tenths / 10, tenths % 10)
 }
 
 impl Judge<'_> {
@@ -62,20 +65,14 @@ impl Judge<'_> {
         Ok(format!("\"{name}\"[{before}{whole_axes}{}:{}]", cut.start, cut.start + cut.length))
     }
 
-    fn report(
-        &mut self,
-        kind: FindingKind,
-        result: Option<Outcome>,
-        ids: Sides<Option<usize>>,
-        message: String,
-    ) {
-        self.findings.push(Finding {
-            kind,
-            result,
-            message,
-            reference: ids.reference,
-            candidate: ids.candidate,
-        });
+    /// `result` is `None` for a note.
+    fn report(&mut self, kind: FindingKind, result: Option<Outcome>, about: About, message: String) {
+        let Sides { reference, candidate } = about;
+        self.findings.push(Finding { kind, result, message, reference, candidate });
+    }
+
+    fn report_unmeasured(&mut self, about: About, message: String) {
+        self.report(FindingKind::Unmeasured, self.unreadable, about, message);
     }
 
     /// Whether one side alone is a GGUF file of an architecture whose conversion we do not know.
@@ -83,20 +80,16 @@ impl Judge<'_> {
         let clues =
             Sides::from_fn(|side| self.profiles[side].first().map(|tensor| tensor.clues).unwrap_or_default());
         clues.reference.format != clues.candidate.format
-            && Side::BOTH.into_iter().any(|side| clues[side].change == Some(Change::Unknown))
+            && Side::either(|side| clues[side].change == Some(Change::Unknown))
     }
 
     /// Reports a difference that such a converter may have meant.
-    fn report_unless_converted(&mut self, kind: FindingKind, ids: Sides<Option<usize>>, message: String) {
+    fn report_unless_converted(&mut self, kind: FindingKind, about: About, message: String) {
         if self.has_unknown_converter() {
-            self.report(
-                kind,
-                Some(Outcome::Unknown),
-                ids,
-                message + " llama.cpp may do that to this architecture.",
-            );
+            let message = message + " llama.cpp may do that to this architecture.";
+            self.report(kind, Some(Outcome::Unknown), about, message);
         } else {
-            self.report(kind, Some(Outcome::Different), ids, message);
+            self.report(kind, Some(Outcome::Different), about, message);
         }
     }
 
@@ -106,21 +99,16 @@ impl Judge<'_> {
             if self.profiles.reference[pair.reference].is_weight() || error.code != Code::Unsupported {
                 let title = self.title(Side::Reference, Piece::whole(pair.reference))?;
                 let ids = Sides { reference: Some(pair.reference), candidate: Some(pair.candidate) };
-                self.report(
-                    FindingKind::Unmeasured,
-                    self.unreadable,
-                    ids,
-                    format!("{title} was not measured. {}", error.message),
-                );
+                self.report_unmeasured(ids, format!("{title} was not measured. {}", error.message));
             }
         }
         Ok(())
     }
 
     fn judge_coverage(&mut self, summary: &Summary, least: f64) {
-        let has_weights = Side::BOTH
-            .into_iter()
-            .any(|side| self.profiles[side].iter().any(|tensor| tensor.is_weight() && tensor.is_included));
+        let has_weights = Side::either(|side| {
+            self.profiles[side].iter().any(|tensor| tensor.is_weight() && tensor.is_included)
+        });
         let mut measured = self.measurements.measured.iter();
         let message = if !measured
             .any(|each| !has_weights || each.found.profiles(self.profiles).reference.is_weight())

@@ -3,16 +3,14 @@
 //! The original is the reference, unless only the candidate is a checkpoint. An export may leave out whole modules
 //! of it, but may neither add learned weights nor drop part of a layer.
 
-use super::Judge;
+use super::{Judge, about};
 use crate::analysis::stats::Stats;
-use crate::base::collect::CollectVec;
 use crate::base::error::{Result, survivable};
-use crate::base::text::find_last;
-use crate::base::text::{hash, list, shortened};
+use crate::base::text::{find_last, hash, list, shortened};
 use crate::catalog::clues::{Usage, WEIGHT_WORDS};
 use crate::compare::conversion::stats_of;
-use crate::compare::fingerprint::{Wanted, probe};
-use crate::compare::groups::Groups;
+use crate::compare::fingerprint::probe_whole;
+use crate::compare::groups::{Groups, indices};
 use crate::compare::names::key_of;
 use crate::compare::pairing::renaming::family_of;
 use crate::compare::piece::Piece;
@@ -107,13 +105,11 @@ impl Judge<'_> {
         let mut covers = Sides::from_fn(|side| vec![Cover::default(); self.profiles[side].len()]);
         for each in &self.measurements.measured {
             let both = each.found.profiles(self.profiles);
+            let rms =
+                Sides { reference: each.figures.reference_rms(), candidate: each.figures.candidate_rms };
             let is_idle = |side: Side| has_graph[side] && !both[side].is_used;
             for side in Side::BOTH.into_iter().filter(|&side| is_idle(side) || !is_idle(side.other())) {
-                let (piece, rms) = (
-                    each.found.pieces[side],
-                    Sides { reference: each.figures.reference_rms(), candidate: each.figures.candidate_rms }
-                        [side],
-                );
+                let (piece, rms) = (each.found.pieces[side], rms[side]);
                 let cover = &mut covers[side][piece.tensor];
                 cover.count = cover.count.saturating_add(piece.count(&self.profiles[side]).max(1));
                 cover.energy += rms * rms * each.figures.sums.count as f64;
@@ -147,12 +143,7 @@ impl Judge<'_> {
                     self.title(side, Piece::whole(id))?,
                     error.message
                 );
-                self.report(
-                    FindingKind::Unmeasured,
-                    self.unreadable,
-                    Sides::with(side, Some(id), None),
-                    message,
-                );
+                self.report_unmeasured(about(side, id), message);
                 None
             }
         })
@@ -164,7 +155,7 @@ impl Judge<'_> {
         if is_named_as_learned(&tensors[id]) || tensors[id].clues.consumer.is_none() {
             return Ok(false);
         }
-        let probes = probe(self.task, &mut self.loaders[side], &[Wanted::whole(id, tensors)]).await?;
+        let probes = probe_whole(self.task, &mut self.loaders[side], tensors, &[id]).await?;
         let is_plain_number = stats.min == stats.max
             || stats.count < FEWEST_LEARNED
             || probes.iter().any(|probe| probe.print.is_grid());
@@ -182,10 +173,8 @@ impl Judge<'_> {
     ) -> Result<()> {
         let (tensor, original) = (&self.profiles[side][id], side.other().name());
         let Some(stats) = self.stats_if_it_matters(side, id, cover).await? else { return Ok(()) };
-        let (subject, ids) = (
-            format!("The {}'s {}", side.name(), self.title(side, Piece::whole(id))?),
-            Sides::with(side, Some(id), None),
-        );
+        let subject = format!("The {}'s {}", side.name(), self.title(side, Piece::whole(id))?);
+        let ids = about(side, id);
         let namesake =
             namesakes.get(hash(tensor.label.as_bytes())).first().map(|&id| &self.profiles[side.other()][id]);
         // What a layer's own matrix is multiplied with is its input, even where that is constant.
@@ -237,12 +226,8 @@ impl Judge<'_> {
                 ),
                 _ => self.title(side, Piece::whole(first))? + " is",
             };
-            self.report(
-                FindingKind::LeftOut,
-                None,
-                Sides::with(side, Some(first), None),
-                format!("{what} only in the {}.", side.name()),
-            );
+            let message = format!("{what} only in the {}.", side.name());
+            self.report(FindingKind::LeftOut, None, about(side, first), message);
         }
         Ok(())
     }
@@ -258,12 +243,7 @@ impl Judge<'_> {
             if profiles[saved][id].is_weight() && !profiles[saved][id].is_activation() {
                 let message =
                     format!("{} resembles no activation of the run.", self.title(saved, Piece::whole(id))?);
-                self.report(
-                    FindingKind::Unmeasured,
-                    self.unreadable,
-                    Sides::with(saved, Some(id), None),
-                    message,
-                );
+                self.report_unmeasured(about(saved, id), message);
             }
         }
         Ok(())
@@ -279,25 +259,19 @@ impl Judge<'_> {
             if has_graph.reference && !has_graph.candidate { Side::Candidate } else { Side::Reference };
         let (covers, copy) = (self.covers(has_graph), original.other());
         let orphans = Sides::from_fn(|side| {
-            let matters = |tensor: &Profile| {
-                tensor.is_weight() && tensor.is_included && (tensor.is_used || !has_graph[side])
-            };
-            (0..profiles[side].len())
-                .filter(|&id| {
-                    matters(&profiles[side][id]) && covers[side][id].count < profiles[side][id].count()
-                })
-                .collect_vec()
+            indices(&profiles[side], |id, tensor| {
+                let matters =
+                    tensor.is_weight() && tensor.is_included && (tensor.is_used || !has_graph[side]);
+                matters && covers[side][id].count < tensor.count()
+            })
         });
         let mut namesakes = Groups::default();
-        orphans[original]
-            .iter()
-            .for_each(|&id| namesakes.add(hash(profiles[original][id].label.as_bytes()), id));
-        let mut products = Groups::default();
-        for (id, tensor) in profiles[copy].iter().enumerate() {
-            if tensor.usage() == Some(Usage::Linear) && covers[copy][id].count > 0 {
-                products.add(tensor.layer(), id);
-            }
+        for &id in &orphans[original] {
+            namesakes.add(hash(profiles[original][id].label.as_bytes()), id);
         }
+        let products = Groups::of(&profiles[copy], |id, tensor| {
+            (tensor.usage() == Some(Usage::Linear) && covers[copy][id].count > 0).then(|| tensor.layer())
+        });
         for &id in &orphans[copy] {
             self.judge_added(copy, id, covers[copy][id], &namesakes, &products).await?;
         }
@@ -318,11 +292,7 @@ impl Judge<'_> {
                     "{part}{title} is lost: the {} has the layer, but not these values.",
                     copy.name()
                 );
-                self.report_unless_converted(
-                    FindingKind::Lost,
-                    Sides::with(original, Some(id), None),
-                    message,
-                );
+                self.report_unless_converted(FindingKind::Lost, about(original, id), message);
             }
         }
         self.note_left_out(original, &left_out, &kept)

@@ -1,6 +1,6 @@
 //! Says what probably happened to each pair that is too far apart.
 
-use super::{Judge, one_decimal};
+use super::{About, Judge, one_decimal};
 use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::compare::MatchedBy;
@@ -96,13 +96,7 @@ impl Judge<'_> {
         move |found| votes < 0 && found.orientation.is_transposed() && is_namesake(found)
     }
 
-    fn report_error(
-        &mut self,
-        each: &Measurement,
-        title: &str,
-        ids: Sides<Option<usize>>,
-        is_under_limit: bool,
-    ) {
+    fn report_error(&mut self, each: &Measurement, title: &str, ids: About, is_under_limit: bool) {
         let (figures, tensor) = (&each.figures, each.found.profiles(self.profiles).reference);
         let ratio = figures.candidate_rms / figures.reference_rms();
         let is_reordered = figures.sums.count >= 16 && figures.cosine < 0.99 && (ratio - 1.0).abs() < 1e-9;
@@ -146,10 +140,8 @@ impl Judge<'_> {
         let mut outcomes = Vec::new();
         for ((each, source), is_odd) in measured.iter().zip(sources).zip(is_odd) {
             let Measurement { found, figures, .. } = each;
-            let (source, is_weight) = (
-                source.or(is_odd.then_some(TakenFrom::Turned)),
-                found.profiles(self.profiles).reference.is_weight(),
-            );
+            let source = source.or(is_odd.then_some(TakenFrom::Turned));
+            let is_weight = found.profiles(self.profiles).reference.is_weight();
             let limit = min_sqnr_db.filter(|_| is_weight);
             let is_close = limit.map_or(each.is_explained, |limit| {
                 figures.non_finite_mismatches == 0 && figures.sqnr_db >= limit
@@ -165,10 +157,8 @@ impl Judge<'_> {
             if is_right && !matches!(found.orientation, Orientation::Doubtful { .. }) {
                 continue;
             }
-            let (title, ids) = (
-                self.title(Side::Reference, found.pieces.reference)?,
-                Sides::from_fn(|side| Some(found.pieces[side].tensor)),
-            );
+            let title = self.title(Side::Reference, found.pieces.reference)?;
+            let ids = Sides::from_fn(|side| Some(found.pieces[side].tensor));
             let (kind, message) = match source {
                 _ if figures.non_finite_mismatches > 0 => (
                     FindingKind::NonFinite,

@@ -83,11 +83,11 @@ const SAME_GRAPH: f64 = 0.95;
 impl Pairing<'_> {
     /// The free tensors of a side by their keys. `keys` is given each one's id.
     pub(super) fn group(&self, side: Side, keys: &dyn Fn(usize, &Profile) -> Vec<u64>) -> Groups {
-        let mut groups = Groups::default();
-        for (id, tensor) in self.profiles[side].iter().enumerate().filter(|&(id, _)| self.is_free(side, id)) {
-            keys(id, tensor).into_iter().for_each(|key| groups.add(mix(key, tensor.class), id));
-        }
-        groups
+        Groups::of(&self.profiles[side], |id, tensor| {
+            let (keys, class) =
+                (if self.is_free(side, id) { keys(id, tensor) } else { Vec::new() }, tensor.class);
+            keys.into_iter().map(move |key| mix(key, class))
+        })
     }
 
     pub(super) fn group_both(&self, key: &dyn Fn(&Profile) -> Option<u64>) -> Sides<Groups> {
@@ -102,7 +102,7 @@ impl Pairing<'_> {
             let is_meant = |&id: &usize| {
                 repeats != Repeats::Skip || references.len() == 1 || self.profiles.reference[id].is_included
             };
-            let references: Vec<usize> = references.iter().copied().filter(is_meant).collect_vec();
+            let references = references.iter().copied().filter(is_meant).collect_vec();
             let is_clear = match repeats {
                 Repeats::InOrder => true,
                 Repeats::IfBalanced => references.len() == candidates.len(),
@@ -162,7 +162,7 @@ impl Pairing<'_> {
             Some(mix(tensor.stem, place))
         };
         let found = self.sharing(&self.group_both(&key), Repeats::InOrder);
-        if Side::BOTH.into_iter().all(|side| self.free_weights(side).count() == found.len()) {
+        if Side::both(|side| self.free_weights(side).count() == found.len()) {
             self.add_if_free(found);
         }
     }

@@ -1,11 +1,10 @@
 //! Pairs whole weights by their fingerprints.
 
 use super::{Match, Pairing};
-use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::compare::MatchedBy;
-use crate::compare::fingerprint::{Probe, Wanted, probe};
+use crate::compare::fingerprint::{Probe, probe_whole};
 use crate::compare::groups::{Groups, sort};
 use crate::compare::nearest::close_pairs;
 use crate::compare::sides::{Side, Sides};
@@ -29,11 +28,10 @@ impl Pairing<'_> {
 
     /// A weight is worth a probe if the other model has one of its shape, and one of the two is free.
     fn worth_probing(&self) -> Sides<Vec<usize>> {
-        let (mut classes, mut wanted) = (Sides::<Groups>::default(), Sides::<Vec<usize>>::default());
-        for side in Side::BOTH {
-            let weights = self.profiles[side].iter().enumerate().filter(|(_, tensor)| tensor.is_weight());
-            weights.for_each(|(id, tensor)| classes[side].add(tensor.class, id));
-        }
+        let classes = Sides::from_fn(|side| {
+            Groups::of(&self.profiles[side], |_, tensor| tensor.is_weight().then_some(tensor.class))
+        });
+        let mut wanted = Sides::<Vec<usize>>::default();
         for class in classes.shared() {
             for side in Side::BOTH {
                 let may_tie = class[side.other()].iter().any(|&id| self.is_free(side.other(), id));
@@ -52,8 +50,7 @@ impl Pairing<'_> {
         for side in Side::BOTH {
             // The free ones come first, and so are the first of equals.
             sort(&mut ids[side], &|a, b| self.is_free(side, b).cmp(&self.is_free(side, a)));
-            let wanted = ids[side].iter().map(|&id| Wanted::whole(id, &self.profiles[side])).collect_vec();
-            probes[side] = probe(task, &mut loaders[side], &wanted).await?;
+            probes[side] = probe_whole(task, &mut loaders[side], &self.profiles[side], &ids[side]).await?;
         }
         let mut ties = Vec::new();
         for edge in close_pairs(task, &probes).await? {

@@ -7,10 +7,10 @@ use crate::base::dims;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::compare::MatchedBy;
-use crate::compare::fingerprint::{Probe, Wanted, probe};
+use crate::compare::fingerprint::{Probe, Wanted, probe, probe_whole};
 use crate::compare::groups::Groups;
 use crate::compare::nearest::{Edge, close_pairs};
-use crate::compare::piece::Cut;
+use crate::compare::piece::{Cut, Piece};
 use crate::compare::shapes::{class_of, fit};
 use crate::compare::sides::{Side, Sides};
 use crate::load::values::Loader;
@@ -107,9 +107,10 @@ impl<'a> Pairing<'a> {
             if wanted.is_empty() {
                 continue;
             }
-            let wholes = self.free_weights(split).map(|id| Wanted::whole(id, &profiles[split])).collect_vec();
+            let wholes = self.free_weights(split).collect_vec();
             let cut_probes = probe(task, &mut loaders[fused], &wanted).await?;
-            let probes = Sides::with(fused, cut_probes, probe(task, &mut loaders[split], &wholes).await?);
+            let whole_probes = probe_whole(task, &mut loaders[split], &profiles[split], &wholes).await?;
+            let probes = Sides::with(fused, cut_probes, whole_probes);
             let taken = self.assign_parts(fused, &probes, &close_pairs(task, &probes).await?);
             self.fill_gaps(fused, &probes, &taken);
         }
@@ -134,20 +135,17 @@ impl<'a> Pairing<'a> {
 
     /// A ruined part resembles nothing. It is known by being the only one to fit the only gap.
     fn fill_gaps(&mut self, fused: Side, probes: &Sides<Vec<Probe>>, taken: &[Vec<Cut>]) {
-        let mut groups = Sides::<Groups>::default();
-        for side in Side::BOTH {
-            for (index, Probe { piece, print }) in probes[side].iter().enumerate() {
-                let is_gap = |cut: Cut| {
-                    let (taken, size) =
-                        (&taken[piece.tensor], self.profiles[fused][piece.tensor].shape[cut.axis]);
-                    taken.iter().map(|other| other.length).sum::<u64>() + cut.length == size
-                        && !taken.iter().any(|other| other.overlaps(cut))
-                };
-                if piece.cut.map_or_else(|| self.is_free(side, piece.tensor), is_gap) {
-                    groups[side].add(class_of(&print.shape), index);
-                }
-            }
-        }
+        let is_gap = |tensor: usize, cut: Cut| {
+            let (taken, size) = (&taken[tensor], self.profiles[fused][tensor].shape[cut.axis]);
+            taken.iter().map(|other| other.length).sum::<u64>() + cut.length == size
+                && !taken.iter().any(|other| other.overlaps(cut))
+        };
+        let groups = Sides::from_fn(|side| {
+            Groups::of(&probes[side], |_, &Probe { piece: Piece { tensor, cut }, ref print }| {
+                let is_open = cut.map_or_else(|| self.is_free(side, tensor), |cut| is_gap(tensor, cut));
+                is_open.then(|| class_of(&print.shape))
+            })
+        });
         for group in groups.shared().filter(|group| group.reference.len() == 1 && group.candidate.len() == 1)
         {
             let ends = Sides::from_fn(|side| &probes[side][group[side][0]]);

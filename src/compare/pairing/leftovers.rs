@@ -3,7 +3,7 @@
 use super::Pairing;
 use super::by_names::Repeats;
 use crate::base::collect::CollectVec;
-use crate::compare::groups::sort;
+use crate::compare::groups::{indices, sort};
 use crate::compare::profile::Profile;
 use crate::compare::sides::{Side, Sides};
 
@@ -12,8 +12,7 @@ impl Pairing<'_> {
     fn neighbours(&self, side: Side, is_after: bool) -> Vec<Option<u64>> {
         let tensors = &self.profiles[side];
         let place = |id: usize| tensors[id].clues.consumer.map(|consumer| (consumer.node, consumer.input));
-        let mut order: Vec<usize> =
-            (0..tensors.len()).filter(|&id| tensors[id].is_weight() && place(id).is_some()).collect_vec();
+        let mut order = indices(tensors, |id, tensor| tensor.is_weight() && place(id).is_some());
         sort(&mut order, &|a, b| if is_after { place(b).cmp(&place(a)) } else { place(a).cmp(&place(b)) });
         let (mut keys, mut anchor) = (vec![None; tensors.len()], usize::MAX);
         for id in order {
@@ -30,7 +29,7 @@ impl Pairing<'_> {
             2 * self.free_weights(side).count()
                 <= self.profiles[side].iter().filter(|tensor| tensor.is_weight()).count()
         };
-        if !Side::BOTH.into_iter().any(is_mostly_paired) {
+        if !Side::either(is_mostly_paired) {
             return;
         }
         let outline = |tensor: &Profile| {
@@ -44,9 +43,7 @@ impl Pairing<'_> {
             });
             let mut found = self.sharing(&groups, Repeats::IfBalanced);
             // Two that have names of their own are two layers.
-            found.retain(|found| {
-                Side::BOTH.into_iter().any(|side| !found.profiles(self.profiles)[side].clues.has_label)
-            });
+            found.retain(|found| Side::either(|side| !found.profiles(self.profiles)[side].clues.has_label));
             self.add_if_free(found);
         }
     }

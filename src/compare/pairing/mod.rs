@@ -122,7 +122,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn are_free(&self, ids: Sides<usize>) -> bool {
-        Side::BOTH.into_iter().all(|side| self.is_free(side, ids[side]))
+        Side::both(|side| self.is_free(side, ids[side]))
     }
 
     fn free_weights(&self, side: Side) -> impl Iterator<Item = usize> {

@@ -5,13 +5,12 @@
 //! PyTorch's Linear does, or `[in, out]`, as GPT-2's Conv1D does. The square ones beside them must follow.
 
 use super::{Match, Orientation, Pairing};
-use crate::base::collect::CollectVec;
 use crate::base::error::Result;
 use crate::base::task::Task;
 use crate::base::text::mix;
 use crate::catalog::clues::Usage;
 use crate::compare::fingerprint::{Wanted, probe};
-use crate::compare::groups::Groups;
+use crate::compare::groups::{Groups, indices};
 use crate::compare::names::{Path, key_of};
 use crate::compare::profile::Profile;
 use crate::compare::shapes::{is_matrix, squeezed};
@@ -82,10 +81,7 @@ impl<'a> Pairing<'a> {
         let (mut examples, mut seen) = (Groups::default(), Groups::default());
         for (index, found) in self.matches.iter().enumerate() {
             let is_oblong = |side: Side| is_matrix(&found.pieces[side].shape(&self.profiles[side]));
-            if found.orientation != Orientation::Open
-                && !found.is_tentative
-                && Side::BOTH.into_iter().all(is_oblong)
-            {
+            if found.orientation != Orientation::Open && !found.is_tentative && Side::both(is_oblong) {
                 let (sibling, convention) = (self.sibling(found), self.convention(found));
                 for key in sibling.path.ancestors().into_iter().map(|module| mix(sibling.key, module)) {
                     if !seen.has(mix(key, convention.into())) {
@@ -122,13 +118,10 @@ impl<'a> Pairing<'a> {
                     sibling.usages.reference.or(sibling.usages.candidate).is_none() && found.is_whole();
                 // Kernels and tables are stored as they are used.
                 let is_as_used = used.is_some_and(|usage| !matches!(usage, Usage::Linear | Usage::Other));
-                let is_turned_on_the_way = |side: Side| {
-                    found.profiles(self.profiles)[side]
-                        .clues
-                        .consumer
-                        .is_some_and(|consumer| consumer.is_transposed)
-                };
-                (is_one_kind || is_as_used).then(|| Side::BOTH.into_iter().any(is_turned_on_the_way))
+                let both = found.profiles(self.profiles);
+                let is_turned_on_the_way =
+                    |side| both[side].clues.consumer.is_some_and(|consumer| consumer.is_transposed);
+                (is_one_kind || is_as_used).then(|| Side::either(is_turned_on_the_way))
             }
         }
     }
@@ -142,22 +135,18 @@ impl<'a> Pairing<'a> {
     ) -> Result<Option<bool>> {
         let mut probes = Vec::new();
         for side in Side::BOTH {
-            probes.extend(
-                probe(task, &mut loaders[side], &[Wanted::piece(&found.pieces[side], &self.profiles[side])])
-                    .await?,
-            );
+            let wanted = Wanted::piece(&found.pieces[side], &self.profiles[side]);
+            probes.extend(probe(task, &mut loaders[side], &[wanted]).await?);
         }
         Ok(if let [mine, theirs] = &probes[..] { mine.print.is_turned(&theirs.print) } else { None })
     }
 
     pub(super) async fn orient(&mut self, task: Task<'_>, loaders: &mut Sides<Loader>) -> Result<()> {
-        let is_open = |found: &Match| {
+        let open = indices(&self.matches, |_, found| {
             found.orientation == Orientation::Open && found.profiles(self.profiles).reference.is_included
-        };
-        let open: Vec<usize> =
-            (0..self.matches.len()).filter(|&index| is_open(&self.matches[index])).collect_vec();
-        let (examples, mut undecided) =
-            (if open.is_empty() { Groups::default() } else { self.oblong_examples() }, Groups::default());
+        });
+        let examples = if open.is_empty() { Groups::default() } else { self.oblong_examples() };
+        let mut undecided = Groups::default();
         for index in open {
             let (found, sibling) = (&self.matches[index], self.sibling(&self.matches[index]));
             match self.without_values(found, &examples) {

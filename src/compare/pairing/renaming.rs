@@ -9,7 +9,7 @@ use crate::base::collect::CollectVec;
 use crate::base::text::{hash, mix};
 use crate::catalog::clues::Usage;
 use crate::compare::MatchedBy;
-use crate::compare::groups::{Groups, sort};
+use crate::compare::groups::{Groups, sorted};
 use crate::compare::names::{Path, Projection, key_of, without_numbers};
 use crate::compare::piece::{Cut, Piece};
 use crate::compare::profile::Profile;
@@ -31,10 +31,6 @@ fn meaning_of(path: &Path) -> u64 {
     }
 }
 
-fn numbers_key(tensor: &Profile) -> u64 {
-    hash(bytemuck::cast_slice(&tensor.path().numbers()))
-}
-
 impl Pairing<'_> {
     pub(super) fn follow_names(&mut self) {
         for find in
@@ -46,19 +42,15 @@ impl Pairing<'_> {
 
     /// Gives pieces of the candidate these partners, unless more than values spoke for the ones that they have.
     fn overrule(&mut self, expected: Vec<Match>) {
-        let (mut held, mut is_dropped) = (Groups::default(), vec![false; self.matches.len()]);
-        for (index, found) in self.matches.iter().enumerate() {
-            held.add(found.pieces.candidate.key(), index);
-        }
-        let mut added = Vec::new();
+        let held = Groups::of(&self.matches, |_, found| [found.pieces.candidate.key()]);
+        let (mut is_dropped, mut added) = (vec![false; self.matches.len()], Vec::new());
         for new in expected {
             // A whole tensor has a partner in each part of a fused reference, but just one for each.
             let is_rival = |&&index: &&usize| {
                 let old = self.matches[index].pieces.reference;
                 !is_dropped[index] && (old.cut.is_none() || new.pieces.reference.cut.is_some())
             };
-            let rivals: Vec<usize> =
-                held.get(new.pieces.candidate.key()).iter().filter(is_rival).copied().collect_vec();
+            let rivals = held.get(new.pieces.candidate.key()).iter().filter(is_rival).copied().collect_vec();
             let stands = |&index: &usize| {
                 self.matches[index].by != MatchedBy::Values || self.matches[index].pieces == new.pieces
             };
@@ -67,12 +59,8 @@ impl Pairing<'_> {
                 added.push(new);
             }
         }
-        let kept = self
-            .matches
-            .iter()
-            .zip(is_dropped)
-            .filter_map(|(found, is_dropped)| (!is_dropped).then_some(*found));
-        *self = Self::new(self.profiles, kept.chain(added).collect_vec());
+        let kept = self.matches.iter().zip(is_dropped).filter(|(_, is_dropped)| !is_dropped);
+        *self = Self::new(self.profiles, kept.map(|(found, _)| *found).chain(added).collect_vec());
     }
 
     fn by_values_with_labels(&self) -> impl Iterator<Item = &Match> {
@@ -87,14 +75,11 @@ impl Pairing<'_> {
         let is_bias = |tensor: &Profile| {
             tensor.usage().map_or(tensor.path().leaf() == "bias", |usage| usage == Usage::Bias)
         };
-        let mut members = Sides::<Groups>::default();
-        for side in Side::BOTH {
-            for (id, tensor) in self.profiles[side].iter().enumerate() {
-                if tensor.is_weight() && (is_bias(tensor) || !tensor.is_vector()) {
-                    members[side].add(mix(tensor.layer(), tensor.is_vector().into()), id);
-                }
-            }
-        }
+        let key = |_, tensor: &Profile| {
+            let is_member = tensor.is_weight() && (is_bias(tensor) || !tensor.is_vector());
+            is_member.then(|| mix(tensor.layer(), tensor.is_vector().into()))
+        };
+        let members = Sides::from_fn(|side| Groups::of(&self.profiles[side], key));
         let expected = |found: &Match| {
             let both = found.profiles(self.profiles);
             // A tied table is in two layers, of which only the output layer has a bias.
@@ -105,7 +90,7 @@ impl Pairing<'_> {
                 .map(|side| members[side].get(mix(both[side].layer(), (!both[side].is_vector()).into())));
             let [&[reference], &[candidate]] = others else { return None };
             Match::of_whole(self.profiles, Sides { reference, candidate }, MatchedBy::Graph)
-                .filter(|_| found.is_whole() && !found.is_tentative && Side::BOTH.into_iter().all(is_layer))
+                .filter(|_| found.is_whole() && !found.is_tentative && Side::both(is_layer))
         };
         self.matches.iter().filter_map(expected).collect_vec()
     }
@@ -116,12 +101,9 @@ impl Pairing<'_> {
             let path = tensor.path();
             mix(mix(key_of(path.parent()), key_of(&[path.leaf()])), mix(tensor.class, meaning))
         };
-        let mut siblings = Groups::default();
-        for (id, tensor) in
-            self.profiles.reference.iter().enumerate().filter(|(_, tensor)| tensor.is_weight())
-        {
-            siblings.add(key(tensor, meaning_of(&tensor.path())), id);
-        }
+        let siblings = Groups::of(&self.profiles.reference, |_, tensor| {
+            tensor.is_weight().then(|| key(tensor, meaning_of(&tensor.path())))
+        });
         let expected = |found: &Match| {
             let (both, candidate) = (found.profiles(self.profiles), found.pieces.candidate.tensor);
             let &[reference] = siblings.get(key(both.reference, meaning_of(&both.candidate.path()))) else {
@@ -136,12 +118,10 @@ impl Pairing<'_> {
     fn by_fused_order(&self) -> Vec<Match> {
         let mut expected = Vec::new();
         for fused in Side::BOTH {
-            let mut tensors = Groups::default();
-            for (index, found) in self.matches.iter().enumerate() {
-                if found.by == MatchedBy::Values && found.pieces[fused].cut.is_some() {
-                    tensors.add(found.pieces[fused].tensor as u64, index);
-                }
-            }
+            let tensors = Groups::of(&self.matches, |_, found| {
+                let Piece { tensor, cut } = found.pieces[fused];
+                (found.by == MatchedBy::Values && cut.is_some()).then_some(tensor as u64)
+            });
             expected.extend(tensors.all().filter_map(|parts| self.parts_in_order(fused, parts)).flatten());
         }
         expected
@@ -150,7 +130,7 @@ impl Pairing<'_> {
     /// `None` unless each of these matches has a part of one tensor, and they say which is which.
     fn parts_in_order(&self, fused: Side, indices: &[usize]) -> Option<Vec<Match>> {
         use Projection::{Key, Query, Value};
-        let parts: Vec<&Match> = indices.iter().map(|&index| &self.matches[index]).collect_vec();
+        let parts = indices.iter().map(|&index| &self.matches[index]).collect_vec();
         let tensor = parts[0].profiles(self.profiles)[fused];
         let order = Some(tensor.path().projections())
             .filter(|named| named.len() > 1)
@@ -173,45 +153,28 @@ impl Pairing<'_> {
 
     /// Two families that pair with each other in many layers do so in all.
     fn by_family(&self) -> Vec<Match> {
-        let (mut families, mut renamings) = (Sides::<Groups>::default(), Groups::default());
-        for side in Side::BOTH {
-            for (id, tensor) in self.profiles[side].iter().enumerate() {
-                family_of(tensor).into_iter().for_each(|family| families[side].add(family, id));
-            }
-        }
+        let families = Sides::from_fn(|side| Groups::of(&self.profiles[side], |_, tensor| family_of(tensor)));
         let family = |found: &Match, side: Side| family_of(found.profiles(self.profiles)[side]);
-        for (index, found) in self
-            .matches
-            .iter()
-            .enumerate()
-            .filter(|(_, found)| !found.is_tentative && found.conversion.is_none())
-        {
+        let renamings = Groups::of(&self.matches, |_, found| {
             let key = |side| Some(mix(family(found, side)?, found.pieces[side].cut_key()));
-            let keys = key(Side::Reference).zip(key(Side::Candidate));
-            keys.into_iter()
-                .for_each(|(reference, candidate)| renamings.add(mix(reference, candidate), index));
-        }
+            Some(mix(key(Side::Reference)?, key(Side::Candidate)?))
+                .filter(|_| !found.is_tentative && found.conversion.is_none())
+        });
         let mut expected = Vec::new();
         for indices in renamings.all() {
             let first = &self.matches[indices[0]];
             let members = Sides::from_fn(|side| families[side].get(family(first, side).unwrap_or(0)));
             if 2 * indices.len() >= members.reference.len().min(members.candidate.len()) {
-                let cut_like_first = |ids: Sides<usize>| {
-                    Sides::from_fn(|side| Piece { tensor: ids[side], ..first.pieces[side] })
+                let has_shape_of_first = |ids: Sides<usize>, side: Side| {
+                    first.pieces[side].cut.is_none()
+                        || self.profiles[side][ids[side]].shape == first.profiles(self.profiles)[side].shape
                 };
-                let pieces = self.plan(members, indices).into_iter().map(cut_like_first);
-                let has_same_shapes = |pieces: &Sides<Piece>| {
-                    Side::BOTH.into_iter().all(|side| {
-                        pieces[side].cut.is_none()
-                            || self.profiles[side][pieces[side].tensor].shape
-                                == first.profiles(self.profiles)[side].shape
-                    })
-                };
-                expected.extend(
-                    pieces
-                        .filter(has_same_shapes)
-                        .filter_map(|pieces| Match::new(self.profiles, pieces, MatchedBy::Name)),
-                );
+                for ids in self.plan(members, indices) {
+                    if Side::both(|side| has_shape_of_first(ids, side)) {
+                        let pieces = Sides::from_fn(|side| Piece { tensor: ids[side], ..first.pieces[side] });
+                        expected.extend(Match::new(self.profiles, pieces, MatchedBy::Name));
+                    }
+                }
             }
         }
         expected
@@ -220,42 +183,31 @@ impl Pairing<'_> {
     /// Which members of two families belong together: those with the same numbers, or else those of the same rank.
     /// Empty if the matches between them bear out neither.
     fn plan(&self, members: Sides<&[usize]>, matches: &[usize]) -> Vec<Sides<usize>> {
-        let mut numbered = Sides::<Groups>::default();
-        let ranked = Sides::from_fn(|side| {
+        let (mut numbered, mut ranked) = (Sides::<Groups>::default(), Sides::<Vec<usize>>::default());
+        for side in Side::BOTH {
             let numbers =
                 members[side].iter().map(|&id| self.profiles[side][id].path().numbers()).collect_vec();
-            members[side]
-                .iter()
-                .for_each(|&id| numbered[side].add(numbers_key(&self.profiles[side][id]), id));
-            let mut order: Vec<usize> = (0..numbers.len()).collect_vec();
-            sort(&mut order, &|a, b| numbers[a].cmp(&numbers[b]));
-            order.into_iter().map(|index| members[side][index]).collect_vec()
-        });
+            for (numbers, &id) in numbers.iter().zip(members[side]) {
+                numbered[side].add(hash(bytemuck::cast_slice(numbers)), id);
+            }
+            ranked[side] = sorted(numbers.len(), &|a, b| numbers[a].cmp(&numbers[b]));
+        }
         // Names that repeat, as in the branches of an If, say nothing about order.
-        if Side::BOTH.into_iter().any(|side| numbered[side].all().any(|group| group.len() > 1)) {
+        if Side::either(|side| numbered[side].all().any(|group| group.len() > 1)) {
             return Vec::new();
         }
         let by_numbers = numbered.shared().map(|group| Sides::from_fn(|side| group[side][0])).collect_vec();
-        let (size, is_balanced) = (
-            members.reference.len().min(members.candidate.len()),
-            members.reference.len() == members.candidate.len(),
-        );
+        let size = members.reference.len().min(members.candidate.len());
+        let is_balanced = members.reference.len() == members.candidate.len();
         // Two lists of the same layers, each of which is somewhere in the other.
         let is_in_blocks = |side: Side| self.profiles[side][members[side][0]].path().block().is_some();
-        if is_balanced
-            && by_numbers.len() == size
-            && matches.len() == size
-            && Side::BOTH.into_iter().all(is_in_blocks)
-        {
+        if is_balanced && by_numbers.len() == size && matches.len() == size && Side::both(is_in_blocks) {
             return by_numbers;
         }
-        let by_rank = (0..size)
-            .filter(|_| is_balanced)
-            .map(|rank| Sides::from_fn(|side| ranked[side][rank]))
-            .collect_vec();
-        let mut found = Groups::default();
+        let of_rank = |rank: usize| Sides::from_fn(|side| members[side][ranked[side][rank]]);
+        let by_rank = (0..size).filter(|_| is_balanced).map(of_rank).collect_vec();
         let key = |ids: Sides<usize>| mix(ids.reference as u64, ids.candidate as u64);
-        matches.iter().for_each(|&index| found.add(key(self.matches[index].ids()), index));
+        let found = Groups::of(matches, |_, &index| [key(self.matches[index].ids())]);
         let is_borne_out = |plan: &Vec<Sides<usize>>| {
             let agreeing = plan.iter().filter(|&&ids| found.has(key(ids))).count();
             2 * agreeing >= size && (agreeing > 1 || agreeing == matches.len())
@@ -287,16 +239,13 @@ impl Pairing<'_> {
             .filter(|hint| partner(hint, Side::Reference) == Some(hint.ids().candidate))
             .count();
         let is_closed = hints.matches.iter().all(|hint| {
-            Side::BOTH
-                .into_iter()
-                .all(|side| partner(hint, side).is_none_or(|id| !hints.is_free(side.other(), id)))
+            Side::both(|side| partner(hint, side).is_none_or(|id| !hints.is_free(side.other(), id)))
         });
         if is_closed && agreeing > 1 && 2 * agreeing >= hints.matches.len() {
             return hints.matches;
         }
         // Many equal counters, whose values all differ, are two models that have nothing to do with each other.
-        let open: Vec<Match> =
-            hints.matches.into_iter().filter(|hint| self.are_free(hint.ids())).collect_vec();
+        let open = hints.matches.into_iter().filter(|hint| self.are_free(hint.ids())).collect_vec();
         let is_tentative = open.len() > self.matches.len().max(1);
         let is_small = |hint: &Match| hint.profiles(self.profiles).reference.count() <= MOST_VALUES_ON_TRIAL;
         open.into_iter()
