@@ -5,24 +5,23 @@ import { Task } from "../base/task.js";
 import type { ByteSource } from "../io/source.js";
 import type * as core from "./generated.js";
 import { valueOf } from "./graph.js";
-import type { Computed, Runnable, Sample } from "./session.js";
+import type { Computed, Results, Runnable, Sample } from "./session.js";
 import { batchesOf, byteLengthOf, withExposed } from "./survey.js";
 
 interface Extent {
-  readonly id: number;
+  readonly value: core.FlowValue;
   readonly shape: readonly number[];
   readonly start: number;
   readonly end: number;
 }
 
-/** @internal */
 export class Activations implements ByteSource {
   readonly size: number;
   readonly #extents: Extent[] = [];
-  readonly #batches = new Map<number, readonly Extent[]>();
+  readonly #batches = new Map<Extent, readonly Extent[]>();
   /** What a batch is computed from, while there is one that is not held. */
   #origin: { model: Runnable; sample: Sample } | undefined;
-  #held = new Map<number, Computed>();
+  #held: Results = new Map();
   #lastRead: Promise<unknown> = Promise.resolve();
 
   /** `outputs` are always held. */
@@ -30,18 +29,19 @@ export class Activations implements ByteSource {
     model: Runnable,
     sample: Sample,
     listings: readonly core.Listing[],
-    private readonly outputs: Map<number, Computed>,
+    private readonly outputs: Results,
     budget: number,
   ) {
     let end = 0;
     for (const { value: id, outcome } of listings) {
-      if (outcome.kind === "tensor" && byteLengthOf(outcome) > 0)
-        this.#extents.push({ id, shape: outcome.shape, start: end, end: (end += byteLengthOf(outcome)) });
+      const [value, start] = [valueOf(model.flow, id), end];
+      end += byteLengthOf(outcome);
+      if (outcome.kind === "tensor" && end > start) this.#extents.push({ value, shape: outcome.shape, start, end });
     }
     this.size = end;
-    const hidden = this.#extents.filter(({ id }) => !outputs.has(id));
+    const hidden = this.#extents.filter(({ value }) => !outputs.has(value.name));
     for (const batch of batchesOf(hidden, ({ start, end }) => end - start, budget))
-      for (const { id } of batch) this.#batches.set(id, batch);
+      for (const extent of batch) this.#batches.set(extent, batch);
     this.#origin = hidden.length > 0 ? { model, sample } : undefined;
   }
 
@@ -51,29 +51,22 @@ export class Activations implements ByteSource {
 
   async #compute(batch: readonly Extent[], task: Task): Promise<void> {
     const { model, sample } = this.#origin ?? fail("IO", "The run is closed.");
-    const ids = batch.map(({ id }) => id);
+    const values = batch.map(({ value }) => value);
     this.#held = new Map();
-    const values = await withExposed(model, ids, task, (compute) => compute(sample));
-    const entries = batch.map(({ id, shape }, index): [number, Computed] => {
-      const value = values[index] as Computed;
-      if (value.shape.join() === shape.join()) return [id, value];
-      return fail(
-        "UNSUPPORTED",
-        `Its shape was [${shape.join(", ")}] in one run and [${value.shape.join(", ")}] in the next.`,
-        {
-          tensor: valueOf(model.flow, id).name,
-          hint: "With `activations: false`, a run has only the outputs.",
-        },
-      );
-    });
-    this.#held = new Map(entries);
+    const results = await withExposed(model, values, task, (session) => session(sample));
+    for (const { value, shape } of batch) {
+      const [first, next] = [shape.join(", "), results.get(value.name)?.shape.join(", ")];
+      const facts = { tensor: value.name, hint: "With `activations: false`, a run has only the outputs." };
+      if (first !== next) fail("UNSUPPORTED", `Its shape was [${first}] in one run and [${next}] in the next.`, facts);
+    }
+    this.#held = results;
     if (batch.length === this.#batches.size) this.#origin = undefined;
   }
 
-  async #bytesOf({ id }: Extent, signal?: AbortSignal): Promise<Uint8Array> {
-    if (!this.outputs.has(id) && !this.#held.has(id))
-      await this.#compute(this.#batches.get(id) ?? [], Task.start({ signal }, 0));
-    return ((this.outputs.get(id) ?? this.#held.get(id)) as Computed).bytes;
+  async #bytesOf(extent: Extent, signal?: AbortSignal): Promise<Uint8Array> {
+    const held = (): Computed | undefined => this.outputs.get(extent.value.name) ?? this.#held.get(extent.value.name);
+    if (!held()) await this.#compute(this.#batches.get(extent) ?? [], Task.start({ signal }, 0));
+    return (held() as Computed).data;
   }
 
   async #read(start: number, end: number, signal?: AbortSignal): Promise<Uint8Array> {

@@ -6,14 +6,13 @@ import { run } from "../engine/jobs.js";
 import { Model } from "../model/model.js";
 import { countOf } from "../tensor/dtypes.js";
 import { type Calibration, findings } from "../write/calibration.js";
-import { samplesOf } from "./feeds.js";
+import { samplesOf, unpadded } from "./feeds.js";
 import * as core from "./generated.js";
-import { type Graph, graphOf, namesOf, returnableOutputs } from "./graph.js";
-import { unpadded } from "./padding.js";
+import { type Graph, graphOf } from "./graph.js";
 import { measureSensitivities } from "./sensitivities.js";
-import { backendOf, budgetOf, type Computed, RUN_OPTIONS, Runnable, type Sample, sizeOf } from "./session.js";
+import { backendOf, budgetOf, largestOf, load, RUN_OPTIONS, sizeOf, withSession } from "./session.js";
+import type { Computed, Runnable, Sample } from "./session.js";
 import { batchesOf, byteLengthOf, survey, withExposed } from "./survey.js";
-import { numbersOf } from "./tally.js";
 import type { Feeds, RunOptions } from "./types.js";
 
 type Method = Omit<Calibration["weights"][number], "tensor">;
@@ -24,7 +23,7 @@ const ROUNDING_WORK = 400;
 /** An input of some layers, with what a run gives for it. */
 interface Observed {
   readonly input: core.SharedInput;
-  readonly valueIds: readonly number[];
+  readonly values: readonly core.FlowValue[];
   /** Of those values, in the largest sample. */
   readonly byteLength: number;
   /** An estimate, over all samples. */
@@ -59,37 +58,36 @@ class Calibrator {
 
   /** Leaves out those that the runtime cannot give. */
   async observe(inputs: readonly core.SharedInput[], task: Task): Promise<Observed[]> {
-    const idOf = new Map(this.model.flow.values.map(({ name }, id) => [name, id]));
-    const idsOf = ({ names }: core.SharedInput): number[] => names.flatMap((name) => idOf.get(name) ?? []);
-    const largest = this.samples.reduce((most, sample) => (sizeOf(sample) > sizeOf(most) ? sample : most));
+    const byName = new Map(this.model.flow.values.map((value) => [value.name, value]));
+    const valuesOf = ({ names }: core.SharedInput): core.FlowValue[] => names.flatMap((name) => byName.get(name) ?? []);
+    const largest = largestOf(this.samples);
     // A model that cannot run at all must fail as such, and not seem to have values that cannot be outputs.
-    const outputs = namesOf(this.model.flow, returnableOutputs(this.model.flow));
-    await this.model.withSession(null, task, (session) => session(largest, outputs));
-    const outcomes = await survey(this.model, [...new Set(inputs.flatMap(idsOf))], largest, task);
+    await withSession(this.model, null, task, (session) => session(largest));
+    const outcomes = await survey(this.model, [...new Set(inputs.flatMap(valuesOf))], largest, task);
     const sampleCount = total(this.samples, sizeOf) / Math.max(1, sizeOf(largest));
     return inputs.flatMap((input) => {
-      const [valueIds, found] = [idsOf(input), idsOf(input).flatMap((id) => outcomes.get(id) ?? [])];
+      const [values, found] = [valuesOf(input), input.names.flatMap((name) => outcomes.get(name) ?? [])];
       const [reason] = found.flatMap((outcome) => (outcome.kind === "unavailable" ? outcome.reason : []));
       if (reason !== undefined) this.#note(input, "nearest", `A run cannot give its input. ${reason}`);
       const count = total(found, (outcome) => (outcome.kind === "tensor" ? countOf(outcome.shape) : 0));
       const rows = (sampleCount * count) / input.channels;
-      return reason === undefined ? { input, valueIds, byteLength: total(found, byteLengthOf), rows } : [];
+      return reason === undefined ? { input, values, byteLength: total(found, byteLengthOf), rows } : [];
     });
   }
 
   async sumMoments(batch: readonly Observed[], task: Task): Promise<core.Moments[]> {
-    const moments = batch.map(({ input }) => ({
-      sums: allocateBytes(input.momentBytes),
-      channels: input.channels,
-      rows: 0,
-    }));
-    const valueIds = batch.flatMap(({ valueIds }) => valueIds);
-    await withExposed(this.model, valueIds, task, async (compute) => {
+    const moments = batch.map(({ input: { momentBytes, channels }, values }) => {
+      return { sums: allocateBytes(momentBytes), channels, rows: 0, values };
+    });
+    const exposed = batch.flatMap(({ values }) => values);
+    await withExposed(this.model, exposed, task, async (session) => {
       for (const [sample, share] of task.split(this.samples, sizeOf)) {
-        const values = await compute(sample);
-        for (const [index, sums] of moments.entries()) {
-          for (const value of values.splice(0, batch[index]?.valueIds.length) as Computed[])
-            sums.rows = await run(core.addMoments(sums, numbersOf(unpadded(value, sample))), [], share.part(0, 0));
+        const results = await session(sample);
+        for (const each of moments) {
+          for (const { name } of each.values) {
+            const rows = unpadded(results.get(name) as Computed, sample);
+            each.rows = await run(core.addMoments(each, rows), [], share.part(0, 0));
+          }
         }
         share.report(1);
       }
@@ -138,7 +136,7 @@ export async function calibrate(model: Model, samples: readonly Feeds[], options
   const graph = await graphOf(model, "model", task.part(0, 0.002));
   const checked = samplesOf(graph, samples);
   const { inputs, skipped } = await graph.handle.run(core.findLayers(graph.handle.record), task.part(0.002, 0.01));
-  const runnable = await Runnable.load(graph, backend, task.part(0.01, 0.02));
+  const runnable = await load(graph, backend, task.part(0.01, 0.02));
   const calibrator = new Calibrator(graph, runnable, checked);
   await calibrator.calibrate(await calibrator.observe(inputs, task.part(0.02, 0.04)), budget, task.part(0.04, 1));
   task.report(1);

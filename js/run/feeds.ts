@@ -8,12 +8,12 @@ import type { Model } from "../model/model.js";
 import { Tensor } from "../tensor/tensor.js";
 import * as core from "./generated.js";
 import { type Graph, graphOf } from "./graph.js";
-import type { Sample } from "./session.js";
+import type { Computed, Sample } from "./session.js";
 import type { Feeds } from "./types.js";
 
-function tensorsOf(made: readonly core.MadeFeed[]): Record<string, Tensor> {
+function tensorsOf(made: readonly core.Feed[]): Record<string, Tensor> {
   return Object.fromEntries(
-    made.map(({ name, dtype, shape, data }) => [name, Tensor.fromBytes(arrayOf(data), dtype, shape, { name })]),
+    made.map(({ name, value }) => [name, Tensor.fromBytes(arrayOf(value.data), value.dtype, value.shape, { name })]),
   );
 }
 
@@ -82,4 +82,23 @@ export function samplesOf(graph: Graph, samples: readonly Feeds[], other?: Model
   return Array.from(samples as readonly Feeds[], (feeds, index) =>
     sampleOf(graph, other ? adapted(feeds, graph, other) : feeds, samples.length > 1 ? `Sample ${index}: ` : ""),
   );
+}
+
+/** @internal */
+export function computedFrom(tensor: Tensor): Computed {
+  return {
+    dtype: tensor.dtype,
+    shape: tensor.shape,
+    data: tensor.dtype === "string" ? new Uint8Array() : tensor.bytes,
+  };
+}
+
+/** @internal The rows of a value that the sample's attention mask keeps. */
+export function unpadded(value: Computed, sample: Sample): Computed {
+  if (value.dtype === "string") return value;
+  const feeds = Object.entries(sample).flatMap(([name, tensor]) =>
+    tensor.dtype === "string" ? [] : { name, value: computedFrom(tensor) },
+  );
+  const kept = call(core.unpadded(value, feeds));
+  return { ...kept, data: arrayOf(kept.data) };
 }

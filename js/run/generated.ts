@@ -7,13 +7,13 @@ type Writer = write.Writer;
 
 export type Request<Result> = readonly [encode: (to: Writer) => void, decode: (from: Reader) => Result];
 
-export interface ArrayPair { readonly reference: Numbers; readonly candidate: Numbers; readonly holdsMask: boolean; readonly classes: number | null; }
-export function readArrayPair(from: Reader): ArrayPair { return { reference: readNumbers(from), candidate: readNumbers(from), holdsMask: read.flag(from), classes: read.optional(from, read.unsigned), }; }
-export function writeArrayPair(to: Writer, value: ArrayPair): void { writeNumbers(to, value.reference); writeNumbers(to, value.candidate); write.flag(to, value.holdsMask); write.optional(to, value.classes, write.unsigned);  }
+export interface ArrayPair { readonly reference: Numbers; readonly candidate: Numbers; readonly holdsMask: boolean; readonly hasLogits: boolean; }
+export function readArrayPair(from: Reader): ArrayPair { return { reference: readNumbers(from), candidate: readNumbers(from), holdsMask: read.flag(from), hasLogits: read.flag(from), }; }
+export function writeArrayPair(to: Writer, value: ArrayPair): void { writeNumbers(to, value.reference); writeNumbers(to, value.candidate); write.flag(to, value.holdsMask); write.flag(to, value.hasLogits);  }
 
-export interface Blame { readonly losses: ReadonlyArray<number>; readonly hasComparedInputs: ReadonlyArray<boolean>; readonly culprit: number | null; }
-export function readBlame(from: Reader): Blame { return { losses: read.list(from, read.float), hasComparedInputs: read.list(from, read.flag), culprit: read.optional(from, read.unsigned), }; }
-export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, write.float); write.list(to, value.hasComparedInputs, write.flag); write.optional(to, value.culprit, write.unsigned);  }
+export interface Blame { readonly losses: ReadonlyArray<Loss>; readonly culprit: number | null; }
+export function readBlame(from: Reader): Blame { return { losses: read.list(from, readLoss), culprit: read.optional(from, read.unsigned), }; }
+export function writeBlame(to: Writer, value: Blame): void { write.list(to, value.losses, writeLoss); write.optional(to, value.culprit, write.unsigned);  }
 
 export interface CalibratedWeight { readonly ids: ReadonlyArray<number>; readonly digest: number; readonly scaleDtype: DType; readonly rounded: Rounded; readonly gain: number; }
 export function readCalibratedWeight(from: Reader): CalibratedWeight { return { ids: read.list(from, read.unsigned), digest: read.unsigned(from), scaleDtype: readDType(from), rounded: readRounded(from), gain: read.float(from), }; }
@@ -47,6 +47,10 @@ export function writeDistance(to: Writer, value: Distance): void { writeSums(to,
 export interface Factor { readonly order: ReadonlyArray<number>; readonly importance: ReadonlyArray<number>; readonly feedback: HostFile | null; readonly gain: number; }
 export function readFactor(from: Reader): Factor { return { order: read.list(from, read.unsigned), importance: read.list(from, read.float), feedback: read.optional(from, read.file), gain: read.float(from), }; }
 export function writeFactor(to: Writer, value: Factor): void { write.list(to, value.order, write.unsigned); write.list(to, value.importance, write.float); write.optional(to, value.feedback, write.file); write.float(to, value.gain);  }
+
+export interface Feed { readonly name: string; readonly value: Numbers; }
+export function readFeed(from: Reader): Feed { return { name: read.text(from), value: readNumbers(from), }; }
+export function writeFeed(to: Writer, value: Feed): void { write.text(to, value.name); writeNumbers(to, value.value);  }
 
 export interface Figures { readonly maxAbsError: number; readonly rmse: number; readonly sqnrDb: number; readonly cosine: number; readonly nonFiniteMismatches: number; }
 export function readFigures(from: Reader): Figures { return { maxAbsError: read.float(from), rmse: read.float(from), sqnrDb: read.float(from), cosine: read.float(from), nonFiniteMismatches: read.unsigned(from), }; }
@@ -101,9 +105,9 @@ export interface Listing { readonly value: number; readonly outcome: Outcome; }
 export function readListing(from: Reader): Listing { return { value: read.unsigned(from), outcome: readOutcome(from), }; }
 export function writeListing(to: Writer, value: Listing): void { write.unsigned(to, value.value); writeOutcome(to, value.outcome);  }
 
-export interface MadeFeed { readonly name: string; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; }
-export function readMadeFeed(from: Reader): MadeFeed { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
-export function writeMadeFeed(to: Writer, value: MadeFeed): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
+export interface Loss { readonly lossDb: number; readonly hasComparedInputs: boolean; }
+export function readLoss(from: Reader): Loss { return { lossDb: read.float(from), hasComparedInputs: read.flag(from), }; }
+export function writeLoss(to: Writer, value: Loss): void { write.float(to, value.lossDb); write.flag(to, value.hasComparedInputs);  }
 
 export interface Matrix { readonly lines: number; readonly length: number; readonly isTransposed: boolean; readonly dtype: DType; readonly scaleDtype: DType; }
 export function readMatrix(from: Reader): Matrix { return { lines: read.unsigned(from), length: read.unsigned(from), isTransposed: read.flag(from), dtype: readDType(from), scaleDtype: readDType(from), }; }
@@ -125,13 +129,13 @@ export interface NamedSize { readonly name: string; readonly size: number; }
 export function readNamedSize(from: Reader): NamedSize { return { name: read.text(from), size: read.unsigned(from), }; }
 export function writeNamedSize(to: Writer, value: NamedSize): void { write.text(to, value.name); write.unsigned(to, value.size);  }
 
-export interface Numbers { readonly dtype: DType; readonly data: HostFile; readonly count: number; }
-export function readNumbers(from: Reader): Numbers { return { dtype: readDType(from), data: read.file(from), count: read.unsigned(from), }; }
-export function writeNumbers(to: Writer, value: Numbers): void { writeDType(to, value.dtype); write.file(to, value.data); write.unsigned(to, value.count);  }
+export interface Numbers { readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; }
+export function readNumbers(from: Reader): Numbers { return { dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
+export function writeNumbers(to: Writer, value: Numbers): void { writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
 
-export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly sqnrDb: number | null; readonly hasMismatches: boolean; readonly normRatio: number; }
-export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), sqnrDb: read.optional(from, read.float), hasMismatches: read.flag(from), normRatio: read.float(from), }; }
-export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.sqnrDb, write.float); write.flag(to, value.hasMismatches); write.float(to, value.normRatio);  }
+export interface Observed { readonly pair: ValuePair; readonly dtypes: ReadonlyArray<DType>; readonly measured: Measured | null; }
+export function readObserved(from: Reader): Observed { return { pair: readValuePair(from), dtypes: read.list(from, readDType), measured: read.optional(from, readMeasured), }; }
+export function writeObserved(to: Writer, value: Observed): void { writeValuePair(to, value.pair); write.list(to, value.dtypes, writeDType); write.optional(to, value.measured, writeMeasured);  }
 
 export interface OpenModel { readonly file: File; readonly catalog: Catalog; }
 export function readOpenModel(from: Reader): OpenModel { return { file: readFile(from), catalog: readCatalog(from), }; }
@@ -174,9 +178,9 @@ export type Precision = (typeof precisionNames)[number];
 export function readPrecision(from: Reader): Precision { return precisionNames[read.unsigned(from)] as Precision; }
 export function writePrecision(to: Writer, value: Precision): void { write.unsigned(to, precisionNames.indexOf(value)); }
 
-export interface Probe { readonly shape: string; readonly empty: string; }
-export function readProbe(from: Reader): Probe { return { shape: read.text(from), empty: read.text(from), }; }
-export function writeProbe(to: Writer, value: Probe): void { write.text(to, value.shape); write.text(to, value.empty);  }
+export interface Probe { readonly name: string; readonly shape: string; readonly empty: string; }
+export function readProbe(from: Reader): Probe { return { name: read.text(from), shape: read.text(from), empty: read.text(from), }; }
+export function writeProbe(to: Writer, value: Probe): void { write.text(to, value.name); write.text(to, value.shape); write.text(to, value.empty);  }
 
 export interface Probed { readonly appended: Uint8Array; readonly probes: ReadonlyArray<Probe>; }
 export function readProbed(from: Reader): Probed { return { appended: read.bytes(from), probes: read.list(from, readProbe), }; }
@@ -197,10 +201,6 @@ export function writeRemoved(to: Writer, value: Removed): void { write.unsigned(
 export interface Rounded { readonly codes: HostFile; readonly scales: HostFile; readonly zeroPoints: HostFile | null; }
 export function readRounded(from: Reader): Rounded { return { codes: read.file(from), scales: read.file(from), zeroPoints: read.optional(from, read.file), }; }
 export function writeRounded(to: Writer, value: Rounded): void { write.file(to, value.codes); write.file(to, value.scales); write.optional(to, value.zeroPoints, write.file);  }
-
-export interface RunValue { readonly name: string; readonly dtype: DType; readonly shape: ReadonlyArray<number>; readonly data: HostFile; }
-export function readRunValue(from: Reader): RunValue { return { name: read.text(from), dtype: readDType(from), shape: read.list(from, read.unsigned), data: read.file(from), }; }
-export function writeRunValue(to: Writer, value: RunValue): void { write.text(to, value.name); writeDType(to, value.dtype); write.list(to, value.shape, write.unsigned); write.file(to, value.data);  }
 
 export interface Scope { readonly parent: number; readonly label: string; }
 export function readScope(from: Reader): Scope { return { parent: read.unsigned(from), label: read.text(from), }; }
@@ -239,7 +239,7 @@ export function readValuePair(from: Reader): ValuePair { return { reference: rea
 export function writeValuePair(to: Writer, value: ValuePair): void { write.unsigned(to, value.reference); write.unsigned(to, value.candidate);  }
 
 export function scanFlow(model: File): Request<Flow> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 0); writeFile(to, model); }, (from) => readFlow(from)]; }
-export function makeFeeds(inputs: ReadonlyArray<Input>, given: ReadonlyArray<GivenFeed>, sizes: ReadonlyArray<NamedSize>, seed: number | null): Request<ReadonlyArray<MadeFeed>> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 1); write.list(to, inputs, writeInput); write.list(to, given, writeGivenFeed); write.list(to, sizes, writeNamedSize); write.optional(to, seed, write.unsigned); }, (from) => read.list(from, readMadeFeed)]; }
+export function makeFeeds(inputs: ReadonlyArray<Input>, given: ReadonlyArray<GivenFeed>, sizes: ReadonlyArray<NamedSize>, seed: number | null): Request<ReadonlyArray<Feed>> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 1); write.list(to, inputs, writeInput); write.list(to, given, writeGivenFeed); write.list(to, sizes, writeNamedSize); write.optional(to, seed, write.unsigned); }, (from) => read.list(from, readFeed)]; }
 export function probeValues(values: ReadonlyArray<FlowValue>): Request<Probed> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 2); write.list(to, values, writeFlowValue); }, (from) => readProbed(from)]; }
 export function exposeValues(values: ReadonlyArray<FlowValue>): Request<Uint8Array> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 3); write.list(to, values, writeFlowValue); }, (from) => read.bytes(from)]; }
 export function listRun(flow: Flow, listings: ReadonlyArray<Listing>): Request<Opened> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 4); writeFlow(to, flow); write.list(to, listings, writeListing); }, (from) => readOpened(from)]; }
@@ -249,10 +249,10 @@ export function addToTally(tally: Tally | null, pair: ArrayPair): Request<Tally>
 export function finishTally(tally: Tally): Request<Measured> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 8); writeTally(to, tally); }, (from) => readMeasured(from)]; }
 export function blame(reference: Flow, candidate: Flow, observed: ReadonlyArray<Observed>): Request<Blame> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 9); writeFlow(to, reference); writeFlow(to, candidate); write.list(to, observed, writeObserved); }, (from) => readBlame(from)]; }
 export function findLayers(model: OpenModel): Request<Layers> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 10); writeOpenModel(to, model); }, (from) => readLayers(from)]; }
-export function unpadded(values: RunValue, feeds: ReadonlyArray<RunValue>): Request<RunValue> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 11); writeRunValue(to, values); write.list(to, feeds, writeRunValue); }, (from) => readRunValue(from)]; }
+export function unpadded(values: Numbers, feeds: ReadonlyArray<Feed>): Request<Numbers> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 11); writeNumbers(to, values); write.list(to, feeds, writeFeed); }, (from) => readNumbers(from)]; }
 export function addMoments(moments: Moments, values: Numbers): Request<number> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 12); writeMoments(to, moments); writeNumbers(to, values); }, (from) => read.unsigned(from)]; }
 export function factorizeMoments(moments: Moments): Request<Factor | null> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 13); writeMoments(to, moments); }, (from) => read.optional(from, readFactor)]; }
 export function roundLayer(model: File, layer: Layer, factor: Factor): Request<CalibratedWeight> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 14); writeFile(to, model); writeLayer(to, layer); writeFactor(to, factor); }, (from) => readCalibratedWeight(from)]; }
 export function planTrials(model: OpenModel, weights: ReadonlyArray<CalibratedWeight>): Request<Trials> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 15); writeOpenModel(to, model); write.list(to, weights, writeCalibratedWeight); }, (from) => readTrials(from)]; }
-export function modelForTrials(model: File, batch: ReadonlyArray<Trial>): Request<HostFile> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 16); writeFile(to, model); write.list(to, batch, writeTrial); }, (from) => read.file(from)]; }
+export function modelForTrials(model: OpenModel, batch: ReadonlyArray<Trial>): Request<HostFile> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 16); writeOpenModel(to, model); write.list(to, batch, writeTrial); }, (from) => read.file(from)]; }
 export function roundedValues(model: File, trial: Trial): Request<HostFile> { return [(to) => { write.unsigned(to, 3); write.unsigned(to, 17); writeFile(to, model); writeTrial(to, trial); }, (from) => read.file(from)]; }

@@ -6,7 +6,6 @@ import type { ModelHandle } from "../model/handle.js";
 import { Model } from "../model/model.js";
 import * as core from "./generated.js";
 
-/** @internal */
 export interface Graph {
   readonly model: Model;
   readonly handle: ModelHandle;
@@ -17,7 +16,6 @@ export interface Graph {
 
 const flows = new WeakMap<Model, core.Flow>();
 
-/** @internal */
 export async function graphOf(model: Model, argument: string, task: Task): Promise<Graph> {
   const handle = Model.handleOf(model, argument);
   if (model.metadata.format !== "onnx")
@@ -29,12 +27,10 @@ export async function graphOf(model: Model, argument: string, task: Task): Promi
   return { model, handle, flow, title: argument };
 }
 
-/** @internal */
 export const valueOf = (flow: core.Flow, id: number): core.FlowValue => flow.values[id] as core.FlowValue;
 
-/** @internal */
-export const namesOf = (flow: core.Flow, ids: readonly number[]): string[] => ids.map((id) => valueOf(flow, id).name);
+/** Those of the graph's outputs that a runtime can give. */
+export const outputsOf = (flow: core.Flow): core.FlowValue[] =>
+  Array.from(new Set(flow.outputs), (id) => valueOf(flow, id)).filter(({ obstacle }) => obstacle === null);
 
-/** @internal Those of the graph's outputs that a runtime can give. */
-export const returnableOutputs = (flow: core.Flow): number[] =>
-  [...new Set(flow.outputs)].filter((id) => valueOf(flow, id).obstacle === null);
+export const namesOf = (values: readonly core.FlowValue[]): string[] => values.map(({ name }) => name);

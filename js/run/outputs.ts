@@ -4,11 +4,20 @@ import { fail, quote } from "../base/errors.js";
 import { Task } from "../base/task.js";
 import { run } from "../engine/jobs.js";
 import { Model } from "../model/model.js";
-import { samplesOf, tensorsIn } from "./feeds.js";
+import { computedFrom, samplesOf, tensorsIn } from "./feeds.js";
 import * as core from "./generated.js";
-import { graphOf, namesOf, returnableOutputs, valueOf } from "./graph.js";
-import { backendOf, type Computed, RUN_OPTIONS, Runnable, type Sample } from "./session.js";
-import { numbersOf, Tally } from "./tally.js";
+import { graphOf, outputsOf, valueOf } from "./graph.js";
+import {
+  backendOf,
+  type Computed,
+  load,
+  type Results,
+  RUN_OPTIONS,
+  type Runnable,
+  type Sample,
+  withSession,
+} from "./session.js";
+import { figuresOf, Tally } from "./tally.js";
 import type { Feeds, OutputComparison, RunOptions } from "./types.js";
 
 type Measured = Omit<OutputComparison, "precision">;
@@ -19,82 +28,84 @@ export interface Side {
   readonly samples: readonly Sample[];
 }
 
-/** An output of the reference, and the candidate's id for it. */
+/** An output of the reference, and the candidate's for it. */
 interface Wanted {
   readonly tally: Tally;
-  readonly candidate: number | undefined;
+  readonly candidate: core.FlowValue | null;
 }
 
-/** `expectedOf` gives the reference's values for a sample, in the order of `wanted`. */
+/** `expectedOf` gives the reference's outputs for the sample of an index. */
 function measure(
   { model, samples }: Side,
   wanted: readonly Wanted[],
-  expectedOf: (sample: number) => Promise<readonly (Computed | undefined)[]>,
+  expectedOf: (index: number) => Results | Promise<Results>,
   task: Task,
 ): Promise<Measured> {
-  const ids = returnableOutputs(model.flow);
   for (const { tally, candidate } of wanted) {
-    const obstacle = candidate === undefined ? null : valueOf(model.flow, candidate).obstacle;
-    if (candidate === undefined) tally.giveUp("missing", "The candidate has no such output.");
-    if (obstacle !== null) tally.giveUp("type", obstacle);
+    if (!candidate) tally.giveUp("missing", "The candidate has no such output.");
+    else if (candidate.obstacle) tally.giveUp("type", candidate.obstacle);
   }
-  return model.withSession(null, task, async (session) => {
+  return withSession(model, null, task, async (session) => {
     const nonFinite = new Map<string, number>();
     for (const [index, sample] of samples.entries()) {
-      const [expected, values] = [await expectedOf(index), await session(sample, namesOf(model.flow, ids))];
-      for (const [position, value] of values.entries()) {
-        const { name, holdsMask } = valueOf(model.flow, ids[position] as number);
-        if (!nonFinite.has(name) && (await run(core.hasNonFinite(numbersOf(value), holdsMask), [], task.part(0, 0))))
-          nonFinite.set(name, index);
+      const [expected, results] = [await expectedOf(index), await session(sample)];
+      for (const { name, holdsMask } of outputsOf(model.flow)) {
+        const request = core.hasNonFinite(results.get(name) as Computed, holdsMask);
+        if (!nonFinite.has(name) && (await run(request, [], task.part(0, 0)))) nonFinite.set(name, index);
       }
-      for (const [position, { tally, candidate }] of wanted.entries()) {
-        const [reference, value] = [expected[position], values[ids.indexOf(candidate ?? -1)]];
+      for (const { tally, candidate } of wanted) {
+        const [reference, value] = [expected.get(tally.name), candidate && results.get(candidate.name)];
         if (reference && value) await tally.add(reference, value, task);
       }
       task.report((index + 1) / samples.length);
     }
+    const outputs = wanted.flatMap(({ tally }) => {
+      const measured = tally.measured();
+      if (!measured) return [];
+      const { top1Agreement, klDivergence } = measured;
+      return { name: tally.name, ...figuresOf(measured), top1Agreement, klDivergence };
+    });
     return {
-      outputs: wanted.flatMap(({ tally }) => (tally.unmeasured ? [] : tally.distance())),
+      outputs,
       unmeasuredOutputs: wanted.flatMap(({ tally }) => tally.unmeasured ?? []),
       nonFiniteOutputs: Array.from(nonFinite, ([name, sample]) => ({ name, sample })),
     };
   });
 }
 
+async function differs(first: Computed | undefined, second: Computed | undefined, task: Task): Promise<boolean> {
+  if (!first || !second || first.dtype === "string") return false;
+  const tally = new Tally("", false, false);
+  await tally.add(first, second, task);
+  // A value that is finite in only one of them makes this error infinite.
+  return (tally.measured()?.figures.maxAbsError ?? Infinity) > 0;
+}
+
 /** @internal */
 export function compareOutputs(
-  reference: Side,
+  { model, samples }: Side,
   candidate: Side,
   pairs: readonly core.OutputPair[],
   task: Task,
 ): Promise<Measured> {
-  const { flow } = reference.model;
   const wanted = pairs.map((pair) => {
-    const { name, holdsMask, obstacle } = valueOf(flow, pair.reference);
+    const { name, holdsMask, obstacle } = valueOf(model.flow, pair.reference);
     const tally = new Tally(name, holdsMask, true);
-    if (obstacle !== null) tally.giveUp("type", obstacle);
-    return { tally, candidate: pair.candidate ?? undefined };
+    if (obstacle) tally.giveUp("type", obstacle);
+    return { tally, candidate: pair.candidate === null ? null : valueOf(candidate.model.flow, pair.candidate) };
   });
-  const names = namesOf(flow, returnableOutputs(flow));
-  const hasRandom = flow.values.some(({ isRandom }) => isRandom);
-  return reference.model.withSession(null, task, (session) => {
-    async function outputsOf(index: number): Promise<(Computed | undefined)[]> {
-      const values = await session(reference.samples[index] as Sample, names);
-      return wanted.map(({ tally }) => values[names.indexOf(tally.name)]);
-    }
-    async function repeatable(index: number): Promise<(Computed | undefined)[]> {
-      const first = await outputsOf(index);
-      const second = index === 0 || hasRandom ? await outputsOf(index) : [];
-      for (const [position, { tally }] of wanted.entries()) {
-        const [one, other, repeat] = [first[position], second[position], new Tally("", false, false)];
-        if (!one || !other || one.dtype === "string") continue;
-        await repeat.add(one, other, task);
-        if (repeat.unmeasured || repeat.distance().maxAbsError > 0 || repeat.distance().nonFiniteMismatches > 0)
+  const hasRandom = model.flow.values.some(({ isRandom }) => isRandom);
+  return withSession(model, null, task, (session) => {
+    async function expectedOf(index: number): Promise<Results> {
+      const first = await session(samples[index] as Sample);
+      const second = index === 0 || hasRandom ? await session(samples[index] as Sample) : undefined;
+      for (const { tally } of wanted) {
+        if (await differs(first.get(tally.name), second?.get(tally.name), task))
           tally.giveUp("random", "It differs between two runs of the reference.");
       }
       return first;
     }
-    return measure(candidate, wanted, repeatable, task);
+    return measure(candidate, wanted, expectedOf, task);
   });
 }
 
@@ -113,21 +124,19 @@ export async function checkOutputs(
   const [{ flow }, checked] = [graph, samplesOf(graph, samples)];
   if (given.expected !== undefined && !(Array.isArray(given.expected) && given.expected.length === samples.length))
     refuse("expected", "an array as long as samples", given.expected);
-  const expected = (given.expected ?? []).map((outputs) => new Map(Object.entries(tensorsIn(outputs, "expected"))));
+  const expected = (given.expected ?? []).map(
+    (outputs) =>
+      new Map(Object.entries(tensorsIn(outputs, "expected")).map(([name, each]) => [name, computedFrom(each)])),
+  );
   const wanted = [...new Set(expected.flatMap((outputs) => [...outputs.keys()]))].map((name) => {
-    const id =
-      flow.outputs.find((id) => valueOf(flow, id).name === name) ??
+    const candidate =
+      flow.outputs.map((id) => valueOf(flow, id)).find((output) => output.name === name) ??
       fail("NOT_FOUND", `The model has no output ${quote(name)}, which is expected.`);
-    const tally = new Tally(name, valueOf(flow, id).holdsMask, true);
-    if (valueOf(flow, id).isRandom) tally.giveUp("random", "It depends on random numbers.");
-    return { tally, candidate: id };
+    const tally = new Tally(name, candidate.holdsMask, true);
+    if (candidate.isRandom) tally.giveUp("random", "It depends on random numbers.");
+    return { tally, candidate };
   });
-  const expectedOf = async (index: number): Promise<(Computed | undefined)[]> =>
-    wanted.map(({ tally }) => {
-      const tensor = expected[index]?.get(tally.name);
-      const bytes = !tensor || tensor.dtype === "string" ? new Uint8Array() : tensor.bytes;
-      return tensor && { dtype: tensor.dtype, shape: tensor.shape, bytes };
-    });
-  const side = { model: await Runnable.load(graph, backend, task.part(0.02, 0.1)), samples: checked };
+  const expectedOf = (index: number): Results => expected[index] ?? new Map();
+  const side = { model: await load(graph, backend, task.part(0.02, 0.1)), samples: checked };
   return { ...(await measure(side, wanted, expectedOf, task.part(0.1, 1))), precision: flow.precision };
 }

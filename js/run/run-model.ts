@@ -5,8 +5,8 @@ import { Model } from "../model/model.js";
 import { Activations } from "./activations.js";
 import { sampleOf } from "./feeds.js";
 import * as core from "./generated.js";
-import { graphOf, namesOf, returnableOutputs, valueOf } from "./graph.js";
-import { backendOf, budgetOf, type Computed, RUN_OPTIONS, Runnable } from "./session.js";
+import { graphOf, valueOf } from "./graph.js";
+import { backendOf, budgetOf, load, RUN_OPTIONS, withSession } from "./session.js";
 import { outcomeOf, survey } from "./survey.js";
 import type { Feeds, RunOptions } from "./types.js";
 
@@ -27,22 +27,17 @@ export async function runModel(
   const task = Task.start(options, Model.handleOf(model, "model").byteLength + 100);
   const graph = await graphOf(model, "model", task.part(0, 0.05));
   const [{ flow }, sample] = [graph, sampleOf(graph, feeds)];
-  const runnable = await Runnable.load(graph, backend, task.part(0.05, 0.25));
-
-  const outputIds = returnableOutputs(flow);
-  const results = await runnable.withSession(null, task, (session) => session(sample, namesOf(flow, outputIds)));
-  const outputs = new Map(outputIds.map((id, index) => [id, results[index] as Computed]));
+  const runnable = await load(graph, backend, task.part(0.05, 0.25));
+  const outputs = await withSession(runnable, null, task, (session) => session(sample));
   task.report(0.5);
 
   const declared = new Set(flow.outputs);
   const isComputed = ({ node, quantizedAs }: core.FlowValue): boolean => node !== null && quantizedAs === null;
   const ids = [...flow.values.keys()].filter((id) => declared.has(id) || (wantsAll && isComputed(valueOf(flow, id))));
-  const hidden = ids.filter((id) => !outputs.has(id));
+  const hidden = ids.map((id) => valueOf(flow, id)).filter(({ name }) => !outputs.has(name));
   const outcomes = await survey(runnable, hidden, sample, task.part(0.5, 0.7));
-  const listings = ids.map((value) => ({
-    value,
-    outcome: outcomes.get(value) ?? outcomeOf(outputs.get(value) as Computed),
-  }));
+  for (const [name, output] of outputs) outcomes.set(name, outcomeOf(output));
+  const listings = ids.map((value) => ({ value, outcome: outcomes.get(valueOf(flow, value).name) as core.Outcome }));
   const activations = new Activations(runnable, sample, listings, outputs, budget);
   await activations.computeFirstBatch(task);
   task.report(1);

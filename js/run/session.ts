@@ -4,13 +4,14 @@ import { allocateBytes, concat, viewOf } from "../base/bytes.js";
 import { fail, reasonOf, TensorError } from "../base/errors.js";
 import type { Task } from "../base/task.js";
 import type { OpenFile } from "../io/file.js";
-import { type DType, kindOf } from "../tensor/dtypes.js";
+import { kindOf } from "../tensor/dtypes.js";
 import type { OrtTensorData } from "../tensor/ort.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { type Graph, namesOf, returnableOutputs } from "./graph.js";
+import type * as core from "./generated.js";
+import { type Graph, namesOf, outputsOf } from "./graph.js";
 import type { RunOptions } from "./types.js";
 
-/** @internal The options of every call that runs a model. */
+/** The options of every call that runs a model. */
 export const RUN_OPTIONS = ["signal", "onProgress", "runtime", "sessionOptions", "memoryBudget"] as const;
 
 const MEMORY_BUDGET = 256 << 20;
@@ -34,29 +35,37 @@ interface Ort {
   Tensor: new (type: string, data: OrtTensorData["data"], dims: readonly number[]) => object;
 }
 
-/** @internal */
 export interface Backend {
   readonly ort: Ort;
   readonly sessionOptions: object;
 }
 
-/** @internal Checked and complete feeds. */
+/** Checked and complete feeds. */
 export type Sample = Readonly<Record<string, Tensor>>;
 
-/** @internal The number of its values. */
+/** The number of its values. */
 export const sizeOf = (sample: Sample): number => Object.values(sample).reduce((sum, { size }) => sum + size, 0);
 
-/** @internal A value that a run gave, in the raw layout. Strings have no bytes. */
-export interface Computed {
-  readonly dtype: DType;
-  readonly shape: readonly number[];
-  readonly bytes: Uint8Array;
+export const largestOf = (samples: readonly Sample[]): Sample =>
+  samples.reduce((most, sample) => (sizeOf(sample) > sizeOf(most) ? sample : most));
+
+/** A value that a run gave, in the raw layout. Strings have no bytes. */
+export interface Computed extends core.Numbers {
+  readonly data: Uint8Array;
 }
 
-/** @internal Gives the values of these names, in their order. */
-export type Session = (sample: Sample, names: readonly string[]) => Promise<Computed[]>;
+/** By name. */
+export type Results = Map<string, Computed>;
 
-/** @internal */
+/** Runs a model once. Without `names`, it gives the model's own outputs. */
+export type Session = (sample: Sample, names?: readonly string[]) => Promise<Results>;
+
+/** A model's files in memory, and the backend that runs them. It outlives the model. */
+export interface Runnable extends Backend, Pick<Graph, "flow" | "title"> {
+  readonly bytes: Uint8Array;
+  readonly sideFiles: readonly { path: string; data: Uint8Array }[];
+}
+
 export function backendOf({ runtime, sessionOptions }: Partial<RunOptions>, argument = "sessionOptions"): Backend {
   const ort = Object(runtime) as Partial<Ort>;
   if (typeof ort.InferenceSession?.create !== "function" || typeof ort.Tensor !== "function")
@@ -64,7 +73,6 @@ export function backendOf({ runtime, sessionOptions }: Partial<RunOptions>, argu
   return { ort: ort as Ort, sessionOptions: { ...optionsOf(sessionOptions, argument) } };
 }
 
-/** @internal */
 export function budgetOf({ memoryBudget = MEMORY_BUDGET }: Partial<RunOptions>): number {
   return integer("memoryBudget", memoryBudget, 1);
 }
@@ -99,83 +107,65 @@ async function wholeFile(file: OpenFile, task: Task): Promise<Uint8Array> {
 
 async function computedOf(tensor: OrtTensor): Promise<Computed> {
   const [dtype, shape, data] = [kindOf(tensor.type).name, [...tensor.dims], await tensor.getData(true)];
-  return { dtype, shape, bytes: dtype === "string" ? new Uint8Array() : viewOf(data) };
+  return { dtype, shape, data: dtype === "string" ? new Uint8Array() : viewOf(data) };
 }
 
-/** @internal A model's files in memory, as a runtime takes them. It outlives the model. */
-export class Runnable {
-  private constructor(
-    readonly flow: Graph["flow"],
-    private readonly bytes: Uint8Array,
-    private readonly sideFiles: readonly { path: string; data: Uint8Array }[],
-    private readonly backend: Backend,
-    private readonly title: string,
-  ) {}
-
-  static async load({ model, handle, flow, title }: Graph, backend: Backend, task: Task): Promise<Runnable> {
-    const files = [{ path: "", file: handle.files.main }];
-    for (const { location, problem } of await model.sideFiles({ signal: task.signal })) {
-      if (problem) fail(problem.code, problem.detail, { location, hint: problem.hint });
-      files.push({ path: location, file: await handle.files.sideFile(location, task.part(0, 0)) });
-    }
-    const loaded = [];
-    for (const [{ path, file }, share] of task.split(files, ({ file }) => file.size))
-      loaded.push({ path, data: await wholeFile(file, share) });
-    task.report(1);
-    const [main, ...sideFiles] = loaded;
-    return new Runnable(flow, main?.data as Uint8Array, sideFiles, backend, title);
+export async function load({ model, handle, flow, title }: Graph, backend: Backend, task: Task): Promise<Runnable> {
+  const files = [{ path: "", file: handle.files.main }];
+  for (const { location, problem } of await model.sideFiles({ signal: task.signal })) {
+    if (problem) fail(problem.code, problem.detail, { location, hint: problem.hint });
+    files.push({ path: location, file: await handle.files.sideFile(location, task.part(0, 0)) });
   }
+  const loaded = [];
+  for (const [{ path, file }, share] of task.split(files, ({ file }) => file.size))
+    loaded.push({ path, data: await wholeFile(file, share) });
+  task.report(1);
+  const [main, ...sideFiles] = loaded;
+  return { ...backend, flow, title, bytes: main?.data as Uint8Array, sideFiles };
+}
 
-  /** A changed copy of the model's own file, with the same side files. */
-  with(bytes: Uint8Array): Runnable {
-    return new Runnable(this.flow, bytes, this.sideFiles, this.backend, this.title);
-  }
-
-  /** The same model on another backend. */
-  on(backend: Backend, title: string): Runnable {
-    return new Runnable(this.flow, this.bytes, this.sideFiles, backend, title);
-  }
-
-  /**
-   * Lends `work` a session of the model, with `appended` after its bytes. A changed model is not optimized, so that
-   * what it computes does not depend on which of its values are outputs.
-   */
-  async withSession<T>(appended: Uint8Array | null, task: Task, work: (session: Session) => Promise<T>): Promise<T> {
-    const { ort, sessionOptions } = this.backend;
-    const options = {
-      ...QUIET,
-      ...(appended && { graphOptimizationLevel: "disabled" }),
-      ...(this.sideFiles.length > 0 && { externalData: this.sideFiles }),
-      ...sessionOptions,
-    };
+/**
+ * Lends `work` a session of the model, with `appended` after its bytes. A changed model is not optimized, so that
+ * what it computes does not depend on which of its values are outputs.
+ */
+export async function withSession<T>(
+  { ort, sessionOptions, flow, title, bytes, sideFiles }: Runnable,
+  appended: Uint8Array | null,
+  task: Task,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const options = {
+    ...QUIET,
+    ...(appended && { graphOptimizationLevel: "disabled" }),
+    ...(sideFiles.length > 0 && { externalData: sideFiles }),
+    ...sessionOptions,
+  };
+  await task.pause();
+  // Always a copy, as the feeds are: onnxruntime-web's proxy takes their buffers away.
+  const created = await callRuntime(ort, `load the ${title}`, () =>
+    ort.InferenceSession.create(concat([bytes, appended ?? new Uint8Array()]), options),
+  );
+  const outputs = namesOf(outputsOf(flow));
+  const session: Session = async (sample, names = outputs) => {
+    const results: Results = new Map();
     await task.pause();
-    // Always a copy, as the feeds are: onnxruntime-web's proxy takes their buffers away.
-    const created = await callRuntime(ort, `load the ${this.title}`, () =>
-      ort.InferenceSession.create(concat([this.bytes, appended ?? new Uint8Array()]), options),
-    );
-    const session: Session = async (sample, names) => {
-      await task.pause();
-      if (names.length === 0) return [];
-      const values = await callRuntime(ort, `run the ${this.title}`, async () => {
-        const feeds = Object.entries(sample).map(([name, tensor]) => {
-          const { type, data, dims } = tensor.toOrt();
-          return [name, new ort.Tensor(type, data, dims)] as const;
-        });
-        // Asked for only some of a model's outputs, onnxruntime-node 1.21 gives them the wrong names.
-        const fetches = [...new Set([...names, ...namesOf(this.flow, returnableOutputs(this.flow))])];
-        const results = await created.run(Object.fromEntries(feeds), fetches, QUIET);
-        const values = new Map<string, Computed>();
-        for (const name of new Set(names)) values.set(name, await computedOf(results[name] as OrtTensor));
-        return values;
+    if (names.length === 0) return results;
+    await callRuntime(ort, `run the ${title}`, async () => {
+      const feeds = Object.entries(sample).map(([name, tensor]) => {
+        const { type, data, dims } = tensor.toOrt();
+        return [name, new ort.Tensor(type, data, dims)] as const;
       });
-      task.check();
-      return names.map((name) => values.get(name) as Computed);
-    };
-    try {
-      return await work(session);
-    } finally {
-      // Why the work failed matters more than why releasing did.
-      await callRuntime(ort, "release a session", () => created.release()).catch(() => undefined);
-    }
+      // Asked for only some of a model's outputs, onnxruntime-node 1.21 gives them the wrong names.
+      const tensors = await created.run(Object.fromEntries(feeds), [...new Set([...names, ...outputs])], QUIET);
+      for (const name of new Set(names)) results.set(name, await computedOf(tensors[name] as OrtTensor));
+    });
+    task.check();
+    return results;
+  };
+  try {
+    return await work(session);
+  } finally {
+    // Why the work failed matters more than why releasing did.
+    await callRuntime(ort, "release a session", () => created.release()).catch(() => undefined);
   }
 }

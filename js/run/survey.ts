@@ -5,70 +5,55 @@ import { call } from "../engine/jobs.js";
 import { countOf, kindOf } from "../tensor/dtypes.js";
 import * as core from "./generated.js";
 import { namesOf, valueOf } from "./graph.js";
-import type { Computed, Runnable, Sample, Session } from "./session.js";
+import { type Computed, type Runnable, type Sample, type Session, withSession } from "./session.js";
 
 /** The search for values that the runtime refuses ends after this many failures, since each loads the model. */
 const MOST_FAILURES = 64;
 
-/** @internal */
 export const STRINGS = "It holds strings, which a run does not keep.";
 
-/** @internal */
-export function outcomeOf({ dtype, shape }: Pick<Computed, "dtype" | "shape">): core.Outcome {
+export function outcomeOf({ dtype, shape }: Omit<Computed, "data">): core.Outcome {
   return dtype === "string" ? { kind: "unavailable", reason: STRINGS } : { kind: "tensor", dtype, shape };
 }
 
-/** @internal */
 export function byteLengthOf(outcome: core.Outcome | undefined): number {
   return outcome?.kind === "tensor" ? Math.ceil((countOf(outcome.shape) * kindOf(outcome.dtype).bits) / 8) : 0;
 }
 
-function probe(model: Runnable, ids: readonly number[], sample: Sample, task: Task): Promise<core.Outcome[]> {
-  const { appended, probes } = call(core.probeValues(ids.map((id) => valueOf(model.flow, id))));
-  return model.withSession(appended, task, async (session) => {
-    const values = await session(
-      sample,
-      probes.flatMap(({ shape, empty }) => [shape, empty]),
-    );
-    return ids.map((_, index) => {
-      const [{ bytes }, { dtype }] = values.slice(2 * index, 2 * index + 2) as [Computed, Computed];
-      return outcomeOf({ dtype, shape: Array.from(new BigInt64Array(bytes.slice().buffer), Number) });
-    });
-  });
-}
-
-/** @internal What the runtime gives for each of these values, by id. The model must be known to run as it is. */
+/** What the runtime gives for each of these values, by name. The model must be known to run as it is. */
 export async function survey(
   model: Runnable,
-  ids: readonly number[],
+  values: readonly core.FlowValue[],
   sample: Sample,
   task: Task,
-): Promise<Map<number, core.Outcome>> {
-  const outcomes = new Map<number, core.Outcome>();
+): Promise<Map<string, core.Outcome>> {
+  const outcomes = new Map<string, core.Outcome>();
   let failures = 0;
-  async function search(part: readonly number[]): Promise<void> {
-    if (part.length === 0) return;
+  async function search(part: readonly core.FlowValue[]): Promise<void> {
+    if (!part[0]) return;
+    const { appended, probes } = call(core.probeValues(part));
+    const names = probes.flatMap(({ shape, empty }) => [shape, empty]);
     try {
-      const found = await probe(model, part, sample, task);
-      part.forEach((id, index) => outcomes.set(id, found[index] as core.Outcome));
+      const results = await withSession(model, appended, task, (session) => session(sample, names));
+      for (const { name, shape, empty } of probes) {
+        const [{ data }, { dtype }] = [results.get(shape), results.get(empty)] as [Computed, Computed];
+        outcomes.set(name, outcomeOf({ dtype, shape: Array.from(new BigInt64Array(data.slice().buffer), Number) }));
+      }
     } catch (error) {
       if (!(error instanceof TensorError && error.code === "RUNTIME") || ++failures > MOST_FAILURES) throw error;
       const reason = `It cannot be made an output. With it, ${error.detail}`;
-      if (part.length === 1) return void outcomes.set(part[0] as number, { kind: "unavailable", reason });
+      if (part.length === 1) return void outcomes.set(part[0].name, { kind: "unavailable", reason });
       await search(part.slice(0, part.length >> 1));
       await search(part.slice(part.length >> 1));
     }
   }
-  for (const id of ids) {
-    const reason = valueOf(model.flow, id).obstacle;
-    if (reason !== null) outcomes.set(id, { kind: "unavailable", reason });
-  }
-  await search(ids.filter((id) => !outcomes.has(id)));
+  for (const { name, obstacle } of values) if (obstacle) outcomes.set(name, { kind: "unavailable", reason: obstacle });
+  await search(values.filter(({ obstacle }) => !obstacle));
   task.report(1);
   return outcomes;
 }
 
-/** @internal Consecutive items, as many at a time as fit the budget, and at least one. */
+/** Consecutive items, as many at a time as fit the budget, and at least one. */
 export function batchesOf<T>(items: readonly T[], sizeOf: (item: T) => number, budget: number): T[][] {
   const batches: T[][] = [];
   let room = -1;
@@ -83,16 +68,15 @@ export function batchesOf<T>(items: readonly T[], sizeOf: (item: T) => number, b
   return batches;
 }
 
-/** @internal Lends `work` a function that computes these values for a sample. */
+/** Lends `work` a session that gives these values. */
 export function withExposed<T>(
   model: Runnable,
-  ids: readonly number[],
+  values: readonly core.FlowValue[],
   task: Task,
-  work: (compute: (sample: Sample) => ReturnType<Session>) => Promise<T>,
+  work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const hidden = new Set(ids);
-  for (const id of model.flow.outputs) hidden.delete(id);
-  const names = namesOf(model.flow, ids);
-  const appended = call(core.exposeValues(Array.from(hidden, (id) => valueOf(model.flow, id))));
-  return model.withSession(appended, task, (session) => work((sample) => session(sample, names)));
+  const hidden = new Set(values);
+  for (const id of model.flow.outputs) hidden.delete(valueOf(model.flow, id));
+  const appended = call(core.exposeValues([...hidden]));
+  return withSession(model, appended, task, (session) => work((sample) => session(sample, namesOf(values))));
 }

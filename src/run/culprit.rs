@@ -8,6 +8,7 @@
 //! value's norm, and clipping shrinks it. So a value with a fixed scale is also judged by its norm.
 
 use super::flow::{Flow, FlowNode, Precision, ValueId};
+use super::measure::Measured;
 use super::pairing::ValuePair;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
@@ -43,18 +44,21 @@ pub struct Observed {
     /// Of the two sides.
     pub dtypes: Vec<DType>,
     /// `None` where the two have other shapes.
-    pub sqnr_db: Option<f64>,
-    pub has_mismatches: bool,
-    /// The candidate's norm over the reference's.
-    pub norm_ratio: f64,
+    pub measured: Option<Measured>,
+}
+
+#[derive(Encoded)]
+pub struct Loss {
+    /// It is infinite where NaN or infinity begins.
+    pub loss_db: f64,
+    /// Whether all that its node takes from other nodes was observed too.
+    pub has_compared_inputs: bool,
 }
 
 #[derive(Encoded)]
 pub struct Blame {
-    /// In dB, for each that was observed. It is infinite where NaN or infinity begins.
-    pub losses: Vec<f64>,
-    /// For each, whether all that its node takes from other nodes was observed too.
-    pub has_compared_inputs: Vec<bool>,
+    /// One for each value that was observed.
+    pub losses: Vec<Loss>,
     pub culprit: Option<usize>,
 }
 
@@ -65,12 +69,17 @@ impl Observed {
 
     /// A value that is finite on one side only leaves nothing to expect of what follows it.
     fn db(&self) -> f64 {
-        self.sqnr_db.filter(|_| !self.has_mismatches).map_or(f64::NEG_INFINITY, |db| db.max(ALL_NOISE_DB))
+        match &self.measured {
+            Some(Measured { figures, .. }) if figures.non_finite_mismatches == 0 => {
+                figures.sqnr_db.max(ALL_NOISE_DB)
+            }
+            _ => f64::NEG_INFINITY,
+        }
     }
 
     /// The SQNR that it would have if only its norm were wrong.
     fn norm_db(&self) -> f64 {
-        -20.0 * (1.0 - self.norm_ratio).abs().log10()
+        self.measured.as_ref().map_or(f64::INFINITY, |each| -20.0 * (1.0 - each.norm_ratio).abs().log10())
     }
 }
 
@@ -135,20 +144,18 @@ impl<'a> Side<'a> {
     }
 
     fn has_compared_inputs(&self, value: ValueId) -> bool {
-        let mut inputs = self.flow.producer(value).into_iter().flat_map(|node| node.given_inputs());
-        inputs.all(|input| {
+        self.flow.operands(value).all(|input| {
             self.observations[input].is_some()
                 || self.flow.producer(input).is_none_or(|node| node.is(&["Constant"]))
         })
     }
 
-    /// Makes what reaches each observed value worse by what reaches it in this graph.
+    /// Follows this graph forwards. `reaching` keeps, for each observed value, the worse of what the two graphs bring it.
     fn trace(&self, observed: &[Observed], reaching: &mut [Upstream]) {
         let mut told = vec![Upstream::EXACT; self.flow.values.len()];
         for (id, value) in self.flow.values.iter().enumerate() {
             let own = Upstream { rounding: rounding_db(value.precision), ..Upstream::EXACT };
-            let inputs = self.flow.producer(id).into_iter().flat_map(|node| node.given_inputs());
-            told[id] = inputs.fold(own, |worst, input| worst.worse(told[input]));
+            told[id] = self.flow.operands(id).fold(own, |worst, input| worst.worse(told[input]));
             let Some(index) = self.observations[id] else { continue };
             let (seen, mut reached) = (&observed[index], told[id].worse(reaching[index]));
             if seen.dtypes.contains(&DType::Float16) {
@@ -166,10 +173,9 @@ impl<'a> Side<'a> {
 
     /// For each that was observed, whether its error harms the next values and lasts until an output.
     fn matters(&self, observed: &[Observed], reaching: &[Upstream]) -> Vec<bool> {
-        let (mut harms, mut lasts) =
-            (vec![false; self.flow.values.len()], vec![false; self.flow.values.len()]);
-        self.flow.outputs.iter().for_each(|&output| (harms[output], lasts[output]) = (true, true));
-        let mut matters = vec![false; observed.len()];
+        let mut harms = vec![false; self.flow.values.len()];
+        self.flow.outputs.iter().for_each(|&output| harms[output] = true);
+        let (mut lasts, mut matters) = (harms.clone(), vec![false; observed.len()]);
         for id in (0..self.flow.values.len()).rev() {
             if let Some(index) = self.observations[id] {
                 let (db, Upstream { lossless, rounding, .. }) = (observed[index].db(), reaching[index]);
@@ -177,7 +183,7 @@ impl<'a> Side<'a> {
                 harms[id] = db <= lossless.min(rounding) - LEAST_HARM_DB;
                 lasts[id] &= db < rounding_db(Precision::Float32);
             }
-            for input in self.flow.producer(id).into_iter().flat_map(|node| node.given_inputs()) {
+            for input in self.flow.operands(id) {
                 (harms[input], lasts[input]) = (harms[input] || harms[id], lasts[input] || lasts[id]);
             }
         }
@@ -192,26 +198,24 @@ pub fn blame(reference: &Flow, candidate: &Flow, observed: &[Observed]) -> Blame
     Side::new(candidate, observed, |pair| pair.candidate).trace(observed, &mut reaching);
     reference.trace(observed, &mut reaching);
     let matters = reference.matters(observed, &reaching);
-    let loss = |(index, seen): (usize, &Observed)| {
-        let upstream = reaching[index];
+    let loss_db = |index: usize, seen: &Observed| {
+        let (upstream, ValuePair { reference: own, candidate: other }) = (reaching[index], seen.pair);
+        let (Some(measured), Some(_)) = (&seen.measured, reference.observations[own]) else { return 0.0 };
         // The least noise can flip an ArgMax or a comparison.
         let is_flipped = !seen.is_float() && upstream.observed < f64::INFINITY;
-        let is_judged = seen.sqnr_db.is_some() && reference.observations[seen.pair.reference].is_some();
         // On a CPU, onnxruntime computes much of a float16 model in float32, where the infinity does not spread.
-        let counts = is_judged && !is_flipped && (matters[index] || seen.has_mismatches);
+        let counts = !is_flipped && (matters[index] || measured.figures.non_finite_mismatches > 0);
         let shortfall = |db: f64, expected: f64| if counts && db < expected { expected - db } else { 0.0 };
-        let allowance = if reference.flow.producer(seen.pair.reference).is_some_and(rescales) {
-            RESCALING_DB
-        } else {
-            0.0
-        };
+        let allowance = if reference.flow.producer(own).is_some_and(rescales) { RESCALING_DB } else { 0.0 };
         let loss = shortfall(seen.db(), upstream.rounding.min(upstream.observed - allowance));
-        let may_be_clipped = seen.norm_ratio < 1.0 && candidate.has_fixed_scale(seen.pair.candidate);
+        let may_be_clipped = measured.norm_ratio < 1.0 && candidate.has_fixed_scale(other);
         if may_be_clipped { loss.max(shortfall(seen.norm_db(), upstream.expected_of_norm())) } else { loss }
     };
-    let losses: Vec<f64> = observed.iter().enumerate().map(loss).collect();
-    let largest = losses.iter().copied().fold(LEAST_LOSS_DB, f64::max);
-    let has_compared_inputs =
-        observed.iter().map(|seen| reference.has_compared_inputs(seen.pair.reference)).collect();
-    Blame { culprit: losses.iter().position(|&loss| loss == largest), losses, has_compared_inputs }
+    let loss_of = |(index, seen): (usize, &Observed)| Loss {
+        loss_db: loss_db(index, seen),
+        has_compared_inputs: reference.has_compared_inputs(seen.pair.reference),
+    };
+    let losses: Vec<_> = observed.iter().enumerate().map(loss_of).collect();
+    let largest = losses.iter().map(|loss| loss.loss_db).fold(LEAST_LOSS_DB, f64::max);
+    Blame { culprit: losses.iter().position(|loss| loss.loss_db == largest), losses }
 }

@@ -1,14 +1,16 @@
 //! Makes the inputs that a caller left out: those that follow from the others, or made-up ones.
 
+use super::measure::Numbers;
 use super::sizes::Input;
 use crate::array::convert::convert;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error};
-use crate::base::host::{FileId, Host};
+use crate::base::host::Host;
 use crate::base::shape::Dim;
 use crate::base::text::{hash, list, mix, shortened};
+use crate::write::values::scramble;
 
 /// The values of one input that is made.
 const MAX_VALUES: u64 = 1 << 25;
@@ -34,11 +36,9 @@ pub struct NamedSize {
 }
 
 #[derive(Encoded)]
-pub struct MadeFeed {
+pub struct Feed {
     pub name: String,
-    pub dtype: DType,
-    pub shape: Vec<u64>,
-    pub data: FileId,
+    pub value: Numbers,
 }
 
 /// What an input is for, by the names that exporters give.
@@ -56,21 +56,22 @@ enum Purpose {
 
 fn purpose(input: &Input) -> Purpose {
     let name = input.name.to_ascii_lowercase();
-    let (is_float, rank) =
-        input.r#type.as_ref().map_or((false, 0), |kind| (kind.dtype.is_float(), dims_of(input).len()));
+    let is_float_3d_or_more = dtype_of(input).is_some_and(DType::is_float) && dims_of(input).len() > 2;
     match &name[..] {
         // A float mask with more axes is added to the scores, and depends on the model.
-        _ if is_float && rank > 2 && name.ends_with("mask") => Purpose::Content,
+        _ if is_float_3d_or_more && name.ends_with("mask") => Purpose::Content,
         "mask" | "input_mask" | "pixel_mask" => Purpose::Mask,
         _ if name.ends_with("attention_mask") => Purpose::Mask,
         "token_type_ids" | "segment_ids" => Purpose::TypeIds,
         "position_ids" | "cache_position" => Purpose::Positions,
         "use_cache_branch" => Purpose::CacheSwitch,
-        _ if is_float && rank > 2 && (name.starts_with("past") && !name.ends_with("_values")) => {
-            Purpose::Cache
-        }
+        _ if is_float_3d_or_more && name.starts_with("past") && !name.ends_with("_values") => Purpose::Cache,
         _ => Purpose::Content,
     }
+}
+
+fn dtype_of(input: &Input) -> Option<DType> {
+    input.r#type.as_ref().map(|kind| kind.dtype)
 }
 
 fn dims_of(input: &Input) -> &[Dim] {
@@ -165,9 +166,7 @@ impl Settled {
 
     /// The value at a position of an input. `uniform` is a random number from 0 to 1.
     fn value(&self, input: &Input, purpose: Purpose, shape: &[u64], position: u64, uniform: f64) -> f64 {
-        let is_float = input.r#type.as_ref().is_some_and(|kind| kind.dtype.is_float());
-        let has_pixels = input.r#type.as_ref().is_some_and(|kind| kind.dtype == DType::Uint8);
-        let name = &input.name[..];
+        let (name, is_float) = (&input.name[..], dtype_of(input).is_some_and(DType::is_float));
         match purpose {
             Purpose::Mask => 1.0,
             Purpose::TypeIds | Purpose::Cache => 0.0,
@@ -178,7 +177,7 @@ impl Settled {
                 _ if name.ends_with("mask") => 0.0,
                 _ if is_float && (input.is_positive || dims::count(shape) <= MOST_SETTINGS) => 0.5 + uniform,
                 _ if is_float => 2.0 * uniform - 1.0,
-                _ if has_pixels => (uniform * 256.0).floor(),
+                _ if dtype_of(input) == Some(DType::Uint8) => (uniform * 256.0).floor(),
                 _ if name.ends_with("lengths") || name.ends_with("length") => {
                     self.tokens().unwrap_or(1) as f64
                 }
@@ -193,10 +192,8 @@ impl Settled {
 
 /// SplitMix64, as a number from 0 to 1.
 fn uniform(seed: u64, position: u64) -> f64 {
-    let mut bits = seed.wrapping_add(position.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    ((bits ^ bits >> 31) >> 11) as f64 / (1u64 << 53) as f64
+    let bits = scramble(seed.wrapping_add(position.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    (bits >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// Makes the inputs that follow from the `given` ones. With a `seed` it makes all that are missing, or fails.
@@ -206,15 +203,11 @@ pub fn make(
     given: &[GivenFeed],
     named: Vec<NamedSize>,
     seed: Option<u64>,
-) -> Result<Vec<MadeFeed>> {
+) -> Result<Vec<Feed>> {
     for NamedSize { name, .. } in &named {
         let is_known = inputs.iter().flat_map(dims_of).any(|dim| dim.name.as_ref() == Some(name));
-        ensure!(
-            is_known,
-            InvalidArgument,
-            "No input has a dimension named \"{}\".",
-            shortened(name.as_bytes())
-        );
+        let name = shortened(name.as_bytes());
+        ensure!(is_known, InvalidArgument, "No input has a dimension named \"{name}\".");
     }
     let (mut settled, mut missing, mut made) =
         (Settled { named, ..Settled::default() }, Vec::new(), Vec::new());
@@ -229,7 +222,7 @@ pub fn make(
     missing.sort_by_key(|input| (purpose(input) != Purpose::Content, purpose(input) != Purpose::Cache));
     for input in missing {
         let name = shortened(input.name.as_bytes());
-        let dtype = input.r#type.as_ref().map(|kind| kind.dtype).filter(|dtype| dtype.require_real().is_ok());
+        let dtype = dtype_of(input).filter(|dtype| dtype.require_real().is_ok());
         let (Some(dtype), Some(shape)) = (dtype, settled.shape(input)) else {
             ensure!(
                 seed.is_none(),
@@ -256,7 +249,7 @@ pub fn make(
                 "Input \"{name}\" is {dtype}, which cannot hold the values that it needs."
             ));
         };
-        made.push(MadeFeed { name: input.name.clone(), dtype, shape, data });
+        made.push(Feed { name: input.name.clone(), value: Numbers { dtype, shape, data } });
     }
     Ok(made)
 }

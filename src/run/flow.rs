@@ -3,15 +3,16 @@
 use super::sizes::{self, Input};
 use super::{masks, types};
 use crate::base::encoding::Encoded;
-use crate::base::error::{Result, ensure};
+use crate::base::error::Result;
 use crate::base::host::File;
 use crate::base::task::Task;
 use crate::base::text::{Interner, lossy};
-use crate::formats::onnx::proto::{AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto};
+use crate::formats::onnx::graph::is_among;
+use crate::formats::onnx::proto::{AttributeProto, GraphProto, NodeProto, TensorProto};
 use crate::formats::onnx::tensor::header::Dense;
 use crate::formats::onnx::wire::fragment::Fragment;
-use crate::formats::onnx::wire::open::scan;
-use crate::formats::onnx::wire::schema::Message;
+use crate::write::original;
+use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -48,7 +49,7 @@ pub struct Flow {
 pub struct FlowNode {
     pub name: String,
     pub op_type: String,
-    /// Its own, and then those that its subgraphs take from outside. `None` is left out.
+    /// Its own, and then those that its subgraphs take from outside. `None` is an input that is left out.
     pub inputs: Vec<Option<ValueId>>,
     pub outputs: Vec<Option<ValueId>>,
 }
@@ -103,6 +104,11 @@ impl Flow {
         Some(&self.nodes[self.values[value].node?])
     }
 
+    /// What the node that computes a value takes.
+    pub fn operands(&self, value: ValueId) -> impl Iterator<Item = ValueId> {
+        self.producer(value).into_iter().flat_map(FlowNode::given_inputs)
+    }
+
     /// Whether a value is made from codes, as those of a statically quantized model are.
     pub fn has_fixed_scale(&self, value: ValueId) -> bool {
         self.values[value].quantized_as.is_some()
@@ -139,19 +145,31 @@ pub fn subgraphs(node: &NodeProto) -> impl Iterator<Item = &GraphProto> {
     node.attribute.iter().flat_map(|attribute| attribute.g.as_deref().into_iter().chain(&attribute.graphs))
 }
 
-/// Visits the nodes of a node's subgraphs, at any depth.
-fn visit_inner<'a>(node: &'a NodeProto, visit: &mut dyn FnMut(&'a NodeProto)) {
-    for inner in subgraphs(node).flat_map(|graph| &graph.node) {
-        visit(inner);
-        visit_inner(inner, visit);
-    }
+/// Whether a node, or one in its subgraphs, draws random numbers.
+fn draws_random(node: &NodeProto) -> bool {
+    is_among(RANDOM, node.op_type()) || subgraphs(node).flat_map(|graph| &graph.node).any(draws_random)
 }
 
-/// The names that a node and its subgraphs read.
+/// Dense and sparse.
+fn initializers(graph: &GraphProto) -> impl Iterator<Item = &TensorProto> {
+    graph.initializer.iter().chain(graph.sparse_initializer.iter().flat_map(|sparse| &sparse.values))
+}
+
+fn computed_names(graph: &GraphProto) -> impl Iterator<Item = &[u8]> {
+    graph.node.iter().flat_map(|node| &node.output).map(|name| &name[..])
+}
+
+/// A node's inputs, and then the names that its subgraphs take from outside.
 fn names_read(node: &NodeProto) -> Vec<&[u8]> {
     let mut names: Vec<&[u8]> = node.input.iter().map(|name| &name[..]).collect();
-    names.extend(subgraphs(node).flat_map(|graph| &graph.output).map(|output| output.name()));
-    visit_inner(node, &mut |inner| names.extend(inner.input.iter().map(|name| &name[..])));
+    for graph in subgraphs(node) {
+        let given =
+            initializers(graph).map(TensorProto::name).chain(graph.input.iter().map(|input| input.name()));
+        let own: IndexSet<_> = given.chain(computed_names(graph)).collect();
+        let read =
+            graph.output.iter().map(|output| output.name()).chain(graph.node.iter().flat_map(names_read));
+        names.extend(read.filter(|name| !own.contains(name)));
+    }
     names
 }
 
@@ -227,29 +245,26 @@ fn flow_of(graph: &GraphProto, fragments: &[Fragment]) -> Flow {
     let mut flow = Flow::default();
     let (nodes, names) = (in_execution_order(&graph.node), Interner::default());
     let mut protos = Protos { graph, nodes: nodes.clone(), names, constants: Vec::new() };
-    let sparse = graph.sparse_initializer.iter().flat_map(|sparse| &sparse.values);
-    for tensor in graph.initializer.iter().chain(sparse) {
-        let constant = Dense::from_proto(tensor, fragments).ok();
-        protos.define(&mut flow, TensorProto::name(tensor), None, constant);
+    for tensor in initializers(graph) {
+        protos.define(&mut flow, tensor.name(), None, Dense::from_proto(tensor, fragments).ok());
     }
     let first_input = flow.values.len();
     for input in &graph.input {
         protos.define(&mut flow, input.name(), None, None);
     }
-    let mut computed = Interner::default();
-    graph.node.iter().flat_map(|node| &node.output).for_each(|name| _ = computed.insert(name));
+    let computed: IndexSet<_> = computed_names(graph).collect();
     for (id, proto) in nodes.into_iter().enumerate() {
         let inputs = names_read(proto).into_iter().map(|name| protos.names.get(name)).collect();
         let mut define =
             |name: &[u8]| protos.define(&mut flow, name, Some(id), constant_of(proto, fragments));
         let outputs = proto.output.iter().map(|name| (!name.is_empty()).then(|| define(name))).collect();
         let node = FlowNode { name: lossy(proto.name()), op_type: lossy(proto.op_type()), inputs, outputs };
-        let mut is_random = node.is(RANDOM) || node.given_inputs().any(|input| flow.values[input].is_random);
-        visit_inner(proto, &mut |inner| is_random |= RANDOM.contains(&&lossy(inner.op_type())[..]));
+        let is_random = draws_random(proto) || node.given_inputs().any(|input| flow.values[input].is_random);
         node.given_outputs().for_each(|output| flow.values[output].is_random = is_random);
         flow.nodes.push(node);
         if let Some((name, inputs)) = dequantized(proto)
-            && computed.get(name).or(protos.names.get(name)).is_none()
+            && !computed.contains(name)
+            && protos.names.get(name).is_none()
         {
             let value = protos.define(&mut flow, name, Some(id), None);
             let value = &mut flow.values[value];
@@ -264,14 +279,7 @@ fn flow_of(graph: &GraphProto, fragments: &[Fragment]) -> Flow {
     flow
 }
 
-/// Scans a model again. Opening kept nothing of its nodes.
 pub async fn read(task: Task<'_>, file: File) -> Result<Flow> {
-    let mut scanned = scan(task, Message::Model, file).await?;
-    ensure!(
-        scanned.kind == Message::Model,
-        Unsupported,
-        "The file holds tensors but no model, so it cannot be run."
-    );
-    let model: ModelProto = scanned.skeleton.decode()?;
-    Ok(model.graph.map(|graph| flow_of(&graph, &scanned.skeleton.fragments)).unwrap_or_default())
+    let (model, fragments) = original::decode(task, file, "run").await?;
+    Ok(model.graph.map(|graph| flow_of(&graph, &fragments)).unwrap_or_default())
 }

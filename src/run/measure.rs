@@ -5,6 +5,7 @@ use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::{Distance, Figures};
 use crate::analysis::non_finite;
 use crate::analysis::pair::{PairSink, sweep_pair};
+use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::Result;
@@ -48,20 +49,25 @@ impl Tally {
     }
 }
 
+/// A tensor that a run takes or gives, in the raw layout.
 #[derive(Encoded)]
 pub struct Numbers {
     pub dtype: DType,
+    pub shape: Vec<u64>,
     pub data: FileId,
-    pub count: u64,
 }
 
 impl Numbers {
+    pub fn count(&self) -> u64 {
+        dims::count(&self.shape)
+    }
+
     fn weight(&self) -> Weight {
         Weight::plain(self.dtype, Origin::Dense(self.data.at(0)))
     }
 
     pub async fn has_non_finite(&self, task: Task<'_>, holds_mask: bool) -> Result<bool> {
-        Ok(non_finite::scan(task, &self.weight(), self.count, holds_mask).await?.non_finite.count > 0)
+        Ok(non_finite::scan(task, &self.weight(), self.count(), holds_mask).await?.non_finite.count > 0)
     }
 }
 
@@ -71,8 +77,8 @@ pub struct ArrayPair {
     pub candidate: Numbers,
     /// Positions that both sides mask out are then left out.
     pub holds_mask: bool,
-    /// The length of a row, if rows are to be taken for logits.
-    pub classes: Option<u64>,
+    /// Whether the rows of the last axis are taken for logits.
+    pub has_logits: bool,
 }
 
 /// One row of logits, as far as it has been seen.
@@ -132,16 +138,18 @@ impl RowPair {
     }
 }
 
-struct Sink<'a> {
+struct Sink {
     tally: Tally,
-    pair: &'a ArrayPair,
+    holds_mask: bool,
+    /// The length of a row of logits.
+    classes: Option<u64>,
     row: RowPair,
 }
 
-impl PairSink for Sink<'_> {
+impl PairSink for Sink {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
         let (count, tally) = (reference.count(), &mut self.tally);
-        let checked = if self.pair.holds_mask { count } else { 0 };
+        let checked = if self.holds_mask { count } else { 0 };
         let is_masked = |at| reference.get(at) < MASKED_BELOW && candidate.get(at) < MASKED_BELOW;
         let mut start = 0;
         for end in (0..checked).filter(|&at| is_masked(at)).chain([count]) {
@@ -151,7 +159,7 @@ impl PairSink for Sink<'_> {
             }
             start = end + 1;
         }
-        let Some(classes) = self.pair.classes else { return };
+        let Some(classes) = self.classes else { return };
         for (reference, candidate) in reference.iter().zip(candidate.iter()) {
             self.row.add(reference, candidate);
             if self.row.seen == classes {
@@ -171,13 +179,10 @@ impl PairSink for Sink<'_> {
 }
 
 pub async fn add(task: Task<'_>, tally: Tally, pair: &ArrayPair) -> Result<Tally> {
-    let mut sink = Sink { tally, pair, row: RowPair::default() };
-    sweep_pair(
-        task,
-        [&pair.reference.weight(), &pair.candidate.weight()],
-        Alignment::flat(pair.reference.count),
-        &mut sink,
-    )
-    .await?;
+    let ArrayPair { ref reference, ref candidate, holds_mask, has_logits } = *pair;
+    let classes = has_logits.then(|| reference.shape.last().copied().unwrap_or(1));
+    let mut sink = Sink { tally, holds_mask, classes, row: RowPair::default() };
+    let weights = [&reference.weight(), &candidate.weight()];
+    sweep_pair(task, weights, Alignment::flat(reference.count()), &mut sink).await?;
     Ok(sink.tally)
 }

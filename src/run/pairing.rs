@@ -114,11 +114,8 @@ fn activations(reference: &Flow, candidate: &Flow) -> Vec<ValuePair> {
 /// By name. Where two models have equally many outputs and share no name, by position.
 fn outputs(reference: &Flow, candidate: &Flow) -> Vec<OutputPair> {
     let namesake = |id: ValueId| {
-        candidate
-            .outputs
-            .iter()
-            .copied()
-            .find(|&other| candidate.values[other].name == reference.values[id].name)
+        let name = &reference.values[id].name;
+        candidate.outputs.iter().copied().find(|&other| candidate.values[other].name == *name)
     };
     let is_renamed = reference.outputs.len() == candidate.outputs.len()
         && reference.outputs.iter().all(|&id| namesake(id).is_none());

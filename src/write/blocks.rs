@@ -54,14 +54,13 @@ impl Matrix {
     }
 }
 
-/// Rounds some lines of a matrix. Without a place for the codes or the scales, it only measures.
-pub struct Rounding<'a> {
+struct Rounding<'a> {
     host: &'a dyn Host,
-    floats: &'a mut Floats,
+    floats: Floats,
     matrix: Matrix,
     lines: Range<u64>,
-    pub codes_to: Option<Address>,
-    pub scales_to: Option<Address>,
+    codes_to: Option<Address>,
+    scales_to: Option<Address>,
     error: f64,
     tile: Tile,
     /// Blocks that have yet to be written.
@@ -78,22 +77,28 @@ struct Tile {
     codes: Vec<Packed>,
 }
 
-impl<'a> Rounding<'a> {
-    pub fn new(host: &'a dyn Host, floats: &'a mut Floats, matrix: Matrix, lines: Range<u64>) -> Self {
-        let (codes_to, scales_to, error, tile, codes, scales, halves) = Default::default();
-        Self { host, floats, matrix, lines, codes_to, scales_to, error, tile, codes, scales, halves }
+/// Rounds some lines of a matrix, and gives the sum of squared errors. Without a place for the codes or the scales,
+/// it only measures.
+pub async fn round(
+    task: Task<'_>,
+    floats: Floats,
+    matrix: Matrix,
+    lines: Range<u64>,
+    codes_to: Option<Address>,
+    scales_to: Option<Address>,
+) -> Result<f64> {
+    let (host, (error, tile, codes, scales, halves)) = (task.host(), Default::default());
+    let mut rounding =
+        Rounding { host, floats, matrix, lines, codes_to, scales_to, error, tile, codes, scales, halves };
+    if matrix.is_transposed {
+        rounding.run_on_columns(task).await?
+    } else {
+        rounding.run_on_rows(task).await?
     }
+    Ok(rounding.error)
+}
 
-    /// Gives the sum of squared errors.
-    pub async fn run(mut self, task: Task<'_>) -> Result<f64> {
-        if self.matrix.is_transposed {
-            self.run_on_columns(task).await?
-        } else {
-            self.run_on_rows(task).await?
-        }
-        Ok(self.error)
-    }
-
+impl Rounding<'_> {
     /// Rounds the first `count` blocks of the tile, and stages them at `first`, `first + stride` and so on.
     fn round_tile(&mut self, count: usize, first: usize, stride: usize) {
         let width = count.next_multiple_of(4);
@@ -169,12 +174,8 @@ impl<'a> Rounding<'a> {
                     let (count, mut rows) = ((tile.end - tile.start) as usize, rows_of(band..band + 1));
                     let stride = count.next_multiple_of(4);
                     for out in at_least(&mut self.tile.values, BLOCK * stride).chunks_exact_mut(stride) {
-                        match rows.next() {
-                            Some(row) => self.floats.read(
-                                self.host,
-                                row * row_length + tile.start,
-                                &mut out[..count],
-                            )?,
+                        match rows.next().map(|row| row * row_length + tile.start) {
+                            Some(start) => self.floats.read(self.host, start, &mut out[..count])?,
                             None => out.fill(0.0),
                         }
                     }
@@ -198,16 +199,13 @@ impl<'a> Rounding<'a> {
                 let (count, mut block) = ((tile.end - tile.start) as usize, tile.start);
                 let width = count.next_multiple_of(4);
                 let values = at_least(&mut values, BLOCK * width);
+                let offset_of = |block: u64| BLOCK * (block - tile.start) as usize;
                 while block < tile.end {
                     // One read takes the blocks up to the next padding.
-                    let is_whole = length.is_multiple_of(BLOCK_LENGTH);
-                    let end = if is_whole {
-                        tile.end
-                    } else {
-                        tile.end.min((block + 1).next_multiple_of(per_line))
-                    };
-                    let out = &mut values
-                        [BLOCK * (block - tile.start) as usize..BLOCK * (end - tile.start) as usize];
+                    let line_end = (block + 1).next_multiple_of(per_line);
+                    let end =
+                        if length.is_multiple_of(BLOCK_LENGTH) { tile.end } else { tile.end.min(line_end) };
+                    let out = &mut values[offset_of(block)..offset_of(end)];
                     let (stored, padding) = out.split_at_mut((start_of(end) - start_of(block)) as usize);
                     self.floats.read(self.host, start_of(block), stored)?;
                     padding.fill(0.0);

@@ -9,6 +9,7 @@ use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::task::Task;
 use crate::formats::onnx::graph::TensorId;
+use indexmap::IndexMap;
 
 /// A weight that was rounded to suit its inputs.
 #[derive(Encoded)]
@@ -36,19 +37,6 @@ pub struct Calibration {
     pub sensitivities: Vec<Sensitivity>,
 }
 
-/// For each tensor, the item that names it.
-pub fn by_tensor<'a, T>(
-    original: &Original,
-    items: &'a [T],
-    ids: fn(&T) -> &[TensorId],
-) -> Vec<Option<&'a T>> {
-    let mut found = vec![None; original.graph.tensors.len()];
-    for item in items {
-        ids(item).iter().for_each(|&id| found[id] = Some(item));
-    }
-    found
-}
-
 /// A table that is written apart from its output layer is better off with its nearest codes. A matrix that is looked
 /// up can have no zero points.
 fn suits(original: &Original, candidate: &Candidate, weight: &CalibratedWeight) -> bool {
@@ -65,13 +53,16 @@ pub async fn apply(
     calibrated: &[CalibratedWeight],
     is_replaced: impl Fn(TensorId) -> bool,
 ) -> Result<()> {
-    let (calibrated, total, mut done) = (by_tensor(original, calibrated, |each| &each.ids), weights.len(), 0);
+    let by_tensor: IndexMap<_, _> =
+        calibrated.iter().flat_map(|each| each.ids.iter().map(move |id| (id, each))).collect();
+    let (total, mut done) = (weights.len() as u64, 0);
     for Assessed { candidate, choices, suits_float16_scales, .. } in weights {
-        let (task, first) = (task.next_part(&mut done, 1, total as u64), candidate.first());
+        let (task, first) = (task.next_part(&mut done, 1, total), candidate.first());
         let Some(choice) = choices.first_mut() else { continue };
         let Packing::Int4 { mut matrix, .. } = choice.packing else { continue };
-        let found =
-            calibrated[first.id].filter(|found| !is_replaced(first.id) && suits(original, candidate, found));
+        let found = by_tensor
+            .get(&first.id)
+            .filter(|found| !is_replaced(first.id) && suits(original, candidate, found));
         if let Some(found) = found {
             let address = candidate.data.locate(task, original.file).await?.address();
             let mut floats = Floats::new(address, first.part.dtype);

@@ -1,7 +1,7 @@
 //! A float tensor that could be stored in a smaller format.
 
 use super::blocks::Matrix;
-use super::consumers::{Consumer, Consumers, Reason, UNUSED};
+use super::consumers::{Consumer, Consumers, Reason, unfit_for_int4};
 use super::layers::LayerKind;
 use super::original::Original;
 use super::pieces::Data;
@@ -12,6 +12,8 @@ use crate::base::encoding::Encoded;
 use crate::base::host::FileId;
 use crate::catalog::entry::Part;
 use crate::formats::onnx::graph::{Node, TensorId};
+
+const UNUSED: &str = "No operator computes with it.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
 pub enum WeightFormat {
@@ -74,7 +76,7 @@ pub struct Holder<'a> {
     pub part: Part,
     /// Whether it is the transpose of the candidate's first holder.
     pub is_transposed: bool,
-    /// As they would get the values from that first holder.
+    /// Their arrivals start from the first holder's layout, since only that one is written.
     pub consumers: Consumers,
 }
 
@@ -84,13 +86,17 @@ pub struct Candidate<'a> {
     /// That of the first holder.
     pub data: Data,
     pub goal: Goal,
-    /// See `tables.rs`.
+    /// Whether a larger table has rows of the same length. `tables.rs` says why that matters.
     pub is_small_table: bool,
 }
 
 impl<'a> Candidate<'a> {
     pub fn first(&self) -> &Holder<'a> {
         &self.holders[0]
+    }
+
+    pub fn ids(&self) -> Vec<TensorId> {
+        self.holders.iter().map(|holder| holder.id).collect()
     }
 
     pub fn count(&self) -> u64 {
@@ -135,9 +141,7 @@ impl<'a> Candidate<'a> {
         for (consumer, node) in self.consumers(original) {
             let matrix = consumer.matrix(node, &self.first().part.shape)?;
             if *first.get_or_insert(matrix) != matrix {
-                return Err(
-                    "The int4 operators cannot take a weight that is shared in two layouts or types.".into(),
-                );
+                return Err(unfit_for_int4("is shared in two layouts or types"));
             }
         }
         let pinned = self.holders.iter().find_map(|holder| holder.consumers.pinned.clone());

@@ -1,6 +1,6 @@
 //! Which formats a weight can have, by the graph and by its values, and what each saves and loses.
 
-use super::blocks::Rounding;
+use super::blocks;
 use super::candidate::{Candidate, Goal, Packing, WeightFormat};
 use super::consumers::Reason;
 use super::layers::LayerKind;
@@ -71,11 +71,11 @@ pub fn obstacle(original: &Original, id: TensorId, entry: &Entry) -> Option<Reas
             "The model has a training step, which may update it."
         }
         _ if !original.is_in_graph(message) => "It lies inside a function, which has opsets of its own.",
-        _ if original.inputs.get(name).is_some() && !is_listed_by_rule => {
+        _ if original.inputs.contains(name) && !is_listed_by_rule => {
             "It is also an input, which a caller may override."
         }
-        _ if original.outputs.get(name).is_some() => "It is also an output.",
-        _ if name.is_empty() || original.shadowed.get(name).is_some() => {
+        _ if original.outputs.contains(name) => "It is also an output.",
+        _ if name.is_empty() || original.shadowed.contains(name) => {
             "Its name is missing, or is defined twice."
         }
         _ if info.byte_length <= LEAST_SAVING => TOO_SMALL,
@@ -116,7 +116,7 @@ fn choice(
 
 /// In bytes, if it is enough.
 pub fn saving(original: &Original, candidate: &Candidate, packing: &Packing) -> Option<u64> {
-    let mut trial = Layout::new(original, None);
+    let mut trial = Layout::new(original, None, false);
     patterns::write(&mut trial, candidate, packing);
     let external = candidate.holders.iter().filter(|holder| holder.part.location().is_some());
     let external_bytes: u64 = external.map(|holder| holder.part.byte_length()).sum();
@@ -160,19 +160,19 @@ impl<'a> Assessed<'a> {
     pub async fn check_values(&mut self, task: Task<'_>, original: &Original<'_>) -> Result<Option<Reason>> {
         let Self { candidate, choices, energy, suits_float16_scales } = self;
         let (range, count) = (candidate.data.locate(task, original.file).await?, candidate.count());
-        let mut floats = Floats::new(range.address(), candidate.first().part.dtype);
+        let floats = || Floats::new(range.address(), candidate.first().part.dtype);
         let has_codes = choices.iter().any(|choice| choice.packing.format() != WeightFormat::Float16);
         let channels = candidate.channels(original).ok().filter(|_| has_codes);
         let (channels, measures) =
             (channels.unwrap_or(Channels { count: 1, run: count }), candidate.goal == Goal::Budget);
         let share = if measures { 0.3 } else { 1.0 };
-        let survey = floats.survey(task.part(0.0, share), count, channels, measures).await?;
+        let survey = floats().survey(task.part(0.0, share), count, channels, measures).await?;
         let peak = f32::from_bits(survey.peaks.iter().copied().fold(0, u32::max));
         let mut reason = choices.iter().find_map(|choice| misfit(&choice.packing, peak));
         choices.retain(|choice| misfit(&choice.packing, peak).is_none());
         if !choices.is_empty() {
-            reason = special_values(task.part(share, share), original, candidate, &mut floats, &survey, peak)
-                .await?;
+            reason =
+                special_values(task.part(share, share), original, candidate, floats(), &survey, peak).await?;
         }
         if reason.is_some() {
             choices.clear();
@@ -199,8 +199,9 @@ impl<'a> Assessed<'a> {
                     *error = squares / 12.0 * (count / channels.count) as f64;
                 }
                 Packing::Int4 { matrix, .. } if measures => {
-                    let rounding = Rounding::new(task.host(), &mut floats, *matrix, 0..matrix.lines);
-                    *error = rounding.run(task.part(share, 1.0)).await?.min(survey.energy);
+                    let rounding =
+                        blocks::round(task.part(share, 1.0), floats(), *matrix, 0..matrix.lines, None, None);
+                    *error = rounding.await?.min(survey.energy);
                 }
                 Packing::Int4 { .. } => {}
             }

@@ -12,8 +12,6 @@ use crate::formats::onnx::quant::Shapes;
 /// Why a weight is left as it is.
 pub type Reason = String;
 
-pub const UNUSED: &str = "No operator computes with it.";
-
 /// How stored values arrive at a node: first reshaped, and then with their axes in another order.
 #[derive(Clone)]
 pub struct Arrival {
@@ -50,6 +48,10 @@ fn cannot_take(node: &Node, format: &str) -> Reason {
     format!("The operator {} cannot take it as {format}.", shortened(node.op_type))
 }
 
+pub fn unfit_for_int4(fault: &str) -> Reason {
+    format!("The int4 operators cannot take a weight that {fault}.")
+}
+
 impl Arrival {
     pub fn stored(shape: &[u64], dtype: DType) -> Self {
         Self { shape: shape.to_vec(), order: (0..shape.len()).collect(), dtype }
@@ -71,10 +73,8 @@ impl Arrival {
                 Some(order) => original.graph.integers(order)?,
                 None => (0..rank as i64).rev().collect(),
             };
-            next.order = order
-                .iter()
-                .map(|&axis| Some(self.order[resolve_axis(axis, rank)?]))
-                .collect::<Option<_>>()?;
+            let axes = order.iter().map(|&axis| Some(self.order[resolve_axis(axis, rank)?]));
+            next.order = axes.collect::<Option<_>>()?;
             (order.len() == rank && (0..rank).all(|axis| next.order.contains(&axis))).then_some(())?;
         } else if !node.is("Identity") {
             let shape = shapes.behind(node, &self.shape).filter(|_| !self.is_transposed())?;
@@ -110,7 +110,7 @@ impl Consumers {
         found
     }
 
-    /// The passed nodes that nothing needs, once the consumers that `is_replaced` take the new tensors.
+    /// The passed nodes that lead only to consumers that are replaced.
     pub fn unneeded(&self, is_replaced: impl Fn(&Consumer) -> bool) -> Vec<NodeId> {
         let mut is_needed = vec![false; self.passed.len()];
         for consumer in self.all.iter().filter(|consumer| !is_replaced(consumer)) {
@@ -119,12 +119,7 @@ impl Consumers {
                 (is_needed[index], via) = (true, self.passed[index].via);
             }
         }
-        self.passed
-            .iter()
-            .zip(is_needed)
-            .filter(|(_, is_needed)| !is_needed)
-            .map(|(each, _)| each.node)
-            .collect()
+        (0..is_needed.len()).filter(|&index| !is_needed[index]).map(|index| self.passed[index].node).collect()
     }
 }
 
@@ -132,11 +127,8 @@ impl Consumer {
     /// Whether it is a Gather of rows.
     pub fn is_lookup(&self, node: &Node) -> bool {
         let axis = resolve_axis(node.integer("axis").unwrap_or(0), self.arrival.order.len());
-        node.is("Gather")
-            && self.input == 0
-            && axis == Some(0)
-            && node.inputs.len() == 2
-            && node.outputs.len() == 1
+        let is_well_formed = node.inputs.len() == 2 && node.outputs.len() == 1;
+        node.is("Gather") && is_well_formed && self.input == 0 && axis == Some(0)
     }
 
     /// Which stored elements belong to one of the node's output channels.
@@ -175,7 +167,7 @@ impl Consumer {
         if !(is_gather || is_product) || node.outputs.len() != 1 || node.inputs.len() < 2 {
             return Err(cannot_take(node, "int4"));
         }
-        let Arrival { shape, dtype, .. } = &self.arrival;
+        let Arrival { ref shape, dtype, .. } = self.arrival;
         let is_one = |name| node.attribute(name).is_none_or(|factor| factor.f() == 1.0);
         // Blocks have the consumer's shape, and could not be compared with a weight that had quite another.
         let is_long = |length: &&u64| **length != 1;
@@ -190,16 +182,10 @@ impl Consumer {
                 "feeds a Gemm with transA, alpha or beta"
             }
             Some(axis) => {
-                let (lines, length) = (shape[axis], shape[1 - axis]);
-                return Ok(Matrix {
-                    lines,
-                    length,
-                    is_transposed: axis == 1,
-                    dtype: *dtype,
-                    scale_dtype: *dtype,
-                });
+                let (lines, length, is_transposed) = (shape[axis], shape[1 - axis], axis == 1);
+                return Ok(Matrix { lines, length, is_transposed, dtype, scale_dtype: dtype });
             }
         };
-        Err(format!("The int4 operators cannot take a weight that {fault}."))
+        Err(unfit_for_int4(fault))
     }
 }

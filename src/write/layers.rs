@@ -1,7 +1,7 @@
 //! Where a layer stands in the model, which tells how much its errors matter.
 
-use super::flow::{Edge, Flow};
-use crate::formats::onnx::graph::{Graph, Node, ValueId};
+use super::search::{Edge, Search};
+use crate::formats::onnx::graph::{Node, ValueId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LayerKind {
@@ -22,12 +22,12 @@ fn is_product(node: &Node) -> bool {
 }
 
 /// For each node, the kind of layer that it would be. `outputs` are those of the graphs.
-pub fn kinds(flow: &Flow, outputs: &[ValueId]) -> Vec<LayerKind> {
-    let graph: &Graph = flow.graph;
+pub fn kinds(search: &Search, outputs: &[ValueId]) -> Vec<LayerKind> {
+    let graph = search.graph;
     let has_weight = |node: &Node| node.inputs.iter().any(|&input| graph.is_constant(input));
     let is_layer: Vec<bool> = graph.nodes.iter().map(|node| is_product(node) && has_weight(node)).collect();
     let reaches_layer_except = |barriers: &[&str]| {
-        flow.reaches(&[], |id, _| match () {
+        search.reaches(&[], |id, _| match () {
             _ if is_layer[id] => Edge::Found(()),
             _ if graph.nodes[id].is_any(barriers) => Edge::Stops,
             _ => Edge::Passes,
@@ -36,7 +36,7 @@ pub fn kinds(flow: &Flow, outputs: &[ValueId]) -> Vec<LayerKind> {
     // A model that decodes in a loop of its own feeds the chosen token back, which makes no head an inner layer.
     let reaches_layer = reaches_layer_except(&["ArgMax", "TopK", "Multinomial"]);
     let bypasses_softmax = reaches_layer_except(&["Softmax"]);
-    let reaches_output = flow.reaches(outputs, |_, _| Edge::Passes);
+    let reaches_output = search.reaches(outputs, |_, _| Edge::Passes);
     let kind_of = |node: &Node| match node.output() {
         Some(value) if reaches_output[value] && !reaches_layer[value] => LayerKind::Output,
         Some(value) if reaches_layer[value] && !bypasses_softmax[value] => LayerKind::Scores,

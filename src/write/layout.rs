@@ -1,10 +1,11 @@
 //! Writes tensors into the model's file or into its side files.
 
+use super::fields::{PROPERTY, head, integer, message, text};
 use super::original::Original;
 use super::pieces::{Piece, Pieces};
 use super::splice::{MessageId, Splice};
 use crate::base::dtype::DType;
-use crate::base::error::{Result, error};
+use crate::base::error::{Result, ensure, error};
 use crate::catalog::entry::Span;
 use crate::catalog::location::normalize;
 use crate::formats::onnx::graph::{Listed, TensorOrigin};
@@ -23,11 +24,6 @@ const LARGE_ALIGNMENT: u64 = 64 << 10;
 
 /// Chrome allocates no array of much more, and transformers.js loads each side file into one.
 const MAX_SIDE_FILE_BYTES: u64 = 2_000_000_000;
-
-/// The field of a GraphProto that holds a dense initializer.
-pub const INITIALIZER: u32 = 5;
-/// The field of a ModelProto that holds a property.
-pub const PROPERTY: u32 = 14;
 
 /// A TensorProto, but for its data.
 #[derive(Clone, Copy)]
@@ -57,42 +53,50 @@ pub fn relative_location(option: &str, location: &str) -> Result<String> {
         .map_err(|error| error!(InvalidArgument, "{}", error.message).of_option(option))
 }
 
-pub fn entry(key: &str, value: &str) -> Pieces {
-    let mut entry = Pieces::default();
-    entry.text(1, key.as_bytes()).text(2, value.as_bytes());
-    entry
+/// A StringStringEntryProto as the field `number`.
+pub fn entry(number: u32, key: &str, value: &str) -> Pieces {
+    message(number, [text(1, key), text(2, value)])
 }
 
 /// The fields that place a tensor's data in another file.
 pub fn external(location: &str, offset: u64, length: u64) -> Pieces {
-    let mut fields = Pieces::default();
-    for (key, value) in
-        [("location", location), ("offset", &offset.to_string()), ("length", &length.to_string())]
-    {
-        fields.message(13, entry(key, value));
+    let keys = [("location", location), ("offset", &offset.to_string()), ("length", &length.to_string())];
+    keys.into_iter().map(|(key, value)| entry(13, key, value)).chain([integer(14, 1)]).collect()
+}
+
+pub struct FileNames {
+    pub model: String,
+    /// Of the first.
+    side_file: String,
+}
+
+impl FileNames {
+    pub fn new(name: &str, side_file: Option<&str>) -> Result<Self> {
+        let model = relative_location("name", name)?;
+        ensure!(!model.contains('/'), InvalidArgument, "name must be a file's name, without a folder.");
+        let side_file = match side_file {
+            Some(location) => relative_location("externalData", location)?,
+            None => format!("{model}_data"),
+        };
+        let differs = !side_file.eq_ignore_ascii_case(&model);
+        ensure!(differs, InvalidArgument, "The side file cannot have the model's own name.");
+        Ok(Self { model, side_file })
     }
-    fields.integer(14, 1);
-    fields
-}
 
-/// Where side files go.
-#[derive(Clone, Copy)]
-pub struct SideFiles<'a> {
-    pub location: &'a str,
-    /// Whether more may follow the first, with `_1`, `_2` and so on behind its location.
-    pub may_split: bool,
-}
+    /// Side files of the usual name are split as transformers.js expects. Any other name means one file.
+    fn may_split(&self) -> bool {
+        self.side_file.strip_prefix(&self.model) == Some("_data")
+    }
 
-impl SideFiles<'_> {
-    pub fn location_of(self, index: usize) -> String {
-        if index == 0 { self.location.into() } else { format!("{}_{index}", self.location) }
+    pub fn side_file(&self, index: usize) -> String {
+        if index == 0 { self.side_file.clone() } else { format!("{}_{index}", self.side_file) }
     }
 }
 
 pub struct Layout<'a> {
     pub original: &'a Original<'a>,
     pub splice: Splice<'a>,
-    target: Option<SideFiles<'a>>,
+    pub target: Option<&'a FileNames>,
     pub side_files: Vec<Pieces>,
     pub uses_microsoft_domain: bool,
     /// Whether the weights of subgraphs may be external too. onnxruntime-web cannot load such a model.
@@ -101,15 +105,9 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// Without a `target`, all data goes into the model's file.
-    pub fn new(original: &'a Original<'a>, target: Option<SideFiles<'a>>) -> Self {
-        Self {
-            original,
-            splice: Splice::new(original.messages()),
-            target,
-            side_files: Vec::new(),
-            uses_microsoft_domain: false,
-            moves_subgraphs: false,
-        }
+    pub fn new(original: &'a Original<'a>, target: Option<&'a FileNames>, moves_subgraphs: bool) -> Self {
+        let (splice, side_files) = (Splice::new(original.messages()), Vec::new());
+        Self { original, splice, target, side_files, uses_microsoft_domain: false, moves_subgraphs }
     }
 
     /// Runtimes look in a side file only for dense initializers, and for the Constants of the main graph.
@@ -124,28 +122,20 @@ impl<'a> Layout<'a> {
         original.is_in_graph(id) && original.tensor_of(id).is_some_and(suits)
     }
 
-    pub fn goes_to_side_file(&self, tensor: Description, byte_length: u64) -> bool {
-        self.target.is_some() && tensor.suits_side_file(byte_length)
-    }
-
     /// The fields for a tensor's data, which is in the raw layout or, for strings, is those fields already.
     pub fn place(&mut self, tensor: Description, data: Piece, may_be_external: bool) -> Pieces {
-        let (length, mut fields) = (data.length(), Pieces::default());
-        if let Some(target) = self.target.filter(|_| may_be_external && tensor.suits_side_file(length)) {
-            return self.place_in_side_file(target, data);
+        match self.target.filter(|_| may_be_external && tensor.suits_side_file(data.length())) {
+            Some(target) => self.place_in_side_file(target, data),
+            None if tensor.dtype == DType::String => data.into(),
+            None => Pieces::from_iter([head(data::RAW, data.length()), data.into()]),
         }
-        if tensor.dtype != DType::String {
-            fields.head(data::RAW, length);
-        }
-        fields.push(data);
-        fields
     }
 
-    fn place_in_side_file(&mut self, target: SideFiles, data: Piece) -> Pieces {
+    fn place_in_side_file(&mut self, target: &FileNames, data: Piece) -> Pieces {
         let length = data.length();
         let alignment = if length > LARGE_BYTES { LARGE_ALIGNMENT } else { PAGE_BYTES };
         let is_full = |file: &Pieces| {
-            target.may_split && file.length.next_multiple_of(alignment) + length > MAX_SIDE_FILE_BYTES
+            target.may_split() && file.length.next_multiple_of(alignment) + length > MAX_SIDE_FILE_BYTES
         };
         if self.side_files.last().is_none_or(is_full) {
             self.side_files.push(Pieces::default());
@@ -153,19 +143,17 @@ impl<'a> Layout<'a> {
         let index = self.side_files.len() - 1;
         let file = &mut self.side_files[index];
         let offset = file.length.next_multiple_of(alignment);
-        file.push(Piece::Zeros(offset - file.length)).push(data);
-        external(&target.location_of(index), offset, length)
+        file.push(Piece::Zeros(offset - file.length));
+        file.push(data);
+        external(&target.side_file(index), offset, length)
     }
 
     /// A TensorProto as the field `number`.
     pub fn tensor(&self, number: u32, tensor: Description, data_fields: Pieces) -> Pieces {
-        let (mut message, mut field) = (Pieces::default(), Pieces::default());
-        tensor.shape.iter().fold(&mut message, |message, &size| message.integer(1, size));
-        message.integer(2, tensor.dtype.id().into());
-        tensor.name.iter().fold(&mut message, |message, name| message.text(8, name));
-        self.original.keep(tensor.kept, message.append(data_fields));
-        field.message(number, message);
-        field
+        let dims = tensor.shape.iter().map(|&size| integer(1, size));
+        let name = tensor.name.map(|name| text(8, name)).unwrap_or_default();
+        let rest = [integer(2, tensor.dtype.id().into()), name, data_fields, self.original.kept(tensor.kept)];
+        message(number, dims.chain(rest))
     }
 
     /// Gives the TensorProto that starts with the message `id` other data fields.
@@ -179,12 +167,8 @@ impl<'a> Layout<'a> {
 
     /// If the original is an index, what it says of other files is not true of the result.
     pub fn drop_stated_sizes(&mut self) {
-        let is_property = |&id: &MessageId| {
-            let field = self.original.messages()[id].field;
-            (field.parent, field.number) == (0, PROPERTY)
-        };
-        let ids: Vec<_> = (1..self.original.messages().len()).filter(is_property).collect();
-        for (id, property) in ids.into_iter().zip(&self.original.model.metadata_props) {
+        let original = self.original;
+        for (id, property) in original.messages_at(&[PROPERTY]).zip(&original.model.metadata_props) {
             if property.key().starts_with(SIZE_KEY.as_bytes()) {
                 self.splice.remove(id);
             }

@@ -1,6 +1,6 @@
 //! A new file is a list of pieces, each of a known length. They are made chunk by chunk, as the file is read.
 
-use super::blocks::{Matrix, Rounding};
+use super::blocks::{self, Matrix};
 use super::values::{Channels, Floats, split};
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
@@ -8,9 +8,7 @@ use crate::base::error::Result;
 use crate::base::host::{Address, File, FileId, FileRange};
 use crate::base::task::Task;
 use crate::catalog::entry::{Part, Place};
-use crate::formats::onnx::tensor::encode::length_prefix;
 use crate::load::files::Files;
-use prost::encoding::{WireType, encode_key, encode_varint};
 
 /// Protobuf's limit.
 pub const MAX_MESSAGE_BYTES: u64 = i32::MAX as u64;
@@ -131,46 +129,47 @@ impl Piece {
     }
 }
 
-/// Pieces in a row, with ways to add protobuf fields.
-#[derive(Clone, Default)]
+/// Pieces in a row.
+#[derive(Default)]
 pub struct Pieces {
     list: Vec<Piece>,
     pub length: u64,
 }
 
+impl From<Piece> for Pieces {
+    fn from(piece: Piece) -> Self {
+        Self { length: piece.length(), list: vec![piece] }
+    }
+}
+
+impl FromIterator<Self> for Pieces {
+    fn from_iter<Parts: IntoIterator<Item = Self>>(parts: Parts) -> Self {
+        let mut parts = parts.into_iter();
+        let mut whole = parts.next().unwrap_or_default();
+        parts.for_each(|part| whole.append(part));
+        whole
+    }
+}
+
 impl Pieces {
-    pub fn push(&mut self, piece: Piece) -> &mut Self {
+    pub fn push(&mut self, piece: Piece) {
         self.length += piece.length();
         match (self.list.last_mut(), piece) {
             (_, piece) if piece.length() == 0 => {}
             (Some(Piece::Bytes(last)), Piece::Bytes(bytes)) => last.extend(bytes),
             (_, piece) => self.list.push(piece),
         }
-        self
     }
 
-    pub fn append(&mut self, other: Self) -> &mut Self {
-        other.list.into_iter().fold(self, Self::push)
+    pub fn append(&mut self, other: Self) {
+        other.list.into_iter().for_each(|piece| self.push(piece));
     }
 
-    pub fn integer(&mut self, number: u32, value: u64) -> &mut Self {
-        let mut bytes = Vec::new();
-        encode_key(number, WireType::Varint, &mut bytes);
-        encode_varint(value, &mut bytes);
-        self.push(Piece::Bytes(bytes))
-    }
-
-    /// The start of a field whose `length` bytes follow.
-    pub fn head(&mut self, number: u32, length: u64) -> &mut Self {
-        self.push(Piece::Bytes(length_prefix(number, length)))
-    }
-
-    pub fn text(&mut self, number: u32, text: &[u8]) -> &mut Self {
-        self.head(number, text.len() as u64).push(Piece::Bytes(text.to_vec()))
-    }
-
-    pub fn message(&mut self, number: u32, message: Self) -> &mut Self {
-        self.head(number, message.length).append(message)
+    /// For pieces that take nothing from a file. `push` has joined those into one.
+    #[cfg(feature = "run")]
+    pub fn into_bytes(self) -> Vec<u8> {
+        let Ok([Piece::Bytes(bytes)]) = <[Piece; 1]>::try_from(self.list) else { unreachable!() };
+        bytes
     }
 
     /// Groups short pieces and splits long ones.
@@ -193,12 +192,8 @@ impl Pieces {
                 continue;
             };
             for units in split(0..*count, recipe.units_per_chunk()) {
-                add(Piece::Made {
-                    data: data.clone(),
-                    recipe: *recipe,
-                    first: units.start,
-                    count: units.end - units.start,
-                });
+                let (first, count) = (units.start, units.end - units.start);
+                add(Piece::Made { data: data.clone(), recipe: *recipe, first, count });
             }
         }
         chunks
@@ -236,18 +231,15 @@ impl Chunk {
                 Recipe::Copy => task.copy(address.plus(units.start).range(piece.length()), to).await?,
                 Recipe::Float16 { from } => Floats::new(address, from).write_float16(task, units, to).await?,
                 Recipe::Int8 { from, channels, scales } => {
-                    Floats::new(address, from).write_int8(task, units, (channels, scales), to).await?;
+                    Floats::new(address, from).write_int8(task, units, channels, scales, to).await?;
                 }
-                Recipe::Int4Codes { from, matrix } | Recipe::Int4Scales { from, matrix } => {
-                    let mut floats = Floats::new(address, from);
-                    let mut rounding = Rounding::new(host, &mut floats, matrix, units);
-                    if matches!(recipe, Recipe::Int4Codes { .. }) {
-                        written_early = self.distance_to_scales(index).map(|distance| to.plus(distance));
-                        (rounding.codes_to, rounding.scales_to) = (Some(to), written_early);
-                    } else {
-                        rounding.scales_to = Some(to);
-                    }
-                    rounding.run(task).await?;
+                Recipe::Int4Codes { from, matrix } => {
+                    written_early = self.distance_to_scales(index).map(|distance| to.plus(distance));
+                    blocks::round(task, Floats::new(address, from), matrix, units, Some(to), written_early)
+                        .await?;
+                }
+                Recipe::Int4Scales { from, matrix } => {
+                    blocks::round(task, Floats::new(address, from), matrix, units, None, Some(to)).await?;
                 }
             }
         }
@@ -257,10 +249,8 @@ impl Chunk {
     /// The bytes from the start of some codes to that of their scales, if those are in this chunk.
     fn distance_to_scales(&self, codes: usize) -> Option<u64> {
         let following = &self.pieces[codes..];
-        let place = following
-            .iter()
-            .take(MAX_PIECES_TO_SCALES + 1)
-            .position(|piece| piece.is_scales_of(&following[0]))?;
+        let mut near = following.iter().take(MAX_PIECES_TO_SCALES + 1);
+        let place = near.position(|piece| piece.is_scales_of(&following[0]))?;
         Some(following[..place].iter().map(Piece::length).sum())
     }
 }

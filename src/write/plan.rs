@@ -1,7 +1,9 @@
 //! Lays out the files of a model whose formats are chosen.
 
-use super::candidate::{Candidate, Packing, WeightFormat};
-use super::layout::{Description, INITIALIZER, Layout, SideFiles};
+use super::candidate::{Packing, WeightFormat};
+use super::choices::{Assessed, Choice};
+use super::fields::{INITIALIZER, TENSOR, attribute, integer, message, text};
+use super::layout::{Description, FileNames, Layout};
 use super::original::Original;
 use super::patterns::{self, MICROSOFT};
 use super::pieces::{Data, MAX_MESSAGE_BYTES, Piece, Pieces, Recipe};
@@ -12,10 +14,11 @@ use crate::base::error::{Result, error};
 use crate::base::host::FileRange;
 use crate::base::task::Task;
 use crate::base::text::list;
-use crate::catalog::{Catalog, TENSORS_PER_STEP};
+use crate::catalog::TENSORS_PER_STEP;
 use crate::formats::onnx::graph::{TensorId, TensorOrigin};
 use crate::formats::onnx::tensor::header::{DataLocation, Dense};
 use crate::formats::onnx::tensor::standalone::Body;
+use crate::formats::onnx::wire::fragment::Notes;
 use crate::formats::onnx::wire::schema::data;
 use crate::load::files::Files;
 
@@ -62,11 +65,10 @@ pub fn replaced_data(original: &Original, replacements: &[Replacement]) -> Resul
     Ok(replaced)
 }
 
-/// Those that are not `replaced`. Fails if a side file is missing.
+/// Every TensorProto that is not `replaced`. Fails if a side file is missing.
 pub async fn movables(
     task: Task<'_>,
     original: &Original<'_>,
-    catalog: Catalog,
     files: &mut Files,
     replaced: &[Option<Data>],
 ) -> Result<Vec<Movable>> {
@@ -81,7 +83,7 @@ pub async fn movables(
         }
         let Some((_, dense)) = original.dense(id)? else { continue };
         // Only the catalog knows the size that an index states.
-        let listed = original.tensor_of(id).map(|id| catalog.entry(task.host(), id)).transpose()?;
+        let listed = original.tensor_of(id).map(|id| original.catalog.entry(task.host(), id)).transpose()?;
         let storage =
             listed.and_then(|entry| entry.storage.filter(|storage| storage.values.location().is_some()));
         let part = storage.unwrap_or_else(|| Body::Dense(dense.clone()).into_storage(false)).values;
@@ -93,16 +95,13 @@ pub async fn movables(
 /// All that is settled before formats are.
 pub struct Plan<'a> {
     pub original: &'a Original<'a>,
+    pub weights: &'a [Assessed<'a>],
     pub movables: Vec<Movable>,
     pub replacements: &'a [Replacement],
-    pub side_files: Option<SideFiles<'a>>,
-    /// Whether a model that is not large does without those.
+    /// `None` if there must be no side files.
+    pub target: Option<&'a FileNames>,
+    /// Whether only a large model gets side files.
     pub prefers_one_file: bool,
-}
-
-pub struct Change<'a> {
-    pub candidate: &'a Candidate<'a>,
-    pub packing: Packing,
 }
 
 #[derive(Encoded)]
@@ -127,32 +126,27 @@ impl Output {
 }
 
 impl Plan<'_> {
+    /// `chosen` has the index of a choice for each weight. One past its choices leaves it as it is.
     /// Moves no more to side files than was asked for, unless the model's file would be too large.
-    pub fn output(&self, changes: &[Change]) -> Result<Output> {
+    pub fn output(&self, chosen: &[usize]) -> Result<Output> {
         if self.prefers_one_file {
-            let output = self.lay_out(changes, None, false)?;
+            let output = self.lay_out(chosen, None, false)?;
             if output.model.length <= LARGE_MODEL_BYTES {
                 return Ok(output);
             }
         }
-        let output = self.lay_out(changes, self.side_files, false)?;
+        let output = self.lay_out(chosen, self.target, false)?;
         if output.model.length <= MAX_MESSAGE_BYTES {
-            Ok(output)
-        } else {
-            self.lay_out(changes, self.side_files, true)
+            return Ok(output);
         }
+        self.lay_out(chosen, self.target, true)
     }
 
-    fn lay_out(
-        &self,
-        changes: &[Change],
-        target: Option<SideFiles>,
-        moves_subgraphs: bool,
-    ) -> Result<Output> {
-        let (original, mut layout) = (self.original, Layout::new(self.original, target));
-        layout.moves_subgraphs = moves_subgraphs;
+    fn lay_out(&self, chosen: &[usize], target: Option<&FileNames>, moves_subgraphs: bool) -> Result<Output> {
+        let (original, mut layout) = (self.original, Layout::new(self.original, target, moves_subgraphs));
         let (mut is_done, mut changed) = (vec![false; original.messages().len()], Vec::new());
-        for Change { candidate, packing } in changes {
+        for (Assessed { candidate, choices, .. }, &index) in self.weights.iter().zip(chosen) {
+            let Some(Choice { packing, .. }) = choices.get(index) else { continue };
             let mut bytes = patterns::write(&mut layout, candidate, packing);
             for holder in &candidate.holders {
                 changed.push(Changed {
@@ -170,14 +164,12 @@ impl Plan<'_> {
                 replace(&mut layout, replacement)?;
             }
         }
-        for movable in
-            self.movables.iter().filter(|movable| !original.ancestry(movable.id).any(|id| is_done[id]))
-        {
-            relocate(&mut layout, movable);
-        }
+        let left =
+            self.movables.iter().filter(|movable| !original.ancestry(movable.id).any(|id| is_done[id]));
+        left.for_each(|movable| relocate(&mut layout, movable));
         layout.drop_stated_sizes();
         import_microsoft_domain(&mut layout);
-        if !changes.is_empty() {
+        if !changed.is_empty() {
             original.upgrade_to_ir_4(&mut layout.splice);
         }
         Ok(Output { model: layout.splice.finish(original.file), side_files: layout.side_files, changed })
@@ -188,9 +180,9 @@ impl Plan<'_> {
 fn relocate(layout: &mut Layout, Movable { id, dense, data }: &Movable) {
     let Some(proto) = layout.original.tensors[*id] else { return };
     let (tensor, may_be_external) = (Description::of(proto, dense), layout.may_be_external(*id));
-    if matches!(dense.place, DataLocation::External { .. })
-        || may_be_external && layout.goes_to_side_file(tensor, dense.byte_length)
-    {
+    let belongs_outside =
+        may_be_external && layout.target.is_some() && tensor.suits_side_file(dense.byte_length);
+    if belongs_outside || matches!(dense.place, DataLocation::External { .. }) {
         let fields =
             layout.place(tensor, Piece::whole(data, Recipe::Copy, dense.byte_length), may_be_external);
         layout.set_data(*id, tensor, fields);
@@ -200,10 +192,7 @@ fn relocate(layout: &mut Layout, Movable { id, dense, data }: &Movable) {
 fn import_microsoft_domain(layout: &mut Layout) {
     let is_imported = layout.original.model.opset_import.iter().any(|opset| opset.domain() == MICROSOFT);
     if layout.uses_microsoft_domain && !is_imported {
-        let (mut opset, mut field) = (Pieces::default(), Pieces::default());
-        opset.text(1, MICROSOFT).integer(2, 1);
-        field.message(8, opset);
-        layout.splice.append(field);
+        layout.splice.append(message(8, [text(1, MICROSOFT), integer(2, 1)]));
     }
 }
 
@@ -213,7 +202,7 @@ fn replace(layout: &mut Layout, &Replacement { id, dtype, ref shape, data }: &Re
         (original.message_of(id), Description { name: None, dtype, shape, kept: &[] });
     let may_be_external = layout.may_be_external(message);
     if let Some(proto) = original.tensors[message] {
-        let kept: Vec<_> = original.notes(proto).kept().collect();
+        let kept: Vec<_> = Notes { all: original.messages(), indices: &proto.fragment }.kept().collect();
         let tensor = Description { name: proto.name.as_deref(), kept: &kept, ..tensor };
         let fields = layout.place(tensor, data, may_be_external);
         layout.set_data(message, tensor, fields);
@@ -230,12 +219,7 @@ fn replace(layout: &mut Layout, &Replacement { id, dtype, ref shape, data }: &Re
         tensor.name = Some(name);
         layout.splice.replace(definition, layout.tensor(INITIALIZER, tensor, fields));
     } else {
-        let (mut attribute, mut field) = (Pieces::default(), Pieces::default());
-        attribute
-            .text(1, b"value")
-            .append(layout.tensor(data::ATTRIBUTE_TENSOR, tensor, fields))
-            .integer(20, 4);
-        field.message(5, attribute);
+        let field = attribute("value", TENSOR, layout.tensor(data::ATTRIBUTE_TENSOR, tensor, fields));
         let old = original.ancestry(message).take_while(|&id| id != definition).last().unwrap_or(message);
         layout.splice.replace(old, field);
     }

@@ -9,7 +9,7 @@ use super::{tables, ties};
 use crate::base::encoding::Encoded;
 use crate::base::error::Result;
 use crate::base::task::Task;
-use crate::catalog::{Catalog, TENSORS_PER_STEP};
+use crate::catalog::TENSORS_PER_STEP;
 use crate::formats::onnx::graph::TensorId;
 use crate::formats::onnx::quant::Shapes;
 use crate::load::files::Files;
@@ -26,65 +26,63 @@ pub struct Skipped {
     pub reason: Reason,
 }
 
+#[derive(Default)]
 pub struct Selection<'a> {
-    original: &'a Original<'a>,
     /// Each has at least one choice.
     pub weights: Vec<Assessed<'a>>,
     pub skipped: Vec<Skipped>,
 }
 
-impl<'a> Selection<'a> {
-    /// Goes by the graph, and reads only what may be a tied weight. `replaced` has the new data of each tensor.
-    pub async fn new(
-        task: Task<'_>,
-        original: &'a Original<'a>,
-        catalog: Catalog,
-        files: &mut Files,
-        wanted: &[Wanted],
-        replaced: &[Option<Data>],
-    ) -> Result<Self> {
-        let mut selection = Self { original, weights: Vec::new(), skipped: Vec::new() };
-        let (shapes, mut candidates) = (Shapes::new(&original.graph), Vec::new());
-        for (done, &Wanted { id, goal }) in wanted.iter().enumerate() {
-            if done % TENSORS_PER_STEP == 0 {
-                task.pause().await?;
-            }
-            let entry = catalog.entry(task.host(), id)?;
-            if let Some(reason) = choices::obstacle(original, id, &entry) {
-                selection.skipped.push(Skipped { id, reason });
-            } else if let (Some(storage), Some((definition, name))) = (entry.storage, original.definition(id))
-            {
-                let part = storage.values;
-                let data = match &replaced[id] {
-                    Some(data) => data.clone(),
-                    None => Data::of(task, files, &part).await?,
-                };
-                let consumers =
-                    Consumers::of(original, &shapes, id, Arrival::stored(&part.shape, part.dtype));
-                let holder = Holder { id, definition, name, part, is_transposed: false, consumers };
-                candidates.push(Candidate { holders: vec![holder], data, goal, is_small_table: false });
-            }
+/// Goes by the graph first, and then reads the weights that are left. `replaced` has the new data of each tensor.
+pub async fn select<'a>(
+    task: Task<'_>,
+    original: &Original<'a>,
+    files: &mut Files,
+    wanted: &[Wanted],
+    replaced: &[Option<Data>],
+) -> Result<Selection<'a>> {
+    let (start, shapes) = (task.part(0.0, 0.0), Shapes::new(&original.graph));
+    let (mut selection, mut candidates) = (Selection::default(), Vec::new());
+    for (done, &Wanted { id, goal }) in wanted.iter().enumerate() {
+        if done % TENSORS_PER_STEP == 0 {
+            start.pause().await?;
         }
-        ties::merge(task, original, &shapes, &mut candidates).await?;
-        tables::mark_small(original, &mut candidates);
-        for (done, candidate) in candidates.into_iter().enumerate() {
-            if done % TENSORS_PER_STEP == 0 {
-                task.pause().await?;
-            }
-            let (weight, reason) = Assessed::by_graph(original, candidate);
-            selection.add(weight, reason);
+        let entry = original.catalog.entry(task.host(), id)?;
+        if let Some(reason) = choices::obstacle(original, id, &entry) {
+            selection.skipped.push(Skipped { id, reason });
+        } else if let (Some(storage), Some((definition, name))) = (entry.storage, original.definition(id)) {
+            let part = storage.values;
+            let data = match &replaced[id] {
+                Some(data) => data.clone(),
+                None => Data::of(start, files, &part).await?,
+            };
+            let consumers = Consumers::of(original, &shapes, id, Arrival::stored(&part.shape, part.dtype));
+            let holder = Holder { id, definition, name, part, is_transposed: false, consumers };
+            candidates.push(Candidate { holders: vec![holder], data, goal, is_small_table: false });
         }
-        Ok(selection)
     }
+    ties::merge(start, original, &shapes, &mut candidates).await?;
+    tables::mark_small(original, &mut candidates);
+    for (done, candidate) in candidates.into_iter().enumerate() {
+        if done % TENSORS_PER_STEP == 0 {
+            start.pause().await?;
+        }
+        let (weight, reason) = Assessed::by_graph(original, candidate);
+        selection.add(weight, reason);
+    }
+    selection.check_values(task, original).await?;
+    Ok(selection)
+}
 
+impl<'a> Selection<'a> {
     fn add(&mut self, weight: Assessed<'a>, reason_to_skip: Option<Reason>) {
         let Some(reason) = reason_to_skip else { return self.weights.push(weight) };
-        let holders = weight.candidate.holders.iter();
-        self.skipped.extend(holders.map(|holder| Skipped { id: holder.id, reason: reason.clone() }));
+        self.skipped
+            .extend(weight.candidate.ids().into_iter().map(|id| Skipped { id, reason: reason.clone() }));
     }
 
-    /// Reads each weight, and leaves those whose values fit a format.
-    pub async fn check_values(&mut self, task: Task<'_>) -> Result<()> {
+    /// Reads each weight, and skips those whose values fit no format.
+    async fn check_values(&mut self, task: Task<'_>, original: &Original<'_>) -> Result<()> {
         let (mut total, mut done) = (0, 0);
         for Assessed { candidate, .. } in &self.weights {
             total += candidate.count();
@@ -95,11 +93,10 @@ impl<'a> Selection<'a> {
         }
         for mut weight in std::mem::take(&mut self.weights) {
             let task = task.next_part(&mut done, weight.candidate.count(), total);
-            let name = &self.original.graph.tensors[weight.candidate.first().id].declared.name;
-            let reason =
-                weight.check_values(task, self.original).await.map_err(|error| error.in_tensor(name))?;
+            let name = &original.graph.tensors[weight.candidate.first().id].declared.name;
+            let reason = weight.check_values(task, original).await.map_err(|error| error.in_tensor(name))?;
             self.add(weight, reason);
-            // What was unpacked from typed fields. That is why no scales are stored yet.
+            // Frees what was unpacked from typed fields. It would free scales too, so those are stored only below.
             task.host().free_arrays();
         }
         for choice in self.weights.iter_mut().flat_map(|weight| &mut weight.choices) {

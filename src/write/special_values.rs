@@ -41,22 +41,21 @@ pub async fn special_values(
     task: Task<'_>,
     original: &Original<'_>,
     candidate: &Candidate<'_>,
-    floats: &mut Floats,
+    mut floats: Floats,
     survey: &Survey,
     peak: f32,
 ) -> Result<Option<Reason>> {
     let (count, is_layer) = (candidate.count(), candidate.layer_kind(original).is_some());
-    let is_factor = candidate
-        .consumers(original)
-        .any(|(_, node)| node.is("Mul") && !original.graph.is_constant(node.output()));
+    let mut consumers = candidate.consumers(original);
+    let is_factor = consumers.any(|(_, node)| node.is("Mul") && !original.graph.is_constant(node.output()));
     let may_hold_mask = peak >= LEAST_MASK && (is_layer || candidate.feeds(original, "Gather"));
-    let reason = if may_hold_mask && holds_mask(task, floats, count, peak).await? {
+    let reason = if may_hold_mask && holds_mask(task, &mut floats, count, peak).await? {
         "It holds a mask, or other values that dwarf the rest."
     } else if survey.is_whole && peak >= LEAST_MASK && !is_layer {
         "It holds only whole numbers, as ids and counts are, which must stay exact."
     } else if peak >= LARGE_OFFSET && candidate.feeds(original, "Add") {
         "It holds large offsets, which may cancel what they are added to."
-    } else if is_factor && holds_tiny_value(task, floats, count).await? {
+    } else if is_factor && holds_tiny_value(task, &mut floats, count).await? {
         "It holds factors that are too small for float16."
     } else {
         return Ok(None);

@@ -1,5 +1,6 @@
 //! Changes some messages of a file, and keeps every other byte. Only the lengths around them are written anew.
 
+use super::fields::head;
 use super::pieces::{Piece, Pieces};
 use crate::base::host::File;
 use crate::formats::onnx::wire::fragment::Fragment;
@@ -70,21 +71,18 @@ impl<'a> Splice<'a> {
         self.edits.iter().for_each(|edit| growth[edit.parent] += edit.growth());
         for (id, Fragment { field, span, .. }) in self.messages.iter().enumerate().skip(1).rev() {
             if growth[id] != 0 {
-                let mut pieces = Pieces::default();
-                pieces.head(field.number, (span.1 - span.0).wrapping_add_signed(growth[id]));
+                let pieces = head(field.number, (span.1 - span.0).wrapping_add_signed(growth[id]));
                 let edit = Edit { parent: field.parent, start: field.start, end: span.0, pieces };
                 growth[field.parent] += growth[id] + edit.growth();
                 self.edits.push(edit);
             }
         }
 
-        let mut order: Vec<_> =
-            (0..).zip(&self.edits).map(|(index, edit)| [edit.start, edit.end, index]).collect();
-        order.sort_unstable();
+        self.edits.sort_by_key(|edit| (edit.start, edit.end));
         let (mut whole, mut position) = (Pieces::default(), 0);
-        for [start, end, index] in order {
+        for Edit { start, end, pieces, .. } in self.edits {
             whole.push(Piece::copy(file.id.at(position).range(start - position)));
-            whole.append(std::mem::take(&mut self.edits[index as usize].pieces));
+            whole.append(pieces);
             position = end;
         }
         whole.push(Piece::copy(file.id.at(position).range(file.size - position)));

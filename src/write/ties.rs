@@ -47,9 +47,8 @@ impl Rows {
     }
 
     async fn digest(self, task: Task<'_>, dtype: DType) -> Result<u64> {
-        Floats::new(self.data.address(), dtype)
-            .digest(task, self.count, self.length, self.is_transposed)
-            .await
+        let mut floats = Floats::new(self.data.address(), dtype);
+        floats.digest(task, self.count, self.length, self.is_transposed).await
     }
 }
 

@@ -23,9 +23,8 @@ pub fn split(range: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>>
     starts.map(move |start| start..range.end.min(start + length))
 }
 
-/// SplitMix64's finalizer. With a weaker one, two values that change places would leave a sum of these as it was.
-fn digest_of(value: f32, position: u64) -> u64 {
-    let mut bits = u64::from(value.to_bits()) ^ position.rotate_left(32);
+/// SplitMix64's finalizer: each bit of the result depends on all that are given.
+pub fn scramble(mut bits: u64) -> u64 {
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ bits >> 31
@@ -33,8 +32,8 @@ fn digest_of(value: f32, position: u64) -> u64 {
 
 /// A dense float tensor in the raw layout.
 pub struct Floats {
-    pub address: Address,
-    pub dtype: DType,
+    address: Address,
+    dtype: DType,
     stored: Vec<u8>,
 }
 
@@ -49,7 +48,7 @@ pub struct Channels {
 impl Channels {
     /// Splits `length` elements from `start` into parts, each with its first channel. A part has one
     /// channel, or if `run` is 1, a channel for each element.
-    pub fn parts(self, start: u64, length: usize, visit: &mut dyn FnMut(Range<usize>, usize)) {
+    fn parts(self, start: u64, length: usize, visit: &mut dyn FnMut(Range<usize>, usize)) {
         let (period, mut done) = (if self.run == 1 { self.count } else { self.run }, 0);
         while done < length {
             let position = start + done as u64;
@@ -149,7 +148,9 @@ impl Floats {
         let (mut sum, mut row, mut column) = (0u64, 0, 0);
         let mut visit = |_, values: &[f32]| {
             for &value in values {
-                sum = sum.wrapping_add(digest_of(value, row * down + column * across));
+                // With a weaker hash, two values that change places would leave the sum as it was.
+                let position: u64 = row * down + column * across;
+                sum = sum.wrapping_add(scramble(u64::from(value.to_bits()) ^ position.rotate_left(32)));
                 (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
             }
             Ok(())
@@ -174,7 +175,8 @@ impl Floats {
         &mut self,
         task: Task<'_>,
         elements: Range<u64>,
-        (channels, scales): (Channels, FileId),
+        channels: Channels,
+        scales: FileId,
         to: Address,
     ) -> Result<()> {
         let (first, mut codes, mut spread) = (elements.start, Vec::new(), Vec::new());

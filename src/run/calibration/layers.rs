@@ -14,7 +14,7 @@ use crate::write::candidate::{Candidate, Goal, Packing, WeightFormat};
 use crate::write::choices::Assessed;
 use crate::write::original::{self, Original};
 use crate::write::pieces::Data;
-use crate::write::select::{Selection, Skipped, Wanted};
+use crate::write::select::{Skipped, Wanted, select};
 use indexmap::IndexMap;
 
 #[derive(Encoded)]
@@ -46,27 +46,14 @@ pub struct Layers {
 }
 
 /// What the writer could do with each weight, if all had this goal.
-pub async fn assess<'a>(
-    task: Task<'_>,
-    original: &'a Original<'a>,
-    open: OpenModel,
-    goal: Goal,
-) -> Result<Vec<Assessed<'a>>> {
-    let (mut wanted, mut files) = (Vec::new(), Files::new(open.file));
-    for id in 0..open.catalog.count {
-        if open.catalog.entry(task.host(), id)?.info.role == Role::Weight {
+pub async fn assess<'a>(task: Task<'_>, original: &Original<'a>, goal: Goal) -> Result<Vec<Assessed<'a>>> {
+    let (mut wanted, mut files) = (Vec::new(), Files::new(original.file));
+    for id in 0..original.catalog.count {
+        if original.catalog.entry(task.host(), id)?.info.role == Role::Weight {
             wanted.push(Wanted { id, goal });
         }
     }
-    let replaced = vec![None; open.catalog.count];
-    let mut selection =
-        Selection::new(task.part(0.0, 0.0), original, open.catalog, &mut files, &wanted, &replaced).await?;
-    selection.check_values(task).await?;
-    Ok(selection.weights)
-}
-
-pub fn ids_of(candidate: &Candidate) -> Vec<TensorId> {
-    candidate.holders.iter().map(|holder| holder.id).collect()
+    Ok(select(task, original, &mut files, &wanted, &vec![None; original.catalog.count]).await?.weights)
 }
 
 /// The names of what a weight is multiplied with. None if a run cannot give them all.
@@ -83,15 +70,15 @@ fn input_names(original: &Original, candidate: &Candidate) -> Option<Vec<String>
 }
 
 pub async fn find(task: Task<'_>, open: OpenModel) -> Result<Layers> {
-    let (model, messages) = original::decode(task.part(0.0, 0.1), open.file).await?;
-    let original = Original::new(open.file, &model, &messages)?;
-    let weights = assess(task.part(0.1, 1.0), &original, open, Goal::Exactly(WeightFormat::Int4)).await?;
+    let (model, messages) = original::decode(task.part(0.0, 0.1), open.file, "run").await?;
+    let original = Original::new(open, &model, &messages)?;
+    let weights = assess(task.part(0.1, 1.0), &original, Goal::Exactly(WeightFormat::Int4)).await?;
     let (mut inputs, mut skipped) = (IndexMap::<_, Vec<Layer>>::new(), Vec::new());
     for Assessed { candidate, choices, suits_float16_scales, .. } in weights {
         let Packing::Int4 { mut matrix, .. } = choices[0].packing else { continue };
         let Some(names) = input_names(&original, &candidate) else {
             let reason = "Its layer lies in a subgraph, whose values a run cannot give.";
-            skipped.extend(ids_of(&candidate).into_iter().map(|id| Skipped { id, reason: reason.into() }));
+            skipped.extend(candidate.ids().into_iter().map(|id| Skipped { id, reason: reason.into() }));
             continue;
         };
         if suits_float16_scales {
@@ -102,7 +89,7 @@ pub async fn find(task: Task<'_>, open: OpenModel) -> Result<Layers> {
         let has_zero_points = matrix.scale_dtype == DType::Float16
             && (matrix.lines * matrix.zero_point_bytes_per_line()).is_multiple_of(4)
             && !candidate.feeds(&original, "Gather");
-        let (ids, dtype) = (ids_of(&candidate), candidate.first().part.dtype);
+        let (ids, dtype) = (candidate.ids(), candidate.first().part.dtype);
         if !names.is_empty() {
             let layer = Layer { ids, data: candidate.data, dtype, matrix, has_zero_points };
             inputs.entry((names, matrix.length as usize)).or_default().push(layer);

@@ -73,7 +73,7 @@ impl Moments {
 
     /// Gives the new number of rows.
     pub async fn add(mut self, task: Task<'_>, values: &Numbers) -> Result<u64> {
-        let (host, row_count, mut done) = (task.host(), values.count / self.channels as u64, 0);
+        let (host, row_count, mut done) = (task.host(), values.count() / self.channels as u64, 0);
         let mut floats = Floats::new(values.data.at(0), values.dtype);
         let (mut rows, mut panels) = (Vec::new(), Vec::new());
         for step in split(0..row_count, ROWS_PER_STEP) {
@@ -120,9 +120,9 @@ impl Moments {
         let mut sums = vec![Row::default(); panels.len()];
         host.read(self.sums.at(0), cast_slice_mut(&mut sums))?;
         for (sums, panel) in sums.iter_mut().zip(panels) {
-            panel
-                .iter()
-                .for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value));
+            for row in *panel {
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
+            }
         }
         host.write(self.sums.at(0), cast_slice(&sums))
     }

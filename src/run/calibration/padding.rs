@@ -1,23 +1,13 @@
 //! Leaves out the positions that only fill up a batch.
 
-use crate::base::dims;
-use crate::base::dtype::DType;
-use crate::base::encoding::Encoded;
 use crate::base::error::Result;
-use crate::base::host::{FileId, Host};
+use crate::base::host::Host;
+use crate::run::feeds::Feed;
+use crate::run::measure::Numbers;
 use crate::write::values::Floats;
 
-/// An input or a result of a run.
-#[derive(Clone, Encoded)]
-pub struct RunValue {
-    pub name: String,
-    pub dtype: DType,
-    pub shape: Vec<u64>,
-    pub data: FileId,
-}
-
 /// For each row of `shape`, whether `mask` keeps it. None if the mask is for other rows.
-fn kept_rows(host: &dyn Host, mask: &RunValue, shape: &[u64]) -> Result<Option<Vec<bool>>> {
+fn kept_rows(host: &dyn Host, mask: &Numbers, shape: &[u64]) -> Result<Option<Vec<bool>>> {
     let &[batch, length] = &mask.shape[..] else { return Ok(None) };
     let count = batch * length;
     // A step along the first axis moves by `down` flags, and one along the second by `across`.
@@ -36,13 +26,13 @@ fn kept_rows(host: &dyn Host, mask: &RunValue, shape: &[u64]) -> Result<Option<V
 }
 
 /// The rows of `values` that the attention mask among the `feeds` keeps.
-pub fn unpadded(host: &dyn Host, values: RunValue, feeds: &[RunValue]) -> Result<RunValue> {
-    let is_mask = |feed: &&RunValue| {
+pub fn unpadded(host: &dyn Host, values: Numbers, feeds: &[Feed]) -> Result<Numbers> {
+    let is_mask = |feed: &&Feed| {
         let name = feed.name.to_ascii_lowercase();
         name.contains("attention_mask") || name == "input_mask"
     };
-    for mask in feeds.iter().filter(is_mask).filter(|_| dims::count(&values.shape) > 0) {
-        let Some(is_kept) = kept_rows(host, mask, &values.shape)? else { continue };
+    for mask in feeds.iter().filter(is_mask).filter(|_| values.count() > 0) {
+        let Some(is_kept) = kept_rows(host, &mask.value, &values.shape)? else { continue };
         let kept: Vec<u64> = (0..is_kept.len() as u64).filter(|&row| is_kept[row as usize]).collect();
         if kept.len() == is_kept.len() {
             break;
@@ -53,7 +43,7 @@ pub fn unpadded(host: &dyn Host, values: RunValue, feeds: &[RunValue]) -> Result
         for (index, row) in (0..).zip(&kept) {
             host.copy(values.data.at(row * row_bytes), row_bytes, data.at(index * row_bytes))?;
         }
-        return Ok(RunValue { shape: vec![kept.len() as u64, length], data, ..values });
+        return Ok(Numbers { shape: vec![kept.len() as u64, length], data, ..values });
     }
     Ok(values)
 }

@@ -65,7 +65,7 @@ fn gives_the_codes_of_the_textbook_method() {
     let values = Numbers {
         dtype: DType::Float32,
         data: host.store(cast_slice(&rows)).unwrap(),
-        count: rows.len() as u64,
+        shape: vec![ROWS as u64, CHANNELS as u64],
     };
     let mut moments =
         Moments { sums: host.create(moments::byte_length(CHANNELS)).unwrap(), channels: CHANNELS, rows: 0 };

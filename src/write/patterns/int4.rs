@@ -1,13 +1,15 @@
 //! int4 in blocks: MatMulNBits for a product, and standard operators for a table.
 
-use super::nodes::{MICROSOFT, Name, NewNode};
-use super::substitute::Substitute;
+use super::MICROSOFT;
+use super::steps::{Name, Steps};
 use super::writer::Writer;
 use crate::base::dtype::DType;
+use crate::formats::onnx::graph::Node;
 use crate::formats::onnx::quant::nibble_pairs;
 use crate::kernels::quantize::BLOCK;
 use crate::write::blocks::Matrix;
 use crate::write::candidate::Rounded;
+use crate::write::fields::{NewNode, text};
 use crate::write::pieces::{Piece, Recipe};
 
 /// Lets MatMulNBits round its input to 8 bits in blocks, which makes it several times as fast natively.
@@ -29,20 +31,18 @@ impl Writer<'_, '_> {
     pub fn int4(&mut self, matrix: Matrix, rounded: Option<Rounded>) {
         let (mut inputs, mut table) = (self.int4_tensors(matrix, rounded), None);
         if matrix.scale_dtype != matrix.dtype {
-            inputs[1] = self.prepare("_wide", |output| NewNode::cast(&inputs[1], output, matrix.dtype));
+            inputs[1] = self.setup.add("_wide", NewNode::cast(&inputs[1], matrix.dtype));
         }
-        self.substitute_all(
-            |_, _| true,
-            |writer, substitute, _| {
-                if substitute.old.is("Gather") {
-                    let table =
-                        table.get_or_insert_with(|| writer.int4_table(matrix, &inputs[0], &inputs[1]));
-                    writer.int4_lookup(substitute, matrix, table);
-                } else {
-                    writer.int4_product(substitute, matrix, &inputs);
-                }
-            },
-        );
+        // Every consumer suits, or the weight would have no `matrix`.
+        let suits = |_: &_, _: &Node| true;
+        self.substitute_all(suits, |writer, steps, _, old| {
+            if old.is("Gather") {
+                let table = table.get_or_insert_with(|| writer.int4_table(matrix, &inputs[0], &inputs[1]));
+                writer.int4_lookup(steps, old, matrix, table);
+            } else {
+                writer.int4_product(steps, old, matrix, &inputs);
+            }
+        });
     }
 
     /// Adds the codes, the scales and any zero points.
@@ -50,16 +50,9 @@ impl Writer<'_, '_> {
         let (from, lines) = (self.candidate.first().part.dtype, matrix.lines);
         let shape = [lines, matrix.blocks_per_line(), BLOCK as u64 / 2];
         let Some(Rounded { codes, scales, zero_points }) = rounded else {
-            return vec![
-                self.made("_Q4", DType::Uint8, &shape, Recipe::Int4Codes { from, matrix }, lines),
-                self.made(
-                    "_scales",
-                    matrix.scale_dtype,
-                    &shape[..2],
-                    Recipe::Int4Scales { from, matrix },
-                    lines,
-                ),
-            ];
+            let (codes, scales) = (Recipe::Int4Codes { from, matrix }, Recipe::Int4Scales { from, matrix });
+            let codes = self.made("_Q4", DType::Uint8, &shape, codes, lines);
+            return vec![codes, self.made("_scales", matrix.scale_dtype, &shape[..2], scales, lines)];
         };
         let mut names = vec![
             self.copied("_Q4", DType::Uint8, &shape, codes),
@@ -75,73 +68,70 @@ impl Writer<'_, '_> {
         let pairs = Piece::Bytes(bytemuck::cast_slice(&nibble_pairs()).to_vec());
         let pairs = self.initializer("_nibbles", DType::Float32, &[256, 2], pairs);
         let shape = self.constant("_shape", &[matrix.lines as i64, matrix.blocks_per_line() as i64, 1, 1]);
-        let mut scales = self.prepare("_column", |output| NewNode::new("Reshape", &[scales, &shape], output));
+        let mut scales = self.setup.add("_column", NewNode::new("Reshape", &[scales, &shape]));
         if matrix.dtype != DType::Float32 {
-            scales = self.prepare("_float", |output| NewNode::cast(&scales, output, DType::Float32));
+            scales = self.setup.add("_float", NewNode::cast(&scales, DType::Float32));
         }
         Int4Table { codes: codes.to_vec(), pairs, scales }
     }
 
-    fn int4_lookup(&mut self, substitute: &mut Substitute, matrix: Matrix, table: &Int4Table) {
-        let bytes = substitute.gather_codes(&table.codes);
-        let indices = substitute.add("_bytes", |output| NewNode::cast(&bytes, output, DType::Int32));
-        let steps =
-            substitute.add("_steps", |output| NewNode::new("Gather", &[&table.pairs, &indices], output));
-        let factors = substitute.gather_scales(&table.scales);
-        let blocks = substitute.add("_blocks", |output| NewNode::new("Mul", &[&steps, &factors], output));
+    fn int4_lookup(&mut self, steps: &mut Steps, old: &Node, matrix: Matrix, table: &Int4Table) {
+        let bytes = steps.gather_codes(old, &table.codes);
+        let indices = steps.add("_bytes", NewNode::cast(&bytes, DType::Int32));
+        let pairs = steps.add("_steps", NewNode::new("Gather", &[&table.pairs, &indices]));
+        let factors = steps.gather_scales(old, &table.scales);
+        let blocks = steps.add("_blocks", NewNode::new("Mul", &[&pairs, &factors]));
 
-        let (ids, padded_length) = (substitute.input(1), matrix.blocks_per_line() * BLOCK as u64);
-        let outer = substitute.add("_outer", |output| NewNode::new("Shape", &[ids], output));
+        let padded_length = matrix.blocks_per_line() * BLOCK as u64;
+        let outer = steps.add("_outer", NewNode::new("Shape", &[&old.proto.input[1]]));
         let length = self.constant("_length", &[padded_length as i64]);
-        let shape = substitute
-            .add("_sizes", |output| NewNode::new("Concat", &[&outer, &length], output).integer("axis", 0));
-        let reshape = |output: &[u8]| NewNode::new("Reshape", &[&blocks, &shape], output);
-        if padded_length == matrix.length {
-            return substitute.finish_as(matrix.dtype, reshape);
+        let shape = steps.add("_sizes", NewNode::new("Concat", &[&outer, &length]).integer("axis", 0));
+        let mut rows = NewNode::new("Reshape", &[&blocks, &shape]);
+        if padded_length != matrix.length {
+            rows = self.slice_last_axis(&steps.add("_padded", rows), matrix.length as i64);
         }
-        let (padded, end) = (substitute.add("_padded", reshape), [matrix.length as i64]);
-        substitute.finish_as(matrix.dtype, |output| {
-            if self.original.opset < SLICE_INPUTS_OPSET {
-                let slice = NewNode::new("Slice", &[&padded], output);
-                return slice.integers("starts", &[0]).integers("ends", &end).integers("axes", &[-1]);
-            }
-            let (start, end) = (self.constant("_first", &[0]), self.constant("_end", &end));
-            NewNode::new("Slice", &[&padded, &start, &end, &self.constant("_last", &[-1])], output)
-        });
+        steps.end_as(matrix.dtype, "_rows", rows);
+    }
+
+    fn slice_last_axis(&mut self, input: &[u8], end: i64) -> NewNode {
+        if self.original.opset < SLICE_INPUTS_OPSET {
+            let slice = NewNode::new("Slice", &[input]);
+            return slice.integers("starts", &[0]).integers("ends", &[end]).integers("axes", &[-1]);
+        }
+        let (start, end) = (self.constant("_first", &[0]), self.constant("_end", &[end]));
+        NewNode::new("Slice", &[input, &start, &end, &self.constant("_last", &[-1])])
     }
 
     /// An Unsqueeze or a Squeeze.
-    fn on_first_axis(&mut self, op_type: &str, input: &[u8], output: &[u8]) -> NewNode {
+    fn on_first_axis(&mut self, op_type: &str, input: &[u8]) -> NewNode {
         if self.original.opset < SQUEEZE_INPUTS_OPSET {
-            return NewNode::new(op_type, &[input], output).integers("axes", &[0]);
+            return NewNode::new(op_type, &[input]).integers("axes", &[0]);
         }
-        NewNode::new(op_type, &[input, &self.constant("_first", &[0])], output)
+        NewNode::new(op_type, &[input, &self.constant("_first", &[0])])
     }
 
-    fn int4_product(&mut self, substitute: &mut Substitute, matrix: Matrix, tensors: &[Name]) {
-        let old = substitute.old;
-        let bias = old.proto.input.get(2).filter(|bias| !bias.is_empty() && old.is("Gemm"));
+    fn int4_product(&mut self, steps: &mut Steps, old: &Node, matrix: Matrix, tensors: &[Name]) {
         // On WebGPU, onnxruntime-web's plain build gives a wrong result for a vector.
         let may_be_vector =
             old.is("MatMul") && old.input(0).is_some_and(|value| self.original.least_ranks[value] < 2);
-        let mut input = substitute.input(0).to_vec();
+        let mut input = old.proto.input[0].to_vec();
         if may_be_vector {
-            input = substitute.add("_batch", |output| self.on_first_axis("Unsqueeze", &input, output));
+            input = steps.add("_batch", self.on_first_axis("Unsqueeze", &input));
         }
-        let product = substitute.step("_product", bias.is_none() && !may_be_vector);
         let inputs: Vec<&[u8]> = [&input].into_iter().chain(tensors).map(Vec::as_slice).collect();
-        let node = NewNode::new("MatMulNBits", &inputs, &product)
+        let product = NewNode::new("MatMulNBits", &inputs)
             .integer("K", matrix.length)
             .integer("N", matrix.lines)
             .integer("bits", 4)
             .integer("block_size", BLOCK as u64)
             .integer("accuracy_level", ACCURACY_LEVEL);
-        substitute.add_heir(node.in_domain(MICROSOFT));
+        let product = steps.heir(old, product.with(text(7, MICROSOFT)));
         self.layout.uses_microsoft_domain = true;
-        if let Some(bias) = bias {
-            substitute.nodes.add(NewNode::new("Add", &[&product, bias], substitute.output()));
-        } else if may_be_vector {
-            substitute.nodes.add(self.on_first_axis("Squeeze", &product, substitute.output()));
-        }
+        let last = match old.proto.input.get(2).filter(|bias| !bias.is_empty() && old.is("Gemm")) {
+            Some(bias) => NewNode::new("Add", &[&steps.add("_product", product), bias]),
+            None if may_be_vector => self.on_first_axis("Squeeze", &steps.add("_product", product)),
+            None => product,
+        };
+        steps.end(last);
     }
 }

@@ -1,13 +1,12 @@
 //! int8 with a scale for each channel, and a Cast and a Mul.
 
-use super::nodes::NewNode;
 use super::writer::Writer;
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::host::FileId;
 use crate::formats::onnx::graph::Node;
-use crate::write::candidate::Holder;
 use crate::write::consumers::Consumer;
+use crate::write::fields::NewNode;
 use crate::write::pieces::Recipe;
 use crate::write::values::Channels;
 
@@ -39,16 +38,11 @@ impl Writer<'_, '_> {
         }
         let scales = self.copied("_scale", DType::Float32, &shape, scales);
 
-        let (mut turned_codes, mut turned_scales) = (None, None);
-        let remaining = self.substitute_all(suits, |writer, substitute, consumer| {
-            let rows =
-                substitute.gather_codes(&writer.in_order(&codes, consumer, "_turned", &mut turned_codes));
-            let floats = substitute.add("_steps", |output| NewNode::cast(&rows, output, DType::Float32));
-            let factors =
-                substitute.gather_scales(&writer.in_order(&scales, consumer, "_column", &mut turned_scales));
-            substitute.finish_as(consumer.arrival.dtype, |output| {
-                NewNode::new("Mul", &[&floats, &factors], output)
-            });
+        let remaining = self.substitute_all(suits, |writer, steps, consumer, old| {
+            let rows = steps.gather_codes(old, &writer.in_order(&codes, consumer, "_turned"));
+            let floats = steps.add("_steps", NewNode::cast(&rows, DType::Float32));
+            let factors = steps.gather_scales(old, &writer.in_order(&scales, consumer, "_column"));
+            steps.end_as(consumer.arrival.dtype, "_rows", NewNode::new("Mul", &[&floats, &factors]));
         });
         if !remaining.is_empty() {
             self.restore_int8(&codes, &scales, broadcast.is_none().then_some(channels));
@@ -58,22 +52,18 @@ impl Writer<'_, '_> {
 
     /// `hidden` are the channels, if they are no axes of the stored shape and take a Reshape to reach.
     fn restore_int8(&mut self, codes: &[u8], scales: &[u8], hidden: Option<Channels>) {
-        let Holder { name, part, .. } = self.candidate.first();
-        let floats = self.prepare("_float", |output| NewNode::cast(codes, output, DType::Float32));
+        let part = &self.candidate.first().part;
         // Not every runtime multiplies the other float types.
-        let scaled = if part.dtype == DType::Float32 { name.to_vec() } else { self.name("_scaled") };
-        if let Some(Channels { count, run }) = hidden {
+        let floats = self.setup.add("_float", NewNode::cast(codes, DType::Float32));
+        let scaled = if let Some(Channels { count, run }) = hidden {
             let grouped = self.constant("_grouping", &[-1, count as i64, run as i64]);
             let stored = self.constant("_shape", bytemuck::cast_slice(&part.shape));
-            let floats =
-                self.prepare("_grouped", |output| NewNode::new("Reshape", &[&floats, &grouped], output));
-            let product = self.prepare("_channels", |output| NewNode::new("Mul", &[&floats, scales], output));
-            self.setup.add(NewNode::new("Reshape", &[&product, &stored], &scaled));
+            let floats = self.setup.add("_grouped", NewNode::new("Reshape", &[&floats, &grouped]));
+            let product = self.setup.add("_channels", NewNode::new("Mul", &[&floats, scales]));
+            NewNode::new("Reshape", &[&product, &stored])
         } else {
-            self.setup.add(NewNode::new("Mul", &[&floats, scales], &scaled));
-        }
-        if part.dtype != DType::Float32 {
-            self.setup.add(NewNode::cast(&scaled, name, part.dtype));
-        }
+            NewNode::new("Mul", &[&floats, scales])
+        };
+        self.setup.end_as(part.dtype, "_scaled", scaled);
     }
 }

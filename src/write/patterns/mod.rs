@@ -10,17 +10,14 @@
 mod float16;
 mod int4;
 mod int8;
-mod nodes;
-mod substitute;
+mod steps;
 mod writer;
-
-pub use nodes::MICROSOFT;
-#[cfg(feature = "run")]
-pub use nodes::{NewNode, NewNodes};
 
 use super::candidate::{Candidate, Packing};
 use super::layout::Layout;
 use writer::Writer;
+
+pub const MICROSOFT: &[u8] = b"com.microsoft";
 
 /// Gives the bytes of the weight's new codes and scales.
 pub fn write(layout: &mut Layout, candidate: &Candidate, packing: &Packing) -> u64 {

@@ -1,19 +1,20 @@
 //! What the formats share: adding tensors and nodes for one weight, and taking out those that they replace.
 
-use super::nodes::{Name, NewNode, NewNodes};
-use super::substitute::Substitute;
+use super::steps::{Name, Steps};
 use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::host::FileId;
-use crate::formats::onnx::graph::{Node, NodeId};
+use crate::formats::onnx::graph::Node;
 use crate::write::candidate::{Candidate, Holder};
 use crate::write::consumers::Consumer;
-use crate::write::layout::{Description, INITIALIZER, Layout};
+use crate::write::fields::{INITIALIZER, NewNode};
+use crate::write::layout::{Description, Layout};
 use crate::write::original::Original;
 use crate::write::pieces::{Piece, Pieces, Recipe};
 use crate::write::splice::MessageId;
+use std::collections::BTreeSet;
 
-/// The first message of its own graph that uses or defines it. Nodes must stand in the order of running.
+/// The first message of a holder's own graph that uses or defines it. Nodes must stand in the order of running.
 fn first_need(original: &Original, holder: &Holder) -> MessageId {
     let depth = original.ancestry(holder.definition).count();
     let outermost = |(node, _)| {
@@ -30,30 +31,31 @@ pub struct Writer<'a, 'b> {
     pub layout: &'b mut Layout<'a>,
     /// What replaces the weight's definition.
     tensors: Pieces,
-    /// The suffixes of the lists of integers among those.
-    constants: Vec<&'static str>,
+    /// The suffixes of the values that are made once for all consumers.
+    shared: BTreeSet<&'static str>,
     /// What must run before its consumers.
-    pub setup: NewNodes,
+    pub setup: Steps<'b>,
     data_bytes: u64,
 }
 
 impl<'a, 'b> Writer<'a, 'b> {
     pub fn new(layout: &'b mut Layout<'a>, candidate: &'b Candidate<'b>) -> Self {
-        let (tensors, constants, setup) = Default::default();
-        Self { original: layout.original, candidate, layout, tensors, constants, setup, data_bytes: 0 }
+        let (original, (tensors, shared)) = (layout.original, Default::default());
+        let setup = Steps { original, result: candidate.first().name, nodes: Pieces::default() };
+        Self { original, candidate, layout, tensors, shared, setup, data_bytes: 0 }
     }
 
     /// Gives the bytes of the weight's new codes and scales.
     pub fn finish(self) -> u64 {
         let (holders, splice) = (&self.candidate.holders, &mut self.layout.splice);
         let needs = holders.iter().map(|holder| first_need(self.original, holder));
-        splice.insert_before(needs.fold(usize::MAX, usize::min), self.setup.0);
+        splice.insert_before(needs.fold(usize::MAX, usize::min), self.setup.nodes);
         splice.replace(holders[0].definition, self.tensors);
         holders[1..].iter().for_each(|copy| splice.remove(copy.definition));
         self.data_bytes
     }
 
-    pub fn name(&self, suffix: &str) -> Name {
+    fn name(&self, suffix: &str) -> Name {
         self.original.fresh_name(self.candidate.first().name, suffix)
     }
 
@@ -84,34 +86,18 @@ impl<'a, 'b> Writer<'a, 'b> {
 
     /// A list of integers, which all that ask for this suffix share.
     pub fn constant(&mut self, suffix: &'static str, values: &[i64]) -> Name {
-        if self.constants.contains(&suffix) {
+        if !self.shared.insert(suffix) {
             return self.name(suffix);
         }
-        self.constants.push(suffix);
         let data = Piece::Bytes(bytemuck::cast_slice(values).to_vec());
         self.initializer(suffix, DType::Int64, &[values.len() as u64], data)
-    }
-
-    /// Adds a node that runs before the consumers, and gives its output.
-    pub fn prepare(&mut self, suffix: &str, node: impl FnOnce(&[u8]) -> NewNode) -> Name {
-        let name = self.name(suffix);
-        self.setup.add(node(&name));
-        name
-    }
-
-    pub fn substitute(&mut self, id: NodeId, build: impl FnOnce(&mut Self, &mut Substitute<'a>)) {
-        let original = self.original;
-        let mut substitute =
-            Substitute { original, old: &original.graph.nodes[id], nodes: NewNodes::default() };
-        build(self, &mut substitute);
-        self.layout.splice.replace(original.message_of_node(id), substitute.nodes.0);
     }
 
     /// Substitutes each consumer that `suits`. Gives the indices of the holders that other nodes still need.
     pub fn substitute_all(
         &mut self,
         suits: impl Fn(&Consumer, &Node) -> bool,
-        mut build: impl FnMut(&mut Self, &mut Substitute<'a>, &Consumer),
+        mut build: impl FnMut(&mut Self, &mut Steps, &Consumer, &Node),
     ) -> Vec<usize> {
         let (candidate, original, mut remaining) = (self.candidate, self.original, Vec::new());
         for (index, Holder { consumers, .. }) in candidate.holders.iter().enumerate() {
@@ -119,7 +105,10 @@ impl<'a, 'b> Writer<'a, 'b> {
             let is_replaced =
                 |consumer: &Consumer| is_free && suits(consumer, &original.graph.nodes[consumer.node]);
             for consumer in consumers.all.iter().filter(|consumer| is_replaced(consumer)) {
-                self.substitute(consumer.node, |writer, substitute| build(writer, substitute, consumer));
+                let old = &original.graph.nodes[consumer.node];
+                let mut steps = Steps { original, result: old.proto.output_name(), nodes: Pieces::default() };
+                build(self, &mut steps, consumer, old);
+                self.layout.splice.replace(original.message_of_node(consumer.node), steps.nodes);
             }
             if is_free {
                 let unneeded = consumers.unneeded(is_replaced);
@@ -136,26 +125,18 @@ impl<'a, 'b> Writer<'a, 'b> {
     pub fn restore_copies(&mut self, remaining: &[usize]) {
         let holders = &self.candidate.holders;
         for copy in remaining.iter().filter(|&&index| index > 0).map(|&index| &holders[index]) {
-            let op_type = if copy.is_transposed { "Transpose" } else { "Identity" };
-            self.setup.add(NewNode::new(op_type, &[holders[0].name], copy.name));
+            self.setup.nodes.append(NewNode::copy(holders[0].name, copy.is_transposed).giving(copy.name));
         }
     }
 
-    /// A matrix, or its transpose if the consumer takes that. `turned` remembers the transpose.
-    pub fn in_order(
-        &mut self,
-        matrix: &[u8],
-        consumer: &Consumer,
-        suffix: &str,
-        turned: &mut Option<Name>,
-    ) -> Name {
+    /// A matrix, or its transpose if the consumer takes that. All that ask for this suffix share the transpose.
+    pub fn in_order(&mut self, matrix: &[u8], consumer: &Consumer, suffix: &'static str) -> Name {
         if !consumer.arrival.is_transposed() {
             return matrix.to_vec();
         }
-        turned
-            .get_or_insert_with(|| {
-                self.prepare(suffix, |output| NewNode::new("Transpose", &[matrix], output))
-            })
-            .clone()
+        if self.shared.insert(suffix) {
+            self.setup.add(suffix, NewNode::new("Transpose", &[matrix]));
+        }
+        self.name(suffix)
     }
 }

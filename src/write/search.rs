@@ -11,7 +11,7 @@ pub enum Edge<Mark> {
     Stops,
 }
 
-pub struct Flow<'a> {
+pub struct Search<'a> {
     pub graph: &'a Graph<'a>,
     /// By value. An output of an If is made in each branch.
     makers: Vec<Vec<NodeId>>,
@@ -24,7 +24,7 @@ fn is_ignored(node: &Node, input: usize) -> bool {
         || input == 1 && node.is("CastLike")
 }
 
-impl<'a> Flow<'a> {
+impl<'a> Search<'a> {
     pub fn new(graph: &'a Graph<'a>) -> Self {
         let mut makers = vec![Vec::new(); graph.values.len()];
         for (id, node) in graph.nodes.iter().enumerate() {
@@ -34,7 +34,7 @@ impl<'a> Flow<'a> {
     }
 
     /// For each value, the mark of something that it leads to: one of `ends`, or an input that `judge` finds.
-    pub fn search<Mark: Copy>(
+    pub fn marks<Mark: Copy>(
         &self,
         mut ends: Vec<(ValueId, Mark)>,
         judge: impl Fn(NodeId, usize) -> Edge<Mark>,
@@ -70,7 +70,7 @@ impl<'a> Flow<'a> {
 
     /// The same, where it only matters whether a value leads to anything.
     pub fn reaches(&self, ends: &[ValueId], judge: impl Fn(NodeId, usize) -> Edge<()>) -> Vec<bool> {
-        let marks = self.search(ends.iter().map(|&value| (value, ())).collect(), judge);
+        let marks = self.marks(ends.iter().map(|&value| (value, ())).collect(), judge);
         marks.iter().map(Option::is_some).collect()
     }
 }
