@@ -16,6 +16,12 @@ const CARRIERS: &[&str] = &[
     "Gather", "GatherElements", "GatherND", "ScatterND", "ScatterElements", "ReduceMin", "ReduceMax", "MaxPool",
 ];
 
+const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Sum", "Min", "Max"];
+#[rustfmt::skip]
+const FLAG_MAKERS: &[&str] = &[
+    "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or", "Shape", "Range",
+];
+
 /// The inputs of a node that take masked scores or a mask.
 fn takes_mask(node: &FlowNode) -> &'static [usize] {
     match &node.op_type[..] {
@@ -49,6 +55,27 @@ fn is_opaque(flow: &Flow, protos: &Protos, value: ValueId) -> bool {
     }
 }
 
+/// Whether it is a constant of one element, or a cast of one.
+fn is_one_number(flow: &Flow, protos: &Protos, value: ValueId) -> bool {
+    let cast = flow.producer(value).filter(|node| node.is(&["Cast", "CastLike"]));
+    let stored = cast.and_then(|node| node.input(0)).unwrap_or(value);
+    protos.constants[stored].as_ref().is_some_and(|constant| constant.count() == 1)
+}
+
+/// By value: whether it is made of nothing but conditions, sizes, constants and the masks that are fed.
+fn flags(flow: &Flow, protos: &Protos) -> Vec<bool> {
+    let mut is_flag = vec![false; flow.values.len()];
+    for value in 0..is_flag.len() {
+        is_flag[value] = match flow.producer(value) {
+            _ if protos.constants[value].is_some() => true,
+            Some(node) if node.is(CARRIERS) => node.given_inputs().all(|input| is_flag[input]),
+            Some(node) => node.is(FLAG_MAKERS),
+            None => flow.values[value].name.to_ascii_lowercase().contains("mask"),
+        };
+    }
+    is_flag
+}
+
 pub fn mark(flow: &mut Flow, protos: &Protos) {
     let mut reaches_softmax = vec![false; flow.values.len()];
     for node in flow.nodes.iter().rev() {
@@ -58,11 +85,17 @@ pub fn mark(flow: &mut Flow, protos: &Protos) {
             node.given_inputs().for_each(|input| reaches_softmax[input] = true);
         }
     }
+    let is_flag = flags(flow, protos);
     for (value, reaches_softmax) in reaches_softmax.into_iter().enumerate() {
         let is_carried = flow.producer(value).is_some_and(|node| {
+            // One number that shifts, scales or bounds all of the data switches no position off.
+            let changes_data = node.is(ARITHMETIC) && !is_flag[value] && !reaches_softmax;
+            let gives_mask = |input: ValueId| {
+                flow.values[input].holds_mask && !(changes_data && is_one_number(flow, protos, input))
+            };
             // Clip only bounds its first input by the others, as models do to keep float16 finite.
             let carried = if node.is(&["Clip"]) { 1 } else { usize::MAX };
-            node.is(CARRIERS) && node.given_inputs().take(carried).any(|input| flow.values[input].holds_mask)
+            node.is(CARRIERS) && node.given_inputs().take(carried).any(gives_mask)
         });
         flow.values[value].holds_mask = is_carried
             || protos.constants[value].as_ref().is_some_and(is_mask_constant)

@@ -1,6 +1,7 @@
 //! What the nodes that take an input show of it, beyond its declared type.
 
 use super::flow::{Flow, Protos, Use, ValueId, attribute};
+use crate::base::dims::resolve_axis;
 use crate::base::encoding::Encoded;
 use crate::base::shape::{Dim, TensorType};
 use crate::formats::onnx::proto::{ValueInfoProto, type_proto};
@@ -27,27 +28,25 @@ fn type_of(info: &ValueInfoProto) -> Option<TensorType> {
     }
 }
 
-struct Consumers<'a> {
+struct Inference<'a> {
     flow: &'a Flow,
     protos: &'a Protos<'a>,
     uses: Vec<Vec<Use>>,
 }
 
-impl Consumers<'_> {
-    /// One size of the constant at an input of a node, which may be dequantized or cast on its way there.
-    fn constant_size(&self, node: usize, input: usize, axis: usize) -> Option<u64> {
-        let mut value = self.flow.nodes[node].input(input)?;
-        for _ in 0..MOST_STEPS {
-            if let Some(constant) = &self.protos.constants[value] {
-                return constant.shape.get(axis).copied();
-            }
-            value = self
-                .flow
-                .producer(value)
-                .filter(|node| node.is(&["DequantizeLinear", "Cast", "Mul"]))?
-                .input(0)?;
-        }
-        None
+impl Inference<'_> {
+    /// Of the constant at an input of a node, which may be dequantized or cast on its way there.
+    fn constant_shape(&self, node: usize, input: usize) -> Option<&[u64]> {
+        let before = |&value: &ValueId| {
+            self.flow.producer(value).filter(|node| node.is(&["DequantizeLinear", "Cast", "Mul"]))?.input(0)
+        };
+        let mut path = std::iter::successors(self.flow.nodes[node].input(input), before).take(MOST_STEPS);
+        path.find_map(|value| Some(&self.protos.constants[value].as_ref()?.shape[..]))
+    }
+
+    fn constant_size(&self, node: usize, input: usize, axis: i64) -> Option<u64> {
+        let shape = self.constant_shape(node, input)?;
+        Some(shape[resolve_axis(axis, shape.len())?])
     }
 
     fn integer(&self, node: usize, name: &str) -> Option<u64> {
@@ -56,8 +55,10 @@ impl Consumers<'_> {
 
     fn table_rows(&self, ids: ValueId, steps: usize) -> Option<u64> {
         let rows = self.uses[ids].iter().filter_map(|&Use { node, input }| {
+            let axis = |name| attribute(self.protos.nodes[node], name).map_or(0, |axis| axis.i());
             match (&self.flow.nodes[node].op_type[..], input) {
-                ("Gather" | "GatherBlockQuantized", 1) => self.constant_size(node, 0, 0),
+                ("Gather", 1) => self.constant_size(node, 0, axis("axis")),
+                ("GatherBlockQuantized", 1) => self.constant_size(node, 0, axis("gather_axis")),
                 ("EmbedLayerNormalization", 0 | 1) => self.constant_size(node, 2 + input, 0),
                 (operator, 0) if steps > 0 && ID_MOVERS.contains(&operator) => {
                     self.table_rows(self.flow.nodes[node].output()?, steps - 1)
@@ -98,9 +99,8 @@ impl Consumers<'_> {
         if let Some(dims) = r#type.as_mut().and_then(|r#type| r#type.shape.0.as_mut()) {
             let rank = dims.len();
             for (axis, Dim { size, .. }) in dims.iter_mut().enumerate() {
-                *size = size.or_else(|| {
-                    Some(uses.iter().find_map(|&used| self.fixed_size(used, axis, rank))? as f64)
-                });
+                let fixed = || uses.iter().find_map(|&used| self.fixed_size(used, axis, rank));
+                *size = size.or_else(|| Some(fixed()? as f64));
             }
         }
         Input {
@@ -114,10 +114,10 @@ impl Consumers<'_> {
 
 /// The values before `first_input` are initializers, which need no feed.
 pub fn inputs(flow: &Flow, protos: &Protos, first_input: ValueId) -> Vec<Input> {
-    let consumers = Consumers { flow, protos, uses: flow.uses() };
+    let inference = Inference { flow, protos, uses: flow.uses() };
     let fed = protos.graph.input.iter().filter_map(|info| {
         let value = protos.names.get(info.name()).filter(|&value| value >= first_input)?;
-        Some(consumers.input(value, info))
+        Some(inference.input(value, info))
     });
     fed.collect()
 }

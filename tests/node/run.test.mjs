@@ -112,6 +112,22 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       assert.deepEqual(run.tensor("y").producer, { node: "y_node", opType: "If" });
     });
 
+    test("a name inside a subgraph is not the outer value of that name", async () => {
+      const body = attribute.graph({
+        inputs: [port("turn", "int64", []), port("go", "bool", []), port("y", "float32", ["n"])],
+        nodes: [node("Identity", ["go"], ["again"]), node("Add", ["y", "y"], ["doubled"])],
+        outputs: [port("again", "bool", []), port("doubled", "float32", ["n"])],
+      });
+      const tensors = [tensor("turns", "int64", [], [2]), tensor("yes", "bool", [], [1])];
+      const endingIn = (op) =>
+        graphOf([node("Loop", ["turns", "yes", "x"], ["looped"], { body }), node(op, ["looped"], ["y"])], { tensors });
+      const run = await runModel(await endingIn("Neg"), { x }, { runtime });
+      assert.deepEqual(namesOf(run.tensors), ["looped", "y"]);
+      sameValues(await run.readFloat32("y"), [-4, 8, -12]);
+      const { outputs, culprit } = await compareRuns(await endingIn("Neg"), await endingIn("Abs"), [{ x }], traced);
+      assert.deepEqual([outputs[0].maxAbsError, culprit.name], [24, "y"]);
+    });
+
     test("empty values, scalars, and outputs that no node computes are in a run", async () => {
       const nodes = [
         node("Slice", ["x", "zero", "zero"], ["empty"]),
@@ -155,6 +171,21 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       assert.equal(await findingOf(masked("Softmax"), all), "NON_FINITE y_node");
       const logarithm = [node("Relu", ["x"], ["positive"]), node("Log", ["positive"], ["y"])];
       assert.equal(await findingOf(logarithm), "NON_FINITE y_node");
+    });
+
+    test("a very negative offset, factor or bound is measured, and a mask in an output is not", async () => {
+      const errorOf = async (nodes, numbers, feeds, parts) => {
+        const graphs = numbers.map((number) => graphOf(nodes, { tensors: [floats("k", [], [number])], ...parts }));
+        return (await compareRuns(...(await Promise.all(graphs)), [feeds], { runtime })).outputs[0].maxAbsError;
+      };
+      for (const [op, value] of Object.entries({ Add: 1, Mul: 1, Max: -30000 })) {
+        const feeds = { x: Tensor.from([value], [1]) };
+        assert.equal(await errorOf([node(op, ["x", "k"], ["y"])], [-10000, -12000], feeds), 2000, op);
+      }
+      const nodes = [node("Mul", ["padding_mask", "k"], ["bias"]), node("Add", ["x", "bias"], ["y"])];
+      const inputs = ["x", "padding_mask"].map((name) => port(name, "float32", [3]));
+      const feeds = { x, padding_mask: Tensor.from([0, 0, 1], [3]) };
+      assert.equal(await errorOf(nodes, [-3e38, -10000], feeds, { inputs }), 0);
     });
 
     test("outputs of another shape, random ones and missing ones have no figures", async () => {
@@ -369,4 +400,12 @@ test("made-up feeds follow their seed and their sizes, and stay within the table
   assert.deepEqual((await idsOf(1)).values(), ids.values());
   assert.notDeepEqual((await idsOf(2)).values(), ids.values());
   assert.equal(await firstFinding(await runModel(models.sound, await makeFeeds(models.sound), { runtime })), null);
+});
+
+test("made-up ids stay within the axis that they are gathered along", async () => {
+  const parts = { inputs: [port("x", "int64", [200])], tensors: [floats("table", [50, 3], Array(150).fill(1))] };
+  for (const axis of [1, -1]) {
+    const { x } = await makeFeeds(await graphOf([node("Gather", ["table", "x"], ["y"], { axis })], parts));
+    assert.deepEqual([...new Set(x.values())].sort(), [0n, 1n, 2n]);
+  }
 });
