@@ -16,7 +16,7 @@ const MATRIX_MAKERS: &[&str] = &["Gemm", "Flatten", "Conv", "ConvTranspose", "LS
 fn least_length(graph: &Graph, list: Option<ValueId>) -> usize {
     match list.map(|list| graph.values[list].source) {
         Some(ValueSource::Tensor(id)) => {
-            graph.tensors[id].declared.dims.first().map_or(0, |&length| length as usize)
+            graph.tensors[id].declared.claimed().1.first().map_or(0, |&length| length as usize)
         }
         Some(ValueSource::Output(id, _)) if graph.nodes[id].is("Concat") => graph.nodes[id].inputs.len(),
         _ => 0,
@@ -41,7 +41,7 @@ fn least_rank_of_result(graph: &Graph, node: &Node, ranks: &[usize]) -> usize {
 pub fn least_ranks(graph: &Graph) -> Vec<usize> {
     let given = graph.values.iter().map(|value| match (value.rank, value.source) {
         (Some(rank), _) => rank.into(),
-        (None, ValueSource::Tensor(id)) => graph.tensors[id].declared.dims.len(),
+        (None, ValueSource::Tensor(id)) => graph.tensors[id].declared.claimed().1.len(),
         (None, ValueSource::Input) => 2,
         (None, ValueSource::Output(..)) => 0,
     });
