@@ -2,7 +2,6 @@
 //! quantizers use. How their codes are packed is in a configuration that we do not have.
 
 use crate::base::dims;
-use crate::base::dtype::DType;
 use crate::base::text::Interner;
 use crate::catalog::entry::Entry;
 use crate::catalog::info::{Role, TensorInfo};
@@ -77,7 +76,7 @@ fn suspicion(info: &TensorInfo, names: &Names) -> Option<&'static str> {
 fn role(info: &TensorInfo, is_quantized: bool) -> Role {
     let leaf = split(&info.name).1;
     let is_parameter = is_quantized || has_word(leaf, &["weight", "input"]);
-    let is_real = info.dtype.is_some_and(|dtype| dtype.is_float() || dtype == DType::Complex64);
+    let is_real = info.dtype.is_some_and(|dtype| dtype.is_float() || dtype.complex_part().is_some());
     if is_parameter && (has_word(leaf, SCALE_WORDS) || has_word(leaf, &["map"])) {
         Role::Scale
     } else if is_parameter && has_word(leaf, ZERO_POINT_WORDS) {

@@ -17,7 +17,8 @@ const COUNTING = Array.from({ length: 24 }, (_, i) => i);
 test("every numeric dtype is read in either order and either endianness", async () => {
   const opened = await open("numeric");
   assert.deepEqual([opened.metadata.format, opened.tensors.length], ["npz", 39]);
-  for (const { name, dtype, shape } of opened.tensors) {
+  for (const { name, dtype, shape, role } of opened.tensors) {
+    assert.equal(role, /float|complex/.test(dtype) ? "weight" : "constant", name);
     assert.deepEqual([dtype, shape], [name.split(" ")[0], [2, 1, 3, 4]]);
     const expected = dtype.startsWith("complex") ? COUNTING.flatMap((real) => [real, 0]) : COUNTING;
     sameValues(Array.from((await opened.read(name)).values(), Number), expected, name);
@@ -32,6 +33,8 @@ for (const kind of ["stored", "compressed"]) {
     for (const name of ["words", "words big-endian", "words both"])
       assert.deepEqual(await valuesOf(name), ["a", "", "naïve", "😀", "x\0y", "b "]);
     assert.deepEqual(await valuesOf("bytes"), ["ab", "", "xyz"]);
+    for (const [name, positions] of Object.entries({ words: [0n, 2n, 3n, 4n, 5n], bytes: [0n, 2n] }))
+      assert.deepEqual([...(await opened.read(name)).toSparse().linearIndices()], positions, name);
     assert.deepEqual(
       await valuesOf("bool"),
       COUNTING.map((i) => Number(i % 3 === 0)),

@@ -111,7 +111,9 @@ async fn strings(task: Task<'_>, data: FileRange, element: Element) -> Result<Lo
                     text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
                 }
             }
-            writer.push_codes(32, &[written + start as u64, (text.len() - start) as u64]);
+            // An empty string is the handle 0, which is how a sparse tensor knows to omit it.
+            let offset = if used > 0 { written + start as u64 } else { 0 };
+            writer.push_codes(32, &[offset, (text.len() - start) as u64]);
         }
         host.write(data.address().plus(written), &text)?;
         writer.flush(host)?;
