@@ -39,11 +39,8 @@ impl<'a> Model<'a> {
         source: impl ReadAt + 'a,
         open_side_file: impl Fn(&str) -> io::Result<File> + 'a,
     ) -> Result<Self> {
-        Self::open_boxed(
-            Box::new(source),
-            "",
-            Some(Box::new(move |location| Ok(Box::new(open_side_file(location)?)))),
-        )
+        let side_files: Box<SideFiles> = Box::new(move |location| Ok(Box::new(open_side_file(location)?)));
+        Self::open_boxed(Box::new(source), "", Some(side_files))
     }
 
     /// Opens a file, with the side files in its folder. A link to a file elsewhere is not followed.
@@ -108,15 +105,8 @@ impl<'a> Model<'a> {
     /// A tensor's real values in row-major order: dequantized where the graph says how.
     pub fn read_f32(&self, id: usize) -> Result<Vec<f32>> {
         self.with_values(id, async |task, host, values| {
-            let array = read(
-                task,
-                &values.weight,
-                &Selection::whole(&values.shape),
-                0..u64::MAX,
-                Form::Float32,
-                None,
-            )
-            .await?;
+            let whole = Selection::whole(&values.shape);
+            let array = read(task, &values.weight, &whole, 0..u64::MAX, Form::Float32, None).await?;
             Ok(bytemuck::pod_collect_to_vec(&host.take(array)))
         })
     }

@@ -2,9 +2,9 @@
 
 use crate::base::dims;
 use crate::base::dtype::DType;
-use crate::base::error::{Error, Result, ensure, error};
+use crate::base::error::{Result, ensure, error};
 use crate::base::host::{Address, FileId, Host};
-use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::job::at_least;
 use crate::base::task::Task;
 use crate::base::text::list;
 use crate::kernels::{self, scalar};
@@ -37,7 +37,15 @@ pub fn check_parts(shape: &[u64], values: &[u64], indices: Option<(DType, &[u64]
     Ok(())
 }
 
-/// Checks stored indices, and gives their row-major positions as `u64`.
+/// The row-major position of an index whose numbers must stay below `bounds`, or else -1.
+fn position_of(index: &[i64], bounds: &[u64]) -> i64 {
+    let position = index.iter().zip(bounds).try_fold(0u64, |position, (&coordinate, &size)| {
+        ((coordinate as u64) < size).then(|| position.wrapping_mul(size).wrapping_add(coordinate as u64))
+    });
+    position.map_or(-1, |position| position as i64)
+}
+
+/// Checks stored indices that are in memory, and gives their row-major positions as `u64`.
 pub async fn linearize(
     task: Task<'_>,
     shape: &[u64],
@@ -45,100 +53,51 @@ pub async fn linearize(
     dtype: DType,
     indices_shape: &[u64],
 ) -> Result<FileId> {
-    let bounds = if indices_shape.len() == 2 { shape.to_vec() } else { vec![dims::count(shape)] };
-    let nnz = indices_shape.first().copied().unwrap_or(0);
-    let positions = task.host().create(DType::Uint64.byte_length(nnz))?;
-    let mut job = Linearize { indices, positions, dtype, bounds, shape, nnz, done: 0, previous: -1 };
-    task.run(&mut job).await.map(|()| positions)
-}
-
-struct Linearize<'a> {
-    indices: Address,
-    positions: FileId,
-    dtype: DType,
-    /// The sizes that an index's numbers must stay below: the shape, or just its element count.
-    bounds: Vec<u64>,
-    shape: &'a [u64],
-    nnz: u64,
-    done: u64,
-    previous: i64,
-}
-
-impl Linearize<'_> {
-    fn index_bytes(&self) -> u64 {
-        self.dtype.byte_length(self.bounds.len() as u64)
-    }
-
-    fn per_window(&self) -> u64 {
-        WINDOW_NUMBERS / self.bounds.len().max(1) as u64
-    }
-
-    fn step_end(&self) -> u64 {
-        (self.done + self.per_window() * WINDOWS_PER_STEP).min(self.nnz)
-    }
-
-    /// -1, which fails the check that follows, stands for a coordinate outside its axis.
-    fn position(&self, index: &[i64]) -> i64 {
-        let position = index.iter().zip(&self.bounds).try_fold(0u64, |position, (&coordinate, &size)| {
-            ((coordinate as u64) < size).then(|| position.wrapping_mul(size).wrapping_add(coordinate as u64))
-        });
-        position.map_or(-1, |position| position as i64)
-    }
-
-    fn describe(&self, entry: u64, index: &[i64]) -> Error {
-        let (text, shape) = (list(index), list(self.shape));
-        if self.position(index) < 0 {
-            error!(InvalidSparse, "indices[{entry}] is {text}, which lies outside the shape {shape}.")
+    let (host, size, nnz) = (task.host(), dims::count(shape), indices_shape.first().copied().unwrap_or(0));
+    let bounds = if indices_shape.len() == 2 { shape } else { &[size] };
+    let (out, width) = (host.create(DType::Uint64.byte_length(nnz))?, bounds.len());
+    let per_window = WINDOW_NUMBERS / width.max(1) as u64;
+    let (mut bytes, mut numbers, mut linear) = (Vec::new(), Vec::<i64>::new(), Vec::new());
+    let (mut done, mut previous) = (0, -1);
+    while done < nnz {
+        if done.is_multiple_of(per_window * WINDOWS_PER_STEP) {
+            task.part(done as f32 / nnz as f32, 1.0).pause().await?;
+        }
+        let count = per_window.min(nnz - done) as usize;
+        let numbers = at_least(&mut numbers, count * width);
+        let from = indices.plus(dtype.byte_length(done * width as u64));
+        if dtype == DType::Int64 {
+            host.read(from, bytemuck::cast_slice_mut(numbers))?;
         } else {
-            error!(
+            let bytes = at_least(&mut bytes, dtype.byte_length(numbers.len() as u64) as usize);
+            host.read(from, bytes)?;
+            for (i, number) in numbers.iter_mut().enumerate() {
+                *number = scalar::signed(scalar::code(bytes, dtype.bits(), i), dtype.bits());
+            }
+        }
+        let index = |i: usize| &numbers[i * width..][..width];
+        if width != 1 {
+            linear.clear();
+            linear.extend((0..count).map(|i| position_of(index(i), bounds)));
+        }
+        let positions = if width == 1 { &*numbers } else { &linear[..] };
+        if let Some(i) = kernels::first_misplaced(positions, previous, size as i64) {
+            let fault = match position_of(index(i), bounds) {
+                -1 => format!("which lies outside the shape {}", list(shape)),
+                _ => "not past the one before. Sort them, without repeats".into(),
+            };
+            return Err(error!(
                 InvalidSparse,
-                "indices[{entry}] is {text}, not past the one before. Sort them, without repeats."
-            )
+                "indices[{}] is {}, {fault}.",
+                done + i as u64,
+                list(index(i))
+            ));
         }
+        host.write(out.at(done * 8), bytemuck::cast_slice(positions))?;
+        previous = positions[count - 1];
+        done += count as u64;
     }
-}
-
-impl Job for Linearize<'_> {
-    fn plan(&self, needs: &mut Needs) {
-        needs.add(
-            self.indices.plus(self.done * self.index_bytes()),
-            (self.step_end() - self.done) * self.index_bytes(),
-        );
-    }
-
-    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        let (width, end) = (self.bounds.len(), self.step_end());
-        let (mut bytes, mut numbers, mut linear) = (Vec::new(), Vec::<i64>::new(), Vec::new());
-        while self.done < end {
-            let count = self.per_window().min(end - self.done) as usize;
-            let numbers = at_least(&mut numbers, count * width);
-            let from = self.indices.plus(self.done * self.index_bytes());
-            if self.dtype == DType::Int64 {
-                host.read(from, bytemuck::cast_slice_mut(numbers))?;
-            } else {
-                let bytes = at_least(&mut bytes, count * self.index_bytes() as usize);
-                host.read(from, bytes)?;
-                for (i, number) in numbers.iter_mut().enumerate() {
-                    *number = scalar::signed(scalar::code(bytes, self.dtype.bits(), i), self.dtype.bits());
-                }
-            }
-            let index = |i: usize| &numbers[i * width..][..width];
-            if width != 1 {
-                linear.clear();
-                linear.extend((0..count).map(|i| self.position(index(i))));
-            }
-            let positions = if width == 1 { &*numbers } else { &linear[..] };
-            if let Some(i) =
-                kernels::first_misplaced(positions, self.previous, dims::count(self.shape) as i64)
-            {
-                return Err(self.describe(self.done + i as u64, index(i)));
-            }
-            host.write(self.positions.at(self.done * 8), bytemuck::cast_slice(positions))?;
-            self.previous = positions[count - 1];
-            self.done += count as u64;
-        }
-        Ok(Progress { done: self.done, total: self.nnz })
-    }
+    Ok(out)
 }
 
 /// The `[nnz, rank]` coordinates of checked positions.

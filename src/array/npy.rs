@@ -12,16 +12,23 @@ pub fn numpy_dtype(dtype: DType) -> DType {
     if is_native { dtype } else { dtype.carrier() }
 }
 
+/// NumPy's letter for the kind of a dtype that it has, such as `f` in `<f4`.
+pub fn kind_of(dtype: DType) -> u8 {
+    match dtype {
+        DType::String => b'U',
+        DType::Bool => b'b',
+        _ if dtype.complex_part().is_some() => b'c',
+        _ if dtype.is_float() => b'f',
+        _ if dtype.is_signed_integer() => b'i',
+        _ => b'u',
+    }
+}
+
 /// `characters` is the length of the longest string, in code points.
 pub fn header(dtype: DType, shape: &[u64], characters: u32) -> Vec<u8> {
     let dtype = numpy_dtype(dtype);
-    let (kind, size) = match dtype {
-        DType::String => ('U', characters.max(1).into()),
-        DType::Bool => ('b', 1),
-        _ if dtype.complex_part().is_some() => ('c', dtype.bits() / 8),
-        _ if dtype.is_float() => ('f', dtype.bits() / 8),
-        _ => (if dtype.is_signed_integer() { 'i' } else { 'u' }, dtype.bits() / 8),
-    };
+    let kind = char::from(kind_of(dtype));
+    let size = if dtype == DType::String { characters.max(1).into() } else { dtype.bits() / 8 };
     let order = if dtype.bits() == 8 { '|' } else { '<' };
     let (sizes, comma) = (joined(shape), if shape.len() == 1 { "," } else { "" });
     let text =

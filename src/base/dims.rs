@@ -42,6 +42,11 @@ pub fn from_stored(dims: &[i64]) -> Result<Vec<u64>> {
     Ok(shape)
 }
 
+/// A shape as a message or a listing has it.
+pub fn to_stored(shape: &[u64]) -> Vec<i64> {
+    shape.iter().map(|&size| size as i64).collect()
+}
+
 /// Sizes reach callers as JavaScript numbers, and must arrive unchanged.
 pub fn check_exact(size: u64) -> Result<()> {
     ensure!(

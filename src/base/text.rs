@@ -67,3 +67,35 @@ impl Interner {
         self.0.len() == self.id(name)
     }
 }
+
+/// A value for each name. Unlike a map, it adds almost no code for each type of value.
+pub struct ByName<T> {
+    names: Interner,
+    /// In the order in which their names were first seen.
+    pub values: Vec<T>,
+}
+
+impl<T> Default for ByName<T> {
+    fn default() -> Self {
+        Self { names: Interner::default(), values: Vec::new() }
+    }
+}
+
+impl<T> ByName<T> {
+    pub fn get(&self, name: &[u8]) -> Option<&T> {
+        Some(&self.values[self.names.get(name)?])
+    }
+
+    pub fn get_mut(&mut self, name: &[u8]) -> Option<&mut T> {
+        Some(&mut self.values[self.names.get(name)?])
+    }
+
+    /// The value of a name. A name that is new gets `value()`.
+    pub fn get_or_insert(&mut self, name: &[u8], value: impl FnOnce() -> T) -> &mut T {
+        let id = self.names.id(name);
+        if id == self.values.len() {
+            self.values.push(value());
+        }
+        &mut self.values[id]
+    }
+}

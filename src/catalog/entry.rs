@@ -107,11 +107,10 @@ impl Part {
 impl Place {
     /// At an offset of the side file at `location`, or else of the model's own file.
     pub fn raw(location: Option<String>, offset: u64) -> Self {
-        location.map_or(Self::File { offset }, |location| Self::SideFile {
-            location,
-            offset,
-            file_size: None,
-        })
+        match location {
+            Some(location) => Self::SideFile { location, offset, file_size: None },
+            None => Self::File { offset },
+        }
     }
 }
 
@@ -131,6 +130,21 @@ impl Storage {
 }
 
 impl Entry {
+    /// Of a checkpoint. One that is in a shard has its `location`.
+    pub fn named(name: &str, location: Option<&str>) -> Self {
+        let info =
+            TensorInfo { name: name.into(), location: location.map(Into::into), ..TensorInfo::default() };
+        Self { info, ..Self::default() }
+    }
+
+    /// Lists it with this shape, if that is within the limits. Returns the number of elements.
+    pub fn set_shape(&mut self, shape: &[u64]) -> Result<u64> {
+        let count = dims::checked_count(shape)?;
+        shape.iter().try_for_each(|&size| dims::check_exact(size))?;
+        self.info.shape = dims::to_stored(shape);
+        Ok(count)
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
         let storage = self.storage.as_ref();
         [storage.map(|storage| &storage.values), storage.and_then(Storage::indices)].into_iter().flatten()
@@ -155,9 +169,7 @@ impl Entry {
             _ => Ok(Weight::plain(dtype, Origin::Tensor { id, nnz: self.info.nnz.map(|nnz| nnz as u64) })),
         }
     }
-}
 
-impl Entry {
     pub fn usage(&self) -> Option<Usage> {
         self.clues.consumer.map(|consumer| consumer.usage)
     }

@@ -3,7 +3,7 @@
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, error};
 use crate::base::shape::TensorType;
-use crate::base::text::{Interner, list};
+use crate::base::text::{ByName, list};
 
 /// What a caller has, and what it should be. Its dtype may be one that ONNX lacks.
 #[derive(Encoded)]
@@ -18,55 +18,40 @@ pub struct Feed {
 
 /// Checks feeds together, so that a named dimension has one size in all of them.
 pub fn check(feeds: &[Feed]) -> Vec<Error> {
-    let mut checker = Checker::default();
-    feeds.iter().for_each(|feed| checker.check(feed));
-    checker.problems
+    let (mut problems, mut named_sizes) = (Vec::new(), ByName::default());
+    for feed in feeds {
+        check_one(feed, &mut named_sizes, &mut |error| problems.push(error.in_tensor(&feed.name)));
+    }
+    problems
 }
 
-/// Remembers the size that each named dimension was first given, and by which input and axis.
-#[derive(Default)]
-struct Checker {
-    names: Interner,
-    bound: Vec<(u64, String)>,
-    problems: Vec<Error>,
-}
-
-impl Checker {
-    fn check(&mut self, feed: &Feed) {
-        let Feed { name, subject, expected, .. } = feed;
-        let mut report = |error: Error| self.problems.push(error.in_tensor(name));
-        if feed.dtype != expected.dtype.name() {
-            report(error!(InvalidDtype, "{subject} is {}, but {} is expected.", feed.dtype, expected.dtype));
-        }
-        let Some(dims) = &expected.shape.0 else { return };
-        let shapes = format!("Its shape is {}, against {}.", list(&feed.shape), expected.shape);
-        if dims.len() != feed.shape.len() {
-            let (found, expected) = (feed.shape.len(), dims.len());
-            return report(error!(
-                InvalidShape,
-                "{subject} has rank {found}, but rank {expected} is expected. {shapes}"
-            ));
-        }
-        for (axis, (dim, &found)) in dims.iter().zip(&feed.shape).enumerate() {
-            let expectation = match (dim.size, &dim.name) {
-                (Some(size), _) if size as u64 != found => format!("{} is expected", size as u64),
-                // Some exporters name every unknown dimension "?", which does not make them equal.
-                (None, Some(label)) if label != "?" => {
-                    let id = self.names.id(label.as_bytes());
-                    if id == self.bound.len() {
-                        self.bound.push((found, format!("axis {axis} of \"{name}\"")));
-                    }
-                    match &self.bound[id] {
-                        (size, place) if *size != found => format!("\"{label}\" is {size} on {place}"),
-                        _ => continue,
-                    }
+/// `named_sizes` has the size that each named dimension was first given, and by which input and axis.
+fn check_one(feed: &Feed, named_sizes: &mut ByName<(u64, String)>, report: &mut dyn FnMut(Error)) {
+    let Feed { name, subject, expected, dtype, shape } = feed;
+    if dtype != expected.dtype.name() {
+        report(error!(InvalidDtype, "{subject} is {dtype}, but {} is expected.", expected.dtype));
+    }
+    let Some(dims) = &expected.shape.0 else { return };
+    let mismatch = |found: String, wanted: String| {
+        let (shape, expected) = (list(shape), &expected.shape);
+        error!(InvalidShape, "{subject} has {found}, but {wanted}. Its shape is {shape}, against {expected}.")
+    };
+    if dims.len() != shape.len() {
+        return report(mismatch(format!("rank {}", shape.len()), format!("rank {} is expected", dims.len())));
+    }
+    for (axis, (dim, &found)) in dims.iter().zip(shape).enumerate() {
+        let wanted = match (dim.size, &dim.name) {
+            (Some(size), _) if size as u64 != found => format!("{} is expected", size as u64),
+            // Some exporters name every unknown dimension "?", which does not make them equal.
+            (None, Some(label)) if label != "?" => {
+                let first_use = || (found, format!("axis {axis} of \"{name}\""));
+                match named_sizes.get_or_insert(label.as_bytes(), first_use) {
+                    (size, given_by) if *size != found => format!("\"{label}\" is {size} on {given_by}"),
+                    _ => continue,
                 }
-                _ => continue,
-            };
-            report(error!(
-                InvalidShape,
-                "{subject} has size {found} on axis {axis}, but {expectation}. {shapes}"
-            ));
-        }
+            }
+            _ => continue,
+        };
+        report(mismatch(format!("size {found} on axis {axis}"), wanted));
     }
 }

@@ -13,7 +13,7 @@ pub mod location;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
-use crate::base::text::Interner;
+use crate::base::text::ByName;
 use entry::Entry;
 use header::Header;
 
@@ -56,8 +56,7 @@ pub struct CatalogWriter {
     /// Of [`TENSORS_PER_STEP`] entries each, since one buffer that doubles would take three times the memory.
     pieces: Vec<Vec<u8>>,
     last_piece: Vec<u8>,
-    known_locations: Interner,
-    locations: Vec<String>,
+    locations: ByName<String>,
 }
 
 impl CatalogWriter {
@@ -66,9 +65,7 @@ impl CatalogWriter {
         self.starts.push((self.length + self.last_piece.len()) as u32);
         entry.encode(&mut self.last_piece);
         for location in entry.parts().filter_map(|part| part.location()) {
-            if self.known_locations.insert(location.as_bytes()) {
-                self.locations.push(location.into());
-            }
+            self.locations.get_or_insert(location.as_bytes(), || location.into());
         }
         let is_full = self.starts.len().is_multiple_of(TENSORS_PER_STEP);
         if is_full {
@@ -92,6 +89,6 @@ impl CatalogWriter {
         }
         self.starts.push(self.length as u32);
         let catalog = Catalog { entries, starts: host.store(bytemuck::cast_slice(&self.starts))?, count };
-        Ok(Opened { header, catalog, locations: self.locations })
+        Ok(Opened { header, catalog, locations: self.locations.values })
     }
 }

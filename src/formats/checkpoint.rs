@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::base::limits::check_tensor_count;
 use crate::base::task::Task;
-use crate::base::text::Interner;
+use crate::base::text::ByName;
 use crate::catalog::clues::Clues;
 use crate::catalog::entry::Entry;
 use crate::catalog::header::{FileFormat, Header, Metadata, Property, Scope};
@@ -13,8 +13,7 @@ use crate::catalog::{CatalogWriter, Opened, TENSORS_PER_STEP};
 #[derive(Default)]
 pub struct Checkpoint {
     pub entries: Vec<Entry>,
-    properties: Vec<Property>,
-    keys: Interner,
+    properties: ByName<Property>,
 }
 
 impl Checkpoint {
@@ -26,9 +25,7 @@ impl Checkpoint {
 
     /// Every shard repeats its metadata, so only a key's first value is kept.
     pub fn add_property(&mut self, key: &str, value: String) {
-        if self.keys.insert(key.as_bytes()) {
-            self.properties.push(Property { key: key.into(), value });
-        }
+        self.properties.get_or_insert(key.as_bytes(), || Property { key: key.into(), value });
     }
 
     pub async fn finish(self, task: Task<'_>, format: FileFormat) -> Result<Opened> {
@@ -39,7 +36,7 @@ impl Checkpoint {
                 task.pause().await?;
             }
         }
-        let metadata = Metadata { format, properties: self.properties, ..Metadata::default() };
+        let metadata = Metadata { format, properties: self.properties.values, ..Metadata::default() };
         writer.finish(task.host(), Header { metadata, scopes: vec![Scope::default()], ..Header::default() })
     }
 }

@@ -32,8 +32,8 @@ const LFS_ADVICE: Kind = advised(
 
 const ZIP: Kind = advised("a ZIP archive, such as a PyTorch checkpoint", "Export it to ONNX or safetensors.");
 
-const ONNX_TEXT: Kind =
-    advised("a model in ONNX text format", "Load it with Python onnx and save it as binary.");
+const SAVE_AS_BINARY: &str = "Load it with Python onnx and save it as binary.";
+const ONNX_TEXT: Kind = advised("a model in ONNX text format", SAVE_AS_BINARY);
 
 /// An offset, the bytes found there, and what they mean.
 #[rustfmt::skip]
@@ -78,16 +78,12 @@ fn kind_of_text(head: &[u8]) -> Option<Kind> {
         b'<' if is_model => ONNX_TEXT,
         b'<' => advised("an HTML or XML page", "Use the address of the file itself, not of a page."),
         _ if !is_text => return None,
-        b'{' if is_model => {
-            advised("an ONNX model in JSON", "Load it with Python onnx and save it as binary.")
-        }
+        b'{' if is_model => advised("an ONNX model in JSON", SAVE_AS_BINARY),
         b'{' | b'[' => advised(
             "a JSON file, such as a configuration or a tokenizer, not a model",
             "Open the .onnx file.",
         ),
-        _ if is_model || has(b"graph {") => {
-            advised("a model in protobuf text format", "Load it with Python onnx and save it as binary.")
-        }
+        _ if is_model || has(b"graph {") => advised("a model in protobuf text format", SAVE_AS_BINARY),
         _ if has(b") => (") => ONNX_TEXT,
         // A short run of weights can be printable by chance.
         _ if head.len() >= 8 && head.is_ascii() && has(b"\n") => just("a text file, not a model"),

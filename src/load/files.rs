@@ -5,7 +5,7 @@ use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, error, survivable};
 use crate::base::host::{File, FileRange};
 use crate::base::task::Task;
-use crate::base::text::Interner;
+use crate::base::text::ByName;
 use crate::catalog::TENSORS_PER_STEP;
 use crate::catalog::entry::{Located, Part, Place};
 use crate::catalog::header::FileFormat;
@@ -14,21 +14,20 @@ use crate::formats::{self, side_file};
 /// The files of one model, during one call. Each side file is looked up once.
 pub struct Files {
     pub main: File,
-    locations: Interner,
-    side_files: Vec<Result<File>>,
+    side_files: ByName<Result<File>>,
 }
 
 impl Files {
     pub fn new(main: File) -> Self {
-        Self { main, locations: Interner::default(), side_files: Vec::new() }
+        Self { main, side_files: ByName::default() }
     }
 
     pub async fn side_file(&mut self, task: Task<'_>, location: &str) -> Result<File> {
-        let id = self.locations.id(location.as_bytes());
-        if id == self.side_files.len() {
-            self.side_files.push(side_file::open(task, self.main, location).await);
+        if let Some(known) = self.side_files.get(location.as_bytes()) {
+            return known.clone();
         }
-        self.side_files[id].clone()
+        let opened = side_file::open(task, self.main, location).await;
+        self.side_files.get_or_insert(location.as_bytes(), || opened).clone()
     }
 
     /// The bytes of a file that hold a part, in whichever encoding. Reads none of them.
@@ -113,7 +112,7 @@ fn excess(part: &Part, size: u64) -> Option<Error> {
 
 /// Checks each side file against the tensor that ends last in it.
 pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile>> {
-    let (mut ids, mut last, mut is_onnx) = (Interner::default(), Vec::<(usize, Part)>::new(), true);
+    let (mut last, mut is_onnx) = (ByName::default(), true);
     for id in 0..model.catalog.count {
         if id % TENSORS_PER_STEP == 0 {
             task.part(0.0, 0.0).pause().await?;
@@ -123,16 +122,15 @@ pub async fn side_files(task: Task<'_>, model: OpenModel) -> Result<Vec<SideFile
         is_onnx = entry.clues.format == FileFormat::Onnx;
         for part in entry.parts() {
             let Some(location) = part.location() else { continue };
-            match last.get_mut(ids.id(location.as_bytes())) {
-                Some(known) if end_of(&known.1) < end_of(part) => *known = (id, part.clone()),
-                Some(_) => {}
-                None => last.push((id, part.clone())),
+            let known = last.get_or_insert(location.as_bytes(), || (id, part.clone()));
+            if end_of(&known.1) < end_of(part) {
+                *known = (id, part.clone());
             }
         }
     }
-    let (mut files, mut checked, total, mut done) =
-        (Files::new(model.file), Vec::new(), last.len() as u64, 0);
-    for (last_tensor, part) in last {
+    let (mut files, mut checked) = (Files::new(model.file), Vec::new());
+    let (total, mut done) = (last.values.len() as u64, 0);
+    for (last_tensor, part) in last.values {
         let task = task.next_part(&mut done, 1, total);
         task.pause().await?;
         let problem = survivable(files.range(task, &part).await)?.err();

@@ -59,13 +59,8 @@ impl Files {
     async fn array(&mut self, task: Task<'_>, part: &Part, kept: &[Span]) -> Result<StoredArray> {
         let kept = self.kept(task, kept).await?;
         let Located { data, text } = self.locate(task, part).await?;
-        Ok(StoredArray {
-            dtype: part.dtype,
-            shape: part.shape.clone(),
-            data: task.hold(data).await?,
-            text,
-            kept,
-        })
+        let data = task.hold(data).await?;
+        Ok(StoredArray { dtype: part.dtype, shape: part.shape.clone(), data, text, kept })
     }
 
     /// Without `keeps_fields`, the fields that encoding writes back are not read.
@@ -82,22 +77,14 @@ impl Files {
         let (indices, positions) = match &sparse.indices {
             Some(part) => {
                 let indices = self.array(task.part(0.4, 0.8), part, wanted(&part.kept)).await?;
-                let positions = linearize(
-                    task.part(0.8, 1.0),
-                    &sparse.shape,
-                    indices.data.address(),
-                    part.dtype,
-                    &part.shape,
-                );
-                (Some(indices), positions.await?)
+                let (task, from) = (task.part(0.8, 1.0), indices.data.address());
+                (Some(indices), linearize(task, &sparse.shape, from, part.dtype, &part.shape).await?)
             }
             None => (None, task.host().create(0)?),
         };
         let kept = self.kept(task.part(0.8, 1.0), wanted(&sparse.kept)).await?;
-        Ok(StoredTensor {
-            values,
-            sparse: Some(StoredSparse { shape: sparse.shape.clone(), indices, positions, kept }),
-        })
+        let sparse = Some(StoredSparse { shape: sparse.shape.clone(), indices, positions, kept });
+        Ok(StoredTensor { values, sparse })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::OpenModel;
 use super::files::Files;
+use super::stored::StoredTensor;
 use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::distance;
 use crate::base::encoding::Encoded;
@@ -133,13 +134,13 @@ impl Loader {
     ) -> Result<Origin> {
         let storage = entry.storage()?;
         if storage.sparse.is_some() {
-            let tensor = self.files.tensor(task, storage, false).await?;
-            let positions = tensor.sparse.map(|sparse| sparse.positions.at(0)).unwrap_or_default();
-            values.text = tensor.values.text;
+            let StoredTensor { values: listed, sparse } = self.files.tensor(task, storage, false).await?;
+            let positions = sparse.map(|sparse| sparse.positions.at(0)).unwrap_or_default();
+            values.text = listed.text;
             return Ok(Origin::Sparse(Entries {
-                values: tensor.values.data.address(),
+                values: listed.data.address(),
                 positions,
-                nnz: tensor.values.shape[0],
+                nnz: listed.shape[0],
             }));
         }
         let located = self.files.locate(task, &storage.values).await?;

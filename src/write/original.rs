@@ -225,12 +225,15 @@ impl<'a> Original<'a> {
 
     /// A TensorProto, a SparseTensorProto, or an attribute that spells the values itself.
     pub fn message_of(&self, id: TensorId) -> MessageId {
-        self.messages().partition_point(|message| message.span.0 < self.graph.tensors[id].offset)
+        self.messages().partition_point(|message| message.span.0 < self.graph.tensors[id].declared.offset)
     }
 
     /// The tensor that a message is the whole of.
     pub fn tensor_of(&self, id: MessageId) -> Option<TensorId> {
-        self.graph.tensors.binary_search_by_key(&self.messages()[id].span.0, |tensor| tensor.offset).ok()
+        self.graph
+            .tensors
+            .binary_search_by_key(&self.messages()[id].span.0, |tensor| tensor.declared.offset)
+            .ok()
     }
 
     /// The initializer or the Constant node that defines a tensor, and the name that it gives it.

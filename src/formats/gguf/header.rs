@@ -1,11 +1,10 @@
 //! Walks the header of one file. Its length is not stored, and a vocabulary can make it many megabytes, so it is
 //! read through a window.
 
-use super::values::{self, Value, name};
+use super::values::{self, Summary, name};
 use crate::base::dims;
 use crate::base::error::{Code, Result, ensure, error};
-use crate::base::host::{File, Host};
-use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::host::{File, FileRange};
 use crate::base::limits::{
     MAX_GGUF_PROPERTIES, MAX_GGUF_RECORD_BYTES, MAX_METADATA_BYTES, check_tensor_count,
 };
@@ -38,8 +37,9 @@ pub struct TensorRecord {
 impl Header {
     pub async fn read(task: Task<'_>, file: File, head: &[u8]) -> Result<Self> {
         let mut walk = Walk::start(file, head).map_err(|error| error.at(0))?;
-        if !walk.feed(&head[walk.header.end as usize..])? {
-            task.run(&mut walk).await?;
+        let mut is_complete = walk.feed(&head[walk.header.end as usize..])?;
+        while !is_complete {
+            is_complete = walk.feed(&task.read(walk.next_window()).await?)?;
         }
         Ok(walk.header)
     }
@@ -62,7 +62,6 @@ struct Walk {
     tensors: u64,
     kept_bytes: u64,
     least_window: u64,
-    buffer: Vec<u8>,
 }
 
 impl Walk {
@@ -88,21 +87,14 @@ impl Walk {
         );
         let end = (head.len() - fields.rest.len()) as u64;
         let header = Header { file, properties: Vec::new(), tensors: Vec::new(), end };
-        Ok(Self {
-            header,
-            strings: 0,
-            properties,
-            tensors,
-            kept_bytes: 0,
-            least_window: HEAD_BYTES,
-            buffer: Vec::new(),
-        })
+        Ok(Self { header, strings: 0, properties, tensors, kept_bytes: 0, least_window: HEAD_BYTES })
     }
 
-    fn window(&self) -> u64 {
+    fn next_window(&self) -> FileRange {
+        let Header { file, end, .. } = self.header;
         let guess = TOKEN_BYTES * self.strings.min(MAX_GGUF_RECORD_BYTES)
             + RECORD_BYTES * (self.properties + self.tensors);
-        guess.max(self.least_window).min(MAX_GGUF_RECORD_BYTES).min(self.header.file.size - self.header.end)
+        file.id.at(end).range(guess.max(self.least_window).min(MAX_GGUF_RECORD_BYTES).min(file.size - end))
     }
 
     /// Takes the whole records of a window that starts where the last one ended. Returns whether none is left.
@@ -144,7 +136,7 @@ impl Walk {
         }
         let name = name(&mut fields)?;
         if self.properties > 0 {
-            let Value { text, skipped_bytes, skipped_strings } = values::read(&mut fields)?;
+            let Summary { text, skipped_bytes, skipped_strings } = values::read(&mut fields)?;
             self.kept_bytes += text.len() as u64;
             self.header.properties.push(Property { key: name, value: text });
             (skipped, self.strings, self.properties) = (skipped_bytes, skipped_strings, self.properties - 1);
@@ -167,20 +159,5 @@ impl Walk {
             "Its metadata exceeds the limit of {MAX_METADATA_BYTES} bytes."
         );
         Ok(length.saturating_add(skipped))
-    }
-}
-
-impl Job for Walk {
-    fn plan(&self, needs: &mut Needs) {
-        needs.add(self.header.file.id.at(self.header.end), self.window());
-    }
-
-    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        let mut buffer = std::mem::take(&mut self.buffer);
-        let window = at_least(&mut buffer, self.window() as usize);
-        host.read(self.header.file.id.at(self.header.end), window)?;
-        let is_complete = self.feed(window)?;
-        self.buffer = buffer;
-        Ok(Progress { done: is_complete.into(), total: 1 })
     }
 }

@@ -32,8 +32,11 @@ pub async fn open(task: Task<'_>, input: &Input<'_>) -> Result<Opened> {
     for part in 1..parts {
         let (task, location) = (task.next_part(&mut done, 1, parts), location_of(input.name, part, parts)?);
         let file = side_file::open(task, input.file, &location).await?;
-        let added = add_part(task, &mut checkpoint, file, &location, &first, part).await;
-        added.map_err(|error| side_file::in_shard(error, &location))?;
+        let added = async {
+            let header = read_part(task, file, &first, part).await?;
+            tensors::list(task, &mut checkpoint, &header, Some(&location)).await
+        };
+        added.await.map_err(|error| side_file::in_shard(error, &location))?;
     }
     converter::note_changes(&first, &mut checkpoint.entries);
     for property in first.properties {
@@ -57,14 +60,7 @@ fn location_of(first_name: &str, part: u64, parts: u64) -> Result<String> {
     normalize(format!("{stem}{}", ending(part)).as_bytes())
 }
 
-async fn add_part(
-    task: Task<'_>,
-    checkpoint: &mut Checkpoint,
-    file: File,
-    location: &str,
-    first: &Header,
-    part: u64,
-) -> Result<()> {
+async fn read_part(task: Task<'_>, file: File, first: &Header, part: u64) -> Result<Header> {
     let head = head_of(task, file).await?;
     ensure!(recognizes(&head), WrongFormat, "It is not a GGUF file.");
     let header = Header::read(task.part(0.0, 0.0), file, &head).await?;
@@ -76,5 +72,5 @@ async fn add_part(
         "It is not part {} of this model.",
         part + 1
     );
-    tensors::list(task, checkpoint, &header, Some(location)).await
+    Ok(header)
 }

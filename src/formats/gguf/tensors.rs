@@ -7,7 +7,7 @@ use crate::base::dtype::DType::*;
 use crate::base::error::{Result, ensure, error};
 use crate::base::sort;
 use crate::base::task::Task;
-use crate::base::text::{self, Interner};
+use crate::base::text::{self, ByName};
 use crate::catalog::entry::{Entry, Place, Quantized, Storage};
 use crate::catalog::info::{Granularity, QuantizationInfo, Role};
 use crate::decode::grid::Grid;
@@ -68,15 +68,10 @@ pub async fn list(
     let filled = header.tensors.iter().filter(|record| dims::count(&record.shape) > 0);
     let offsets: Vec<u64> = filled.map(|record| record.offset).collect_vec();
     let offsets = sort::sorted(&offsets, |&offset| (offset, 0));
-    let data = Data {
-        start: header.end.next_multiple_of(alignment),
-        file_size: header.file.size,
-        alignment,
-        offsets,
-    };
+    let start = header.end.next_multiple_of(alignment);
+    let data = Data { start, file_size: header.file.size, alignment, offsets };
     for record in &header.tensors {
-        let mut entry = Entry::default();
-        (entry.info.name, entry.info.location) = (record.name.clone(), location.map(Into::into));
+        let mut entry = Entry::named(&record.name, location);
         // The converter computes the frequencies of rotary embeddings, and stores them among the weights.
         entry.info.role = if record.name.starts_with("rope_") { Role::Constant } else { Role::Weight };
         entry.info.problem = describe(&mut entry, checkpoint.entries.len(), record, &data).err();
@@ -87,10 +82,8 @@ pub async fn list(
 
 /// Fills in as much as is sound. Blocks are stored as uint8, with the bytes of each row along the last axis.
 fn describe(entry: &mut Entry, id: usize, record: &TensorRecord, data: &Data) -> Result<()> {
+    entry.set_shape(&record.shape)?;
     let (info, mut shape) = (&mut entry.info, record.shape.clone());
-    dims::checked_count(&shape)?;
-    shape.iter().try_for_each(|&size| dims::check_exact(size))?;
-    info.shape = shape.iter().map(|&size| size as i64).collect_vec();
     let format = format_of(record.type_id)?;
     let dtype = format.storage();
     if let Format::Blocks(kind) = format {
@@ -100,7 +93,7 @@ fn describe(entry: &mut Entry, id: usize, record: &TensorRecord, data: &Data) ->
             return Err(error!(InvalidShape, "The rows of {shape} are no whole blocks of {elements}."));
         };
         *row = (*row / elements).saturating_mul(layout.bytes as u64);
-        info.shape = shape.iter().map(|&size| size as i64).collect_vec();
+        info.shape = dims::to_stored(&shape);
         info.logical_shape = Some(record.shape.clone());
         info.quantization = Some(Box::new(QuantizationInfo {
             granularity: Granularity::Block,
@@ -166,16 +159,15 @@ impl Data {
 
 /// llama.cpp multiplies `NAME.weight` by `NAME.scale`, which has one value, or one for each expert.
 pub fn apply_scales(entries: &mut [Entry]) {
-    let (mut modules, mut scale_ids) = (Interner::default(), Vec::new());
+    let mut scale_ids = ByName::default();
     for (id, entry) in entries.iter().enumerate() {
-        if entry.info.name.strip_suffix(".scale").is_some_and(|module| modules.insert(module.as_bytes())) {
-            scale_ids.push(id);
+        if let Some(module) = entry.info.name.strip_suffix(".scale") {
+            scale_ids.get_or_insert(module.as_bytes(), || id);
         }
     }
     for id in 0..entries.len() {
-        let module =
-            entries[id].info.name.strip_suffix(".weight").and_then(|module| modules.get(module.as_bytes()));
-        let Some(scale_id) = module.map(|module| scale_ids[module]) else { continue };
+        let module = entries[id].info.name.strip_suffix(".weight");
+        let Some(&scale_id) = module.and_then(|module| scale_ids.get(module.as_bytes())) else { continue };
         let Ok([entry, scale]) = entries.get_disjoint_mut([id, scale_id]) else { continue };
         let Ok(weight) = entry.weight(id, false) else { continue };
         // Beside other types, a longer `scale` is a learned gain, as of Gemma's router.
@@ -193,21 +185,16 @@ fn apply_scale(entry: &mut Entry, weight: Weight, scale: &Entry, scale_id: usize
     let (shape, count) = (entry.info.real_shape(), dims::count(&scale.info.real_shape()));
     let bits = weight.codes.format.storage().bits() as u32;
     let described = entry.info.quantization.get_or_insert_with(|| Box::new(quantization("linear", bits)));
-    let grid = match shape[..] {
-        _ if count == 1 => Grid::WHOLE,
-        [experts, _, _] if experts == count => {
-            if described.axis.is_none() {
-                (described.granularity, described.axis) = (Granularity::Axis, Some(0));
-            }
-            Grid::per_axis(&shape, 0)
-        }
-        _ => {
-            return Err(error!(
-                InvalidQuantization,
-                "Its scale has {count} values: neither 1, nor one for each expert."
-            ));
-        }
-    };
+    let is_per_expert = count != 1;
+    ensure!(
+        !is_per_expert || matches!(shape[..], [experts, _, _] if experts == count),
+        InvalidQuantization,
+        "Its scale has {count} values: neither 1, nor one for each expert."
+    );
+    if is_per_expert && described.axis.is_none() {
+        (described.granularity, described.axis) = (Granularity::Axis, Some(0));
+    }
+    let grid = if is_per_expert { Grid::per_axis(&shape, 0) } else { Grid::WHOLE };
     described.scale_ids.push(scale_id);
     let weight = Weight::linear(weight.codes, None, Parameter { values, grid });
     entry.quantized = Some(Box::new(Quantized { weight, checks: Vec::new() }));

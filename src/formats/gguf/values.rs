@@ -13,12 +13,17 @@ const LONGEST_STRING: u64 = 1 << 20;
 /// Enough for a setting of each layer.
 const LONGEST_ARRAY: u64 = 256;
 
-#[derive(Default)]
-pub struct Value {
+pub struct Summary {
     pub text: String,
     /// What follows the fields that were read, and still belongs to it.
     pub skipped_bytes: u64,
     pub skipped_strings: u64,
+}
+
+impl Summary {
+    fn skipping(text: String, skipped_bytes: u64) -> Self {
+        Self { text, skipped_bytes, skipped_strings: 0 }
+    }
 }
 
 /// A key, or the name of a tensor.
@@ -28,25 +33,19 @@ pub fn name(fields: &mut Fields) -> Result<String> {
     fields.bytes(length).map(lossy)
 }
 
-pub fn read(fields: &mut Fields) -> Result<Value> {
+pub fn read(fields: &mut Fields) -> Result<Summary> {
     let text = match fields.number(4)? {
         ARRAY => return array(fields),
         STRING => match fields.number(8)? {
             length @ ..=LONGEST_STRING => lossy(fields.bytes(length)?),
-            length => {
-                return Ok(Value {
-                    text: format!("({length} bytes)"),
-                    skipped_bytes: length,
-                    skipped_strings: 0,
-                });
-            }
+            length => return Ok(Summary::skipping(format!("({length} bytes)"), length)),
         },
         type_id => number(fields, type_id)?,
     };
-    Ok(Value { text, ..Value::default() })
+    Ok(Summary::skipping(text, 0))
 }
 
-fn array(fields: &mut Fields) -> Result<Value> {
+fn array(fields: &mut Fields) -> Result<Summary> {
     let (type_id, count) = (fields.number(4)?, fields.number(8)?);
     ensure!(
         type_id != ARRAY,
@@ -58,13 +57,12 @@ fn array(fields: &mut Fields) -> Result<Value> {
         for _ in 0..count {
             items.push(if type_id == STRING { quoted(&name(fields)?) } else { number(fields, type_id)? });
         }
-        return Ok(Value { text: list(&items), ..Value::default() });
+        return Ok(Summary::skipping(list(&items), 0));
     }
     Ok(if type_id == STRING {
-        Value { text: format!("({count} strings)"), skipped_bytes: 0, skipped_strings: count }
+        Summary { text: format!("({count} strings)"), skipped_bytes: 0, skipped_strings: count }
     } else {
-        let skipped_bytes = count.saturating_mul(width(type_id)?);
-        Value { text: format!("({count} numbers)"), skipped_bytes, skipped_strings: 0 }
+        Summary::skipping(format!("({count} numbers)"), count.saturating_mul(width(type_id)?))
     })
 }
 

@@ -1,5 +1,6 @@
 //! The header of a `.npy` file: a Python dictionary, such as `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)}`.
 
+use crate::array::npy::{kind_of, numpy_dtype};
 use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error};
@@ -92,38 +93,22 @@ impl<'a> Header<'a> {
             code.split_first().map_or((0, 0), |(&kind, size)| (kind, decimal(size).unwrap_or(0)));
         let element =
             |dtype, bytes, unit| Element { dtype, bytes, unit, is_big_endian: is_big_endian && unit > 1 };
-        let dtype = match (kind, size) {
-            (b'U', 1..) => return Ok(element(DType::String, size.saturating_mul(4), 4)),
-            (b'S', 1..) => return Ok(element(DType::String, size, 1)),
-            (b'c', 8) => return Ok(element(DType::Complex64, 8, 4)),
-            (b'c', 16) => return Ok(element(DType::Complex128, 16, 8)),
-            (b'b', 1) => DType::Bool,
-            (b'i', 1) => DType::Int8,
-            (b'i', 2) => DType::Int16,
-            (b'i', 4) => DType::Int32,
-            (b'i', 8) => DType::Int64,
-            (b'u', 1) => DType::Uint8,
-            (b'u', 2) => DType::Uint16,
-            (b'u', 4) => DType::Uint32,
-            (b'u', 8) => DType::Uint64,
-            (b'f', 2) => DType::Float16,
-            (b'f', 4) => DType::Float32,
-            (b'f', 8) => DType::Float64,
-            _ => {
-                let why = match kind {
-                    b'O' => "holds pickled Python objects, which are never loaded",
-                    b'f' | b'c' if size > 8 => {
-                        "is a long double, whose layout depends on the machine that wrote it"
-                    }
-                    b'V' => {
-                        "does not say what its bytes mean. NumPy saves bfloat16 so: convert it to float32 first"
-                    }
-                    _ => "is not a number or a string",
-                };
-                return Err(error!(Unsupported, "Its NumPy dtype \"{}\" {why}.", shortened(descr)));
-            }
+        let is_named = |&dtype: &DType| {
+            numpy_dtype(dtype) == dtype && (kind_of(dtype), dtype.bits() / 8) == (kind, size)
         };
-        Ok(element(dtype, size, size))
+        let why = match (kind, size, DType::ALL.into_iter().find(is_named)) {
+            (b'U', 1.., _) => return Ok(element(DType::String, size.saturating_mul(4), 4)),
+            (b'S', 1.., _) => return Ok(element(DType::String, size, 1)),
+            (b'c', _, Some(dtype)) => return Ok(element(dtype, size, size / 2)),
+            (.., Some(dtype)) => return Ok(element(dtype, size, size)),
+            (b'O', ..) => "holds pickled Python objects, which are never loaded",
+            (b'f' | b'c', 9.., _) => "is a long double, whose layout depends on the machine that wrote it",
+            (b'V', ..) => {
+                "does not say what its bytes mean. NumPy saves bfloat16 so: convert it to float32 first"
+            }
+            _ => "is not a number or a string",
+        };
+        Err(error!(Unsupported, "Its NumPy dtype \"{}\" {why}.", shortened(descr)))
     }
 }
 

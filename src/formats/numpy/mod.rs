@@ -10,8 +10,6 @@ pub use unpack::unpack;
 
 use super::checkpoint::Checkpoint;
 use super::{Input, roles};
-use crate::base::collect::CollectVec;
-use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure, error, survivable};
 use crate::base::host::FileRange;
@@ -59,8 +57,7 @@ pub async fn open_npz(task: Task<'_>, input: &Input<'_>) -> Result<Opened> {
             heads.push(task.host().bytes(member.head())?);
         }
         for (member, head) in members_of_step.iter().zip(heads) {
-            let mut entry = Entry::default();
-            entry.info.name = member.name.clone();
+            let mut entry = Entry::named(&member.name, None);
             entry.info.problem = survivable(describe_member(task, &mut entry, member, &head).await)?.err();
             checkpoint.add(task, entry).await?;
             task.host().free_arrays();
@@ -98,9 +95,7 @@ async fn describe_member(task: Task<'_>, entry: &mut Entry, member: &zip::Member
 
 /// Fills in as much as is sound of the `.npy` file in `range`.
 fn describe(entry: &mut Entry, header: &Header, range: FileRange, deflated: Option<Deflated>) -> Result<()> {
-    let count = dims::checked_count(&header.shape)?;
-    header.shape.iter().try_for_each(|&size| dims::check_exact(size))?;
-    entry.info.shape = header.shape.iter().map(|&size| size as i64).collect_vec();
+    let count = entry.set_shape(&header.shape)?;
     let element = header.element()?;
     entry.info.dtype = Some(element.dtype);
     let (length, size) =

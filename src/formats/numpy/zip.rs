@@ -128,16 +128,13 @@ impl Member {
     /// Where its data is, given the bytes of its [`Self::head`].
     pub fn data(&self, head: &[u8]) -> Result<(FileRange, Option<Deflated>)> {
         ensure!(!self.is_encrypted, Unsupported, "It is encrypted.");
-        let deflated = match self.method {
-            0 => None,
-            8 => Some(Deflated { size: self.size, crc: self.crc }),
-            method => {
-                return Err(error!(
-                    Unsupported,
-                    "It is compressed by ZIP's method {method}. Only deflate is read."
-                ));
-            }
-        };
+        let method = self.method;
+        ensure!(
+            matches!(method, 0 | 8),
+            Unsupported,
+            "It is compressed by ZIP's method {method}. Only deflate is read."
+        );
+        let deflated = (method == 8).then_some(Deflated { size: self.size, crc: self.crc });
         let damaged = || damaged().at(self.room.start);
         let mut lengths =
             Fields { rest: head.get(26..30).filter(|_| head.starts_with(MEMBER)).ok_or_else(damaged)? };

@@ -2,21 +2,20 @@
 
 use super::graph::{Graph, Listed};
 use super::label::identify;
-use super::proto::{ModelProto, ValueInfoProto, type_proto};
-use super::quant::{self, Finding};
-use super::tensor::external::StatedSizes;
-use super::tensor::standalone::Declared;
+use super::proto::{ModelProto, OperatorSetIdProto, StringStringEntryProto, ValueInfoProto};
+use super::quant::{self, Finding, Reading};
+use super::tensor::external::stated_sizes;
 use super::usage;
 use super::wire::open::{mistaken_format, scan};
 use super::wire::schema::Message;
 use crate::base::collect::CollectVec;
-use crate::base::dtype::DType;
+use crate::base::dims;
 use crate::base::error::{Code, Result};
 use crate::base::host::File;
 use crate::base::shape::TensorType;
 use crate::base::task::Task;
-use crate::base::text::{Interner, hash, lossy, mix};
-use crate::catalog::entry::{Entry, Quantized, STORED_HINT};
+use crate::base::text::{ByName, hash, lossy, mix};
+use crate::catalog::entry::{Entry, Place, Quantized, STORED_HINT};
 use crate::catalog::header::{Header, Metadata, Opset, Port, Property};
 use crate::catalog::info::{TensorInfo, TensorOrigin};
 use crate::catalog::{CatalogWriter, Opened};
@@ -45,26 +44,30 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
     let findings = quant::find(&graph);
     task.pause().await?;
     let roles = usage::roles(&graph, &findings);
-    let sizes = StatedSizes::of(&header.metadata.properties);
+    let sizes = stated_sizes(&header.metadata.properties);
     let mut paths: Vec<u64> = Vec::new();
     for scope in &graph.scopes {
         paths.push(paths.get(scope.parent).map_or(0, |&parent| mix(parent, hash(scope.label.as_bytes()))));
     }
-    let (mut writer, mut node_places) = (CatalogWriter::default(), vec![None; graph.nodes.len()]);
+    let (mut writer, mut listed_nodes) = (CatalogWriter::default(), vec![None; graph.nodes.len()]);
     for (id, (tensor, finding)) in graph.tensors.iter().zip(findings).enumerate() {
         let consumers = graph.direct_uses(tensor.value).map(|(node, input)| {
-            let place = node_places[node].get_or_insert_with(|| {
+            let listed = listed_nodes[node].get_or_insert_with(|| {
                 let proto = graph.nodes[node].proto;
                 header.nodes.push((lossy(proto.name()), lossy(proto.op_type())));
                 header.nodes.len() - 1
             });
-            (*place, input)
+            (*listed, input)
         });
         let mut entry = entry_of(tensor, consumers.collect_vec(), finding);
         entry.info.role = roles[id];
         (entry.info.label, entry.clues) = identify(&graph, id, roles[id]);
         entry.clues.scope = paths[entry.info.scope];
-        entry.storage.iter_mut().for_each(|storage| sizes.apply(&mut storage.values));
+        if let Some(storage) = &mut entry.storage
+            && let Place::SideFile { location, file_size, .. } = &mut storage.values.place
+        {
+            *file_size = sizes.get(location.as_bytes()).copied().flatten();
+        }
         if writer.push(&entry) {
             task.pause().await?;
         }
@@ -74,46 +77,33 @@ pub async fn open(task: Task<'_>, file: File) -> Result<Opened> {
 
 fn header_of(model: &ModelProto, graph: &Graph) -> Header {
     let main = model.graph.as_ref();
-    let (mut names, mut has_initializer) = (Interner::default(), Vec::new());
+    let mut has_initializer = ByName::default();
     for input in main.iter().flat_map(|main| &main.input) {
-        names.id(lossy(input.name()).as_bytes());
-        has_initializer.push(false);
+        has_initializer.get_or_insert(lossy(input.name()).as_bytes(), || false);
     }
-    for tensor in
-        graph.tensors.iter().filter(|tensor| tensor.scope == 0 && tensor.origin == TensorOrigin::Initializer)
-    {
-        if let Some(input) = names.get(tensor.declared.name.as_bytes()) {
-            has_initializer[input] = true;
+    for Listed { declared, scope, origin, .. } in &graph.tensors {
+        if (*scope, *origin) == (0, TensorOrigin::Initializer)
+            && let Some(found) = has_initializer.get_mut(declared.name.as_bytes())
+        {
+            *found = true;
         }
     }
     let port = |info: &ValueInfoProto| {
         let name = lossy(info.name());
-        let r#type = match info.r#type.as_ref().and_then(|kind| kind.value.as_ref()) {
-            Some(type_proto::Value::TensorType(tensor)) => TensorType::from_proto(tensor).ok(),
-            _ => None,
-        };
-        Port {
-            has_initializer: names.get(name.as_bytes()).is_some_and(|input| has_initializer[input]),
-            name,
-            r#type,
-        }
+        let r#type = info.tensor_type().and_then(|tensor| TensorType::from_proto(tensor).ok());
+        Port { has_initializer: has_initializer.get(name.as_bytes()) == Some(&true), name, r#type }
     };
     let ports = |infos: &[ValueInfoProto]| infos.iter().map(port).collect_vec();
     let (inputs, outputs) = main.map(|main| (ports(&main.input), ports(&main.output))).unwrap_or_default();
-    let opsets = model
-        .opset_import
-        .iter()
-        .map(|opset| Opset { domain: lossy(opset.domain()), version: opset.version() });
-    let properties = model
-        .metadata_props
-        .iter()
-        .map(|entry| Property { key: lossy(entry.key()), value: lossy(entry.value()) });
+    let opset = |id: &OperatorSetIdProto| Opset { domain: lossy(id.domain()), version: id.version() };
+    let property =
+        |pair: &StringStringEntryProto| Property { key: lossy(pair.key()), value: lossy(pair.value()) };
     let metadata = Metadata {
         ir_version: model.ir_version(),
         producer: lossy(model.producer_name()),
         producer_version: lossy(model.producer_version()),
-        opsets: opsets.collect_vec(),
-        properties: properties.collect_vec(),
+        opsets: model.opset_import.iter().map(opset).collect_vec(),
+        properties: model.metadata_props.iter().map(property).collect_vec(),
         operators: graph.operators(),
         ..Metadata::default()
     };
@@ -122,17 +112,16 @@ fn header_of(model: &ModelProto, graph: &Graph) -> Header {
 
 fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -> Entry {
     let &Listed { ref declared, origin, scope, .. } = tensor;
-    let Declared { name, data_type, dims, nnz, body } = declared.clone();
-    let info = TensorInfo { name, shape: dims, nnz, origin, scope, consumers, ..TensorInfo::default() };
+    let ((dtype, shape), name, nnz) = (declared.claimed(), declared.name.clone(), declared.nnz);
+    let shape = dims::to_stored(&shape);
+    let info = TensorInfo { name, dtype, shape, nnz, origin, scope, consumers, ..TensorInfo::default() };
     let mut entry = Entry { info, ..Entry::default() };
     let info = &mut entry.info;
     match finding {
-        Finding::Quantized(quantization) => {
-            let reading = quantization.reading;
-            (info.logical_shape, info.quantization) =
-                (Some(reading.shape), Some(Box::new(reading.description)));
-            entry.quantized =
-                Some(Box::new(Quantized { weight: reading.weight, checks: quantization.checks }));
+        Finding::Quantized(reading) => {
+            let Reading { weight, shape, description, checks, .. } = *reading;
+            (info.logical_shape, info.quantization) = (Some(shape), Some(Box::new(description)));
+            entry.quantized = Some(Box::new(Quantized { weight, checks }));
         }
         Finding::Unresolved(error) => {
             info.unresolved = Some(error.message.clone());
@@ -140,15 +129,14 @@ fn entry_of(tensor: &Listed, consumers: Vec<(usize, usize)>, finding: Finding) -
         }
         Finding::Plain => {}
     }
-    match body {
+    match declared.body.clone() {
         Ok(body) => {
-            (info.dtype, info.byte_length) = (Some(body.values().dtype), body.byte_length());
-            info.shape = body.shape().iter().map(|&size| size as i64).collect_vec();
+            info.byte_length = body.byte_length();
             entry.storage = Some(body.into_storage(true));
             let location = entry.parts().find_map(|part| part.location()).map(String::from);
             entry.info.location = location;
         }
-        Err(error) => (info.dtype, info.problem) = (DType::from_id(data_type).ok(), Some(error)),
+        Err(error) => info.problem = Some(error),
     }
     entry
 }

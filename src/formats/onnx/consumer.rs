@@ -1,6 +1,6 @@
 //! What the node that takes a tensor does with it.
 
-use super::graph::{Graph, Node, NodeId, ValueSource};
+use super::graph::{Graph, Node, NodeId, ValueSource, is_among};
 use crate::catalog::clues::Usage;
 
 const PRODUCTS: &[&str] = &[
@@ -62,19 +62,9 @@ const USAGES: &[(&[&str], &[usize], Usage)] = &[
 /// Between a mask and its softmax there may be a few more masks, a cast and a reshape.
 const STEPS_TO_SOFTMAX: usize = 4;
 
-fn is_one_of(node: &Node, operators: &[&str]) -> bool {
-    operators.iter().any(|operator| operator.as_bytes() == node.op_type)
-}
-
-fn reaches_softmax<'a>(graph: &'a Graph, mut node: &'a Node<'a>) -> bool {
-    for _ in 0..STEPS_TO_SOFTMAX {
-        let Some(&(next, _)) = graph.uses(node.output()).first() else { break };
-        node = &graph.nodes[next];
-        if !is_one_of(node, &["Add", "Cast", "Reshape", "Where", "Max"]) {
-            break;
-        }
-    }
-    is_one_of(node, &["Softmax", "LogSoftmax"])
+fn reaches_softmax(graph: &Graph, node: &Node) -> bool {
+    let passes = |node: &Node| is_among(&["Add", "Cast", "Reshape", "Where", "Max"], node.op_type);
+    is_among(&["Softmax", "LogSoftmax"], graph.first_behind(node, STEPS_TO_SOFTMAX, passes).op_type)
 }
 
 /// The node whose result `node` adds this input to, or normalizes with it.
@@ -84,11 +74,8 @@ pub fn follows(graph: &Graph, node: &Node, input: usize) -> Option<NodeId> {
         b"BatchNormalization" => 0,
         _ => return None,
     };
-    if let ValueSource::Output(producer, _) = graph.values[node.input(data)?].source {
-        Some(producer)
-    } else {
-        None
-    }
+    let ValueSource::Output(producer, _) = graph.values[node.input(data)?].source else { return None };
+    Some(producer)
 }
 
 /// What `node` does with a tensor of this shape at this input.
@@ -96,18 +83,16 @@ pub fn usage(graph: &Graph, node: &Node, input: usize, shape: &[u64]) -> Usage {
     if node.op_type != b"Add" {
         let row = USAGES
             .iter()
-            .find(|(operators, inputs, _)| inputs.contains(&input) && is_one_of(node, operators));
+            .find(|(operators, inputs, _)| inputs.contains(&input) && is_among(operators, node.op_type));
         return row.map_or(Usage::Other, |&(.., usage)| usage);
     }
     let is_vector = shape.iter().filter(|&&size| size != 1).count() <= 1;
     // A classifier's bias goes to a softmax too, but has one value for each class or channel.
     let has_shape_of_scores = !is_vector || matches!(shape, [_, _, .., last] if *last > 1);
-    let layer = follows(graph, node, input).map(|producer| &graph.nodes[producer]);
+    let layer = follows(graph, node, input).map_or(&b""[..], |producer| graph.nodes[producer].op_type);
     if has_shape_of_scores && reaches_softmax(graph, node) {
         Usage::Scores
-    } else if is_vector
-        && layer.is_some_and(|layer| is_one_of(layer, PRODUCTS) || is_one_of(layer, CONVOLUTIONS))
-    {
+    } else if is_vector && (is_among(PRODUCTS, layer) || is_among(CONVOLUTIONS, layer)) {
         Usage::Bias
     } else {
         Usage::Other

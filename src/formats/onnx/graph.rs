@@ -2,10 +2,10 @@
 
 use crate::base::collect::CollectVec;
 use crate::base::dtype::DType;
-use crate::base::text::{Interner, lossy, shortened};
+use crate::base::text::{ByName, lossy, shortened};
 use crate::catalog::header::{OperatorCount, Scope};
 pub use crate::catalog::info::TensorOrigin;
-use crate::formats::onnx::proto::{AttributeProto, FunctionProto, NodeProto};
+use crate::formats::onnx::proto::{AttributeProto, FunctionProto, NodeProto, ValueInfoProto, type_proto};
 use crate::formats::onnx::tensor::standalone::Declared;
 use crate::formats::onnx::tensor::unpack::checked_varints;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes};
@@ -23,8 +23,6 @@ pub struct Listed {
     pub declared: Declared,
     pub origin: TensorOrigin,
     pub scope: usize,
-    /// Where its message starts, which gives the file order.
-    pub offset: u64,
     /// What nodes see it as. An attribute is no value.
     pub value: Option<ValueId>,
     /// The first output of the node that holds it, or its place in a sequence. It identifies a
@@ -121,6 +119,16 @@ impl NodeProto {
     }
 }
 
+impl ValueInfoProto {
+    /// `None` for anything but a dense tensor.
+    pub fn tensor_type(&self) -> Option<&type_proto::Tensor> {
+        let type_proto::Value::TensorType(tensor) = self.r#type.as_ref()?.value.as_ref()? else {
+            return None;
+        };
+        Some(tensor)
+    }
+}
+
 impl Value {
     pub fn new(source: ValueSource) -> Self {
         Self { source, rank: None, dtype: None, is_constant: false, uses: Vec::new() }
@@ -138,13 +146,10 @@ impl<'a> Node<'a> {
         for attribute in proto.attribute.iter().take(MOST_ATTRIBUTES) {
             let value = match (attribute.ref_attr_name(), call) {
                 (b"", _) => Some(attribute),
-                (name, Some((caller, function))) => caller.named_attribute(name).or_else(|| {
-                    function
-                        .attribute_proto
-                        .iter()
-                        .take(MOST_ATTRIBUTES)
-                        .find(|default| default.name() == name)
-                }),
+                (name, Some((caller, function))) => {
+                    let mut defaults = function.attribute_proto.iter().take(MOST_ATTRIBUTES);
+                    caller.named_attribute(name).or_else(|| defaults.find(|default| default.name() == name))
+                }
                 (_, None) => {
                     has_open_attribute = true;
                     None
@@ -163,10 +168,6 @@ impl<'a> Node<'a> {
             is_in_file: call.is_none(),
             is_replaced: false,
         }
-    }
-
-    pub fn operator(&self) -> (Domain, &'a [u8]) {
-        (self.domain, self.op_type)
     }
 
     /// Whether it is this standard operator.
@@ -219,7 +220,7 @@ impl<'a> Node<'a> {
     }
 }
 
-impl Graph<'_> {
+impl<'a> Graph<'a> {
     /// The nodes of the file that name `value` as an input.
     pub fn direct_uses(&self, value: Option<ValueId>) -> impl Iterator<Item = (NodeId, usize)> {
         self.uses(value).iter().copied().filter(|&(node, _)| self.nodes[node].is_in_file)
@@ -232,25 +233,40 @@ impl Graph<'_> {
     /// The domain, type and count of each operator, in order of first use. Subgraphs and the bodies
     /// of functions count once each.
     pub fn operators(&self) -> Vec<OperatorCount> {
-        let (mut ids, mut operators) = (Interner::default(), Vec::new());
+        let mut operators = ByName::default();
         for node in self.nodes.iter().filter(|node| node.is_in_file) {
             let domain = if node.domain == Domain::Standard { b"" } else { node.proto.domain() };
-            let id = ids.id(&[domain, b"\0", node.op_type].concat());
-            if id == operators.len() {
-                operators.push(OperatorCount {
-                    domain: lossy(domain),
-                    op_type: lossy(node.op_type),
-                    count: 0,
-                });
-            }
-            operators[id].count += 1;
+            let unused = || OperatorCount { domain: lossy(domain), op_type: lossy(node.op_type), count: 0 };
+            operators.get_or_insert(&[domain, b"\0", node.op_type].concat(), unused).count += 1;
         }
-        operators
+        operators.values
     }
 
     /// With the uses inside the functions and subgraphs that it is passed to.
     pub fn uses(&self, value: Option<ValueId>) -> &[(NodeId, usize)] {
         value.map_or(&[], |value| &self.values[value].uses)
+    }
+
+    /// The first node that takes the output of `node`.
+    pub fn first_user(&self, node: &Node) -> Option<&Node<'a>> {
+        self.uses(node.output()).first().map(|&(user, _)| &self.nodes[user])
+    }
+
+    /// The first node behind `node` that is none of those that it `passes`, or else the one `steps` behind it.
+    pub fn first_behind<'b>(
+        &'b self,
+        mut node: &'b Node<'b>,
+        steps: usize,
+        passes: fn(&Node) -> bool,
+    ) -> &'b Node<'b> {
+        for _ in 0..steps {
+            let Some(next) = self.first_user(node) else { break };
+            node = next;
+            if !passes(node) {
+                break;
+            }
+        }
+        node
     }
 
     /// The string of an attribute, if it is short enough to have been kept.

@@ -3,10 +3,10 @@
 use super::consumer::{follows, usage};
 use super::graph::{Graph, Node, TensorId, ValueSource, is_among};
 use super::purpose::{Purpose, purpose};
-use super::usage::{Consumer, consumers};
+use super::usage::{FinalUse, consumers};
 use crate::base::collect::CollectVec;
 use crate::base::text::{hash, mix, shortened};
-use crate::catalog::clues::{self, Clues, Usage};
+use crate::catalog::clues::{Clues, Consumer, Usage};
 use crate::catalog::info::Role;
 
 /// The words, in lower case, that exporters and quantizers put around a counter.
@@ -38,7 +38,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     // PyTorch writes quantized weights as Constants, with names such as `/conv/Constant_2_output_0`.
     let has_name = is_meaningful(name) && !(role == Role::Weight && name.ends_with("_output_0"));
     let clues = Clues { has_name, has_label: has_name, ..Clues::default() };
-    let Some(Consumer { node: position, input, is_transposed }) = consumer else {
+    let Some(FinalUse { node: position, input, is_transposed }) = consumer else {
         return ((name.is_empty() && !tensor.holder.is_empty()).then(|| tensor.holder.clone()), clues);
     };
     let node = &graph.nodes[position];
@@ -54,7 +54,8 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
         })
     });
     let place = module.as_ref().map_or(names[0], String::as_bytes);
-    let consumer = clues::Consumer {
+    let names_a_layer = |name: &&String| is_meaningful(name) && !name.as_bytes().starts_with(node.op_type);
+    let consumer = Consumer {
         node: position,
         input,
         usage,
@@ -64,7 +65,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
         place: (!place.is_empty()).then(|| hash(place)),
         place_label: module
             .as_ref()
-            .filter(|module| is_meaningful(module) && !module.as_bytes().starts_with(node.op_type))
+            .filter(names_a_layer)
             .map(|module| hash(format!("{module}.{part}").as_bytes())),
         follows: follows(graph, node, input),
         epsilon: (usage == Usage::Variance)
@@ -77,9 +78,7 @@ pub fn identify(graph: &Graph, id: TensorId, role: Role) -> (Option<String>, Clu
     let layer = module
         .or_else(|| layer_of_bias(graph, node).filter(|_| role != Role::Constant))
         .or_else(|| (!names[0].is_empty()).then(|| shortened(names[0])));
-    let has_label = layer
-        .as_ref()
-        .is_some_and(|layer| is_meaningful(layer) && !layer.as_bytes().starts_with(node.op_type));
+    let has_label = layer.as_ref().filter(names_a_layer).is_some();
     let layer = layer.unwrap_or_else(|| format!("{}_{}", shortened(node.op_type), shortened(names[1])));
     (Some(format!("{layer}.{part}")), Clues { has_label, ..clues })
 }
@@ -115,11 +114,8 @@ fn module_path(node_name: &[u8], keeps_operator: bool) -> Option<String> {
     let mut path = Vec::new();
     for (i, part) in parts.iter().enumerate() {
         // PyTorch repeats the name of a container, as in `/layers/layers.0/Conv`.
-        if !parts
-            .get(i + 1)
-            .and_then(|next| next.strip_prefix(*part))
-            .is_some_and(|rest| rest.starts_with(b"."))
-        {
+        let rest_of_next = parts.get(i + 1).and_then(|next| next.strip_prefix(*part));
+        if !matches!(rest_of_next, Some([b'.', ..])) {
             path.extend_from_slice(part);
             path.push(b'.');
         }
@@ -136,14 +132,12 @@ fn innermost_scope(node: &Node) -> Option<String> {
 
 /// Exporters rename a matrix when they transpose it, but the bias beside it keeps its name.
 fn layer_of_bias(graph: &Graph, node: &Node) -> Option<String> {
-    let next =
-        graph.uses(node.output()).first().map(|&(next, _)| &graph.nodes[next]).filter(|next| next.is("Add"));
-    [node.input(2), next.and_then(|add| add.input(0)), next.and_then(|add| add.input(1))]
-        .into_iter()
-        .find_map(|value| {
-            let ValueSource::Tensor(id) = graph.values[value?].source else { return None };
-            // Equal biases are stored once, under the name of one of their layers.
-            let name = Some(&graph.tensors[id].declared.name).filter(|_| graph.uses(value).len() == 1)?;
-            name.strip_suffix(".bias").map(|layer| shortened(layer.as_bytes()))
-        })
+    let add = graph.first_user(node).filter(|next| next.is("Add"));
+    let candidates = [node.input(2), add.and_then(|add| add.input(0)), add.and_then(|add| add.input(1))];
+    candidates.into_iter().find_map(|value| {
+        let ValueSource::Tensor(id) = graph.values[value?].source else { return None };
+        let layer = graph.tensors[id].declared.name.strip_suffix(".bias")?;
+        // Equal biases are stored once, under the name of one of their layers.
+        (graph.uses(value).len() == 1).then(|| shortened(layer.as_bytes()))
+    })
 }

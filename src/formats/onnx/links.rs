@@ -3,7 +3,7 @@
 
 use super::graph::{Domain, Graph, Node, NodeId, SUBGRAPH_LINK, Value, ValueId, ValueSource};
 use crate::base::collect::CollectVec;
-use crate::base::text::Interner;
+use crate::base::text::ByName;
 use crate::formats::onnx::proto::{FunctionProto, NodeProto};
 use std::ops::Range;
 
@@ -66,22 +66,22 @@ impl<'a> Graph<'a> {
 
     /// Gives each call a copy of its function, because each can pass other weights and scales.
     fn inline_calls(&mut self, functions: &[Function<'a>]) {
-        let (mut keys, mut distinct) = (Interner::default(), Vec::new());
+        let mut by_key = ByName::default();
         for function in functions {
-            let proto = function.proto;
-            if keys.insert(&function_key(proto.domain(), proto.name(), proto.overload())) {
-                let nodes = self.nodes[function.nodes.clone()].iter();
-                let edges: usize = nodes.map(|node| 1 + node.inputs.len() + node.proto.attribute.len()).sum();
-                distinct.push((function, 1 + edges + function.values.len() + function.outputs.len()));
-            }
+            let (proto, nodes) = (function.proto, self.nodes[function.nodes.clone()].iter());
+            let edges: usize = nodes.map(|node| 1 + node.inputs.len() + node.proto.attribute.len()).sum();
+            let size = 1 + edges + function.values.len() + function.outputs.len();
+            by_key.get_or_insert(&function_key(proto.domain(), proto.name(), proto.overload()), || {
+                (function, size)
+            });
         }
         let bodies = functions[0].nodes.start..self.nodes.len();
         let (mut call, mut inlined) = (0, 0);
         while let Some(Node { proto, op_type, domain, .. }) = self.nodes.get(call) {
             if !bodies.contains(&call)
                 && *domain != Domain::Standard
-                && let Some(index) = keys.get(&function_key(proto.domain(), op_type, proto.overload()))
-                && let (function, size) = distinct[index]
+                && let Some(&(function, size)) =
+                    by_key.get(&function_key(proto.domain(), op_type, proto.overload()))
                 && inlined + size <= MAX_INLINED
             {
                 inlined += size;
@@ -126,11 +126,8 @@ impl<'a> Graph<'a> {
     fn mark_constants(&mut self) {
         // CastLike takes only the type of its second input.
         let needed = |node: &Node| if node.is("CastLike") { 1 } else { node.inputs.len() };
-        let mut unknown_inputs: Vec<usize> = self
-            .nodes
-            .iter()
-            .map(|node| node.inputs.iter().take(needed(node)).flatten().count())
-            .collect_vec();
+        let given_inputs = |node: &Node| node.inputs.iter().take(needed(node)).flatten().count();
+        let mut unknown_inputs = self.nodes.iter().map(given_inputs).collect_vec();
         let mut pending: Vec<ValueId> = self.tensors.iter().filter_map(|tensor| tensor.value).collect_vec();
         // In a function, a Constant can take its value from the caller's attribute.
         let copied_constants = self.nodes.iter().filter(|node| !node.is_in_file && node.is("Constant"));
@@ -142,11 +139,8 @@ impl<'a> Graph<'a> {
             for &(id, input) in &self.values[value].uses {
                 let node = &self.nodes[id];
                 // A subgraph can read any value around it.
-                if input < needed(node)
-                    && !node.is_replaced
-                    && !node.is_link()
-                    && !node.is_any(&["If", "Loop", "Scan"])
-                {
+                let has_subgraph = node.is_link() || node.is_any(&["If", "Loop", "Scan"]);
+                if input < needed(node) && !node.is_replaced && !has_subgraph {
                     unknown_inputs[id] -= 1;
                     if unknown_inputs[id] == 0 {
                         pending.extend(node.outputs.clone());

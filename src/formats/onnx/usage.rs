@@ -14,7 +14,7 @@ const MAX_EDGES: u32 = 64;
 
 /// A node where a tensor meets run-time data, after any dequantizers, casts and transposes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Consumer {
+pub struct FinalUse {
     pub node: NodeId,
     pub input: usize,
     /// Whether the last two axes of the real values are swapped against what a plain MatMul, Conv or
@@ -37,7 +37,7 @@ fn takes_transposed(graph: &Graph, node: &Node, input: usize) -> bool {
 struct Search<'a> {
     graph: &'a Graph<'a>,
     edges_left: u32,
-    found: Vec<Consumer>,
+    found: Vec<FinalUse>,
 }
 
 impl Search<'_> {
@@ -62,14 +62,14 @@ impl Search<'_> {
                     .for_each(|output| self.follow(Some(output), is_transposed));
             }
             if self.found.len() == before && !node.is_link() {
-                self.found.push(Consumer { node: id, input, is_transposed });
+                self.found.push(FinalUse { node: id, input, is_transposed });
             }
         }
     }
 }
 
 /// A tensor's final consumers, in graph order. Of very many, the first few dozen.
-pub fn consumers(graph: &Graph, id: TensorId) -> Vec<Consumer> {
+pub fn consumers(graph: &Graph, id: TensorId) -> Vec<FinalUse> {
     let mut search = Search { graph, edges_left: MAX_EDGES, found: Vec::new() };
     search.follow(graph.tensors[id].value, false);
     search.found
@@ -97,7 +97,7 @@ fn is_learned(graph: &Graph, id: TensorId, finding: &Finding) -> bool {
     let mut purposes = consumers.iter().map(|found| purpose(graph, &graph.nodes[found.node], found.input));
     // What is added to attention scores is a mask, unless it is named as a module's parameter is.
     let is_mask =
-        |found: &Consumer| usage(graph, &graph.nodes[found.node], found.input, &shape) == Usage::Scores;
+        |found: &FinalUse| usage(graph, &graph.nodes[found.node], found.input, &shape) == Usage::Scores;
     let is_parameter = name.contains('.') && !name.ends_with("_output_0") || name.ends_with("bias");
     if !is_parameter && !consumers.is_empty() && consumers.iter().all(is_mask) {
         return false;

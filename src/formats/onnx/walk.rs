@@ -8,30 +8,23 @@ use crate::base::error::{Result, error};
 use crate::base::field::DAMAGED;
 use crate::base::limits::check_tensor_count;
 use crate::base::sort;
-use crate::base::text::{Interner, lossy, shortened};
+use crate::base::text::{ByName, lossy, shortened};
 use crate::catalog::header::Scope;
 use crate::catalog::info::TensorOrigin;
 use crate::formats::onnx::proto::{
     AttributeProto, GraphProto, ModelProto, NodeProto, SequenceProto, SparseTensorProto, TensorProto,
-    ValueInfoProto, type_proto,
+    ValueInfoProto,
 };
 use crate::formats::onnx::tensor::header::Dense;
 use crate::formats::onnx::tensor::standalone::Declared;
-use crate::formats::onnx::wire::fragment::{Fragment, Notes};
+use crate::formats::onnx::wire::fragment::Fragment;
 use crate::formats::onnx::wire::open::Scanned;
 use crate::formats::onnx::wire::schema::Message;
 
-/// The names that one graph defines. Of two equal ones the first counts.
-#[derive(Default)]
-struct Names {
-    ids: Interner,
-    values: Vec<ValueId>,
-}
-
 struct Walker<'a> {
     graph: Graph<'a>,
-    /// Those of the graph being walked, and of the graphs around it.
-    visible: Vec<Names>,
+    /// The names of the graph being walked, and of the graphs around it. Of two equal ones the first counts.
+    visible: Vec<ByName<ValueId>>,
     scope: usize,
     links: Vec<Link<'a>>,
 }
@@ -44,23 +37,18 @@ impl<'a> Graph<'a> {
         detached: Vec<TensorProto>,
         fragments: &'a [Fragment],
     ) -> Result<Self> {
-        let main = model
-            .graph
-            .as_ref()
-            .ok_or_else(|| error!(Malformed, "The file holds no graph."; DAMAGED).at(0))?;
+        let no_graph = || error!(Malformed, "The file holds no graph."; DAMAGED).at(0);
+        let main = model.graph.as_ref().ok_or_else(no_graph)?;
         let mut walker = Walker::new(fragments);
         walker.graph.tensors.reserve(detached.len());
         detached.into_iter().try_for_each(|proto| walker.initializer(&proto))?;
         walker.graph_body(main)?;
         for (i, training) in model.training_info.iter().enumerate() {
-            for (part, graph) in
-                [("initialization", &training.initialization), ("algorithm", &training.algorithm)]
-            {
-                if let Some(graph) = graph {
-                    walker.inside(format!("training_info[{i}].{part}"), &mut |walker| {
-                        walker.graph_body(graph)
-                    })?;
-                }
+            let parts = [("initialization", &training.initialization), ("algorithm", &training.algorithm)];
+            for (part, graph) in parts {
+                let Some(graph) = graph else { continue };
+                walker
+                    .inside(format!("training_info[{i}].{part}"), &mut |walker| walker.graph_body(graph))?;
             }
         }
         // A function sees nothing of the graph that calls it.
@@ -98,17 +86,17 @@ impl<'a> Graph<'a> {
         } else {
             let (declared, origin, holder) =
                 (Declared::standalone(scanned)?, TensorOrigin::Initializer, String::new());
-            graph.tensors.push(Listed { declared, origin, scope: 0, offset: 0, value: None, holder });
+            graph.tensors.push(Listed { declared, origin, scope: 0, value: None, holder });
         }
         Ok(graph)
     }
 
     fn blank(fragments: &'a [Fragment]) -> Self {
-        Self { fragments, scopes: vec![Scope { parent: 0, label: String::new() }], ..Self::default() }
+        Self { fragments, scopes: vec![Scope::default()], ..Self::default() }
     }
 
     fn in_file_order(mut self) -> Self {
-        let mut order = sort::order(&self.tensors, |tensor| (tensor.offset, 0));
+        let mut order = sort::order(&self.tensors, |tensor| (tensor.declared.offset, 0));
         // In place, since a copy of a million tensors is a fifth of all that opening them takes.
         for id in 0..order.len() {
             let mut index = order[id];
@@ -129,7 +117,7 @@ impl<'a> Graph<'a> {
 
 impl<'a> Walker<'a> {
     fn new(fragments: &'a [Fragment]) -> Self {
-        Self { graph: Graph::blank(fragments), visible: vec![Names::default()], scope: 0, links: Vec::new() }
+        Self { graph: Graph::blank(fragments), visible: vec![ByName::default()], scope: 0, links: Vec::new() }
     }
 
     /// Lists its tensors, each with a path such as `frames[2]` in place of a holder.
@@ -149,7 +137,7 @@ impl<'a> Walker<'a> {
     fn inside(&mut self, label: String, walk: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let parent = std::mem::replace(&mut self.scope, self.graph.scopes.len());
         self.graph.scopes.push(Scope { parent, label });
-        self.visible.push(Names::default());
+        self.visible.push(ByName::default());
         walk(self)?;
         self.visible.pop();
         self.scope = parent;
@@ -159,23 +147,21 @@ impl<'a> Walker<'a> {
     fn define(&mut self, name: &[u8], source: ValueSource) -> ValueId {
         let value = self.graph.values.len();
         self.graph.values.push(Value::new(source));
-        if let Some(names) = self.visible.last_mut()
-            && names.ids.insert(name)
-        {
-            names.values.push(value);
+        if let Some(names) = self.visible.last_mut() {
+            names.get_or_insert(name, || value);
         }
         value
     }
 
     /// An empty name is an input that is left out. A name that nothing defines is a run-time input.
     fn resolve(&mut self, name: &[u8]) -> Option<ValueId> {
-        let known = self.visible.iter().rev().find_map(|names| Some(names.values[names.ids.get(name)?]));
+        let known = self.visible.iter().rev().find_map(|names| names.get(name).copied());
         (!name.is_empty()).then(|| known.unwrap_or_else(|| self.define(name, ValueSource::Input)))
     }
 
     fn list(
         &mut self,
-        (declared, offset): (Declared, u64),
+        declared: Declared,
         origin: TensorOrigin,
         value: Option<ValueId>,
         holder: &[u8],
@@ -185,23 +171,18 @@ impl<'a> Walker<'a> {
             declared,
             origin,
             scope: self.scope,
-            offset,
             value,
             holder: shortened(holder),
         });
         Ok(())
     }
 
-    fn offset(&self, indices: &[u32]) -> u64 {
-        Notes { all: self.graph.fragments, indices }.offset()
+    fn dense(&self, proto: &TensorProto) -> Declared {
+        Declared::dense(proto, self.graph.fragments)
     }
 
-    fn dense(&self, proto: &TensorProto) -> (Declared, u64) {
-        (Declared::dense(proto, self.graph.fragments), self.offset(&proto.fragment))
-    }
-
-    fn sparse(&self, proto: &SparseTensorProto) -> (Declared, u64) {
-        (Declared::sparse(proto, self.graph.fragments), self.offset(&proto.fragment))
+    fn sparse(&self, proto: &SparseTensorProto) -> Declared {
+        Declared::sparse(proto, self.graph.fragments)
     }
 
     fn initializer(&mut self, proto: &TensorProto) -> Result<()> {
@@ -242,8 +223,7 @@ impl<'a> Walker<'a> {
             self.graph.nodes.push(Node::new(proto, first_output..self.graph.values.len(), None));
         }
         for info in declarations.iter().copied().flatten() {
-            if let Some(type_proto::Value::TensorType(tensor)) =
-                info.r#type.as_ref().and_then(|kind| kind.value.as_ref())
+            if let Some(tensor) = info.tensor_type()
                 && let Some(value) = self.resolve(info.name())
             {
                 let value = &mut self.graph.values[value];
@@ -272,37 +252,28 @@ impl<'a> Walker<'a> {
         let output_name = proto.output_name();
         let mut wants_constant = node.is("Constant");
         for attribute in proto.attribute.iter().filter(|attribute| attribute.ref_attr_name().is_empty()) {
-            if let Some((declared, offset)) = wants_constant.then(|| self.constant(attribute)).flatten() {
-                let named = Declared { name: lossy(output_name), ..declared };
-                self.list((named, offset), TensorOrigin::Constant, output, b"")?;
+            if wants_constant && let Some(mut declared) = self.constant(attribute) {
+                declared.name = lossy(output_name);
+                self.list(declared, TensorOrigin::Constant, output, b"")?;
                 wants_constant = false;
                 continue;
             }
-            if let Some(numbers) =
-                has_coefficients.then(|| Dense::from_numbers(attribute, self.graph.fragments)).flatten()
-            {
-                let named = Declared { name: lossy(attribute.name()), ..Declared::literal(numbers) };
-                self.list(
-                    (named, self.offset(&attribute.fragment)),
-                    TensorOrigin::Attribute,
-                    None,
-                    output_name,
-                )?;
+            if has_coefficients && let Some(numbers) = Dense::from_numbers(attribute, self.graph.fragments) {
+                let declared = Declared::literal(numbers, attribute, self.graph.fragments);
+                self.list(declared, TensorOrigin::Attribute, None, output_name)?;
             }
             self.attribute(attribute, Some(id))?;
         }
         Ok(())
     }
 
-    fn constant(&self, attribute: &AttributeProto) -> Option<(Declared, u64)> {
+    fn constant(&self, attribute: &AttributeProto) -> Option<Declared> {
         // Like onnxruntime, go by what the attribute holds where its name says the other kind.
         match (attribute.name(), &attribute.t, &attribute.sparse_tensor) {
             (b"value", Some(dense), _) | (b"sparse_value", Some(dense), None) => Some(self.dense(dense)),
             (b"value" | b"sparse_value", _, Some(sparse)) => Some(self.sparse(sparse)),
-            _ => Some((
-                Declared::literal(Dense::from_literal(attribute.name(), attribute, self.graph.fragments)?),
-                self.offset(&attribute.fragment),
-            )),
+            (name, ..) => Dense::from_literal(name, attribute, self.graph.fragments)
+                .map(|dense| Declared::literal(dense, attribute, self.graph.fragments)),
         }
     }
 

@@ -2,8 +2,6 @@
 
 use super::add_properties;
 use super::json::{self, Json};
-use crate::base::collect::CollectVec;
-use crate::base::dims;
 use crate::base::dtype::DType::{self, *};
 use crate::base::error::{Result, ensure, error};
 use crate::base::host::File;
@@ -67,7 +65,7 @@ pub async fn read(
         .map_err(|error| error.within("The safetensors header is unusable").at(LENGTH_BYTES))?;
     add_properties(checkpoint, header.get(METADATA));
     let mut end = base;
-    for Span { start, stop, index } in spans(&header)? {
+    for DataOffsets { start, stop, index } in offsets(&header)? {
         let (name, tensor) = &header.members()[index];
         let offset = base + start;
         // The format allows no gap either. One may mean that all the data lies elsewhere.
@@ -77,8 +75,7 @@ pub async fn read(
             return Err(error.in_tensor(name).at(offset).counts(end, offset));
         }
         end = base + stop;
-        let mut entry = Entry::default();
-        (entry.info.name, entry.info.location) = (name.clone(), location.map(Into::into));
+        let mut entry = Entry::named(name, location);
         entry.info.problem = describe(&mut entry, tensor, offset, stop - start).err();
         checkpoint.add(task, entry).await?;
     }
@@ -101,15 +98,15 @@ fn check_size(File { size, .. }: File, end: u64) -> Result<()> {
 
 /// Where a tensor's data starts and ends, and its index in the header.
 #[derive(Clone, Copy)]
-struct Span {
+struct DataOffsets {
     start: u64,
     stop: u64,
     index: usize,
 }
 
 /// In ascending order.
-fn spans(header: &Json) -> Result<Vec<Span>> {
-    let mut spans = Vec::new();
+fn offsets(header: &Json) -> Result<Vec<DataOffsets>> {
+    let mut offsets = Vec::new();
     for (index, (name, tensor)) in (0..).zip(header.members()).filter(|(_, member)| member.0 != METADATA) {
         ensure!(
             name.len() as u64 <= MAX_NAME_BYTES,
@@ -117,7 +114,7 @@ fn spans(header: &Json) -> Result<Vec<Span>> {
             "A name exceeds the limit of {MAX_NAME_BYTES} bytes."
         );
         match tensor.get("data_offsets").sizes().as_deref() {
-            Some(&[start, stop]) if start <= stop => spans.push(Span { start, stop, index }),
+            Some(&[start, stop]) if start <= stop => offsets.push(DataOffsets { start, stop, index }),
             _ => {
                 let error =
                     error!(Malformed, "Its data_offsets are not two ascending whole numbers below 2^53.");
@@ -125,18 +122,17 @@ fn spans(header: &Json) -> Result<Vec<Span>> {
             }
         }
     }
-    Ok(sort::sorted(&spans, |span| (span.start, span.stop)))
+    Ok(sort::sorted(&offsets, |span| (span.start, span.stop)))
 }
 
 /// Fills in as much as is sound of a tensor with `length` bytes at `offset`.
-fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64, length: u64) -> Result<()> {
+fn describe(entry: &mut Entry, tensor: &Json, offset: u64, length: u64) -> Result<()> {
     let (name, shape) = (tensor.get("dtype").text(), tensor.get("shape").sizes());
-    info.dtype = name.and_then(dtype_named);
+    entry.info.dtype = name.and_then(dtype_named);
     let shape =
         shape.ok_or_else(|| error!(InvalidShape, "Its shape is not a list of whole numbers below 2^53."))?;
-    let count = dims::checked_count(&shape)?;
-    info.shape = shape.iter().map(|&size| size as i64).collect_vec();
-    let dtype = info.dtype.ok_or_else(|| match name {
+    let count = entry.set_shape(&shape)?;
+    let dtype = entry.info.dtype.ok_or_else(|| match name {
         Some(name) => error!(Unsupported, "The dtype \"{}\" is unknown.", shortened(name.as_bytes())),
         None => error!(InvalidDtype, "The data type is missing."; "Export the file again."),
     })?;
@@ -146,7 +142,7 @@ fn describe(Entry { info, storage, .. }: &mut Entry, tensor: &Json, offset: u64,
             error!(SizeMismatch, "It has {length} bytes, but {dtype} {} needs {needed}.", list(&shape));
         return Err(error.at(offset).counts(needed, length));
     }
-    *storage = Some(Storage::dense(dtype, shape, Place::raw(info.location.clone(), offset)));
-    info.byte_length = length;
+    entry.storage = Some(Storage::dense(dtype, shape, Place::raw(entry.info.location.clone(), offset)));
+    entry.info.byte_length = length;
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::base::host::File;
 use crate::base::limits::check_tensor_count;
 use crate::base::sort;
 use crate::base::task::Task;
-use crate::base::text::Interner;
+use crate::base::text::{ByName, Interner};
 use crate::catalog::entry::Entry;
 use crate::catalog::location::normalize;
 use crate::formats::checkpoint::Checkpoint;
@@ -24,13 +24,17 @@ fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-#[derive(Default)]
 pub struct Index {
     /// Each shard's location.
     pub shards: Vec<String>,
-    names: Interner,
-    /// By the id of its name, each tensor with its shard, until it is found there.
-    tensors: Vec<(Option<String>, usize)>,
+    /// Each tensor that has not been found yet in its shard.
+    missing: ByName<Option<Listed>>,
+}
+
+struct Listed {
+    name: String,
+    /// An index into `shards`.
+    shard: usize,
 }
 
 impl Index {
@@ -39,26 +43,24 @@ impl Index {
         let json = Json::parse(without_byte_order_mark(&task.read(file.id.at(0).range(file.size)).await?))
             .map_err(|error| error.within("The safetensors index is unusable"))?;
         add_properties(checkpoint, json.get("metadata"));
-        let (mut index, mut locations, map) =
-            (Self::default(), Interner::default(), json.get("weight_map").members());
+        let map = json.get("weight_map").members();
         ensure!(
             !map.is_empty(),
             WrongFormat,
             "This JSON file is no safetensors index: it has no weight_map that names a tensor."
         );
         check_tensor_count(map.len())?;
+        let (mut shards, mut locations, mut missing) = (Vec::new(), Interner::default(), ByName::default());
         for (name, shard) in map {
             let location =
                 normalize(shard.text().unwrap_or("").as_bytes()).map_err(|error| error.in_tensor(name))?;
             let shard = locations.id(location.as_bytes());
-            if shard == index.shards.len() {
-                index.shards.push(location);
+            if shard == shards.len() {
+                shards.push(location);
             }
-            if index.names.insert(name.as_bytes()) {
-                index.tensors.push((Some(name.clone()), shard));
-            }
+            missing.get_or_insert(name.as_bytes(), || Some(Listed { name: name.clone(), shard }));
         }
-        Ok(index)
+        Ok(Self { shards, missing })
     }
 
     /// The indices of `shards`, by the numbers in their names.
@@ -71,16 +73,13 @@ impl Index {
     /// Drops the tensors that the index has in another shard, and lists as broken those that are not in theirs.
     pub fn check(mut self, entries: &mut Vec<Entry>) {
         entries.retain(|Entry { info, .. }| {
-            let Some(id) = self.names.get(info.name.as_bytes()) else { return true };
-            let (missing, shard) = &mut self.tensors[id];
-            info.location.as_ref() == Some(&self.shards[*shard]) && missing.take().is_some()
+            let Some(missing) = self.missing.get_mut(info.name.as_bytes()) else { return true };
+            missing.take_if(|listed| info.location.as_ref() == Some(&self.shards[listed.shard])).is_some()
         });
-        for (name, shard) in self.tensors {
-            let (Some(name), mut entry, location) = (name, Entry::default(), &self.shards[shard]) else {
-                continue;
-            };
+        for Listed { name, shard } in self.missing.values.into_iter().flatten() {
+            let location = &self.shards[shard];
+            let mut entry = Entry::named(&name, Some(location));
             let error = error!(ExternalData, "It lacks this tensor, which the index says it has.");
-            (entry.info.name, entry.info.location) = (name, Some(location.clone()));
             entry.info.problem = Some(error.in_side_file(location));
             entries.push(entry);
         }

@@ -3,13 +3,12 @@
 //! The first one describes the weight. What differs in layout is refused at once. Parameters that are
 //! stored apart are compared by value when the weight is read.
 
-use super::finding::{Quantization, Reading};
+use super::finding::Reading;
 use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, error};
 use crate::base::text::Interner;
-use crate::catalog::entry::PendingCheck;
-use crate::catalog::entry::STORED_HINT;
+use crate::catalog::entry::{PendingCheck, STORED_HINT};
 use crate::decode::grid::Grid;
 use crate::decode::weight::{Parameter, Weight};
 use crate::formats::onnx::graph::Node;
@@ -17,41 +16,32 @@ use crate::formats::onnx::graph::Node;
 #[derive(Default)]
 pub struct Agreement<'a> {
     first: Option<(&'a Node<'a>, Box<Reading>)>,
-    pub checks: Vec<PendingCheck>,
     seen: Interner,
     /// Whether some consumer sees only a part of the weight, so that differing is no contradiction.
     is_partial: bool,
 }
 
 impl<'a> Agreement<'a> {
-    pub fn add(&mut self, node: &'a Node<'a>, rival: Box<Reading>, is_partial: bool) -> Result<()> {
+    pub fn add(&mut self, node: &'a Node<'a>, mut rival: Box<Reading>, is_partial: bool) -> Result<()> {
         self.is_partial |= is_partial;
         let Some((first_node, reading)) = &mut self.first else {
             self.first = Some((node, rival));
             return Ok(());
         };
         reading.zero_ids.extend(&rival.zero_ids);
+        reading.checks.append(&mut rival.checks);
         let is_partial = self.is_partial;
         let disagreement = |what: &str| {
-            let (first, second) = (first_node.describe(), node.describe());
+            let how = format!("{} and {} differ in {what}", first_node.describe(), node.describe());
             if is_partial {
-                error!(
-                    Unsupported,
-                    "Its parts are quantized apart, which is not supported: {first} and {second} differ in {what}."
-                )
+                error!(Unsupported, "Its parts are quantized apart, which is not supported: {how}.")
             } else {
-                error!(
-                    InvalidQuantization,
-                    "Its real values are ambiguous: {first} and {second} differ in {what}."
-                )
+                error!(InvalidQuantization, "Its real values are ambiguous: {how}.")
             }
         };
         let mut check = |sides: [Weight; 2], count, what| {
-            self.checks.push(PendingCheck {
-                sides: sides.into(),
-                count,
-                error: disagreement(what).hint(STORED_HINT),
-            })
+            let error = disagreement(what).hint(STORED_HINT);
+            reading.checks.push(PendingCheck { sides: sides.into(), count, error })
         };
         let (mine, theirs, count) = (&reading.weight, &rival.weight, dims::count(&reading.shape));
         if reading.shape != rival.shape
@@ -90,7 +80,7 @@ impl<'a> Agreement<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Option<Quantization> {
-        Some(Quantization { reading: self.first?.1, checks: self.checks })
+    pub fn finish(self) -> Option<Box<Reading>> {
+        self.first.map(|(_, reading)| reading)
     }
 }

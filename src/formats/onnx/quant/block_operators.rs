@@ -246,6 +246,5 @@ pub fn bnb4(context: &Context, subject: &Subject, node: &Node) -> Result<Box<Rea
     // The blocks run on from one row into the next, so they belong to no axis.
     let spread = Spread { axis: None, ..Spread::of_blocks(&[count], 0, size) };
     let subject = Subject::new(format.storage(), &shape, Weight::of(Codes { format, ..bytes }));
-    let reading = Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, None);
-    Ok(reading)
+    Ok(Reading::linear(node.op_type, &subject, &Fitted { values: scale, spread }, None))
 }

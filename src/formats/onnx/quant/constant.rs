@@ -68,10 +68,6 @@ impl Evaluated {
         Box::new(Self { role: "constant", ids, dtype, shape, weight, numbers: Some(numbers) })
     }
 
-    pub fn of_dense(dense: &Dense) -> Option<Constant> {
-        Some(Self::of_numbers(dense.dtype, dense.shape.clone(), numbers_of(dense)?, Vec::new()))
-    }
-
     pub fn count(&self) -> u64 {
         dims::count(&self.shape)
     }
@@ -96,14 +92,9 @@ impl Evaluated {
     }
 
     pub fn require_float(&self) -> Result<()> {
-        let is_float =
-            matches!(self.dtype, DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float8E8M0);
-        require!(
-            is_float,
-            "The {} is {}, but must be float32, float16, bfloat16 or float8e8m0.",
-            self.role,
-            self.dtype
-        );
+        let Self { role, dtype, .. } = self;
+        let is_float = matches!(dtype, DType::Float32 | DType::Float16 | DType::Bfloat16 | DType::Float8E8M0);
+        require!(is_float, "The {role} is {dtype}, but must be float32, float16, bfloat16 or float8e8m0.");
         Ok(())
     }
 
@@ -125,11 +116,8 @@ impl Evaluated {
     pub fn expand(mut self: Constant, other: &[u64]) -> Option<Constant> {
         let rank = self.shape.len().max(other.len());
         let padded = |shape: &[u64]| [&vec![1; rank - shape.len()], shape].concat();
-        let shape: Vec<u64> = padded(&self.shape)
-            .iter()
-            .zip(padded(other))
-            .map(|(&own, other)| if own == 1 { other } else { own })
-            .collect_vec();
+        let stretched = |(own, other)| if own == 1 { other } else { own };
+        let shape = padded(&self.shape).into_iter().zip(padded(other)).map(stretched).collect_vec();
         let count = dims::checked_count(&shape).ok()?;
         if count != self.count() {
             let grid = broadcast_grid(&shape, &self.shape)?;

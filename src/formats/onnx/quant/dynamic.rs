@@ -44,14 +44,9 @@ fn multiplications<'a>(
 }
 
 /// Whether a result is soon rounded to codes again. Its factor then holds the next layer's scale too.
-fn is_requantized<'a>(context: &Context<'a>, mut node: &'a Node<'a>) -> bool {
-    for _ in 0..4 {
-        let Some(&(next, _)) = context.graph.uses(node.output()).first() else { break };
-        node = &context.graph.nodes[next];
-        if !node.is_any(&["Add", "Mul", "Relu", "Clip", "Identity"]) {
-            break;
-        }
-    }
+fn is_requantized(context: &Context, node: &Node) -> bool {
+    let passes = |node: &Node| node.is_any(&["Add", "Mul", "Relu", "Clip", "Identity"]);
+    let node = context.graph.first_behind(node, 4, passes);
     node.is_any(&["Round", "Floor"])
         || node.is("Cast") && context.cast_target(node).is_some_and(|dtype| dtype.is_integer())
         || node.is("QuantizeLinear")

@@ -13,7 +13,7 @@ use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{MAX_RANK, MAX_SCALE_DEPTH};
 use crate::base::text::shortened;
-use crate::formats::onnx::graph::{Node, ValueId, ValueSource};
+use crate::formats::onnx::graph::{Domain, Node, ValueId, ValueSource};
 use crate::formats::onnx::tensor::header::Dense;
 use crate::kernels::Operation;
 
@@ -78,7 +78,7 @@ impl Context<'_> {
     }
 
     pub fn new_shape(&self, node: &Node, old: &[u64]) -> Option<Vec<u64>> {
-        new_shape(node, old, &|attribute| self.listed(node, attribute, 1))
+        new_shape(node, old, self.listed(node, if node.is("Reshape") { "shape" } else { "axes" }, 1))
     }
 
     /// The type that a Cast or CastLike gives, if it is known and a number.
@@ -106,21 +106,12 @@ impl Context<'_> {
         if let ValueSource::Tensor(id) = self.source(value) {
             let declared = &self.graph.tensors[id].declared;
             let Ok(body) = &declared.body else {
-                return Err(Some(invalid!(
-                    "The {role} \"{}\" is broken.",
-                    shortened(declared.name.as_bytes())
-                )));
+                let name = shortened(declared.name.as_bytes());
+                return Err(Some(invalid!("The {role} \"{name}\" is broken.")));
             };
-            let (dtype, shape, weight) = (body.values().dtype, body.shape(), body.weight(id));
+            let (dtype, shape, weight) = (body.values().dtype, body.shape().to_vec(), body.weight(id));
             let numbers = numbers_of(body.values()).filter(|_| !weight.codes.is_sparse());
-            return Ok(Box::new(Evaluated {
-                role,
-                ids: vec![id],
-                dtype,
-                shape: shape.to_vec(),
-                weight,
-                numbers,
-            }));
+            return Ok(Box::new(Evaluated { role, ids: vec![id], dtype, shape, weight, numbers }));
         }
         let node = self.producer(value).filter(|node| !node.has_open_attribute).ok_or(None)?;
         if node.is("Constant") {
@@ -140,7 +131,8 @@ impl Context<'_> {
             Some(tensor) => Dense::from_proto(tensor, self.graph.fragments),
             None => Dense::from_literal(name, attribute, self.graph.fragments)?,
         };
-        Evaluated::of_dense(&dense.ok()?)
+        let dense = dense.ok()?;
+        Some(Evaluated::of_numbers(dense.dtype, dense.shape.clone(), numbers_of(&dense)?, Vec::new()))
     }
 
     /// A scale that is itself quantized.
@@ -179,19 +171,7 @@ impl Context<'_> {
                 self.new_shape(node, &first.shape).map(|shape| first.reshaped(shape))
             }
             _ if node.is_any(&["Gather", "Slice", "Concat"]) => self.rearranged(node, first),
-            _ if !node.is_any(&[
-                "Cast",
-                "CastLike",
-                "Reciprocal",
-                "Neg",
-                "Expand",
-                "ConstantOfShape",
-                "Shape",
-                "Transpose",
-            ]) =>
-            {
-                None
-            }
+            _ if node.domain != Domain::Standard => None,
             b"Cast" | b"CastLike" => Some(first.cast(self.cast_target(node)?)),
             b"Reciprocal" => Evaluated::single(dtype, 1.0).combine(Operation::Divide, first).map(rounded),
             b"Neg" => first.combine(Operation::Multiply, Evaluated::single(dtype, -1.0)),
@@ -231,11 +211,8 @@ impl Context<'_> {
         let mut shape = None;
         match node.op_type {
             b"Gather" => {
-                let picked = self
-                    .integers(node.input(1))?
-                    .into_iter()
-                    .map(|index| Some(numbers[resolve_axis(index, length)?]));
-                numbers = picked.collect::<Option<_>>()?;
+                let picked = |&index: &i64| Some(numbers[resolve_axis(index, length)?]);
+                numbers = self.integers(node.input(1))?.iter().map(picked).collect::<Option<_>>()?;
                 shape = Some(self.constant(node.input(1), "index").ok()?.shape)
                     .filter(|shape| shape.len() <= MAX_RANK);
             }

@@ -13,10 +13,7 @@ pub struct Reading {
     pub description: QuantizationInfo,
     /// The tensors that its zero point, or any other offset, is made of.
     pub zero_ids: Vec<TensorId>,
-}
-
-pub struct Quantization {
-    pub reading: Box<Reading>,
+    /// What a read must confirm first.
     pub checks: Vec<PendingCheck>,
 }
 
@@ -24,14 +21,14 @@ pub struct Quantization {
 pub enum Finding {
     /// They are the stored ones.
     Plain,
-    Quantized(Box<Quantization>),
+    Quantized(Box<Reading>),
     /// It holds codes, and this is why their real values cannot be given.
     Unresolved(Error),
 }
 
 impl Finding {
-    pub fn quantization(&self) -> Option<&Quantization> {
-        if let Self::Quantized(quantization) = self { Some(quantization) } else { None }
+    pub fn reading(&self) -> Option<&Reading> {
+        if let Self::Quantized(reading) = self { Some(reading) } else { None }
     }
 
     pub(super) fn is_unsupported(&self) -> bool {

@@ -46,12 +46,8 @@ impl Reading {
             zero_point_id: zero_ids.first().copied(),
             default_zero_point: zero.and_then(literal).unwrap_or(0.0),
         };
-        Box::new(Self {
-            weight: subject.weight.clone(),
-            shape: subject.shape.to_vec(),
-            description,
-            zero_ids,
-        })
+        let (weight, shape) = (subject.weight.clone(), subject.shape.to_vec());
+        Box::new(Self { weight, shape, description, zero_ids, checks: Vec::new() })
     }
 }
 

@@ -27,7 +27,7 @@ mod tests;
 mod trace;
 mod view;
 
-pub use finding::{Finding, Quantization};
+pub use finding::{Finding, Reading};
 #[cfg(feature = "write")]
 pub use tables::nibble_pairs;
 
@@ -60,7 +60,7 @@ pub fn parameter_roles(graph: &Graph, findings: &[Finding]) -> Vec<Role> {
             }
         }
     }
-    for Quantization { reading, .. } in findings.iter().filter_map(Finding::quantization) {
+    for reading in findings.iter().filter_map(Finding::reading) {
         reading.description.scale_ids.iter().for_each(|&id| roles[id] = Role::Scale);
         reading.zero_ids.iter().for_each(|&id| roles[id] = Role::ZeroPoint);
     }
@@ -78,14 +78,14 @@ pub fn find(graph: &Graph) -> Vec<Finding> {
             && subject.dtype.is_integer()
         {
             findings[id] = match linear::annotated(&context, &subject, annotation) {
-                Ok(reading) => Finding::Quantized(Box::new(Quantization { reading, checks: Vec::new() })),
+                Ok(reading) => Finding::Quantized(reading),
                 Err(failure) => Finding::Unresolved(failure.within("In its quantization annotation")),
             };
         }
     }
     // Seen alone, an integer zero point on its way into a weight looks like codes.
     let mut parameters = Vec::new();
-    for Quantization { reading, .. } in findings.iter().filter_map(Finding::quantization) {
+    for reading in findings.iter().filter_map(Finding::reading) {
         parameters.extend(reading.zero_ids.iter().chain(&reading.description.scale_ids).copied());
     }
     for id in parameters {

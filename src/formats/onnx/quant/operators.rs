@@ -37,7 +37,7 @@ pub struct Inputs {
     pub rule: Rule,
 }
 
-const NONE: u8 = u8::MAX;
+const NONE: usize = usize::MAX;
 const PER_TENSOR: Rule = Rule::Linear(Along::Nothing);
 const DEQUANTIZERS: &[&str] = &[
     "DequantizeLinear",
@@ -51,7 +51,7 @@ const DEQUANTIZERS: &[&str] = &[
 /// Operators, the inputs of their codes, scale and zero point, and the rule for those.
 /// A row without codes gives the parameters of an output.
 #[rustfmt::skip]
-const OPERATORS: [(&[&str], [u8; 3], Rule); 39] = [
+const OPERATORS: [(&[&str], [usize; 3], Rule); 39] = [
     (DEQUANTIZERS, [0, 1, 2], Rule::Dequantize),
     (&["QuantizeLinear", "ExtendedQuantizeLinear", "VitisQuantizeLinear", "TRT_FP8QuantizeLinear", "TRT_INT4QuantizeLinear"], [0, 1, 2], Rule::Quantize),
     (&["MatMulInteger", "ConvInteger"], [0, NONE, 2], Rule::IntegerProduct),
@@ -122,18 +122,11 @@ pub fn inputs_of(node: &Node) -> Vec<Inputs> {
         return Vec::new();
     }
     let rows = OPERATORS.iter().filter(|(operators, ..)| is_among(operators, node.op_type));
-    let number = |input: u8| if input == NONE { usize::MAX } else { input.into() };
-    rows.map(|&(_, [codes, scale, zero], rule)| Inputs {
-        codes: number(codes),
-        scale: number(scale),
-        zero: number(zero),
-        rule,
-    })
-    .collect_vec()
+    rows.map(|&(_, [codes, scale, zero], rule)| Inputs { codes, scale, zero, rule }).collect_vec()
 }
 
 fn is_concat(node: &Node) -> bool {
-    node.operator() == (Domain::Microsoft, b"QLinearConcat")
+    node.domain == Domain::Microsoft && node.op_type == b"QLinearConcat"
 }
 
 /// The group whose codes are at `input`.

@@ -8,22 +8,20 @@ use crate::formats::onnx::graph::Node;
 /// The operators that change a shape and nothing else.
 pub const RESHAPING: &[&str] = &["Reshape", "Flatten", "Squeeze", "Unsqueeze"];
 
-/// Gives a node's second input, or its attribute of this name.
-type Operand<'a> = &'a dyn Fn(&str) -> Option<Vec<i64>>;
-
-/// The shape behind a [`RESHAPING`] node. `None` if it is not constant, or makes no sense.
-pub fn new_shape(node: &Node, old: &[u64], operand: Operand) -> Option<Vec<u64>> {
+/// The shape behind a [`RESHAPING`] node. `None` if it is not constant, or makes no sense. `operand` is the node's
+/// `shape` or `axes`, if it has those and they are known.
+pub fn new_shape(node: &Node, old: &[u64], operand: Option<Vec<i64>>) -> Option<Vec<u64>> {
     requested_shape(node, old, operand)
         .filter(|new| new.len() <= MAX_RANK && dims::count(new) == dims::count(old))
 }
 
-fn requested_shape(node: &Node, old: &[u64], operand: Operand) -> Option<Vec<u64>> {
+fn requested_shape(node: &Node, old: &[u64], operand: Option<Vec<i64>>) -> Option<Vec<u64>> {
     let marked = |axes: &[i64], rank: usize| {
         let mut marks = vec![false; rank];
         axes.iter().try_for_each(|&axis| resolve_axis(axis, rank).map(|axis| marks[axis] = true))?;
         Some(marks)
     };
-    match node.operator().1 {
+    match node.op_type {
         b"Flatten" => {
             let axis = node.integer("axis").unwrap_or(1);
             let (before, after) =
@@ -33,28 +31,17 @@ fn requested_shape(node: &Node, old: &[u64], operand: Operand) -> Option<Vec<u64
         // Which axes of length 1 go changes the numbering of the others.
         b"Squeeze" => {
             let is_listed = node.attribute("axes").is_some() || node.input(1).is_some();
-            let marks = if is_listed {
-                marked(&operand("axes")?, old.len())?
-            } else {
-                old.iter().map(|&n| n == 1).collect_vec()
-            };
-            Some(
-                old.iter()
-                    .zip(marks)
-                    .filter(|(_, is_marked)| !is_marked)
-                    .map(|(&length, _)| length)
-                    .collect_vec(),
-            )
+            let marks = if is_listed { Some(marked(&operand?, old.len())?) } else { None };
+            let goes = |axis: usize| marks.as_ref().map_or(old[axis] == 1, |marks| marks[axis]);
+            Some((0..old.len()).filter(|&axis| !goes(axis)).map(|axis| old[axis]).collect_vec())
         }
         b"Unsqueeze" => {
-            let (axes, mut rest) = (operand("axes")?, old.iter().copied());
-            marked(&axes, old.len() + axes.len())?
-                .into_iter()
-                .map(|is_new| if is_new { Some(1) } else { rest.next() })
-                .collect()
+            let (axes, mut rest) = (operand?, old.iter().copied());
+            let marks = marked(&axes, old.len() + axes.len())?;
+            marks.into_iter().map(|is_new| if is_new { Some(1) } else { rest.next() }).collect()
         }
         _ => {
-            let (sizes, mut shape) = (operand("shape")?, Vec::new());
+            let (sizes, mut shape) = (operand?, Vec::new());
             for (axis, &size) in sizes.iter().enumerate() {
                 shape.push(match size {
                     0 if node.integer("allowzero") != Some(1) => *old.get(axis)?,

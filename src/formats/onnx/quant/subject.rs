@@ -60,7 +60,6 @@ impl<'a> Subject<'a> {
     /// Whether its type and shape are those of codes, or of codes packed into int32.
     pub fn may_be_codes(&self) -> bool {
         let dtype = self.stored_dtype;
-
         match dtype {
             DType::Int32 | DType::Uint32 => self.is_matrix(),
             _ => self.count() > 1 && (is_narrow(dtype) || matches!(dtype, DType::Int16 | DType::Uint16)),

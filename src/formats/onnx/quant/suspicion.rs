@@ -39,6 +39,41 @@ const ROUNDING: &[&str] = &[
     "BipolarQuant",
 ];
 
+/// Operators whose output has the values of each of their inputs in it.
+const COMBINING: &[&str] =
+    &["Add", "Mul", "Sum", "Min", "Max", "Concat", "BitwiseAnd", "BitwiseOr", "BitwiseXor"];
+/// Operators that only move the values of their first input, or do simple arithmetic on them.
+const PASSING: &[&str] = &[
+    "Identity",
+    "Cast",
+    "CastLike",
+    "Clip",
+    "Sub",
+    "Div",
+    "Mod",
+    "Neg",
+    "BitShift",
+    "Transpose",
+    "Gather",
+    "GatherND",
+    "GatherElements",
+    "Slice",
+    "Split",
+    "Expand",
+    "Tile",
+    "Pad",
+    "SequenceConstruct",
+    "SequenceAt",
+];
+
+/// What has been done to a tensor on one path through the graph.
+#[derive(Clone, Copy)]
+struct History {
+    is_gathered: bool,
+    is_scaled: bool,
+    is_float: bool,
+}
+
 pub fn rounds_floats(node: &Node) -> bool {
     is_among(ROUNDING, node.op_type)
 }
@@ -71,50 +106,11 @@ pub fn at_unknown_operator(subject: &Subject, node: &Node, input: usize) -> Opti
 fn carries_values(context: &Context, subject: &Subject, node: &Node, input: usize, is_float: bool) -> bool {
     match input {
         _ if node.is_any(&["Shape", "Size", "ConstantOfShape"]) => false,
-        _ if node.is_any(&[
-            "Add",
-            "Mul",
-            "Sum",
-            "Min",
-            "Max",
-            "Concat",
-            "BitwiseAnd",
-            "BitwiseOr",
-            "BitwiseXor",
-        ]) =>
-        {
-            true
-        }
+        _ if node.is_any(COMBINING) => true,
         _ if node.is("Where") => input > 0,
         // Floats that have met run-time data are activations after anything but a move or simple arithmetic.
-        0 => {
-            !is_float
-                || context.graph.is_constant(node.output())
-                || node.is_link()
-                || node.is_any(RESHAPING)
-                || node.is_any(&[
-                    "Identity",
-                    "Cast",
-                    "CastLike",
-                    "Clip",
-                    "Sub",
-                    "Div",
-                    "Mod",
-                    "Neg",
-                    "BitShift",
-                    "Transpose",
-                    "Gather",
-                    "GatherND",
-                    "GatherElements",
-                    "Slice",
-                    "Split",
-                    "Expand",
-                    "Tile",
-                    "Pad",
-                    "SequenceConstruct",
-                    "SequenceAt",
-                ])
-        }
+        0 if !is_float || context.graph.is_constant(node.output()) => true,
+        0 => node.is_link() || node.is_any(RESHAPING) || node.is_any(PASSING),
         // The codes of a palette are indices into it.
         1 => node.is("Gather") && is_narrow(subject.stored_dtype) && context.graph.is_constant(node.output()),
         _ => false,
@@ -129,11 +125,10 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
     }
     let graph = context.graph;
     let is_table = subject.shape.len() == 2 && is_narrow(subject.stored_dtype);
-    let (mut pending, mut edges_left) = (
-        vec![(start, input, subject.is_gathered, !subject.scales.is_empty(), is_full_float(subject.dtype))],
-        MAX_EDGES,
-    );
-    while let Some((node, input, mut is_gathered, mut is_scaled, mut is_float)) = pending.pop() {
+    let (is_scaled, is_float) = (!subject.scales.is_empty(), is_full_float(subject.dtype));
+    let mut pending = vec![(start, input, History { is_gathered: subject.is_gathered, is_scaled, is_float })];
+    let mut edges_left = MAX_EDGES;
+    while let Some((node, input, History { mut is_gathered, mut is_scaled, mut is_float })) = pending.pop() {
         let Some(left) = context.suspicion_edges_left.get().checked_sub(1) else {
             return subject.may_be_codes().then(|| unresolved("The graph has too many paths to follow"));
         };
@@ -167,7 +162,7 @@ pub fn behind(context: &Context, subject: &Subject, start: &Node, input: usize) 
             let uses = node.outputs.clone().take(MAX_EDGES).flat_map(|output| graph.uses(Some(output)));
             for &(next, input) in uses.take(edges_left) {
                 edges_left -= 1;
-                pending.push((&graph.nodes[next], input, is_gathered, is_scaled, is_float));
+                pending.push((&graph.nodes[next], input, History { is_gathered, is_scaled, is_float }));
             }
         }
     }

@@ -6,7 +6,7 @@
 use super::block_operators::{assemble, bytes_of};
 use super::constant::Constant;
 use super::context::Context;
-use super::finding::{Quantization, Reading};
+use super::finding::Reading;
 use super::spread::{Fitted, Spread};
 use super::subject::{Subject, is_full_float};
 use crate::base::collect::CollectVec;
@@ -54,7 +54,7 @@ fn scaling<'a>(
 }
 
 /// The weight, if `gather` starts one of the two patterns.
-pub fn read(context: &Context, subject: &Subject, gather: &Node) -> Option<Quantization> {
+pub fn read(context: &Context, subject: &Subject, gather: &Node) -> Option<Box<Reading>> {
     (gathers_rows(gather) && subject.is_constant && subject.weight.is_plain() && !subject.view.is_partial)
         .then_some(())?;
     let cast = only_user(context, gather, "Cast")?;
@@ -70,14 +70,13 @@ fn in_8_bits(
     subject: &Subject,
     cast: &Node,
     ids: Option<ValueId>,
-) -> Option<Quantization> {
+) -> Option<Box<Reading>> {
     let (product, values) = scaling(context, cast, ids)?;
     // With other axes than the codes have, a row's scale would meet other rows.
     (values.shape.len() == subject.view.shape()?.len() && values.shape.first() == Some(&values.count()))
         .then_some(())?;
     let spread = Spread::per_axis(subject, &values, 0).ok()?;
-    let reading = Reading::linear(product.op_type, subject, &Fitted { values, spread }, None);
-    Some(Quantization { reading, checks: Vec::new() })
+    Some(Reading::linear(product.op_type, subject, &Fitted { values, spread }, None))
 }
 
 /// The length of a row without the padding of its last block, if `product` is reshaped into rows.
@@ -100,7 +99,7 @@ fn in_4_bits(
     subject: &Subject,
     cast: &Node,
     ids: Option<ValueId>,
-) -> Option<Quantization> {
+) -> Option<Box<Reading>> {
     let unpack = only_user(context, cast, "Gather")
         .filter(|node| gathers_rows(node) && node.input(1) == cast.output())?;
     let pairs =
@@ -120,8 +119,6 @@ fn in_4_bits(
     expected.steps.push(Step::Replace(nibble_pairs()));
     let error = error!(Unsupported, "Its bytes stand for other numbers than two codes from -8 to 7.");
     reading.zero_ids = pairs.ids;
-    Some(Quantization {
-        reading,
-        checks: vec![PendingCheck { sides: (pairs.weight, expected), count: 512, error }],
-    })
+    reading.checks.push(PendingCheck { sides: (pairs.weight, expected), count: 512, error });
+    Some(reading)
 }

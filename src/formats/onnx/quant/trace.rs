@@ -3,7 +3,7 @@
 use super::agreement::Agreement;
 use super::context::Context;
 use super::failure::unresolved;
-use super::finding::{Finding, Quantization, Reading};
+use super::finding::{Finding, Reading};
 use super::operators::{self, Inputs, Rule};
 use super::subject::{Subject, is_full_float, is_narrow};
 use super::{arithmetic, dequantize, suspicion, tables};
@@ -48,7 +48,7 @@ pub fn follow<'a>(context: &'a Context<'a>, id: TensorId) -> Finding {
     }
     match (trace.failure, trace.agreement.finish()) {
         (Some((failure, true)), _) | (Some((failure, false)), None) => Finding::Unresolved(failure),
-        (_, Some(quantization)) => Finding::Quantized(Box::new(quantization)),
+        (_, Some(reading)) => Finding::Quantized(reading),
         (None, None) => Finding::Plain,
     }
 }
@@ -65,11 +65,8 @@ impl<'a> Trace<'a> {
         let is_invalid = |failure: &Error| failure.code == Code::InvalidQuantization;
         let stands = is_invalid(&failure) || subject.view.is_partial;
         let gravity = |failure: &Error, stands: bool| (is_invalid(failure), stands);
-        if self
-            .failure
-            .as_ref()
-            .is_none_or(|(known, stood)| gravity(&failure, stands) > gravity(known, *stood))
-        {
+        let gravest = self.failure.as_ref().map(|(known, stood)| gravity(known, *stood));
+        if Some(gravity(&failure, stands)) > gravest {
             self.failure = Some((failure, stands));
         }
     }
@@ -105,9 +102,8 @@ impl<'a> Trace<'a> {
             }
         }
         if input == 0
-            && let Some(Quantization { reading, checks }) = tables::read(context, subject, node)
+            && let Some(reading) = tables::read(context, subject, node)
         {
-            self.agreement.checks.extend(checks);
             return self.report(subject, node, Ok(reading));
         }
         // Behind a Gather or a Concat with run-time data, a QuantizeLinear rounds activations.
@@ -123,9 +119,8 @@ impl<'a> Trace<'a> {
             };
             if let Some(next) = next {
                 // A table is complete once it is both scaled and looked up. Later factors are no part of it.
-                return match arithmetic::reading(&next)
-                    .filter(|_| next.is_gathered && is_narrow(next.stored_dtype))
-                {
+                let is_complete = next.is_gathered && is_narrow(next.stored_dtype);
+                return match arithmetic::reading(&next).filter(|_| is_complete) {
                     _ if arithmetic::is_mask(&next) => {}
                     Some(reading) => self.report(&next, node, Ok(reading)),
                     None => self.go_on(node, next),
@@ -133,15 +128,12 @@ impl<'a> Trace<'a> {
             }
         }
         if !is_float_weight {
-            self.judge(subject, node, input)
-                .into_iter()
-                .for_each(|outcome| self.report(subject, node, outcome));
+            if let Some(outcome) = self.judge(subject, node, input) {
+                self.report(subject, node, outcome);
+            }
         } else if input == 0 && suspicion::rounds_floats(node) {
-            self.report(
-                subject,
-                node,
-                Err(unresolved("This operator rounds the weight in a way that is not supported")),
-            );
+            let failure = unresolved("This operator rounds the weight in a way that is not supported");
+            self.report(subject, node, Err(failure));
         } else {
             self.has_float_use = true;
         }

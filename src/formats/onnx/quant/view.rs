@@ -32,11 +32,8 @@ impl View {
     const OPAQUE: Self = Self { axes: Vec::new(), gap: Some(0), keeps_order: false, is_partial: false };
 
     pub fn of(shape: &[u64]) -> Self {
-        let axes = shape
-            .iter()
-            .enumerate()
-            .map(|(axis, &length)| TrackedAxis { length: Some(length), stored: Some(axis) });
-        Self { axes: axes.collect_vec(), gap: None, keeps_order: true, is_partial: false }
+        let tracked = |(axis, &length)| TrackedAxis { length: Some(length), stored: Some(axis) };
+        Self { keeps_order: true, ..Self::known(shape.iter().enumerate().map(tracked).collect_vec()) }
     }
 
     fn known(axes: Vec<TrackedAxis>) -> Self {

@@ -1,7 +1,7 @@
 //! The protobuf framing around a tensor's data. The data itself stays with the caller, who joins
 //! the pieces, so that encoding a large tensor takes no memory here.
 
-use crate::base::collect::CollectVec;
+use crate::base::dims;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result};
 use crate::base::field::{self, Fault};
@@ -11,10 +11,6 @@ use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::schema::data;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
-
-fn stored_dims(shape: &[u64]) -> Vec<i64> {
-    shape.iter().map(|&size| size as i64).collect_vec()
-}
 
 /// What precedes `length` bytes in field `number`, or in a delimited stream if `number` is 0.
 pub fn length_prefix(number: u32, length: u64) -> Vec<u8> {
@@ -29,15 +25,10 @@ pub fn length_prefix(number: u32, length: u64) -> Vec<u8> {
 /// A TensorProto up to the first byte of its `raw_data`, or up to its first string field.
 pub fn tensor_head(name: &str, dtype: DType, shape: &[u64]) -> Vec<u8> {
     let name = (!name.is_empty()).then(|| name.to_owned().into());
-    let proto = TensorProto {
-        dims: stored_dims(shape),
-        data_type: Some(dtype.id().into()),
-        name,
-        ..Default::default()
-    };
-    let mut bytes = proto.encode_to_vec();
+    let (dims, data_type) = (dims::to_stored(shape), Some(dtype.id().into()));
+    let mut bytes = TensorProto { dims, data_type, name, ..Default::default() }.encode_to_vec();
     if dtype != DType::String {
-        bytes.extend(length_prefix(data::RAW, dtype.byte_length(crate::base::dims::count(shape))));
+        bytes.extend(length_prefix(data::RAW, dtype.byte_length(dims::count(shape))));
     }
     bytes
 }
@@ -68,7 +59,7 @@ pub fn string_fields(host: &dyn Host, handles: FileId, count: u64, text: FileId)
 
 /// What goes before a SparseTensorProto's values, before its indices, and after them.
 pub fn sparse_frame(shape: &[u64], values_length: u64, indices_length: u64) -> Vec<Vec<u8>> {
-    let dims = SparseTensorProto { dims: stored_dims(shape), ..Default::default() };
+    let dims = SparseTensorProto { dims: dims::to_stored(shape), ..Default::default() };
     vec![length_prefix(1, values_length), length_prefix(2, indices_length), dims.encode_to_vec()]
 }
 

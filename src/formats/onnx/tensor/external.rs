@@ -1,8 +1,7 @@
 //! The keys of a tensor whose data lies in another file.
 
 use crate::base::error::{Result, error};
-use crate::base::text::{Interner, shortened};
-use crate::catalog::entry::{Part, Place};
+use crate::base::text::{ByName, shortened};
 use crate::catalog::header::Property;
 use crate::catalog::location::normalize;
 use crate::formats::onnx::proto::StringStringEntryProto;
@@ -15,29 +14,14 @@ const MAX_OFFSET: u64 = 1 << 53;
 pub const SIZE_KEY: &str = "external_data_size:";
 
 /// The sizes that a model states for its side files, as an index does.
-#[derive(Default)]
-pub struct StatedSizes {
-    locations: Interner,
-    sizes: Vec<Option<u64>>,
-}
-
-impl StatedSizes {
-    pub fn of(properties: &[Property]) -> Self {
-        let mut stated = Self::default();
-        for Property { key, value } in properties {
-            if key.strip_prefix(SIZE_KEY).is_some_and(|location| stated.locations.insert(location.as_bytes()))
-            {
-                stated.sizes.push(decimal("", value.as_bytes()).ok());
-            }
-        }
-        stated
-    }
-
-    pub fn apply(&self, part: &mut Part) {
-        if let Place::SideFile { location, file_size, .. } = &mut part.place {
-            *file_size = self.locations.get(location.as_bytes()).and_then(|id| self.sizes[id]);
+pub fn stated_sizes(properties: &[Property]) -> ByName<Option<u64>> {
+    let mut sizes = ByName::default();
+    for Property { key, value } in properties {
+        if let Some(location) = key.strip_prefix(SIZE_KEY) {
+            sizes.get_or_insert(location.as_bytes(), || decimal("", value.as_bytes()).ok());
         }
     }
+    sizes
 }
 
 pub struct External {

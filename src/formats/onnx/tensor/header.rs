@@ -1,7 +1,7 @@
 //! Validates a dense tensor from its metadata, and says where its data lies.
 
 use super::external::External;
-use super::unpack::{self, Fields};
+use super::unpack::{self, TypedField};
 use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::dtype::DType;
@@ -19,7 +19,7 @@ pub enum DataLocation {
     /// In the raw layout, in a side file.
     External { location: String, offset: u64 },
     /// In fields that must be unpacked.
-    Fields(Fields),
+    Fields(TypedField),
     /// Nowhere but in [`Dense::tiny`].
     Skeleton,
 }
@@ -158,7 +158,7 @@ impl Dense {
 
     fn one_string(notes: Notes) -> Self {
         let field = data::ATTRIBUTE_STRING;
-        let fields = Fields { field, encoding: Encoding::Raw, spans: notes.spans() };
+        let fields = TypedField { field, encoding: Encoding::Raw, spans: notes.spans() };
         let byte_length = notes.data_field(field).map_or(0, |stored| stored.bytes);
         Self { place: DataLocation::Fields(fields), byte_length, ..Self::blank(DType::String, Vec::new()) }
     }
@@ -195,24 +195,17 @@ impl Dense {
             }
         };
         if !(least..=most).contains(&expected) {
-            let bound = if least == most {
-                ""
-            } else if expected < least {
-                " or more"
-            } else {
-                " or fewer"
+            let bound = match expected < least {
+                _ if least == most => "",
+                true => " or more",
+                false => " or fewer",
             };
             let found = expected.clamp(least, most);
             return Err(size_mismatch(self.dtype, &self.shape, &format!("{unit}{bound}"), expected, found));
         }
-        let fields = || {
-            DataLocation::Fields(Fields {
-                field: stored.field,
-                encoding: stored.encoding,
-                spans: notes.spans(),
-            })
-        };
-        (self.place, self.tiny) = match stored.encoding {
+        let &DataField { field, encoding, .. } = stored;
+        let fields = || DataLocation::Fields(TypedField { field, encoding, spans: notes.spans() });
+        (self.place, self.tiny) = match encoding {
             Encoding::Strings => (fields(), None),
             Encoding::Varints => (fields(), stored.tiny().map(|run| unpack::tiny_varints(self.dtype, run))),
             _ if stored.pieces > 1 => (fields(), stored.tiny().map(Vec::from)),

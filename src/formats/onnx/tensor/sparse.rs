@@ -4,7 +4,7 @@ use super::header::Dense;
 use crate::array::indices::check_parts;
 use crate::base::collect::CollectVec;
 use crate::base::dims;
-use crate::base::error::{Result, error};
+use crate::base::error::{Error, Result, error};
 use crate::formats::onnx::proto::SparseTensorProto;
 use crate::formats::onnx::wire::fragment::{Fragment, Notes, Span};
 
@@ -35,6 +35,6 @@ impl Sparse {
             shape.iter().try_for_each(|&size| dims::check_exact(size))?;
             Ok(Self { shape, values, indices, kept: notes.kept().collect_vec() })
         };
-        validate().map_err(|error: crate::base::error::Error| error.at(notes.offset()))
+        validate().map_err(|error: Error| error.at(notes.offset()))
     }
 }

@@ -1,9 +1,10 @@
 //! Says where a message's data lies, in the catalog's terms.
 
 use super::header::{DataLocation, Dense};
+use super::sparse::Sparse;
 use super::standalone::Body;
 use crate::base::encoding::Encoded;
-use crate::catalog::entry::{self, Part, SparseStorage, Storage};
+use crate::catalog::entry::{Part, Place, SparseStorage, Storage};
 use crate::catalog::header::FileFormat;
 use crate::decode::weight::{Origin, Weight};
 
@@ -24,29 +25,26 @@ impl Body {
         let part = |Dense { dtype, shape, place, tiny, kept, .. }| {
             let place = match (place, tiny) {
                 (DataLocation::Inline(offset), tiny) if tiny.is_none() || !prefers_copy => {
-                    entry::Place::File { offset }
+                    Place::File { offset }
                 }
                 (DataLocation::External { location, offset }, _) => {
-                    entry::Place::SideFile { location, offset, file_size: None }
+                    Place::SideFile { location, offset, file_size: None }
                 }
-                (DataLocation::Fields(fields), None) => entry::Place::Encoded {
+                (DataLocation::Fields(fields), None) => Place::Encoded {
                     format: FileFormat::Onnx,
                     span: fields.extent(),
                     notes: fields.to_bytes(),
                 },
-                (_, tiny) => entry::Place::Catalog(tiny.unwrap_or_default()),
+                (_, tiny) => Place::Catalog(tiny.unwrap_or_default()),
             };
             Part { dtype, shape, place, kept }
         };
         match self {
             Body::Dense(dense) => Storage { values: part(dense), sparse: None },
             Body::Sparse(sparse) => {
-                let rest = SparseStorage {
-                    shape: sparse.shape,
-                    indices: sparse.indices.map(part),
-                    kept: sparse.kept,
-                };
-                Storage { values: part(sparse.values), sparse: Some(Box::new(rest)) }
+                let Sparse { shape, values, indices, kept } = *sparse;
+                let sparse = SparseStorage { shape, indices: indices.map(part), kept };
+                Storage { values: part(values), sparse: Some(Box::new(sparse)) }
             }
         }
     }

@@ -6,8 +6,8 @@ use crate::base::dtype::DType;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Error, Result, ensure};
 use crate::base::field::{self, Fault, MAX_HEADER_BYTES, Value};
-use crate::base::host::{Address, FileId, FileRange, Host};
-use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::host::{Address, FileRange};
+use crate::base::job::{Needs, at_least};
 use crate::base::task::Task;
 use crate::catalog::entry::{Located, Part};
 use crate::decode::writer::Writer;
@@ -20,13 +20,13 @@ const WINDOW_BYTES: u64 = 16 << 10;
 
 /// Where a tensor's entries are: in `field` of the messages at `spans`.
 #[derive(Clone, Encoded)]
-pub struct Fields {
+pub struct TypedField {
     pub field: u32,
     pub encoding: Encoding,
     pub spans: Vec<Span>,
 }
 
-impl Fields {
+impl TypedField {
     /// From the start of the first message to the end of the last. String handles count from here.
     pub fn extent(&self) -> Span {
         (self.spans.first().map_or(0, |span| span.0), self.spans.last().map_or(0, |span| span.1))
@@ -74,7 +74,7 @@ pub fn tiny_varints(dtype: DType, run: &[u8]) -> Vec<u8> {
 }
 
 /// Walks a tensor's messages a second time, and gives its entries as a new array. `messages` are the
-/// bytes of the extent of the [`Fields`] in `notes`.
+/// bytes of the extent of the [`TypedField`] in `notes`.
 pub async fn unpack(
     mut task: Task<'_>,
     part: &Part,
@@ -91,56 +91,65 @@ pub async fn unpack(
         );
         (text, task) = (Some(messages), task.part(0.5, 1.0));
     }
-    let (fields, dtype) = (Fields::from_bytes(notes), part.dtype);
-    let (start, _) = fields.extent();
+    let (host, dtype, typed) = (task.host(), part.dtype, TypedField::from_bytes(notes));
     let (out, expected) =
-        (task.host().create(part.byte_length())?, entries_for(dtype, dims::count(&part.shape)));
-    let mut job = Unpack {
-        file: messages.address().plus(start.wrapping_neg()),
+        (host.create(part.byte_length())?.at(0), entries_for(dtype, dims::count(&part.shape)));
+    let (start, end) = typed.extent();
+    let address = |position: u64| messages.address().plus(position - start);
+    let mut walk = Walk {
         out,
         dtype,
-        expected,
-        fields,
-        span: 0,
+        typed: &typed,
         position: start,
         run_end: 0,
         open_groups: 0,
         entries: 0,
-        writer: Writer::new(out.at(0)),
-        window: Vec::new(),
+        writer: Writer::new(out),
         values: Vec::new(),
     };
-    task.run(&mut job).await?;
-    // A Constant's `value_string` may be left out, and is then empty.
-    if job.entries != expected && job.fields.encoding != Encoding::Raw {
-        return Err(size_mismatch(dtype, &part.shape, "entries", expected, job.entries).at(start));
+    let (mut window, mut fetched_end) = (Vec::new(), start);
+    for &(span_start, span_end) in &typed.spans {
+        walk.position = walk.position.max(span_start);
+        while walk.position < span_end {
+            let (position, window_end) = (walk.position, (walk.position + WINDOW_BYTES).min(span_end));
+            if window_end > fetched_end {
+                fetched_end = (position + STEP_BYTES).min(end);
+                let task = task.part((position - start) as f32 / (end - start) as f32, 1.0);
+                task.fetch(Needs::of(address(position).range(fetched_end - position))).await?;
+            }
+            let bytes = at_least(&mut window, (window_end - position) as usize);
+            host.read(address(position), bytes)?;
+            walk.take_window(bytes, window_end == span_end)
+                .map_err(|fault| Error::from(fault).at(walk.position))?;
+            // Entries past the expected number are counted for the error, but not written.
+            if walk.entries > expected {
+                walk.writer = Writer::default();
+            }
+            walk.writer.flush(host)?;
+        }
     }
-    job.writer.close(task.host()).map(|()| Located { data: out.at(0).range(part.byte_length()), text })
+    // A Constant's `value_string` may be left out, and is then empty.
+    if walk.entries != expected && typed.encoding != Encoding::Raw {
+        return Err(size_mismatch(dtype, &part.shape, "entries", expected, walk.entries).at(start));
+    }
+    walk.writer.close(host).map(|()| Located { data: out.range(part.byte_length()), text })
 }
 
-struct Unpack {
-    /// Where byte 0 of the model's file would be.
-    file: Address,
-    out: FileId,
+struct Walk<'a> {
+    out: Address,
     dtype: DType,
-    expected: u64,
-    fields: Fields,
-    span: usize,
+    typed: &'a TypedField,
+    /// In the model's file.
     position: u64,
     /// The end of the packed run that the position is in, or no more than the position.
     run_end: u64,
     open_groups: u32,
     entries: u64,
     writer: Writer,
-    window: Vec<u8>,
     values: Vec<u64>,
 }
 
-impl Unpack {
-    fn step_end(&self) -> u64 {
-        (self.position + STEP_BYTES).min(self.fields.extent().1)
-    }
-
+impl Walk<'_> {
     /// Takes what is whole in `window`, which starts at the position.
     fn take_window(&mut self, window: &[u8], is_last: bool) -> std::result::Result<(), Fault> {
         let start = self.position;
@@ -159,7 +168,7 @@ impl Unpack {
     }
 
     fn take_run(&mut self, run: &[u8]) -> std::result::Result<(), Fault> {
-        let (length, count) = if let Encoding::Fixed(width) = self.fields.encoding {
+        let (length, count) = if let Encoding::Fixed(width) = self.typed.encoding {
             let count = run.len() / width as usize;
             self.writer.push_bytes(&run[..count * width as usize]);
             (count * width as usize, count)
@@ -178,10 +187,10 @@ impl Unpack {
         let header = field::header(bytes)?;
         let body = self.position + header.length as u64;
         self.position = body.saturating_add(header.body_length());
-        match (header.value, self.fields.encoding) {
+        match (header.value, self.typed.encoding) {
             (Value::GroupStart, _) => self.open_groups += 1,
             (Value::GroupEnd, _) => self.open_groups = self.open_groups.saturating_sub(1),
-            _ if self.open_groups > 0 || header.number != self.fields.field => {}
+            _ if self.open_groups > 0 || header.number != self.typed.field => {}
             (Value::Varint(value), Encoding::Varints) => {
                 push_entries(self.dtype, &mut [value], &mut self.writer);
                 self.entries += 1;
@@ -194,53 +203,15 @@ impl Unpack {
             }
             (Value::Delimited(length), encoding) => {
                 if encoding == Encoding::Raw {
-                    (self.writer, self.entries) = (Writer::new(self.out.at(0)), 0);
+                    (self.writer, self.entries) = (Writer::new(self.out), 0);
                 }
                 // An empty string is the handle 0, like any other element that a sparse tensor omits.
-                let offset = if length > 0 { body - self.fields.extent().0 } else { 0 };
+                let offset = if length > 0 { body - self.typed.extent().0 } else { 0 };
                 self.writer.push_codes(64, &[offset | length << 32]);
                 self.entries += 1;
             }
             _ => {}
         }
         Ok(())
-    }
-
-    /// Entries past the expected number are counted for the error, but not written.
-    fn flush(&mut self, host: &dyn Host) -> Result<()> {
-        if self.entries > self.expected {
-            self.writer = Writer::default();
-        }
-        self.writer.flush(host)
-    }
-}
-
-impl Job for Unpack {
-    fn plan(&self, needs: &mut Needs) {
-        needs.add(self.file.plus(self.position), self.step_end() - self.position);
-    }
-
-    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        let step_end = self.step_end();
-        let mut window = std::mem::take(&mut self.window);
-        while let Some(&(start, end)) = self.fields.spans.get(self.span) {
-            self.position = self.position.max(start);
-            if self.position >= end {
-                self.span += 1;
-                continue;
-            }
-            let window_end = (self.position + WINDOW_BYTES).min(end);
-            if window_end > step_end {
-                break;
-            }
-            let bytes = at_least(&mut window, (window_end - self.position) as usize);
-            host.read(self.file.plus(self.position), bytes)?;
-            self.take_window(bytes, window_end == end)
-                .map_err(|fault| Error::from(fault).at(self.position))?;
-            self.flush(host)?;
-        }
-        self.window = window;
-        let (start, end) = self.fields.extent();
-        Ok(Progress { done: self.position - start, total: end - start })
     }
 }

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub const TINY_BYTES: u64 = 256;
 
 /// One data field, over all of its appearances.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct DataField {
     pub field: u32,
     pub encoding: Encoding,
@@ -29,16 +29,7 @@ pub struct DataField {
 
 impl DataField {
     pub fn new(field: u32, encoding: Encoding) -> Self {
-        Self {
-            field,
-            encoding,
-            entries: 0,
-            uncounted_bytes: 0,
-            bytes: 0,
-            offset: 0,
-            pieces: 0,
-            tiny: Vec::new(),
-        }
+        Self { field, encoding, ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,16 +100,12 @@ impl Fragment {
 
     /// Returns whether that took a new span.
     pub fn keep(&mut self, span: Span) -> bool {
-        match self.kept.last_mut() {
-            Some(last) if last.1 == span.0 => {
-                last.1 = span.1;
-                false
-            }
-            _ => {
-                self.kept.push(span);
-                true
-            }
+        if let Some(last) = self.kept.last_mut().filter(|last| last.1 == span.0) {
+            last.1 = span.1;
+            return false;
         }
+        self.kept.push(span);
+        true
     }
 }
 

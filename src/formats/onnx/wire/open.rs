@@ -6,8 +6,8 @@ use super::sniff::HEAD_BYTES;
 pub use super::sniff::mistaken_format;
 use super::windows::{GUESS_BYTES, Windows};
 use crate::base::error::{Code, Error, Result};
-use crate::base::host::{File, Host};
-use crate::base::job::{Job, Needs, Progress, at_least};
+use crate::base::host::File;
+use crate::base::job::{Needs, at_least};
 use crate::base::task::Task;
 use crate::formats::signatures::named_format;
 
@@ -20,61 +20,55 @@ pub struct Scanned {
     pub head: Vec<u8>,
 }
 
-impl Scanned {
-    /// What the file is instead, if it did not parse as what was expected.
-    pub fn mistaken_format(&self) -> Option<Error> {
-        instead_of(self.expected, &self.head)
-    }
-}
-
-fn instead_of(expected: Message, head: &[u8]) -> Option<Error> {
+/// What a file that starts with `head` is, if it did not parse as the message that was expected.
+pub fn instead_of(expected: Message, head: &[u8]) -> Option<Error> {
     if expected == Message::Model { mistaken_format(head) } else { named_format(head) }
 }
 
 /// A file expected to hold a model may turn out to hold a standalone tensor, or a sequence of them.
 pub async fn scan(task: Task<'_>, expected: Message, file: File) -> Result<Scanned> {
-    let mut job = Scan::new(expected, file);
-    task.run(&mut job).await?;
-    Ok(Scanned { kind: job.kind, skeleton: job.scanner.into_skeleton(), expected, head: job.head })
+    let (mut scan, mut buffer, mut head) = (Scan::new(expected, file.size), Vec::new(), Vec::new());
+    loop {
+        let Scan { scanner, windows, .. } = &mut scan;
+        let start = scanner.position;
+        let range = file.id.at(start).range(windows.length.max(scanner.wanted).min(file.size - start));
+        let mut needs = Needs::of(range);
+        for &guess in windows.new_guesses() {
+            needs.guesses.push(file.id.at(guess).range(GUESS_BYTES.min(file.size - guess)));
+        }
+        task.part(start as f32 / (file.size + 1) as f32, 1.0).fetch(needs).await?;
+        let window = at_least(&mut buffer, range.length() as usize);
+        task.host().read(range.address(), window)?;
+        if start == 0 {
+            head = window[..window.len().min(HEAD_BYTES)].to_vec();
+        }
+        let outcome = scanner.feed(start, window);
+        windows.advance(range.end, scanner.position);
+        if scan.judge(outcome, file.size).map_err(|error| instead_of(expected, &head).unwrap_or(error))? {
+            return Ok(Scanned { kind: scan.kind, skeleton: scan.scanner.into_skeleton(), expected, head });
+        }
+    }
 }
 
+/// One attempt to scan the file as a kind of message.
 struct Scan {
-    scanner: Scanner,
-    expected: Message,
     kind: Message,
-    /// Whether it has been scanned as a sequence.
-    was_sequence: bool,
-    file: File,
+    scanner: Scanner,
     windows: Windows,
-    buffer: Vec<u8>,
-    head: Vec<u8>,
+    /// Whether this attempt or an earlier one took it for a sequence.
+    was_sequence: bool,
     /// Why the file is no model, while the rest is surveyed for signs of another message.
     fault: Option<Error>,
 }
 
 impl Scan {
-    fn new(kind: Message, file: File) -> Self {
-        let scanner = Scanner::new(kind, file.size);
-        Self {
-            scanner,
-            expected: kind,
-            kind,
-            was_sequence: false,
-            file,
-            windows: Windows::new(file.size),
-            buffer: Vec::new(),
-            head: Vec::new(),
-            fault: None,
-        }
+    fn new(kind: Message, size: u64) -> Self {
+        let (scanner, windows) = (Scanner::new(kind, size), Windows::new(size));
+        Self { kind, scanner, windows, was_sequence: false, fault: None }
     }
 
-    fn next_window(&self) -> (u64, u64) {
-        let start = self.scanner.position;
-        (start, self.windows.length.max(self.scanner.wanted).min(self.file.size - start))
-    }
-
-    /// Starts again if the file has turned out to hold another kind of message.
-    fn judge(&mut self, outcome: Result<bool>) -> Result<bool> {
+    /// Returns whether the scan is complete. Starts again if the file has turned out to hold another kind of message.
+    fn judge(&mut self, outcome: Result<bool>, size: u64) -> Result<bool> {
         let signs = self.scanner.signs;
         let kind = match (self.kind, outcome) {
             (Message::Model, outcome) => {
@@ -101,31 +95,7 @@ impl Scan {
             (_, outcome) => return outcome,
         };
         let was_sequence = self.was_sequence || kind == Message::Sequence;
-        *self = Self { expected: self.expected, was_sequence, ..Self::new(kind, self.file) };
+        *self = Self { was_sequence, ..Self::new(kind, size) };
         Ok(false)
-    }
-}
-
-impl Job for Scan {
-    fn plan(&self, needs: &mut Needs) {
-        let (start, length) = self.next_window();
-        needs.add(self.file.id.at(start), length);
-        for &guess in self.windows.new_guesses() {
-            needs.guesses.push(self.file.id.at(guess).range(GUESS_BYTES.min(self.file.size - guess)));
-        }
-    }
-
-    fn step(&mut self, host: &dyn Host) -> Result<Progress> {
-        let (start, length) = self.next_window();
-        let window = at_least(&mut self.buffer, length as usize);
-        host.read(self.file.id.at(start), window)?;
-        if start == 0 {
-            self.head = window[..window.len().min(HEAD_BYTES)].to_vec();
-        }
-        let outcome = self.scanner.feed(start, window);
-        self.windows.advance(start + length, self.scanner.position);
-        let complete =
-            self.judge(outcome).map_err(|error| instead_of(self.expected, &self.head).unwrap_or(error))?;
-        Ok(Progress { done: self.scanner.position + u64::from(complete), total: self.file.size + 1 })
     }
 }

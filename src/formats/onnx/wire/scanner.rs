@@ -37,6 +37,7 @@ struct Run {
     skipped: bool,
 }
 
+#[derive(Default)]
 pub struct Skeleton {
     pub bytes: Vec<u8>,
     pub fragments: Vec<Fragment>,
@@ -50,6 +51,7 @@ impl Skeleton {
     }
 }
 
+#[derive(Default)]
 pub struct Scanner {
     pub position: u64,
     /// The least that the next window must hold, if the file has that much left.
@@ -73,22 +75,8 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(kind: Message, size: u64) -> Self {
-        let mut scanner = Self {
-            position: 0,
-            wanted: LOOKAHEAD,
-            signs: Signs::default(),
-            size,
-            skeleton: Skeleton { bytes: Vec::with_capacity(64), fragments: Vec::new() },
-            records: 0,
-            tensors: 0,
-            frames: Vec::new(),
-            kind,
-            end: size,
-            fragment: 0,
-            depth: 0,
-            outer_end: 0,
-            run: None,
-        };
+        let mut scanner = Self { wanted: LOOKAHEAD, size, kind, end: size, ..Self::default() };
+        scanner.skeleton.bytes.reserve(64);
         scanner.begin_fragment();
         scanner
     }
@@ -219,10 +207,9 @@ impl Scanner {
             (Rule::NameScopes, Value::Delimited(length @ ..=MAX_NAME_SCOPES_BYTES)) => {
                 match rest.get(..length as usize) {
                     Some(entry) => {
-                        entry
-                            .strip_prefix(NAME_SCOPES_KEY)
-                            .into_iter()
-                            .for_each(|value| self.put_text(NAME_SCOPES_FIELD, value));
+                        if let Some(value) = entry.strip_prefix(NAME_SCOPES_KEY) {
+                            self.put_text(NAME_SCOPES_FIELD, value);
+                        }
                         self.keep(start);
                     }
                     None => (self.position, self.wanted) = (start, self.position - start),

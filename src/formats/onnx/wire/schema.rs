@@ -9,7 +9,7 @@ pub const NAME_SCOPES_FIELD: u32 = 1001;
 pub const NAME_SCOPES_KEY: &[u8] = b"\x0a\x1apkg.torch.onnx.name_scopes";
 pub const MAX_NAME_SCOPES_BYTES: u64 = 2048;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Message {
     Model,
     Opset,
@@ -33,13 +33,15 @@ pub enum Message {
     TensorFlowShape,
     TensorFlowDimension,
     /// A message none of whose fields matter.
+    #[default]
     Opaque,
 }
 
 /// How the entries of a data field are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encoded)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encoded)]
 pub enum Encoding {
     /// One run of bytes; the last one wins.
+    #[default]
     Raw,
     Strings,
     Varints,
