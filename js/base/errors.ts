@@ -63,19 +63,14 @@ export interface Problem extends ErrorFacts {
 }
 
 /** @internal An error as plain data, which is how the core gives it. */
-export interface Facts {
+export interface Facts extends Nullable<ErrorFacts & { readonly tensor?: string }> {
   readonly code: ErrorCode;
   readonly message: string;
-  readonly tensor?: string | null;
-  readonly byteOffset?: number | null;
-  readonly expected?: number | null;
-  readonly found?: number | null;
-  readonly location?: string | null;
-  readonly hint?: string | null;
-  readonly option?: string | null;
-  readonly status?: number | null;
   readonly cause?: unknown;
 }
+
+/** @internal */
+type Nullable<T> = { [Key in keyof T]: T[Key] | null };
 
 const MAX_SHOWN_CHARACTERS = 200;
 

@@ -49,11 +49,8 @@ export class Stopper {
   readonly signal = this.#controller.signal;
 
   follow(signal: AbortSignal | undefined): this {
-    if (!this.#releases.has(signal))
-      this.#releases.set(
-        signal,
-        onAbort(signal, (reason) => this.abort(reason)),
-      );
+    const abort = (reason: unknown): void => this.abort(reason);
+    if (!this.#releases.has(signal)) this.#releases.set(signal, onAbort(signal, abort));
     return this;
   }
 

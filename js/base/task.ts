@@ -40,12 +40,9 @@ export class Task {
   ) {}
 
   static start(options: TaskOptions | undefined, total: number): Task {
-    const [signal, { onProgress }] = [signalOf(options), optionsOf(options)];
-    const task = new Task(
-      { signal, onProgress: optional("onProgress", onProgress, "function"), total, done: -1 },
-      0,
-      1,
-    );
+    const signal = signalOf(options);
+    const onProgress = optional("onProgress", options?.onProgress, "function");
+    const task = new Task({ signal, onProgress, total, done: -1 }, 0, 1);
     task.check();
     return task;
   }

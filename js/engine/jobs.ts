@@ -97,7 +97,7 @@ class Fetcher {
   end(): void {
     this.host.fetched = undefined;
     if (!sharedReads.has(this.task.call)) this.#reads.end();
-    for (const [model, locations] of this.#rejected) for (const location of locations) model.reject(location);
+    for (const [model, locations] of this.#rejected) for (const location of locations) model.sideFiles.reject(location);
   }
 }
 

@@ -24,11 +24,8 @@ export function openCustom(source: ByteSource, stallMs: number): OpenFile {
         if (!ArrayBuffer.isView(bytes)) fail("IO", "The source's read() must give a Uint8Array.");
         const [expected, found] = [into.length, bytes.byteLength];
         if (found !== expected) {
-          fail("IO", `The source's read() gave ${found} bytes, where ${expected} were asked for.`, {
-            byteOffset: offset,
-            expected,
-            found,
-          });
+          const facts = { byteOffset: offset, expected, found };
+          fail("IO", `The source's read() gave ${found} bytes, where ${expected} were asked for.`, facts);
         }
         into.set(viewOf(bytes));
       };

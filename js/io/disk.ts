@@ -6,7 +6,7 @@
 import type { Stats } from "node:fs";
 import { fail, quote } from "../base/errors.js";
 import { Budget } from "./budget.js";
-import { failChanged, failRead, type OpenFile, safeReason, withoutSecrets } from "./file.js";
+import { failChanged, failRead, failToFind, type OpenFile, safeReason, withoutSecrets } from "./file.js";
 import { LONG_READ_SLOTS, SHORT_READ_BYTES } from "./range-scheduler.js";
 
 const MAX_OPEN_FILES = 16;
@@ -17,22 +17,14 @@ export function hasDisk(): boolean {
 }
 
 /** Asked for at run time, so that no bundler sees an import of a Node module. */
-function builtins(): {
-  fs: typeof import("node:fs");
-  path: typeof import("node:path");
-  url: typeof import("node:url");
-} {
-  if (!globalThis.process?.getBuiltinModule) {
-    fail("UNSUPPORTED", "Paths and file: URLs need Node 20.16, 22.3 or later. Elsewhere, pass a File or the bytes.");
-  }
-  const load = globalThis.process.getBuiltinModule;
-  return { fs: load("fs"), path: load("path"), url: load("url") };
-}
+const builtin: typeof process.getBuiltinModule = (name: string) =>
+  globalThis.process?.getBuiltinModule?.(name) ??
+  fail("UNSUPPORTED", "Paths and file: URLs need Node 20.16, 22.3 or later. Elsewhere, pass a File or the bytes.");
 
 /** Node's own message repeats the path, and names the system call. */
 function failFile(name: string, cause: unknown, signal?: AbortSignal): never {
   const { errno = 0 } = Object(cause) as NodeJS.ErrnoException;
-  const [code, reason] = globalThis.process.getBuiltinModule("util").getSystemErrorMap().get(errno) ?? [];
+  const [code, reason] = builtin("util").getSystemErrorMap().get(errno) ?? [];
   if (reason && !signal?.aborted) fail("IO", `Cannot read ${name}: ${reason} (${code}).`, safeReason(cause)[1]);
   failRead(name, cause, signal);
 }
@@ -50,9 +42,9 @@ function checkRegular(stats: Stats, name: string): Stats {
   return stats;
 }
 
-/** `real` is where `place` leads, through any links. */
-function openReal(place: string, real: string, name: string): OpenFile {
-  const { fs } = builtins();
+/** `real` is where `absolute` leads, through any links. */
+function openReal(absolute: string, real: string, name: string): OpenFile {
+  const fs = builtin("fs");
   const stats = checkRegular(fs.statSync(real), name);
   const check = (now: Stats, isWhole = true): void => {
     if (!isWhole || identity(now) !== identity(stats)) failChanged(name, "its size or time differs");
@@ -97,7 +89,7 @@ function openReal(place: string, real: string, name: string): OpenFile {
         if (handle >= 0) fs.closeSync(handle);
       }
     },
-    checkUnchanged: () => fs.promises.stat(place).then(check, (cause: unknown) => failFile(name, cause)),
+    checkUnchanged: () => fs.promises.stat(absolute).then(check, (cause: unknown) => failFile(name, cause)),
   };
 }
 
@@ -106,7 +98,7 @@ function openReal(place: string, real: string, name: string): OpenFile {
  * links to its repository's blobs, and those may link on into the store that all repositories share.
  */
 function allowedFolders(folder: string, realModel: string): string[] {
-  const { fs, path } = builtins();
+  const [fs, path] = [builtin("fs"), builtin("path")];
   const realFolder = fs.realpathSync.native(folder);
   const [, repository] = /^(.*[\\/](?:models|datasets|spaces)--[^\\/]+)[\\/]snapshots[\\/]/.exec(realFolder) ?? [];
   const stores = (repository ? ["blobs", "../blobs"] : []).map((store) => path.join(repository as string, store));
@@ -114,32 +106,33 @@ function allowedFolders(folder: string, realModel: string): string[] {
 }
 
 async function openSibling(folder: string, realModel: string, location: string): Promise<OpenFile> {
-  const { fs, path } = builtins();
-  const place = path.join(folder, location);
+  const [fs, path] = [builtin("fs"), builtin("path")];
+  const absolute = path.join(folder, location);
   try {
-    const real = await fs.promises.realpath(place);
+    const real = await fs.promises.realpath(absolute);
     if (!allowedFolders(folder, realModel).some((root) => real.startsWith(path.join(root, path.sep)))) {
-      fail("IO", `${quote(place)} is a link that leads out of the model's folder.`, {
-        hint: "Copy the file there, or pass it in externalData.",
-        option: "externalData",
-      });
+      const message = `${quote(absolute)} is a link that leads out of the model's folder.`;
+      failToFind("IO", message, "Copy the file there, or pass it in externalData.");
     }
-    return openReal(place, real, quote(place));
+    return openReal(absolute, real, quote(absolute));
   } catch (cause) {
-    failFile(quote(place), cause);
+    failFile(quote(absolute), cause);
   }
 }
 
 export async function openPath(given: string | URL): Promise<OpenFile> {
-  const { fs, path, url } = builtins();
+  const [fs, path, url] = [builtin("fs"), builtin("path"), builtin("url")];
   // A URL of a scheme that we do not know ends up here.
   const name = quote(String(given).includes("://") ? withoutSecrets(String(given)) : String(given));
   try {
-    const place = path.resolve(typeof given === "string" ? given : url.fileURLToPath(given.href));
+    const absolute = path.resolve(typeof given === "string" ? given : url.fileURLToPath(given.href));
     // A pipe such as /dev/stdin has no real path, and would be called missing.
-    checkRegular(fs.statSync(place), name);
-    const real = await fs.promises.realpath(place);
-    return { ...openReal(place, real, name), sibling: (location) => openSibling(path.dirname(place), real, location) };
+    checkRegular(fs.statSync(absolute), name);
+    const real = await fs.promises.realpath(absolute);
+    return {
+      ...openReal(absolute, real, name),
+      sibling: (location) => openSibling(path.dirname(absolute), real, location),
+    };
   } catch (cause) {
     failFile(name, cause);
   }

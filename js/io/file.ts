@@ -1,9 +1,15 @@
-import { type Facts, fail, reasonOf, TensorError } from "../base/errors.js";
+import { type ErrorCode, type Facts, fail, reasonOf, TensorError } from "../base/errors.js";
 import { checkSignal } from "../base/signals.js";
 import type { Budget } from "./budget.js";
 
 /** Told of a whole download as it goes. `total` is 0 where the server does not say. */
 export type OnDownload = (done: number, total: number) => void;
+
+/** Bytes, and where they start in their file. */
+export interface Piece {
+  readonly start: number;
+  readonly bytes: Uint8Array;
+}
 
 /** Any source, once it is open. */
 export interface OpenFile {
@@ -14,7 +20,7 @@ export interface OpenFile {
    */
   read(offset: number, into: Uint8Array, signal?: AbortSignal): Promise<void>;
   /** Fills several short arrays at once, where that is quicker than a read for each. It fails as `read` does. */
-  readEach?(pieces: readonly { start: number; bytes: Uint8Array }[]): void;
+  readEach?(pieces: readonly Piece[]): void;
   /** Borrows a range, where the file is in memory. */
   view?(offset: number, length: number): Uint8Array;
   /** Opens a side file, where the file has a folder. */
@@ -51,12 +57,7 @@ export function failOutage(message: string, more?: Partial<Facts>): never {
 /** Gives an error the code and the location of a side file. A failure to read one that is open is always an outage. */
 export function blame(location: string, error: unknown, isOpen = false): never {
   const blamed = TensorError.amend(error, ({ code, location: known }) =>
-    known === undefined
-      ? {
-          code: code === "TOO_LARGE" ? code : "EXTERNAL_DATA",
-          location,
-        }
-      : {},
+    known === undefined ? { code: code === "TOO_LARGE" ? code : "EXTERNAL_DATA", location } : {},
   );
   if (blamed instanceof TensorError && (isOpen || outages.has(error as TensorError))) outages.add(blamed);
   throw blamed;
@@ -79,6 +80,11 @@ export function failRead(name: string, cause: unknown, signal?: AbortSignal, hin
   if (cause instanceof TensorError) throw cause;
   const [reason, facts] = safeReason(cause);
   fail("IO", `Cannot read ${name}: ${reason}.`, { ...facts, hint });
+}
+
+/** For a side file that cannot be had where it was looked for. */
+export function failToFind(code: ErrorCode, message: string, hint: string): never {
+  fail(code, message, { hint, option: "externalData" });
 }
 
 export function failChanged(name: string, how: string): never {

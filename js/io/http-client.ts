@@ -128,11 +128,8 @@ export class HttpClient {
       const asked = refusal ? waitOf(refusal) : 0;
       // A first request that gets no answer is nearly always CORS or a wrong address, which waiting will not mend.
       const most = this.#hasAnswered || stalls > 0 ? MAX_ATTEMPTS : 2;
-      if (
-        ++attempts >= most ||
-        stalls >= MAX_STALLS ||
-        asked > (onRateLimit ? LONGEST_RATE_LIMIT_MS : LONGEST_WAIT_MS)
-      ) {
+      const longest = onRateLimit ? LONGEST_RATE_LIMIT_MS : LONGEST_WAIT_MS;
+      if (++attempts >= most || stalls >= MAX_STALLS || asked > longest) {
         const hint = `Try again ${asked > 0 ? `in ${Math.ceil(asked / 1000)} s` : "later"}.`;
         failOutage(message, refusal ? { ...facts, hint } : facts);
       }
@@ -176,12 +173,10 @@ export class HttpClient {
   ): Promise<T> {
     const [{ signal }, { stallMs }] = [stopper, this.network];
     let timer: ReturnType<typeof setTimeout> | undefined;
+    const stall = (): void => stopper.abort(new Setback(`${this.name} sent nothing for ${stallMs} ms.`, STALLED));
     const watch = (): void => {
       clearTimeout(timer);
-      timer = setTimeout(
-        () => stopper.abort(new Setback(`${this.name} sent nothing for ${stallMs} ms.`, STALLED)),
-        stallMs,
-      );
+      timer = setTimeout(stall, stallMs);
     };
     let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
     // A caller's `fetch` may ignore the signal.
@@ -261,12 +256,8 @@ export class HttpClient {
         reply.response.status >= 300 && reply.response.status < 400 ? reply.response.headers.get("location") : null;
       if (reply.response.type === "opaqueredirect") {
         // A browser hides where it leads. It does drop Authorization between origins, so that one may go.
-        reply = await this.#fetch(
-          url,
-          init,
-          range,
-          headers.filter(([name]) => name === "authorization"),
-        );
+        const authorization = headers.filter(([name]) => name === "authorization");
+        reply = await this.#fetch(url, init, range, authorization);
         next = reply.url.origin === origin && reply.url.href !== url.href ? reply.url.href : null;
       }
       if (next === null) return reply;

@@ -1,7 +1,7 @@
 // A URL, read by ranges.
 import { fail, TensorError } from "../base/errors.js";
 import { abortable, checkSignal } from "../base/signals.js";
-import { failChanged, type OnDownload, type OpenFile } from "./file.js";
+import { failChanged, failToFind, type OnDownload, type OpenFile } from "./file.js";
 import { HttpClient, type Network, type Reply, Setback } from "./http-client.js";
 import { isCompressed, lengthOf, rangeOf, receiveRange, receiveWhole } from "./http-replies.js";
 import { openBytes } from "./memory.js";
@@ -41,11 +41,7 @@ class HttpFile implements OpenFile {
   /** The query goes along, since it may choose a version or grant access to the folder. */
   async sibling(location: string, signal?: AbortSignal, onDownload?: OnDownload): Promise<OpenFile> {
     const { host, protocol, search } = this.url;
-    if (!host)
-      fail("IO", `A ${protocol} URL has no folder.`, {
-        hint: "Pass the file in externalData.",
-        option: "externalData",
-      });
+    if (!host) failToFind("IO", `A ${protocol} URL has no folder.`, "Pass the file in externalData.");
     const path = location.split("/").map(encodeURIComponent).join("/");
     const open = (query: string): Promise<OpenFile> =>
       openUrl(new URL(path + query, this.url), this.network, signal, onDownload);

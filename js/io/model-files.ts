@@ -25,8 +25,7 @@ export interface OpenOptions extends TaskOptions {
   onRateLimit?: (waitMs: number) => void;
 }
 
-/** @internal */
-export const FILE_OPTIONS = [...TASK_OPTIONS, "fetch", "headers", "stallMs", "onRateLimit"] as const;
+const FILE_OPTIONS = [...TASK_OPTIONS, "fetch", "headers", "stallMs", "onRateLimit"] as const;
 
 const STALL_MS = 20_000;
 /** A timer that is set for longer fires at once. */
@@ -62,13 +61,6 @@ function networkOf(
   }
 }
 
-/** @internal Closes a caller's own source, for an opening that fails before `ModelFiles.open` has taken it. */
-export async function closeUnopened(source: Source): Promise<void> {
-  const own = Object(source) as Partial<ByteSource>;
-  // Why opening failed matters more than why closing did.
-  if (typeof own.read === "function") await (async () => own.close?.())().catch(() => undefined);
-}
-
 /** @internal */
 export class ModelFiles {
   /** Every location that the model names. */
@@ -79,19 +71,23 @@ export class ModelFiles {
   private constructor(
     private readonly source: OpenFile,
     private readonly scheduler: RangeScheduler,
-    private readonly sideFiles: SideFiles,
+    readonly sideFiles: SideFiles,
   ) {
     this.main = new ScheduledFile(source, scheduler);
   }
 
-  /** Sets the task's total to the file's size. What its call reads is cached. Closes a caller's source if it fails. */
+  /**
+   * Also starts the call that opens the model, whose total is the file's size. What that call reads is cached. Without
+   * `normalizeLocation`, the file can have no side files. Closes a caller's source if it fails.
+   */
   static async open(
     source: Source,
-    options: OpenOptions,
-    normalizeLocation: (key: string) => string | undefined,
-    task: Task,
-  ): Promise<ModelFiles> {
+    given: OpenOptions | undefined,
+    normalizeLocation?: (key: string) => string | undefined,
+  ): Promise<{ files: ModelFiles; task: Task }> {
     try {
+      const options = knownOptions(given, normalizeLocation ? [...FILE_OPTIONS, "externalData"] : FILE_OPTIONS);
+      const task = Task.start(options, 0);
       const [network, scheduler] = [networkOf(source, options), new RangeScheduler(task.call)];
       const owner: Owner = {
         file: Object(source) as Partial<File>,
@@ -102,9 +98,11 @@ export class ModelFiles {
       const opening = openSource(source, "source", network, task.signal, downloadProgress(task, true));
       const files = new ModelFiles(await abortable(opening, task.signal), scheduler, sideFiles);
       task.total = files.main.size;
-      return files;
+      return { files, task };
     } catch (error) {
-      await closeUnopened(source);
+      const own = Object(source) as Partial<ByteSource>;
+      // Why opening failed matters more than why closing did.
+      if (typeof own.read === "function") await (async () => own.close?.())().catch(() => undefined);
       throw error;
     }
   }
@@ -129,18 +127,6 @@ export class ModelFiles {
     return { size: file.size, read };
   }
 
-  /**
-   * Takes back one `sideFile`, which turned out to be unusable. If every one is taken back, the file is looked up
-   * afresh, since its download may have finished.
-   */
-  reject(location: string): void {
-    this.sideFiles.reject(location);
-  }
-
-  add(externalData: ExternalData): void {
-    this.sideFiles.add(externalData);
-  }
-
   /** Cheap enough to call between the steps of a computation, which `close` then stops. */
   checkOpen(): void {
     checkSignal(this.scheduler.closed);
@@ -160,9 +146,7 @@ export class ModelFiles {
 
 /** Opens a file that need not be a model, such as the tokenizer beside one, as `openModel` would reach it. */
 export async function openFile(source: Source, options?: Omit<OpenOptions, "externalData">): Promise<ByteSource> {
-  const given = knownOptions(options, FILE_OPTIONS);
-  const task = Task.start(given, 0);
-  const files = await ModelFiles.open(source, given, () => undefined, task);
+  const { files, task } = await ModelFiles.open(source, options);
   task.report(1);
   return { ...(await files.byteSource(undefined, task)), close: () => files.close() };
 }

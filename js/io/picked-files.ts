@@ -1,6 +1,6 @@
 // Finds a side file among Files, of which a browser tells the name and at most a relative path.
 import { refuse } from "../base/arguments.js";
-import { fail } from "../base/errors.js";
+import { failToFind } from "./file.js";
 
 const pathOf = (file: File): string => file.webkitRelativePath || file.name;
 const folderOf = (path: string): string => path.replace(/[^/]*$/, "");
@@ -72,10 +72,8 @@ export class PickedFiles {
     // A bare name says nothing of its folder, so it could be any location that ends in it.
     this.#locationsByEnding ??= groupBy(new Set(this.owner.locations()), endingsOf);
     if (second || this.#locationsByEnding.get(pathOf(file))?.some((other) => other !== location)) {
-      fail("EXTERNAL_DATA", "Several files or locations share its name.", {
-        hint: "Pass externalData as a record keyed by location.",
-        option: "externalData",
-      });
+      const hint = "Pass externalData as a record keyed by location.";
+      failToFind("EXTERNAL_DATA", "Several files or locations share its name.", hint);
     }
     return file;
   }

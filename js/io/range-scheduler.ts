@@ -3,12 +3,10 @@ import { TensorError } from "../base/errors.js";
 import { checkSignal } from "../base/signals.js";
 import type { Call } from "../base/task.js";
 import { Budget } from "./budget.js";
-import { blame, type OpenFile } from "./file.js";
-import { cover, lengthOf, placeOf, type Range, type Span } from "./ranges.js";
+import { blame, type OpenFile, type Piece } from "./file.js";
+import { cover, indexAt, lengthOf, type Range, type Span } from "./ranges.js";
 
-export interface Fetched extends Span {
-  readonly bytes: Uint8Array;
-}
+export type Fetched = Span & Piece;
 
 /** Six long reads at once, which is a browser's connections to one host, or 9 short ones, or 18 short requests. */
 const SLOTS = 18;
@@ -52,7 +50,7 @@ export class RangeScheduler {
       if (this.#recentBytes <= CACHE_BYTES) break;
       this.#recent.delete(oldest);
       this.#recentBytes -= lengthOf(oldest) + BLOCK_OVERHEAD_BYTES;
-      holder.splice(placeOf(holder, oldest.start), 1);
+      holder.splice(indexAt(holder, oldest.start), 1);
     }
   }
 
@@ -96,7 +94,7 @@ export class ScheduledFile implements OpenFile {
   }
 
   async #read(offset: number, into: Uint8Array, signal?: AbortSignal): Promise<void> {
-    const { source, scheduler, location } = this;
+    const { source, scheduler } = this;
     const slots = source.slots ?? scheduler.slots;
     const cost = into.length > SHORT_READ_BYTES ? LONG_READ_SLOTS : this.isRemote ? 1 : 2;
     await slots.take(cost, signal);
@@ -109,8 +107,7 @@ export class ScheduledFile implements OpenFile {
     } catch (error) {
       checkSignal(signal);
       checkSignal(scheduler.closed);
-      if (location === undefined) throw error;
-      blame(location, error, true);
+      this.#fail(error);
     } finally {
       slots.give(cost);
     }
@@ -120,14 +117,18 @@ export class ScheduledFile implements OpenFile {
     return this.source.readEach !== undefined && !this.isSlow;
   }
 
-  readEach(pieces: readonly { start: number; bytes: Uint8Array }[]): void {
+  readEach(pieces: readonly Piece[]): void {
     checkSignal(this.scheduler.closed);
     try {
       this.source.readEach?.(pieces);
     } catch (error) {
-      if (this.location === undefined) throw error;
-      blame(this.location, error, true);
+      this.#fail(error);
     }
+  }
+
+  #fail(error: unknown): never {
+    if (this.location === undefined) throw error;
+    blame(this.location, error, true);
   }
 
   /** The blocks that hold all of a range, if the cache has them. */
@@ -144,7 +145,7 @@ export class ScheduledFile implements OpenFile {
     for (const { start, end } of cover(this.#cache, { file: this, start: from, end: to }).holes) {
       if (until === "closed" && end - start > this.scheduler.cacheRoom) return;
       const block = { start, end, bytes: bytes.slice(start - from, end - from) };
-      this.#cache.splice(placeOf(this.#cache, start), 0, block);
+      this.#cache.splice(indexAt(this.#cache, start), 0, block);
       if (until === "closed") this.scheduler.cacheRoom -= end - start;
       else this.scheduler.addRecent(block, this.#cache);
     }

@@ -25,7 +25,7 @@ export const lengthOf = ({ start, end }: Span): number => end - start;
 export const overlap = (a: Span, b: Span): number => Math.min(a.end, b.end) - Math.max(a.start, b.start);
 
 /** Where a span that starts at `offset` belongs among ascending spans. */
-export function placeOf(spans: readonly Span[], offset: number): number {
+export function indexAt(spans: readonly Span[], offset: number): number {
   let [low, high] = [0, spans.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
@@ -38,7 +38,7 @@ export function placeOf(spans: readonly Span[], offset: number): number {
 /** Of ascending spans that do not overlap: those that a range touches, and the parts of it that they leave out. */
 export function cover<T extends Span>(spans: readonly T[] = [], range: Range): { found: T[]; holes: Range[] } {
   const [found, holes]: [T[], Range[]] = [[], []];
-  for (let { start } = range, index = placeOf(spans, start); start < range.end; index++) {
+  for (let { start } = range, index = indexAt(spans, start); start < range.end; index++) {
     const span = spans[index];
     const end = Math.min(span?.start ?? Infinity, range.end);
     if (start < end) holes.push({ file: range.file, start, end });

@@ -1,20 +1,14 @@
 // Decides what one call reads, and when.
 import { checkSignal, Stopper } from "../base/signals.js";
 import type { Task } from "../base/task.js";
-import { type OpenFile, UNNEEDED } from "./file.js";
+import { type OpenFile, type Piece, UNNEEDED } from "./file.js";
 import { Forecast } from "./forecast.js";
 import { borrow, giveBack, MIN_POOLED_BYTES, pool } from "./pool.js";
 import { type Fetched, ScheduledFile, SHORT_READ_BYTES } from "./range-scheduler.js";
-import { BLOCK_BYTES, cover, lengthOf, merge, overlap, placeOf, type Range, split } from "./ranges.js";
+import { BLOCK_BYTES, cover, indexAt, lengthOf, merge, overlap, type Range, split } from "./ranges.js";
 
 export { isOutage } from "./file.js";
-export type { Range };
-
-/** Fetched bytes, and where they start in their file. */
-export interface Piece {
-  readonly start: number;
-  readonly bytes: Uint8Array;
-}
+export type { Piece, Range };
 
 /** One request and its buffer. */
 interface Block extends Fetched {
@@ -41,6 +35,7 @@ const LEAST_STRIP_ROWS = 16;
 const MOST_STRIP_BYTES = 4 << 20;
 
 const isSmall = (file: OpenFile): boolean => Boolean(file.isRemote) && file.size <= SMALL_FILE_BYTES;
+const wholeOf = (file: OpenFile): Range => ({ file, start: 0, end: file.size });
 const scheduled = (file: OpenFile): ScheduledFile | undefined => (file instanceof ScheduledFile ? file : undefined);
 
 function cached(range: Range): Fetched[] | undefined {
@@ -74,9 +69,7 @@ export class Reads {
     const inMemory = ranges.map(cached);
     const [wanted, holes] = this.#want(ranges, this.#step);
     if (wanted.length > 0) this.#sweep(wanted[0]);
-    const missing = merge(
-      holes.map((hole) => (isSmall(hole.file) ? { ...hole, start: 0, end: hole.file.size } : hole)),
-    );
+    const missing = merge(holes.map((hole) => (isSmall(hole.file) ? wholeOf(hole.file) : hole)));
     const bytes = missing.reduce((total, range) => total + lengthOf(range), 0);
     // A call that holds buffers never waits for more, so that two cannot wait for each other.
     if (bytes >= MIN_POOLED_BYTES && this.#blocks.size === 0 && !pool.hasRoom) {
@@ -141,7 +134,7 @@ export class Reads {
   async readInto(file: OpenFile, offset: number, into: Uint8Array): Promise<void> {
     const range = { file, start: offset, end: offset + into.length };
     const [wanted, holes] = this.#want([range]);
-    if (isSmall(file) && holes.length > 0) this.#request([{ file, start: 0, end: file.size }], true);
+    if (isSmall(file) && holes.length > 0) this.#request([wholeOf(file)], true);
     const { found, holes: missing } =
       wanted.length > 0 ? this.#cover(range) : { found: cached(range) ?? [], holes: [] };
     const copy = async (block: Fetched & Partial<Block>): Promise<void> => {
@@ -255,7 +248,7 @@ export class Reads {
         });
         // A failure matters only to the step that needs the block.
         block.pending.catch(() => undefined);
-        blocks.splice(placeOf(blocks, start), 0, block);
+        blocks.splice(indexAt(blocks, start), 0, block);
         this.#blocks.set(file, blocks);
       }
     }

@@ -1,10 +1,10 @@
 // The files that hold a model's external data: found, and opened on first need.
 import { refuse } from "../base/arguments.js";
 import { isBytes } from "../base/bytes.js";
-import { fail, TensorError } from "../base/errors.js";
+import { TensorError } from "../base/errors.js";
 import { abortable, checkSignal, Stopper } from "../base/signals.js";
 import type { Call, Task } from "../base/task.js";
-import { blame, failRead, isOutage, type OnDownload, type OpenFile } from "./file.js";
+import { blame, failRead, failToFind, isOutage, type OnDownload, type OpenFile } from "./file.js";
 import type { Network } from "./http-client.js";
 import { type Owner, PickedFiles } from "./picked-files.js";
 import { type RangeScheduler, ScheduledFile } from "./range-scheduler.js";
@@ -48,11 +48,9 @@ function recordLookup(record: Record<string, Source>, normalize: (key: string) =
       return key === undefined ? undefined : record[key];
     },
     refresh() {
-      keys = new Map(
-        Object.keys(record)
-          .reverse()
-          .map((key) => [normalize(key), key]),
-      );
+      // Of two spellings of one location, the first counts.
+      const lastToFirst = Object.keys(record).reverse();
+      keys = new Map(lastToFirst.map((key) => [normalize(key), key]));
     },
   };
 }
@@ -69,7 +67,7 @@ export class SideFiles {
     private readonly network: Network,
     private readonly scheduler: RangeScheduler,
     private readonly owner: Owner,
-    private readonly normalize: (key: string) => string | undefined,
+    private readonly normalize = (key: string): string | undefined => key,
     given?: ExternalData,
   ) {
     this.#searchesFolder = given === undefined;
@@ -80,11 +78,8 @@ export class SideFiles {
     if (typeof data === "function") return void this.#lookups.push({ find: (location) => data(location) });
     if (typeof data !== "object" || data === null || isBytes(data))
       refuse("externalData", "files, a record or a function", data);
-    this.#lookups.push(
-      Symbol.iterator in data
-        ? new PickedFiles(data as Iterable<File>, this.owner)
-        : recordLookup(data, this.normalize),
-    );
+    if (Symbol.iterator in data) this.#lookups.push(new PickedFiles(data as Iterable<File>, this.owner));
+    else this.#lookups.push(recordLookup(data, this.normalize));
   }
 
   /** Without a URL of the model's own, the headers are for the first side file that is listed. */
@@ -129,10 +124,7 @@ export class SideFiles {
     }
     if (entry.file) return undefined;
     if (model.sibling && this.#searchesFolder) return model.sibling(location, signal, onDownload);
-    fail("EXTERNAL_DATA", "It is missing.", {
-      hint: "Supply it with externalData or addExternalData.",
-      option: "externalData",
-    });
+    failToFind("EXTERNAL_DATA", "It is missing.", "Supply it with externalData or addExternalData.");
   }
 
   async #open(location: string, entry: Entry, model: OpenFile, task: Task, onDownload: OnDownload): Promise<void> {
@@ -178,7 +170,10 @@ export class SideFiles {
     return entry.file;
   }
 
-  /** A file that has served a tensor keeps its identity, so that no two tensors come from different versions. */
+  /**
+   * Takes back one `open` whose file was unusable. If all are taken back, the file is looked up afresh, since its download
+   * may have finished. One that has served a tensor stays, so that no two tensors come from different versions.
+   */
   reject(location: string): void {
     const entry = this.#entries.get(location);
     if (entry?.file && --entry.uses <= 0) [entry.file, entry.lookups] = [undefined, 0];

@@ -1,5 +1,5 @@
 // The reads of one tensor that go along one of its axes.
-import { integer, optionsOf, refuse } from "../base/arguments.js";
+import { integer, knownOptions, refuse, TASK_OPTIONS } from "../base/arguments.js";
 import { filledPart, viewOf } from "../base/bytes.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import { arrayOf, type HostFile } from "../engine/files.js";
@@ -32,8 +32,9 @@ export async function readStatsByAxis(
   model: ModelHandle,
   info: TensorInfo,
   axis: number,
-  options?: TaskOptions & { stored?: boolean },
+  given?: TaskOptions & { stored?: boolean },
 ): Promise<AxisStats> {
+  const options = knownOptions(given, [...TASK_OPTIONS, "stored"]);
   const arrays = await runOnTensor(model, info, options, (target) => core.statsByAxis(target, integer("axis", axis)));
   return namedArrays(arrays, "min", "max", "mean", "std");
 }
@@ -43,10 +44,10 @@ export async function gather(
   model: ModelHandle,
   info: TensorInfo,
   indices: ArrayLike<number | bigint>,
-  options?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array },
+  given?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array },
 ): Promise<Float32Array> {
-  const [{ axis = 0, out: given }, started] = [optionsOf(options), Task.start(options, info.byteLength)];
-  const stored = isStored(options);
+  const options = knownOptions(given, [...TASK_OPTIONS, "axis", "stored", "out"]);
+  const [{ axis = 0 }, started, stored] = [options, Task.start(options, info.byteLength), isStored(options)];
   checkTensor(model, info, stored, true);
   if (typeof indices !== "object" || !Number.isInteger(indices?.length) || indices.length < 0)
     refuse("indices", "an array of integers", indices);
@@ -60,7 +61,7 @@ export async function gather(
   // Texts share their commonest tokens.
   started.call.keepsReads = true;
   const { target, host, task } = await load(model, info, stored, false, started);
-  const out = given === undefined ? null : filledPart(given, countOf(shape), host.inputs);
+  const out = options.out === undefined ? null : filledPart(options.out, countOf(shape), host.inputs);
   const filled = await model.run(core.gather(target, axis, numbers, out && viewOf(out)), task, host);
   return out ?? new Float32Array(arrayOf(filled).buffer);
 }

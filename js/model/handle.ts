@@ -1,12 +1,11 @@
 // An open model, as the core takes it: its files and its catalog.
-import { knownOptions, optionsOf } from "../base/arguments.js";
 import { abortable } from "../base/signals.js";
-import { Task } from "../base/task.js";
+import type { Task } from "../base/task.js";
 import { Level, ready } from "../engine/engine.js";
 import * as core from "../engine/generated.js";
 import type { Host } from "../engine/host.js";
 import { call, fileRecord, run, shareReads } from "../engine/jobs.js";
-import { closeUnopened, FILE_OPTIONS, ModelFiles, type OpenOptions } from "../io/model-files.js";
+import { ModelFiles, type OpenOptions } from "../io/model-files.js";
 import { fileNameOf, type Source } from "../io/source.js";
 import { infosOf, type TensorInfo } from "./info.js";
 
@@ -20,18 +19,11 @@ export class ModelHandle {
 
   /** `list` makes the catalog of a source that is no file. */
   static async open(source: Source, options?: OpenOptions, list = core.open): Promise<ModelHandle> {
-    let task: Task;
-    try {
-      task = Task.start(knownOptions(options, [...FILE_OPTIONS, "externalData"]), 0);
-    } catch (error) {
-      await closeUnopened(source);
-      throw error;
-    }
     const normalize = (key: string): string | undefined => call(core.normalizeLocation(key)) ?? undefined;
     // The module compiles while the first request is under way.
-    const [opening, compiling] = [ModelFiles.open(source, optionsOf(options), normalize, task), ready(Level.models)];
+    const [opening, compiling] = [ModelFiles.open(source, options, normalize), ready(Level.models)];
     compiling.catch(() => undefined);
-    const files = await opening;
+    const { files, task } = await opening;
     try {
       await abortable(compiling, task.signal);
       const file = fileRecord(files.main);

@@ -91,6 +91,10 @@ function infoOf(
 ): TensorInfo {
   const { name, logicalShape, nnz, location, problem, producer } = record;
   const shape = sharedShape(record.shape, shapes);
+  const consumerOf = ([index, input]: readonly [number, number]): TensorInfo["consumers"][number] => {
+    const [node, opType] = nodes[index] as readonly [string, string];
+    return { node, opType, input };
+  };
   return {
     id,
     name,
@@ -102,13 +106,7 @@ function infoOf(
     byteLength: record.byteLength,
     origin: record.origin,
     scope,
-    consumers:
-      record.consumers.length === 0
-        ? NO_CONSUMERS
-        : record.consumers.map(([index, input]) => {
-            const [node, opType] = nodes[index] as readonly [string, string];
-            return { node, opType, input };
-          }),
+    consumers: record.consumers.length === 0 ? NO_CONSUMERS : record.consumers.map(consumerOf),
     ...(producer && { producer: { node: producer.node, opType: producer.opType } }),
     sparse: nnz === null ? null : { nnz },
     external: location === null ? null : { location },

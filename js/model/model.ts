@@ -13,20 +13,9 @@ import { type AxisStats, gather, readStatsByAxis } from "./by-axis.js";
 import { ModelHandle } from "./handle.js";
 import { checkInputs } from "./inputs.js";
 import { writeNpy, writeNpz } from "./npz.js";
-import {
-  floatChunks,
-  isStored,
-  readFloats,
-  type ReadOptions,
-  readOverview,
-  readSparse,
-  readStats,
-  readStored,
-} from "./reads.js";
+import { floatChunks, readFloats, type ReadOptions, readOverview, readSparse, readStats, readStored } from "./reads.js";
 import { namesOf } from "./names.js";
 import { validate } from "./validate.js";
-
-const READ_OPTIONS = [...TASK_OPTIONS, "slice", "stored"] as const;
 
 /**
  * Reads a model's structure and steps over its weights. A broken tensor does not stop it. A lone
@@ -111,16 +100,12 @@ export class Model {
 
   /** Stored values; a sparse tensor is made dense. `slice` applies to `shape`. Borrows a source that is bytes. */
   read(tensor: TensorRef, options?: ReadOptions): Promise<Tensor> {
-    return this.#on(tensor, async (model, info) =>
-      Tensor.wrap(await readStored(model, info, knownOptions(options, READ_OPTIONS))),
-    );
+    return this.#on(tensor, (model, info) => readStored(model, info, options)).then(Tensor.wrap);
   }
 
   /** A sparse tensor as it is stored. INVALID_ARGUMENT for a dense one. */
   readSparse(tensor: TensorRef, options?: TaskOptions): Promise<SparseTensor> {
-    return this.#on(tensor, async (model, info) =>
-      SparseTensor.wrap(await readSparse(model, info, knownOptions(options, TASK_OPTIONS))),
-    );
+    return this.#on(tensor, (model, info) => readSparse(model, info, options)).then(SparseTensor.wrap);
   }
 
   /**
@@ -132,7 +117,7 @@ export class Model {
     options?: ReadOptions & { out?: Float32Array<Memory> },
   ): Promise<Float32Array<Memory>>;
   readFloat32(tensor: TensorRef, options?: ReadOptions & { out?: Float32Array }): Promise<Float32Array> {
-    return this.#on(tensor, (model, info) => readFloats(model, info, knownOptions(options, [...READ_OPTIONS, "out"])));
+    return this.#on(tensor, (model, info) => readFloats(model, info, options));
   }
 
   /**
@@ -149,9 +134,7 @@ export class Model {
     indices: ArrayLike<number | bigint>,
     options?: TaskOptions & { axis?: number; stored?: boolean; out?: Float32Array },
   ): Promise<Float32Array> {
-    return this.#on(tensor, (model, info) =>
-      gather(model, info, indices, knownOptions(options, [...TASK_OPTIONS, "axis", "stored", "out"])),
-    );
+    return this.#on(tensor, (model, info) => gather(model, info, indices, options));
   }
 
   /**
@@ -164,7 +147,7 @@ export class Model {
   ): AsyncIterable<{ index: number; values: Float32Array<ArrayBuffer> }> {
     const info = this.tensor(tensor);
     try {
-      yield* floatChunks(this.#handle, info, knownOptions(options, READ_OPTIONS));
+      yield* floatChunks(this.#handle, info, options);
     } catch (error) {
       throw inTensor(error, info.name);
     }
@@ -175,21 +158,17 @@ export class Model {
    * precision: float64 1e308 is finite.
    */
   stats(tensor: TensorRef, options?: ReadOptions & StatsOptions): Promise<Stats> {
-    return this.#on(tensor, (model, info) => readStats(model, info, knownOptions(options, [...READ_OPTIONS, "bins"])));
+    return this.#on(tensor, (model, info) => readStats(model, info, options));
   }
 
   /** Statistics at each index of one axis of `logicalShape`, in one pass. A negative axis counts from the end. */
   statsByAxis(tensor: TensorRef, axis: number, options?: TaskOptions & { stored?: boolean }): Promise<AxisStats> {
-    return this.#on(tensor, (model, info) =>
-      readStatsByAxis(model, info, axis, knownOptions(options, [...TASK_OPTIONS, "stored"])),
-    );
+    return this.#on(tensor, (model, info) => readStatsByAxis(model, info, axis, options));
   }
 
   /** A matrix (leading axes fold into rows) of real or `stored` values, reduced to at most `rows` by `columns` cells. */
   overview(tensor: TensorRef, options: ReadOptions & { rows: number; columns: number }): Promise<Overview> {
-    return this.#on(tensor, (model, info) =>
-      readOverview(model, info, knownOptions(options, [...READ_OPTIONS, "rows", "columns"])),
-    );
+    return this.#on(tensor, (model, info) => readOverview(model, info, options));
   }
 
   /** Every problem with every tensor. `values: true` also reads them all, for NaN, infinity and what float16 cannot hold. */
@@ -208,7 +187,7 @@ export class Model {
   /** One tensor as a NumPy `.npy` file, written as it is read. It is dequantized unless `stored`. */
   toNpy(tensor: TensorRef, options?: TaskOptions & { stored?: boolean }): ReadableStream<Uint8Array<ArrayBuffer>> {
     const given = knownOptions(options, [...TASK_OPTIONS, "stored"]);
-    return writeNpy(this.#handle, this.tensor(tensor), isStored(given), given);
+    return writeNpy(this.#handle, this.tensor(tensor), given);
   }
 
   /**
@@ -223,7 +202,7 @@ export class Model {
     const { tensors = this.tensors, ...rest } = knownOptions(options, [...TASK_OPTIONS, "tensors", "stored"]);
     if (!Array.isArray(tensors)) refuse("tensors", "an array", tensors);
     const chosen = new Set((tensors as readonly TensorRef[]).map((tensor) => this.tensor(tensor)));
-    return writeNpz(this.#handle, [...chosen], isStored(rest), rest);
+    return writeNpz(this.#handle, [...chosen], rest);
   }
 
   /**
@@ -233,10 +212,8 @@ export class Model {
   async sideFiles(
     options?: TaskOptions,
   ): Promise<{ location: string; problem: Problem | null; warning: Problem | null }[]> {
-    const files = await this.#handle.run(
-      sideFiles(this.#handle.record),
-      Task.start(knownOptions(options, TASK_OPTIONS), 0),
-    );
+    const task = Task.start(knownOptions(options, TASK_OPTIONS), 0);
+    const files = await this.#handle.run(sideFiles(this.#handle.record), task);
     return files.map(({ location, problem, warning }) => ({
       location,
       problem: problem && problemOf(problem),
@@ -252,7 +229,7 @@ export class Model {
 
   /** Supplies side files after opening. They are tried before those that the model had. */
   addExternalData(externalData: ExternalData): void {
-    this.#handle.files.add(externalData);
+    this.#handle.files.sideFiles.add(externalData);
   }
 
   /** Releases the files that `openModel` opened. Later reads fail; tensors that were read stay usable. */

@@ -1,10 +1,5 @@
 // The keys of an `.npz` archive, which are also the names of its files.
-
-interface Named {
-  readonly id: number;
-  readonly name: string;
-  readonly scope: { readonly length: number };
-}
+import type { TensorInfo } from "./info.js";
 
 /** With a suffix and in UTF-8, this stays within the 255 bytes that file systems allow. */
 const MAX_NAME_BYTES = 230;
@@ -14,7 +9,7 @@ const MAX_EXACT_CHARACTERS = 20_000;
 const UNSAFE_PATH = /^$|^[\\/]|^[a-z]:|(^|[\\/])\.\.[ .]*[\\/]|\0/i;
 
 /** A name that unpacks to one file in the current folder, on any system. */
-function safeName({ name, id }: Named): string {
+function safeName({ name, id }: TensorInfo): string {
   const safe = name
     .replace(/[\\/:*?"<>|\p{Cc}]/gu, "_")
     .replace(/^\.|\.(?=\.)|\.(?=npy$)/g, "_")
@@ -24,16 +19,16 @@ function safeName({ name, id }: Named): string {
 }
 
 /** Unique. A name that needs no change is the first to keep it. */
-export function npzKeys<T extends Named>(tensors: readonly T[]): Map<T, string> {
-  const [names, copies] = [new Map<T, string>(), new Map<string, number>()];
-  const claim = (tensor: T, name: string): boolean => {
+export function npzKeys(tensors: readonly TensorInfo[]): Map<TensorInfo, string> {
+  const [names, copies] = [new Map<TensorInfo, string>(), new Map<string, number>()];
+  const claim = (tensor: TensorInfo, name: string): boolean => {
     // NumPy would answer the key "w.npy" with the file of "w".
     const isShadowed = copies.has(`${name}.npy`) || copies.has(name.replace(/\.npy$/, ""));
     if (isShadowed || copies.has(name)) return false;
     copies.set(name, 1);
     return Boolean(names.set(tensor, name));
   };
-  const stemOf = (tensor: T): string =>
+  const stemOf = (tensor: TensorInfo): string =>
     tensor.name.length <= MAX_EXACT_CHARACTERS && !UNSAFE_PATH.test(tensor.name) ? tensor.name : safeName(tensor);
   const unchanged = tensors.filter((tensor) => stemOf(tensor) === tensor.name);
   for (const tensor of unchanged.sort((a, b) => a.scope.length - b.scope.length)) claim(tensor, tensor.name);

@@ -8,8 +8,19 @@ import { select } from "../tensor/slice.js";
 import type { TensorInfo } from "./info.js";
 import { npzKeys } from "./npz-keys.js";
 import { zip } from "./zip.js";
-import { checkTensor, load, readInChunks, readStored } from "./reads.js";
+import { checkTensor, isStored, load, readInChunks, readStored } from "./reads.js";
 import type { ModelHandle } from "./handle.js";
+
+type NpyOptions = TaskOptions & { stored?: boolean };
+
+/** What is known to fail does so before the first byte, not at the end of a long download. */
+function check(model: ModelHandle, info: TensorInfo, stored: boolean): void {
+  try {
+    checkTensor(model, info, stored, false);
+  } catch (error) {
+    throw inTensor(error, info.name);
+  }
+}
 
 async function* npyFile(model: ModelHandle, info: TensorInfo, stored: boolean, task: Task): AsyncGenerator<Uint8Array> {
   try {
@@ -38,14 +49,7 @@ async function* archiveOf(
   stored: boolean,
   whole: Task,
 ): AsyncGenerator<Uint8Array> {
-  // What is known to fail does so before the first byte, not at the end of a long download.
-  for (const info of tensors) {
-    try {
-      checkTensor(model, info, stored, false);
-    } catch (error) {
-      throw inTensor(error, info.name);
-    }
-  }
+  for (const info of tensors) check(model, info, stored);
   function* entries(): Generator<{ name: string; content: AsyncIterable<Uint8Array> }> {
     for (const [info, task] of whole.split(tensors, (info) => info.byteLength)) {
       yield { name: `${keys.get(info)}.npy`, content: npyFile(model, info, stored, task) };
@@ -60,11 +64,10 @@ async function* archiveOf(
 export function writeNpz(
   model: ModelHandle,
   tensors: readonly TensorInfo[],
-  stored: boolean,
-  options: TaskOptions,
+  options: NpyOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> & { readonly keys: ReadonlyMap<TensorInfo, string> } {
   const total = tensors.reduce((sum, info) => sum + info.byteLength, 0);
-  const keys = npzKeys(tensors);
+  const [keys, stored] = [npzKeys(tensors), isStored(options)];
   const stream = taskStream(options, total, (task) => archiveOf(model, tensors, keys, stored, task));
   return Object.assign(stream, { keys: new Map(keys) });
 }
@@ -72,10 +75,11 @@ export function writeNpz(
 export function writeNpy(
   model: ModelHandle,
   info: TensorInfo,
-  stored: boolean,
-  options: TaskOptions,
+  options: NpyOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
+  const stored = isStored(options);
   return taskStream(options, info.byteLength, async function* (task) {
+    check(model, info, stored);
     yield* model.readingAhead(info.dtype === "string" ? [] : [info], stored, task, npyFile(model, info, stored, task));
     task.report(1);
   });

@@ -73,11 +73,10 @@ export async function errorOverview(
   options: TaskOptions & { slice?: Slice; rows: number; columns: number },
 ): Promise<Overview> {
   const given = knownOptions(options, [...TASK_OPTIONS, "slice", "rows", "columns"]);
-  return overviewOf(
-    await runOnPair(reference, candidate, pair, given, (...sides) =>
-      core.errorOverview(...sides, encodeSlice(given.slice), overviewSize(given)),
-    ),
+  const cells = await runOnPair(reference, candidate, pair, given, (...sides) =>
+    core.errorOverview(...sides, encodeSlice(given.slice), overviewSize(given)),
   );
+  return overviewOf(cells);
 }
 
 /**

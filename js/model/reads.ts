@@ -1,5 +1,5 @@
 // The ways to read one tensor of a model. Each is the same decode path with another sink.
-import { optional, optionsOf } from "../base/arguments.js";
+import { knownOptions, optional, TASK_OPTIONS } from "../base/arguments.js";
 import { filledPart, viewOf } from "../base/bytes.js";
 import { fail } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
@@ -34,6 +34,8 @@ export interface ReadOptions extends TaskOptions {
   stored?: boolean;
 }
 
+const READ_OPTIONS = [...TASK_OPTIONS, "slice", "stored"] as const;
+
 /** @internal */
 export function isStored(options: Pick<ReadOptions, "stored"> | undefined): boolean {
   return optional("stored", options?.stored, "boolean") ?? false;
@@ -66,12 +68,8 @@ export async function load(
   task: Task,
 ): Promise<Loaded> {
   const host = new Host();
-  const { values, text, done } = await run(
-    core.load(model.record, info.id, stored, isWhole),
-    [model.files],
-    task,
-    host,
-  );
+  const request = core.load(model.record, info.id, stored, isWhole);
+  const { values, text, done } = await run(request, [model.files], task, host);
   return {
     target: { kind: "loaded", value: values },
     host,
@@ -91,27 +89,26 @@ export function runOnTensor<T>(
   return model.run(request({ kind: "tensor", model: model.record, id: info.id, stored: isStored(options) }), task);
 }
 
-/** Checks all that can be checked before anything is allocated or fetched. */
+/** Checks all that can be checked before anything is allocated or fetched, and gives the function that then loads. */
 function begin(
   model: ModelHandle,
   info: TensorInfo,
-  options: ReadOptions | undefined,
+  options: ReadOptions,
   stored = isStored(options),
   asNumbers = true,
 ): [Selection, () => Promise<Loaded>] {
-  const [{ slice }, task] = [optionsOf(options), Task.start(options, info.byteLength)];
+  const task = Task.start(options, info.byteLength);
   checkTensor(model, info, stored, asNumbers);
-  return [
-    select(stored ? info.shape : info.logicalShape, slice),
-    () => load(model, info, stored, slice === undefined, task),
-  ];
+  const selection = select(stored ? info.shape : info.logicalShape, options.slice);
+  return [selection, () => load(model, info, stored, options.slice === undefined, task)];
 }
 
 /** @internal */
-export async function readStored(model: ModelHandle, info: TensorInfo, options?: ReadOptions): Promise<Raw> {
-  if (options?.stored === false)
+export async function readStored(model: ModelHandle, info: TensorInfo, given?: ReadOptions): Promise<Raw> {
+  const options = knownOptions(given, READ_OPTIONS);
+  if (options.stored === false)
     fail("INVALID_ARGUMENT", "read gives the stored values. Use readFloat32 for the real ones.");
-  if (optionsOf(options).slice === undefined && !info.sparse) {
+  if (options.slice === undefined && !info.sparse) {
     const { values } = await model.run(core.storedTensor(model.record, info.id), Task.start(options, info.byteLength));
     return rawOf(info.name, values);
   }
@@ -123,7 +120,7 @@ export async function readStored(model: ModelHandle, info: TensorInfo, options?:
 
 /** @internal */
 export async function readSparse(model: ModelHandle, info: TensorInfo, options?: TaskOptions): Promise<SparseParts> {
-  const task = Task.start(options, info.byteLength);
+  const task = Task.start(knownOptions(options, TASK_OPTIONS), info.byteLength);
   checkTensor(model, info, true, false);
   if (!info.sparse) fail("INVALID_ARGUMENT", "It is not sparse. Use read, and then toSparse.");
   return partsOfStored(info.name, await model.run(core.storedTensor(model.record, info.id), task));
@@ -133,11 +130,12 @@ export async function readSparse(model: ModelHandle, info: TensorInfo, options?:
 export async function readFloats(
   model: ModelHandle,
   info: TensorInfo,
-  options?: ReadOptions & { out?: Float32Array },
+  given?: ReadOptions & { out?: Float32Array },
 ): Promise<Float32Array> {
-  if (options?.out === undefined) {
+  const options = knownOptions(given, [...READ_OPTIONS, "out"]);
+  if (options.out === undefined) {
     const filled = await runOnTensor(model, info, options, (target) =>
-      core.readValues(target, encodeSlice(options?.slice), 0, Infinity, "float32", null),
+      core.readValues(target, encodeSlice(options.slice), 0, Infinity, "float32", null),
     );
     return new Float32Array(arrayOf(filled).buffer);
   }
@@ -162,10 +160,8 @@ export async function* readInChunks(
   for (let index = 0; index < size; index += CHUNK_SIZE) {
     const count = Math.min(CHUNK_SIZE, size - index);
     const request = core.readValues(target, slice, index, count, form, bufferFor?.(count) ?? null);
-    yield {
-      index,
-      bytes: arrayOf(await model.run(request, task.part(index / size, (index + count) / size), new Host(host))),
-    };
+    const share = task.part(index / size, (index + count) / size);
+    yield { index, bytes: arrayOf(await model.run(request, share, new Host(host))) };
   }
   task.report(1);
 }
@@ -174,8 +170,9 @@ export async function* readInChunks(
 export async function* floatChunks(
   model: ModelHandle,
   info: TensorInfo,
-  options?: ReadOptions,
+  given?: ReadOptions,
 ): AsyncGenerator<{ index: number; values: Float32Array<ArrayBuffer> }> {
+  const options = knownOptions(given, READ_OPTIONS);
   const [selection, loading] = begin(model, info, options);
   let buffer = new ArrayBuffer(0);
   // Made anew if the caller has transferred it, as to another thread.
@@ -183,35 +180,31 @@ export async function* floatChunks(
     new Uint8Array(buffer.byteLength < 4 * count ? (buffer = new ArrayBuffer(4 * count)) : buffer, 0, 4 * count);
   const loaded = await loading();
   const chunks = readInChunks(model, loaded, selection, "float32", reused);
-  const readsAhead = options?.slice === undefined && selection.size > CHUNK_SIZE;
-  for await (const { index, bytes } of readsAhead
-    ? model.readingAhead([info], isStored(options), loaded.task, chunks)
-    : chunks) {
-    yield { index, values: new Float32Array(buffer, 0, bytes.length / 4) };
-  }
+  const readsAhead = options.slice === undefined && selection.size > CHUNK_SIZE;
+  const source = readsAhead ? model.readingAhead([info], isStored(options), loaded.task, chunks) : chunks;
+  for await (const { index, bytes } of source) yield { index, values: new Float32Array(buffer, 0, bytes.length / 4) };
 }
 
 /** @internal */
 export async function readStats(
   model: ModelHandle,
   info: TensorInfo,
-  options?: ReadOptions & StatsOptions,
+  given?: ReadOptions & StatsOptions,
 ): Promise<Stats> {
-  const bins = binsOf(options);
-  return statsOf(
-    await runOnTensor(model, info, options, (target) => core.stats(target, encodeSlice(options?.slice), bins)),
-  );
+  const options = knownOptions(given, [...READ_OPTIONS, "bins"]);
+  const [bins, slice] = [binsOf(options), options.slice];
+  return statsOf(await runOnTensor(model, info, options, (target) => core.stats(target, encodeSlice(slice), bins)));
 }
 
 /** @internal */
 export async function readOverview(
   model: ModelHandle,
   info: TensorInfo,
-  options: ReadOptions & { rows?: number; columns?: number },
+  given: ReadOptions & { rows?: number; columns?: number },
 ): Promise<Overview> {
-  const given = optionsOf(options);
+  const options = knownOptions(given, [...READ_OPTIONS, "rows", "columns"]);
   const [{ slice, shape }, loading] = begin(model, info, options);
-  const size = overviewSize(given);
+  const size = overviewSize(options);
   call(core.checkOverview(shape, size));
   const { target, host, task } = await loading();
   return overviewOf(await model.run(core.overview(target, slice, size), task, host));

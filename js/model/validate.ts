@@ -1,5 +1,5 @@
 import { knownOptions, optional, TASK_OPTIONS } from "../base/arguments.js";
-import { type Diagnostic, knownFacts, problemOf } from "../base/errors.js";
+import { type Diagnostic, problemOf } from "../base/errors.js";
 import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
 import type { ModelHandle } from "./handle.js";
@@ -20,7 +20,6 @@ export async function validate(
       tensorId,
       ...(index === null ? {} : { index }),
       ...(warning === "NON_FINITE" ? { intended: isIntended } : {}),
-      ...knownFacts(error),
     };
   });
 }

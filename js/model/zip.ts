@@ -13,22 +13,14 @@ const DATE = 0x21;
 /** A regular file that its owner may write and anyone may read. */
 const ATTRIBUTES = 0o100644 * 0x10000;
 
-function littleEndian(width: number, numbers: number[]): Uint8Array {
+/** Fields of `width` bytes. A number past `most` is written as that. */
+function littleEndian(width: number, numbers: number[], most = Infinity): Uint8Array {
   const bytes = new Uint8Array(width * numbers.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = (numbers[Math.floor(i / width)] as number) / 256 ** (i % width);
-  return bytes;
+  return bytes.map((_, i) => Math.min(numbers[Math.floor(i / width)] as number, most) / 256 ** (i % width));
 }
 
-const u16 = (...numbers: number[]): Uint8Array =>
-  littleEndian(
-    2,
-    numbers.map((number) => Math.min(number, MAX_16)),
-  );
-const u32 = (...numbers: number[]): Uint8Array =>
-  littleEndian(
-    4,
-    numbers.map((number) => Math.min(number, MAX_32)),
-  );
+const u16 = (...numbers: number[]): Uint8Array => littleEndian(2, numbers, MAX_16);
+const u32 = (...numbers: number[]): Uint8Array => littleEndian(4, numbers, MAX_32);
 const u64 = (...numbers: number[]): Uint8Array => littleEndian(8, numbers);
 
 const CRC_TABLE = /* @__PURE__ */ Int32Array.from({ length: 256 }, (_, crc) => {

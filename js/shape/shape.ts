@@ -22,11 +22,8 @@ export type ShapeFormat = "onnx" | "tensorflow";
 function dimOf(like: unknown, argument: string): Dim {
   const isRecord = typeof like === "object" && like !== null && !Array.isArray(like);
   if (like === undefined) refuse(argument, "a size, a name or null", like, "INVALID_SHAPE");
-  const {
-    size = null,
-    name,
-    denotation,
-  } = (isRecord ? like : typeof like === "string" ? { name: like } : { size: like }) as Partial<Dim>;
+  const dim = isRecord ? like : typeof like === "string" ? { name: like } : { size: like };
+  const { size = null, name, denotation } = dim as Partial<Dim>;
   return Object.freeze({
     size: size === null || size === -1 ? null : sizeOf(argument, size),
     name: optional(`${argument}.name`, name ?? undefined, "string") || null,
@@ -85,14 +82,11 @@ export class Shape {
   /** Takes `removed` dims out at `axis` and puts `added` there. */
   #splice(axis: number, removed: number, ...added: DimLike[]): Shape {
     if (!this.dims) fail("INVALID_SHAPE", "A shape of unknown rank has no axis to edit.");
-    const places = this.dims.length + 1 - removed;
-    if (places === 0) fail("INVALID_ARGUMENT", `axis is ${axis}, but a scalar has no axes.`);
+    const choices = this.dims.length + 1 - removed;
+    if (choices === 0) fail("INVALID_ARGUMENT", `axis is ${axis}, but a scalar has no axes.`);
     const dims = [...this.dims];
-    dims.splice(
-      (integer("axis", axis, -places, places - 1) + places) % places,
-      removed,
-      ...added.map((dim) => dimOf(dim, "dim")),
-    );
+    const start = (integer("axis", axis, -choices, choices - 1) + choices) % choices;
+    dims.splice(start, removed, ...added.map((dim) => dimOf(dim, "dim")));
     return new Shape(dims);
   }
 

@@ -63,10 +63,8 @@ function stageNumbers(data: readonly unknown[], kind: Kind): Staged {
     const floats = new Float64Array(buffer);
     for (let i = 0; i < data.length; i++) {
       const element = data[i];
-      const fits =
-        typeof element === "number" ||
-        typeof element === "bigint" ||
-        (typeof element === "boolean" && kind.name === "bool");
+      const type = typeof element;
+      const fits = type === "number" || type === "bigint" || (type === "boolean" && kind.name === "bool");
       floats[i] = fits ? Number(element) : wrong(i, "a number");
     }
     return { kind: kindOf("float64"), bytes: viewOf(buffer) };
@@ -75,10 +73,8 @@ function stageNumbers(data: readonly unknown[], kind: Kind): Staged {
   const integers = isSigned ? new BigInt64Array(buffer) : new BigUint64Array(buffer);
   for (let i = 0; i < data.length; i++) {
     const element = data[i];
-    const value =
-      typeof element === "bigint" || Number.isInteger(element)
-        ? BigInt(element as bigint | number)
-        : wrong(i, "an integer");
+    if (typeof element !== "bigint" && !Number.isInteger(element)) wrong(i, "an integer");
+    const value = BigInt(element as bigint | number);
     integers[i] = value;
     if (integers[i] !== value) wrong(i, "within 64 bits");
   }

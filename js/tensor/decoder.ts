@@ -69,13 +69,10 @@ export class Cursor implements Decoder {
 
   reset(bytes?: Bytes): void {
     if (bytes !== undefined) {
-      const [view, expected] = [viewOf(bytes), this.#byteLength];
-      if (view.length !== expected) {
-        fail("SIZE_MISMATCH", `bytes has ${view.length} bytes, but the tensor needs ${expected}.`, {
-          expected,
-          found: view.length,
-        });
-      }
+      const view = viewOf(bytes);
+      const [expected, found] = [this.#byteLength, view.length];
+      if (found !== expected)
+        fail("SIZE_MISMATCH", `bytes has ${found} bytes, but the tensor needs ${expected}.`, { expected, found });
       this.#raw = { ...this.#raw, data: view };
     }
     this.#index = 0;

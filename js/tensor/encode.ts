@@ -28,6 +28,8 @@ function* stringBatches(raw: Raw): Generator<string[]> {
   }
 }
 
+const codePointsOf = (text: string): number[] => Array.from(text, (character) => character.codePointAt(0) ?? 0);
+
 /** NumPy keeps strings as UTF-32, all padded to the longest. Finding that yields only empty pieces. */
 function* npyStrings(raw: Raw): Generator<Uint8Array> {
   checkStringCount(raw.size);
@@ -41,12 +43,7 @@ function* npyStrings(raw: Raw): Generator<Uint8Array> {
   yield npyHeader(raw.kind, raw.shape, width);
   for (const strings of stringBatches(raw)) {
     const points = new Uint32Array(allocate(4 * width * strings.length));
-    strings.forEach((string, i) =>
-      points.set(
-        Array.from(string, (character) => character.codePointAt(0) ?? 0),
-        i * width,
-      ),
-    );
+    for (const [i, string] of strings.entries()) points.set(codePointsOf(string), i * width);
     yield viewOf(points);
   }
 }

@@ -89,10 +89,8 @@ export function fromOrt(tensor: OrtTensorLike): Raw {
   if (type === "string") return fromArray(data, dims, { dtype: type });
   const arrays = type === "float16" ? ["uint16", "float16"] : kind.bits < 8 ? ["uint8", "int8"] : [kind.carrier];
   if (!arrays.includes(dtypeOfArray(data) ?? "")) {
-    fail(
-      "INVALID_ARGUMENT",
-      `tensor.data must be an array of ${arrays.join(" or ")} for ${type}, but is ${classOf(data) ?? typeof data}.`,
-    );
+    const found = classOf(data) ?? typeof data;
+    fail("INVALID_ARGUMENT", `tensor.data must be an array of ${arrays.join(" or ")} for ${type}, but is ${found}.`);
   }
   let bytes = viewOf(data, "tensor.data");
   // onnxruntime-web also takes an array of one byte per element, and reads only its start, as packed.

@@ -6,7 +6,7 @@ import * as core from "../engine/generated.js";
 import { call } from "../engine/jobs.js";
 import { kindOf } from "./dtypes.js";
 import { protoPieces } from "./encode.js";
-import { dataOf, type Raw, rawOf, readAll } from "./raw.js";
+import { dataOf, type Raw, rawOf, readAll, targetOf } from "./raw.js";
 import { select } from "./slice.js";
 
 export interface SparseParts {
@@ -59,28 +59,19 @@ export function coordinatesOf({ shape, positions }: SparseParts): Uint8Array<Arr
 
 /** Only copies, so it skips the core's window. The positions fit 32 bits, since the result exists. */
 function scatterWords(values: Uint8Array, positions: Uint8Array, words: number, size: number): Uint8Array {
-  const [source, dense] = [
-    new DataView(values.buffer, values.byteOffset, values.length),
-    allocateBytes(4 * words * size),
-  ];
-  const [places, target] = [new Uint32Array(positions.buffer), new Int32Array(dense.buffer)];
-  for (let entry = 0, from = 0; entry < places.length; entry += 2) {
-    const at = (places[entry] as number) * words;
+  const source = new DataView(values.buffer, values.byteOffset, values.length);
+  const dense = allocateBytes(4 * words * size);
+  const [halves, target] = [new Uint32Array(positions.buffer), new Int32Array(dense.buffer)];
+  for (let entry = 0, from = 0; entry < halves.length; entry += 2) {
+    const at = (halves[entry] as number) * words;
     for (let word = 0; word < words; word++, from += 4) target[at + word] = source.getInt32(from, true);
   }
   return dense;
 }
 
 export function denseOf({ values, positions, shape }: SparseParts): Raw {
-  const [whole, data, { name: dtype, bits }] = [select(shape), dataOf(values), values.kind];
-  const target: core.Target = {
-    kind: "array",
-    dtype,
-    shape,
-    data,
-    sparse: [positions, values.size],
-    quantization: null,
-  };
+  const [whole, data, { bits }] = [select(shape), dataOf(values), values.kind];
+  const target = { ...targetOf(values), shape, sparse: [positions, values.size] as const };
   const dense = bits % 32 === 0 ? scatterWords(data, positions, bits / 32, whole.size) : readAll(target, whole, "raw");
   return { ...values, shape, size: whole.size, data: dense };
 }
@@ -89,9 +80,7 @@ export function encodeSparse(parts: SparseParts, delimited: boolean): Uint8Array
   const data = viewOf(parts.indices.shape.length === 2 ? coordinatesOf(parts) : parts.positions);
   const [values, indices] = [protoPieces(parts.values), protoPieces({ ...parts.indices, kind: kindOf("int64"), data })];
   const frame = call(core.sparseFrame(parts.shape, totalLength(values), totalLength(indices)));
-  const pieces = [values, indices, [parts.kept ?? new Uint8Array()]].flatMap((next, i) => [
-    frame[i] as Uint8Array,
-    ...next,
-  ]);
+  const fields = [values, indices, [parts.kept ?? new Uint8Array()]];
+  const pieces = fields.flatMap((field, i) => [frame[i] as Uint8Array, ...field]);
   return concat(delimited ? [call(core.lengthPrefix(totalLength(pieces))), ...pieces] : pieces);
 }

@@ -163,11 +163,8 @@ export class Tensor {
     if (index.length !== raw.shape.length) {
       fail("INVALID_ARGUMENT", `index has ${index.length} entries, but the tensor has ${raw.shape.length} axes.`);
     }
-    const selection = select(
-      raw.shape,
-      index.map((position, axis) => integer(`index[${axis}]`, position)),
-    );
-    const [first = 0, second] = valuesIn(raw, carried(raw, selection));
+    const slice = index.map((position, axis) => integer(`index[${axis}]`, position));
+    const [first = 0, second] = valuesIn(raw, carried(raw, select(raw.shape, slice)));
     if (second !== undefined) return [first as number, second as number];
     return this.dtype === "bool" ? first === 1 : first;
   }
@@ -276,9 +273,7 @@ export class SparseTensor {
 
   /** A SparseTensorProto, after its length if `delimited`. Keeps what `Tensor.encode` keeps. */
   encode(options?: { delimited?: boolean }): Uint8Array<ArrayBuffer> {
-    return encodeSparse(
-      this.#parts,
-      optional("delimited", knownOptions(options, ["delimited"]).delimited, "boolean") ?? false,
-    );
+    const { delimited = false } = knownOptions(options, ["delimited"]);
+    return encodeSparse(this.#parts, optional("delimited", delimited, "boolean"));
   }
 }

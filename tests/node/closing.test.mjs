@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { openModel } from "onnx-tensors";
+import { openFile, openModel } from "onnx-tensors";
 import { collect, rejectsCode } from "../support/assertions.mjs";
 import { external, model, tensor } from "../support/onnx.mjs";
 import { openSampleThen, SAMPLE } from "../support/sample.mjs";
@@ -88,4 +88,13 @@ test("calls that share a signal put one listener on it, and finished streams lea
   assert.equal(getEventListeners(signal, "abort").length, 1);
   await Promise.all([...streams.slice(1).map(collect), streams[0].cancel()]);
   assert.deepEqual(getEventListeners(signal, "abort"), []);
+});
+
+test("a caller's source is closed once if an option is refused", async () => {
+  for (const open of [openModel, openFile]) {
+    let closings = 0;
+    const source = { size: 1, read: () => new Uint8Array(1), close: () => void closings++ };
+    await rejectsCode(open(source, { stall: 1 }), "INVALID_ARGUMENT", /stallMs/);
+    assert.equal(closings, 1);
+  }
 });

@@ -66,6 +66,7 @@ test("a broken tensor fails the stream before its first byte, and a missing side
   ];
   const opened = await openModel(model({ tensors }));
   await rejectsCode(opened.toNpz().getReader().read(), "SIZE_MISMATCH", { tensor: "short" });
+  await rejectsCode(opened.toNpy("short").getReader().read(), "SIZE_MISMATCH", { tensor: "short" });
   await rejectsCode(collect(opened.toNpz({ tensors: ["good", "away"] })), "EXTERNAL_DATA", { tensor: "away" });
 });
 
