@@ -6,7 +6,21 @@ use crate::formats::onnx::tensor::header::Dense;
 use crate::kernels::{self, Format};
 
 /// Masks are -10,000 or less, and a score is added to that.
-pub const MASKED_BELOW: f64 = -5000.0;
+const MASKED_BELOW: f64 = -5000.0;
+
+/// What a converter may make of another mask.
+const CLAMPED_MASKS: [f64; 2] = [-1e4, -65504.0];
+const HUGE_MASK: f64 = -1e8;
+
+/// Whether two very negative numbers are one mask with a score added to it. Data that the graph does not tell from a
+/// mask is measured wherever it differs by more.
+pub fn is_same_mask(first: f64, second: f64) -> bool {
+    let is_near = |value: f64, mask: f64| (value - mask).abs() <= -0.01 * mask;
+    let is_usual = |value: f64| value <= HUGE_MASK || CLAMPED_MASKS.iter().any(|&mask| is_near(value, mask));
+    first < MASKED_BELOW
+        && second < MASKED_BELOW
+        && (is_near(first, second) || is_usual(first) || is_usual(second))
+}
 
 /// A very negative number passes through these.
 #[rustfmt::skip]

@@ -1,6 +1,6 @@
 //! Measures how far two arrays are apart, over any number of samples.
 
-use super::masks::MASKED_BELOW;
+use super::masks::is_same_mask;
 use crate::analysis::alignment::Alignment;
 use crate::analysis::distance::{Distance, Figures};
 use crate::analysis::non_finite;
@@ -150,7 +150,7 @@ impl PairSink for Sink {
     fn take(&mut self, position: u64, reference: Samples, candidate: Samples) {
         let (count, tally) = (reference.count(), &mut self.tally);
         let checked = if self.holds_mask { count } else { 0 };
-        let is_masked = |at| reference.get(at) < MASKED_BELOW && candidate.get(at) < MASKED_BELOW;
+        let is_masked = |at| is_same_mask(reference.get(at), candidate.get(at));
         let mut start = 0;
         for end in (0..checked).filter(|&at| is_masked(at)).chain([count]) {
             if end > start {

@@ -186,6 +186,8 @@ for (const [title, runtime] of Object.entries(RUNTIMES)) {
       const inputs = ["x", "padding_mask"].map((name) => port(name, "float32", [3]));
       const feeds = { x, padding_mask: Tensor.from([0, 0, 1], [3]) };
       assert.equal(await errorOf(nodes, [-3e38, -10000], feeds, { inputs }), 0);
+      assert.equal(await errorOf(nodes, [-1e6, -65504], feeds, { inputs }), 0);
+      assert.equal(await errorOf(nodes, [-20000, -30000], feeds, { inputs }), 10000);
     });
 
     test("outputs of another shape, random ones and missing ones have no figures", async () => {
