@@ -28,24 +28,20 @@ const finding = (check: Finding["check"], faults: string[], failed: string, pass
 /** Sorts what `validate` found. A tensor whose side file is lost is not listed, since that file is. */
 async function inspect(model: Model, lost: ReadonlySet<string | undefined>) {
   const diagnostics = await withProgress("Checking", (task) => model.validate({ ...task, values: true }));
-  const found = {
-    broken: [] as string[],
-    nonFinite: [] as string[],
-    notes: [] as string[],
-    unchecked: new Set<number>(),
-  };
+  const [broken, nonFinite, notes]: [string[], string[], string[]] = [[], [], []];
+  const unchecked = new Set<number>();
   for (const { severity, code, tensor, tensorId = tensor, location, detail, intended } of diagnostics) {
     const info = model.tensor(tensorId);
     // That a side file is too long is said of the file.
     if (severity === "warning" && code === "EXTERNAL_DATA") continue;
     const line = `${titleOf(info)}: ${detail}`;
-    if (severity === "error" && !lost.has(location)) found.broken.push(line);
-    if (code === "NON_FINITE" && !intended) found.nonFinite.push(line);
+    if (severity === "error" && !lost.has(location)) broken.push(line);
+    if (code === "NON_FINITE" && !intended) nonFinite.push(line);
     if (info.role !== "weight" || WARNINGS_AFTER_READING.includes(code)) continue;
-    found.unchecked.add(info.id);
-    if (severity === "warning") found.notes.push(line);
+    unchecked.add(info.id);
+    if (severity === "warning") notes.push(line);
   }
-  return found;
+  return { broken, nonFinite, notes, unchecked };
 }
 
 export async function* checkContents({ model }: Input): AsyncGenerator<Finding> {

@@ -14,29 +14,12 @@ const LISTED_OUTPUTS = 4;
 export const NOT_MEASURED =
   "The outputs were not measured. To measure them, and to calibrate int4, give samples with --text or --inputs.";
 
-export interface Calibrated {
-  readonly calibration: Calibration;
-  readonly sampleCount: number;
-  readonly test: Trial;
-  /** Only where there is just one sample. */
-  readonly isTestSeen: boolean;
+export async function calibrateOn(model: Model, { feeds, runtime }: Trial): Promise<Calibration> {
+  const [{ calibrate }, { seen }] = [await import("onnx-tensors/run"), splitSamples(feeds)];
+  return withProgress("Calibrating", (task) => calibrate(model, seen, { ...task, runtime }), { showsTimeLeft: true });
 }
 
-export async function calibrateOn(model: Model, trial: Trial): Promise<Calibrated> {
-  const [{ calibrate }, { feeds, runtime }] = [await import("onnx-tensors/run"), trial];
-  const { seen, keptAside } = splitSamples(feeds);
-  const calibration = await withProgress("Calibrating", (task) => calibrate(model, seen, { ...task, runtime }), {
-    showsTimeLeft: true,
-  });
-  return {
-    calibration,
-    sampleCount: seen.length,
-    test: { ...trial, feeds: keptAside },
-    isTestSeen: feeds.length === 1,
-  };
-}
-
-export async function openDraft({ files }: Draft): Promise<Model> {
+async function openDraft({ files }: Draft): Promise<Model> {
   const contents = new Map<string, Uint8Array>();
   for (const file of files) contents.set(file.name, await buffer(file.stream()));
   const [main] = contents.values();
@@ -76,20 +59,24 @@ export async function measureOutputs(model: Model, result: Model, trial: Trial):
   return [...notes, `Outputs on ${samplesText(trial)}:`, ...outputLines(comparison), ...harmLines(comparison, model)];
 }
 
-/** The same after calibration. `plain` is the result without it, if that fits the size. */
+/** The same after calibration. `plain` is the result without it, or the least size if that does not fit. */
 export async function measureCalibrated(
   model: Model,
   result: Model,
-  plain: Model | undefined,
-  { sampleCount, test, isTestSeen }: Calibrated,
+  trial: Trial,
+  plain: Draft | number,
 ): Promise<string[]> {
-  const samples = isTestSeen
-    ? "the only sample, which flatters calibration"
-    : `${plural(test.feeds.length, "sample")} kept aside`;
-  const before = plain
-    ? [`Outputs without calibration, on ${samples}:`, ...outputLines(await compare(model, plain, test))]
+  const { seen, keptAside } = splitSamples(trial.feeds);
+  const test = { ...trial, feeds: keptAside };
+  const samples =
+    trial.feeds.length === 1
+      ? "the only sample, which flatters calibration"
+      : `${plural(keptAside.length, "sample")} kept aside`;
+  const uncalibrated = typeof plain === "number" ? undefined : await compare(model, await openDraft(plain), test);
+  const before = uncalibrated
+    ? [`Outputs without calibration, on ${samples}:`, ...outputLines(uncalibrated)]
     : [`Without calibration, the model does not fit that size. The outputs are measured on ${samples}.`];
   const comparison = await compare(model, result, test);
-  const heading = `Outputs as written, with calibration on ${plural(sampleCount, "sample")}:`;
+  const heading = `Outputs as written, with calibration on ${plural(seen.length, "sample")}:`;
   return [...before, heading, ...outputLines(comparison), ...harmLines(comparison, model)];
 }

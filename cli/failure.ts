@@ -47,11 +47,17 @@ export function describe(problem: Finding): string {
   return hint ? `${cause} ${hint}` : cause;
 }
 
-export function refusalOf(error: unknown): Refusal {
+function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   if (!(error instanceof TensorError)) return new Refusal(error instanceof Error ? error.message : String(error));
   const { cause, hint } = partsOf(error);
   return new Refusal(cause, hint, error);
+}
+
+/** Says which file an error is about. */
+export function refusalAbout(file: string, error: unknown): Refusal {
+  const { message, hint } = refusalOf(error);
+  return new Refusal(message.includes(file) ? message : `${file}: ${message}`, hint, error);
 }
 
 export function explain(error: unknown): string[] {

@@ -6,7 +6,7 @@ import path from "node:path";
 import { unescape as unescapePath } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { openModel, type ByteSource, type Model, type TaskOptions } from "onnx-tensors";
-import { describe, Refusal, refusalOf } from "./failure";
+import { describe, Refusal, refusalAbout } from "./failure";
 import { atEndpoint, networkOptions } from "./network";
 import { withProgress } from "./progress";
 
@@ -38,10 +38,7 @@ export async function openInput(given: string, flags: { header?: string[] }): Pr
   const options = place instanceof URL ? await networkOptions(place, flags.header ?? []) : {};
   const model = await withProgress("Opening", (task) =>
     openModel(place instanceof URL ? place : given, { ...task, ...options }),
-  ).catch((error: unknown) => {
-    const { message, hint } = refusalOf(error);
-    throw new Refusal(message.includes(name) ? message : `${name}: ${message}`, hint, error);
-  });
+  ).catch((error: unknown) => Promise.reject(refusalAbout(name, error)));
   return { model, name, place };
 }
 
@@ -100,10 +97,8 @@ export async function downloaded(input: Input): Promise<Input> {
     if (problem) throw new Refusal(describe(problem));
     sideFiles.set(location, await download(location));
   }
-  return {
-    ...input,
-    model: await openModel(await download(), { externalData: (location) => sideFiles.get(location) }),
-  };
+  const model = await openModel(await download(), { externalData: (location) => sideFiles.get(location) });
+  return { ...input, model };
 }
 
 /** With those of its side files that can be used. */

@@ -3,7 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { openModel } from "onnx-tensors";
 import { Refusal } from "./failure";
-import { identity } from "./output-files";
+import type { Input } from "./input";
+import { identity, refuseInputs } from "./output-files";
 
 /** Whoever gives one of these expects a file of that format. */
 const OTHER_FORMATS = /\.(safetensors|gguf|npy|npz|json|csv|pt|pth|ckpt|h5|keras|tflite|ort)$/i;
@@ -19,16 +20,10 @@ export function outputPath(given: string, name: string): string {
 }
 
 const isDirectory = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isDirectory();
+const isFile = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isFile();
 
-interface Existing {
-  readonly isOnnx: boolean;
-  readonly isIndex: boolean;
-  /** The identities of its side files. */
-  readonly sideFiles: readonly string[];
-}
-
-/** undefined if it is no model of any format. */
-async function inspect(file: string): Promise<Existing | undefined> {
+/** Undefined if it is no model of any format. `sideFiles` holds identities. */
+async function inspect(file: string) {
   const model = await openModel(path.resolve(file)).catch(() => undefined);
   if (!model) return undefined;
   const { format, properties } = model.metadata;
@@ -51,10 +46,9 @@ async function otherOwner(sideFile: string, output: string): Promise<string | un
   return undefined;
 }
 
-const isFile = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isFile();
-
 /** A model replaces only an ONNX model, and a side file only one that belongs to that model alone. */
-export async function refuseLosses(output: string, sideFiles: readonly string[]): Promise<void> {
+export async function refuseLosses(input: Input, output: string, sideFiles: readonly string[] = []): Promise<void> {
+  await refuseInputs([output, ...sideFiles], input);
   const holdsData = isFile(output) && fs.statSync(output).size > 0;
   const old = holdsData ? await inspect(output) : undefined;
   // A broken model may be replaced, and only its name tells that it was one.

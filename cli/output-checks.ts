@@ -19,7 +19,7 @@ import type { Finding } from "./checks";
 import { withProgress } from "./progress";
 import type { Trial } from "./samples";
 
-export interface OutputLimits {
+interface OutputLimits {
   /** Replaces the limits of our own. */
   readonly minSqnrDb: number | undefined;
   /** Whether the reference's weights are all the model's, unchanged. */
@@ -80,7 +80,10 @@ function shortfallOf(
   if (minSqnrDb !== undefined) {
     if (isUnmeasured) return { what: "cannot be held to a limit, since none has figures", lines: [] };
     const under = worstFirst(found).filter(({ sqnrDb }) => !(sqnrDb >= minSqnrDb));
-    return of(`are under the limit of ${formatDb(minSqnrDb)}`, under);
+    return (
+      of(`are under the limit of ${formatDb(minSqnrDb)}`, under) ??
+      of("cannot all be held to a limit", [], unmeasured("shape"))
+    );
   }
   return (
     (mustEqual === undefined ? undefined : of(mustEqual, unequalOutputs(found), unmeasured("shape"))) ??
@@ -96,18 +99,12 @@ function* distanceFindings(
   culprit?: string,
 ): Generator<Finding> {
   const [[worst], count] = [worstFirst(found), found.outputs.filter((output) => !isCache(output)).length];
+  const sentence = (output: OutputDistance, lead: string): string => `Against ${against}${lead} ${outputText(output)}.`;
   if (shortfall)
     yield finding("fail", `The outputs ${shortfall.what}.${culprit ? ` ${culprit}` : ""}`, shortfall.lines);
   else if (worst && isWaveform(worst) && worst.sqnrDb < LEAST_OUTPUT_SQNR)
-    yield finding(
-      "note",
-      `Against ${against}, ${outputText(worst)}. A waveform can sound right even so: listen to it.`,
-    );
-  else if (worst)
-    yield finding(
-      "pass",
-      `Against ${against}${count > 1 ? `, the worst of ${count} outputs is` : ","} ${outputText(worst)}.`,
-    );
+    yield finding("note", `${sentence(worst, ",")} A waveform can sound right even so: listen to it.`);
+  else if (worst) yield finding("pass", sentence(worst, count > 1 ? `, the worst of ${count} outputs is` : ","));
   const lines = found.unmeasuredOutputs.map(({ name, reason }) => `${name}: ${reason}`);
   if (lines.length > 0)
     yield finding("note", `${plural(lines.length, "output has", "outputs have")} no figures.`, lines);

@@ -9,7 +9,7 @@ import { sidePlace, type Input } from "./input";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-export interface OutputFile {
+interface OutputFile {
   readonly path: string;
   /** Called when the file's turn has come. */
   readonly content: () => AsyncIterable<Uint8Array | string>;

@@ -5,16 +5,8 @@ import { pathToFileURL } from "node:url";
 import { Option } from "@commander-js/extra-typings";
 import { openModel, type Model } from "onnx-tensors";
 import type { Runtime } from "onnx-tensors/run";
-import {
-  feedsOfFile,
-  SAMPLE_FILE,
-  sampleOfTest,
-  samplesOfTests,
-  TEST_FILE,
-  tokenizerNear,
-  type Samples,
-} from "../report/samples";
-import { Refusal, refusalOf } from "./failure";
+import { isSampleFile, samplesOfFiles, tokenizerNear, type SampleFile, type Samples } from "../report/samples";
+import { Refusal, refusalAbout } from "./failure";
 import type { Input } from "./input";
 import { networkOptions } from "./network";
 import { findRuntime } from "./runtime";
@@ -40,49 +32,39 @@ export interface SampleFlags {
 
 export interface Trial extends Samples {
   readonly runtime: Runtime;
+  /** The files that the samples were read from. */
+  readonly files: readonly string[];
 }
 
-/** Says which file an error is about. */
 async function reading<T>(file: string, read: () => T | Promise<T>): Promise<T> {
   try {
     return await read();
   } catch (error) {
-    const { message, hint } = refusalOf(error);
     if ((error as NodeJS.ErrnoException).code === "ENOENT") throw new Refusal(`${file} does not exist.`);
-    throw new Refusal(message.includes(file) ? message : `${file}: ${message}`, hint, error);
+    throw refusalAbout(file, error);
   }
 }
 
-/** 2 comes before 10. */
-const entriesOf = (folder: string, pattern: RegExp): string[] =>
+const entriesOf = (folder: string, isWanted: (name: string) => boolean): string[] =>
   fs
     .readdirSync(folder)
-    .filter((name) => pattern.test(name))
-    .sort(new Intl.Collator("en", { numeric: true }).compare)
+    .filter(isWanted)
     .map((name) => path.join(folder, name));
 
-async function testSamples(folders: readonly string[], model: Model): Promise<Samples> {
-  const tests = [];
-  for (const folder of folders) {
-    const files: { name: string; file: Model }[] = [];
-    for (const file of entriesOf(folder, TEST_FILE))
-      files.push({ name: path.basename(file), file: await reading(file, () => openModel(file)) });
-    tests.push(await reading(folder, () => sampleOfTest(files, model)));
-  }
-  return samplesOfTests(tests);
+/** A file, or those of a folder and of the tests in it. */
+function samplePaths(given: string): string[] {
+  if (!fs.statSync(given).isDirectory()) return [given];
+  const tests = entriesOf(given, (name) => TEST_FOLDER.test(name));
+  const paths = [given, ...tests].flatMap((folder) => entriesOf(folder, isSampleFile));
+  if (paths.length > 0) return paths;
+  throw new Refusal(`${given} holds no samples.`, "They are .npz or .safetensors files, or test_data_set_N folders.");
 }
 
-async function storedSamples(given: string, model: Model): Promise<Samples> {
-  const isFolder = await reading(given, () => fs.statSync(given).isDirectory());
-  const tests = !isFolder ? [] : entriesOf(given, TEST_FILE).length > 0 ? [given] : entriesOf(given, TEST_FOLDER);
-  if (tests.length > 0) return testSamples(tests, model);
-  const feeds = [];
-  for (const file of isFolder ? entriesOf(given, SAMPLE_FILE) : [given])
-    feeds.push(await reading(file, async () => feedsOfFile(await openModel(path.resolve(file)), model)));
-  if (feeds.length === 0)
-    throw new Refusal(`${given} holds no samples.`, "They are .npz or .safetensors files, or test_data_set_N folders.");
-  return { feeds, isMadeUp: false };
-}
+const sampleFile = (file: string): SampleFile => ({
+  folder: path.dirname(file),
+  name: path.basename(file),
+  read: (use) => reading(file, async () => use(await openModel(path.resolve(file)))),
+});
 
 async function textSamples(text: string, flags: SampleFlags, inputs: readonly [Input, ...Input[]]): Promise<Samples> {
   const read = (file: string): Promise<Uint8Array> => reading(file, () => fs.readFileSync(file));
@@ -111,12 +93,15 @@ export async function trialOf(flags: SampleFlags, ...models: [Input, ...Input[]]
   const { inputs, text, tokenizer } = flags;
   if (tokenizer !== undefined && text === undefined)
     throw new Refusal("--tokenizer needs --text, to name the samples.");
-  if (inputs === undefined && text === undefined) return undefined;
+  const given = text ?? inputs;
+  if (given === undefined) return undefined;
   for (const { model, name } of models)
     if (model.metadata.format !== "onnx")
       throw new Refusal(`${name} has no graph, so it cannot be run on samples.`, "Only an ONNX model can.");
   const [{ model }] = models;
   const runtime = findRuntime();
-  if (text !== undefined) return { runtime, ...(await textSamples(text, flags, models)) };
-  return { runtime, ...(await (inputs === "random" ? madeUpSamples(model) : storedSamples(inputs as string, model))) };
+  if (text !== undefined) return { runtime, files: [text], ...(await textSamples(text, flags, models)) };
+  if (inputs === "random") return { runtime, files: [], ...(await madeUpSamples(model)) };
+  const files = await reading(given, () => samplePaths(given));
+  return { runtime, files, ...(await samplesOfFiles(files.map(sampleFile), model)) };
 }

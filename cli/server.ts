@@ -20,6 +20,7 @@ const PACKAGE = path.dirname(createRequire(import.meta.url).resolve("onnx-tensor
 const VIEWER = path.join(PACKAGE, "site");
 
 type Route = (incoming: IncomingMessage, reply: ServerResponse) => void | Promise<void>;
+type Entry = [path: string, Route];
 
 function refuse(reply: ServerResponse, status: number): void {
   const text = http.STATUS_CODES[status] ?? "";
@@ -59,7 +60,7 @@ function modelRoute(input: Input, location?: string): Route {
 }
 
 /** The library says which side files may be read: a link that leads out of the model's folder may not. */
-function sideRoutes(input: Input): [location: string, Route][] {
+function sideRoutes(input: Input): Entry[] {
   const usable = new Set<string>();
   return Array.from(sideLocations(input.model), (location) => [
     location,
@@ -73,28 +74,24 @@ function sideRoutes(input: Input): [location: string, Route][] {
 }
 
 /** A route for each file of a folder that `pattern` matches. */
-function folderRoutes(prefix: string, folder: string, pattern = /./): [path: string, Route][] {
+function folderRoutes(prefix: string, folder: string, pattern = /./): Entry[] {
   const names = fs.readdirSync(folder, { recursive: true, encoding: "utf8" });
   return names
     .filter((name) => pattern.test(name) && fs.statSync(path.join(folder, name)).isFile())
     .map((name) => [prefix + name.replaceAll(path.sep, "/"), fileRoute(path.join(folder, name))]);
 }
 
-/** Stored, the built-in models would be a fifth of the package. */
-function sampleRoutes(): [path: string, Route][] {
-  return Object.entries(SAMPLE_MODELS).map(([name, make]) => [
-    `/samples/${name}`,
-    (_, reply) => void reply.end(make()),
-  ]);
-}
-
 /** The package brings no onnxruntime, so the Run tab gets the user's. */
-function viewerRoutes(): [path: string, Route][] {
+function viewerRoutes(): Entry[] {
   const runtime = locate("onnxruntime-web");
   return [
     ...folderRoutes("/", VIEWER),
     ...folderRoutes("/inlined/", path.join(PACKAGE, "dist", "inlined")),
-    ...sampleRoutes(),
+    // Stored, the built-in models would be a fifth of the package.
+    ...Object.entries(SAMPLE_MODELS).map(([name, make]): Entry => [
+      `/samples/${name}`,
+      (_, reply) => void reply.end(make()),
+    ]),
     ...(runtime ? folderRoutes("/runtime/", path.dirname(runtime), /^ort[\w.-]+\.(mjs|wasm)$/) : []),
   ];
 }

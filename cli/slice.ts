@@ -63,10 +63,8 @@ export const sliceOf = (runs: readonly Run[]): Slice =>
 
 /** The tensor's own index of the value at a row-major position of the runs. */
 export function indexAt(runs: readonly Run[], position: number): number[] {
-  const steps = unravel(
-    position,
-    runs.map(({ length }) => length),
-  );
+  const lengths = runs.map(({ length }) => length);
+  const steps = unravel(position, lengths);
   return runs.map(({ first, step }, axis) => first + step * (steps[axis] ?? 0));
 }
 

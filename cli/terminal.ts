@@ -1,5 +1,6 @@
 // All that the command prints passes through here, so that no text from a file can drive a terminal.
 import { styleText } from "node:util";
+import { formatCount } from "../report/format";
 
 type Style = Parameters<typeof styleText>[0];
 type Lines = string | readonly string[];
@@ -27,6 +28,10 @@ export async function print(lines: Lines, style?: Style): Promise<void> {
 }
 
 export const printHeading = (text: string): Promise<void> => print(["", text], "bold");
+
+/** Ends a list that was cut short, if it was. */
+export const printRest = (count: number, flag: string, indent = ""): Promise<void> =>
+  print(count > 0 ? `${indent}${formatCount(count)} more. ${flag} lists them.` : [], "dim");
 
 /** Writes anything else to standard error. */
 export function warn(lines: Lines, style?: Style): void {

@@ -39,13 +39,6 @@ function sharesOf(tensors: readonly TensorInfo[]): Share[] {
 const parametersOf = (info: TensorInfo): number =>
   info.role === "weight" && info.byteLength > 0 ? (info.sparse?.nnz ?? product(info.logicalShape)) : 0;
 
-interface FormatTotal {
-  format: string;
-  tensors: number;
-  parameters: number;
-  bytes: number;
-}
-
 export interface Totals {
   /** Of all tensors. */
   readonly bytes: number;
@@ -55,7 +48,7 @@ export interface Totals {
   /** With the weights' scales and zero points. 0 without weights. */
   readonly bitsPerWeight: number;
   /** Largest first. */
-  readonly formats: readonly FormatTotal[];
+  readonly formats: readonly { format: string; tensors: number; parameters: number; bytes: number }[];
 }
 
 const bytesOf = (parts: readonly { bytes: number }[]): number => sum(parts, ({ bytes }) => bytes);
@@ -123,24 +116,12 @@ export function joinModules(path: string, name: string, children: Module[]): Mod
 }
 
 function modulesAt(depth: number, shares: (Share & { parts: string[] })[]): Module[] {
-  const modules: Module[] = [];
-  const groups = new Map<string, typeof shares>();
-  for (const share of shares) {
-    const { info, parts, format, bytes } = share;
-    const name = parts[depth] ?? "";
-    if (depth === parts.length - 1)
-      modules.push({
-        path: info.label,
-        name,
-        bytes,
-        tensors: 1,
-        formats: [{ format, bytes }],
-        children: [],
-        id: info.id,
-      });
-    else if (!groups.get(name)?.push(share)) groups.set(name, [share]);
-  }
-  for (const [name, group] of groups) {
+  const endsHere = ({ parts }: { parts: string[] }): boolean => depth === parts.length - 1;
+  const modules = shares.filter(endsHere).map(({ info: { label, id }, parts, format, bytes }): Module => {
+    return { path: label, name: parts[depth] ?? "", bytes, tensors: 1, formats: [{ format, bytes }], children: [], id };
+  });
+  const deeper = shares.filter((share) => !endsHere(share));
+  for (const [name, group] of grouped(deeper, ({ parts }) => parts[depth] ?? "")) {
     const children = modulesAt(depth + 1, group);
     const only = children.length === 1 && children[0];
     const path = group[0]?.parts.slice(0, depth + 1).join(".") ?? name;

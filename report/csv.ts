@@ -10,9 +10,10 @@ const NEWLINE = "\r\n";
 /** Papa's own pattern misses a formula that has a line break in it. */
 const FORMULA = /^[=+\-@\t\r\n]/;
 
-/** A table, one line for each record. */
-export function csvLines(records: unknown[][]): string {
-  return records.length > 0 ? Papa.unparse(records, { escapeFormulae: FORMULA }) + NEWLINE : "";
+/** A table with a heading, and one line for each record. */
+export function csvLines(records: object[], fields: string[]): string {
+  const lines = records.map((record) => fields.map((field): unknown => Reflect.get(record, field)));
+  return Papa.unparse([fields, ...lines], { escapeFormulae: FORMULA }) + NEWLINE;
 }
 
 /** Unquoted, NumPy would skip an empty line and take # for a comment. */

@@ -11,6 +11,10 @@ const bytesBefore = (weights: readonly { tensor: TensorInfo }[]): number =>
 
 export const draftBytes = ({ files }: Draft): number => bytesOf(files);
 
+/** float16 and int8 are rounded in the same way with samples as without. `formats` are all that were asked for. */
+export const gainsByCalibration = (hasSizeLimit: boolean, formats: readonly unknown[]): boolean =>
+  hasSizeLimit || formats.includes("int4");
+
 /** One line for each format. */
 export const changeLines = ({ changed }: Draft): string[] =>
   grouped(changed, ({ format }) => format).map(

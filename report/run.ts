@@ -7,18 +7,18 @@ import { formatDb } from "./verdict";
 /** An output with less is ruined. docs/running.md has the figures of sound models. */
 export const LEAST_OUTPUT_SQNR = 5;
 /** Float32 graphs that compute the same in another order agree better than this. */
-export const EQUAL_OUTPUT_SQNR = 60;
+const EQUAL_OUTPUT_SQNR = 60;
 /** Logits with a larger divergence are ruined. Their SQNR can be high even so, since GPT-2's all lie near -100. */
 const MOST_DIVERGENCE = 3;
 /** An error this small counts as none, even in an output of zeros. It is that of ONNX's own tests. */
 const NEGLIGIBLE_ERROR = 1e-7;
 
 /** Such as `Pow node "/h.3/ln_1/Pow"`. A node without a name is known by its output. */
-export const nodeText = ({ node, opType, name }: Pick<ActivationDistance, "node" | "opType" | "name">): string =>
+const nodeText = ({ node, opType, name }: Pick<ActivationDistance, "node" | "opType" | "name">): string =>
   node ? `${opType} node "${node}"` : `the ${opType} node with output "${name}"`;
 
 /** Only for these do the agreement and the divergence mean something. */
-export const isLogits = ({ name }: OutputDistance): boolean => /logit/i.test(name);
+const isLogits = ({ name }: OutputDistance): boolean => /logit/i.test(name);
 
 /** A language model's, which matters only through the logits that come of it. */
 export const isCache = ({ name }: OutputDistance): boolean => name.startsWith("present");
@@ -46,7 +46,7 @@ export function ruinedOutputs(found: OutputComparison, model: Model): OutputDist
   );
 }
 
-export const formatCosine = (cosine: number): string =>
+const formatCosine = (cosine: number): string =>
   formatFigure(cosine, cosine > 0.9999 ? Math.min(digitsToTellApart(cosine, 1) - 1, 9) : 4);
 
 /** Such as "logits: 17.2 dB, cosine 0.9905, top-1 agreement 91%, KL 0.087". */

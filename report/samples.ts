@@ -2,6 +2,7 @@
 import { openFile, TensorError, type Model, type OpenOptions, type Tensor } from "onnx-tensors";
 import type { Feeds } from "onnx-tensors/run";
 import { plural } from "./format";
+import { byKey, grouped } from "./lists";
 
 /** What a model is run on. */
 export interface Samples {
@@ -17,42 +18,60 @@ export const samplesText = ({ feeds, isMadeUp }: Samples): string =>
 
 export const MADE_UP_NOTE = "The inputs are made up: they find faults, but say little about quality.";
 
-export const SAMPLE_FILE = /^[^.].*\.(npz|npy|safetensors)$/i;
+/** The files of one of ONNX's `test_data_set_N` folders. */
+const TEST_FILE = /^(input|output)_(\d+)\.pb$/;
 
-/** From an .npz or safetensors file, by input name. One array without a name is the model's first input. */
-export async function feedsOfFile(file: Model, model: Model): Promise<Feeds> {
-  const isNameless =
-    file.tensors.length === 1 && (file.metadata.format === "npy" || /^(arr_0)?$/.test(file.tensor(0).name));
-  const entries: [string, Tensor][] = [];
-  for (const info of file.tensors)
-    entries.push([isNameless ? (model.inputs[0]?.name ?? info.name) : info.name, await file.read(info)]);
-  return Object.fromEntries(entries);
+export const isSampleFile = (name: string): boolean =>
+  TEST_FILE.test(name) || /^[^.].*\.(npz|npy|safetensors)$/i.test(name);
+
+export interface SampleFile {
+  readonly folder: string;
+  readonly name: string;
+  /** Opens the file for `use`. */
+  readonly read: (use: (file: Model) => Promise<void>) => Promise<void>;
 }
 
-/** The files of one of ONNX's `test_data_set_N` folders. */
-export const TEST_FILE = /^(input|output)_(\d+)\.pb$/;
+/** From an .npz or safetensors file, by input name. One array without a name is the model's first input. */
+async function feedsOfFile({ read }: SampleFile, model: Model): Promise<Feeds> {
+  const feeds = new Map<string, Tensor>();
+  await read(async (file) => {
+    const isNameless =
+      file.tensors.length === 1 && (file.metadata.format === "npy" || /^(arr_0)?$/.test(file.tensor(0).name));
+    for (const info of file.tensors)
+      feeds.set(isNameless ? (model.inputs[0]?.name ?? info.name) : info.name, await file.read(info));
+  });
+  return Object.fromEntries(feeds);
+}
 
-/** From such a folder. A tensor is taken by its own name where the model has that, and otherwise by its number. */
-export async function sampleOfTest(
-  files: readonly { readonly name: string; readonly file: Model }[],
-  model: Model,
-): Promise<{ feeds: Feeds; expected: Feeds }> {
+/** A tensor is taken by its own name where the model has that, and otherwise by its number. */
+async function sampleOfTest(files: readonly SampleFile[], model: Model): Promise<{ feeds: Feeds; expected: Feeds }> {
   const [inputs, outputs] = [new Map<string, Tensor>(), new Map<string, Tensor>()];
-  for (const { name, file } of files) {
-    const [, kind, number] = TEST_FILE.exec(name) ?? [];
+  for (const { name, read } of files) {
+    const [, kind = "", number] = TEST_FILE.exec(name) ?? [];
     const [ports, found] = kind === "input" ? [model.inputs, inputs] : [model.outputs, outputs];
-    const port = ports.find((port) => port.name === file.tensors[0]?.name) ?? ports[Number(number)];
-    if (!port) throw new Error(`${name} has no place: the model has ${plural(ports.length, kind ?? "port")}.`);
-    // A sequence or a map cannot be fed or compared, which running the model then reports.
-    if (port.type && file.tensors.length === 1) found.set(port.name, await file.read(0));
+    await read(async (file) => {
+      const port = ports.find((port) => port.name === file.tensors[0]?.name) ?? ports[Number(number)];
+      if (!port) throw new Error(`${name} has no place: the model has ${plural(ports.length, kind)}.`);
+      // A sequence or a map cannot be fed or compared, which running the model then reports.
+      if (port.type && file.tensors.length === 1) found.set(port.name, await file.read(0));
+    });
   }
   return { feeds: Object.fromEntries(inputs), expected: Object.fromEntries(outputs) };
 }
 
-export function samplesOfTests(tests: readonly { feeds: Feeds; expected: Feeds }[]): Samples {
-  const hasOutputs = tests.some(({ expected }) => Object.keys(expected).length > 0);
-  const expected = hasOutputs ? tests.map((test) => test.expected) : undefined;
-  return { feeds: tests.map((test) => test.feeds), expected, isMadeUp: false };
+/** One sample for each folder of a test or, without any, for each file. */
+export async function samplesOfFiles(given: readonly SampleFile[], model: Model): Promise<Samples> {
+  const files = [...given].sort(byKey(({ folder, name }) => `${folder}/${name}`));
+  const ofTests = files.filter(({ name }) => TEST_FILE.test(name));
+  const [feeds, expected]: [Feeds[], Feeds[]] = [[], []];
+  for (const [, members] of grouped(ofTests, ({ folder }) => folder)) {
+    const test = await sampleOfTest(members, model);
+    feeds.push(test.feeds);
+    expected.push(test.expected);
+  }
+  if (ofTests.length === 0) for (const file of files) feeds.push(await feedsOfFile(file, model));
+  const hasOutputs = expected.some((outputs) => Object.keys(outputs).length > 0);
+  return { feeds, expected: hasOutputs ? expected : undefined, isMadeUp: false };
 }
 
 /** A store answers 403 for a file that it lacks, and a browser hides a 404 that has no CORS headers. */

@@ -13,6 +13,8 @@ export const clamp = (value: number, least: number, most: number) => Math.max(le
 
 export const lengthOf = ([start, stop]: Span) => stop - start;
 
+export const isWithin = ([start, stop]: Span, at: number) => at >= start && at < stop;
+
 export const range = ([start, stop]: Span) => Array.from({ length: stop - start }, (_, offset) => start + offset);
 
 export const wholeBox = (shape: readonly number[]): Box => shape.map((size) => [0, size]);

@@ -12,6 +12,9 @@ export interface Failure extends Omit<ErrorFacts, "byteOffset"> {
   message: string;
 }
 
+/** An error of the viewer's own. `code` chooses the remedy. */
+export const refusal = (message: string, code = "INVALID_ARGUMENT") => Object.assign(new Error(message), { code });
+
 export function toFailure(error: unknown): Failure {
   const facts = Object(error) as Partial<TensorError>;
   const { code, message, detail, tensor, location, hint, option, status, expected, found } = facts;

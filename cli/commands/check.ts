@@ -1,5 +1,4 @@
 import { compareModels, TensorError } from "onnx-tensors";
-import { formatCount } from "../../report/format";
 import { isIdentical } from "../../report/verdict";
 import { filterOption, ignoreOption, numberParser, parseSize, subcommand } from "../arguments";
 import { ACTIVATIONS_NOTE, checkContents, checkSize, verdictFindings, type Finding } from "../checks";
@@ -9,9 +8,11 @@ import { printJson } from "../json";
 import { withProgress } from "../progress";
 import { inputsOption, textOption, tokenizerOption, trialOf, type SampleFlags } from "../samples";
 import { comparisonFilters } from "../tensors";
-import { print } from "../terminal";
+import { print, printRest } from "../terminal";
 
 const LISTED_DETAILS = 20;
+const INDENT = " ".repeat(8);
+const parseDb = numberParser("a number of dB", () => true);
 const MARKS = { pass: ["ok  ", undefined], fail: ["FAIL", "red"], note: ["note", "yellow"] } as const;
 
 async function openReference(given: string, flags: { header?: string[] }): Promise<Input> {
@@ -74,12 +75,9 @@ async function printFindings(findings: Finding[], passed: boolean, name: string)
   await print(`${name} ${passed ? "passed" : "failed"}.`, passed ? "green" : "red");
   for (const { result, message, details } of findings) {
     const [mark, style] = MARKS[result];
-    const more =
-      details.length > LISTED_DETAILS
-        ? [`${formatCount(details.length - LISTED_DETAILS)} more. --json lists them.`]
-        : [];
     await print(`${mark}  ${message}`, style);
-    await print([...details.slice(0, LISTED_DETAILS), ...more].map((line) => `        ${line}`));
+    await print(details.slice(0, LISTED_DETAILS).map((line) => INDENT + line));
+    await printRest(details.length - LISTED_DETAILS, "--json", INDENT);
   }
 }
 
@@ -95,11 +93,7 @@ export const check = subcommand(
   .option("--against <reference>", "fail unless the weights are those of this model, identical or rounded")
   .addOption(filterOption())
   .addOption(ignoreOption())
-  .option(
-    "--min-sqnr <db>",
-    "the least signal to noise ratio of a weight (default: what its format explains)",
-    numberParser("a number of dB", () => true),
-  )
+  .option("--min-sqnr <db>", "the least signal to noise ratio of a weight (default: what its format explains)", parseDb)
   .option(
     "--min-coverage <share>",
     "fail if less of the reference's weight values is measured (default: 0.99)",
@@ -111,7 +105,7 @@ export const check = subcommand(
   .option(
     "--min-output-sqnr <db>",
     "with samples, the least signal to noise ratio of an output (default: 5, or 60 for identical weights)",
-    numberParser("a number of dB", () => true),
+    parseDb,
   )
   .option("--max-size <size>", "fail if the model and its side files are larger, such as 25MB", parseSize)
   .option("--json", "print { passed, findings }")

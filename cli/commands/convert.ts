@@ -2,24 +2,25 @@ import path from "node:path";
 import { Option } from "@commander-js/extra-typings";
 import { compareModels, openModel, type Model } from "onnx-tensors";
 import type { Draft, RewriteOptions } from "onnx-tensors/write";
-import { calibrationLines, changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
+import {
+  calibrationLines,
+  changeLines,
+  draftBytes,
+  gainsByCalibration,
+  leastBytesOf,
+  sideFileLines,
+  skipLines,
+} from "../../report/draft";
 import { formatBytes, formatCount } from "../../report/format";
 import { changeText, headlineOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
-import {
-  type Calibrated,
-  calibrateOn,
-  measureCalibrated,
-  measureOutputs,
-  NOT_MEASURED,
-  openDraft,
-} from "../convert-outputs";
+import { calibrateOn, measureCalibrated, measureOutputs, NOT_MEASURED } from "../convert-outputs";
 import { Refusal } from "../failure";
 import { downloaded, fileNameOf, type Input, openInput, totalSize } from "../input";
 import { outputPath, refuseLosses } from "../model-output";
-import { refuseInputs, writeFiles } from "../output-files";
+import { writeFiles } from "../output-files";
 import { withProgress } from "../progress";
-import { inputsOption, textOption, tokenizerOption, type Trial, trialOf } from "../samples";
+import { inputsOption, textOption, tokenizerOption, trialOf } from "../samples";
 import { print } from "../terminal";
 import { applyPatterns, parseSetting, WEIGHT_FORMATS } from "../weight-patterns";
 
@@ -28,26 +29,12 @@ function refuseSize(leastBytes: number): never {
   throw new Refusal(`The model does not fit --max-size. The least size is ${least}.`);
 }
 
-async function refuseOutputs(input: Input, output: string, sideFiles: readonly string[]): Promise<void> {
-  await refuseInputs([output, ...sideFiles], input);
-  await refuseLosses(output, sideFiles);
-}
-
 /** Gives the paths of its files. */
-async function save(draft: Draft, output: string, input: Input): Promise<string[]> {
-  const { files } = draft;
+async function save({ files }: Draft, output: string, input: Input): Promise<string[]> {
   const pathOf = ({ name }: { name: string }): string => path.join(path.dirname(output), name);
-  await refuseOutputs(input, output, files.slice(1).map(pathOf));
-  await withProgress("Writing", ({ onProgress }) => {
-    const total = draftBytes(draft);
-    let written = 0;
-    async function* counted(stream: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-      for await (const bytes of stream) {
-        onProgress?.({ done: (written += bytes.length), total });
-        yield bytes;
-      }
-    }
-    const contents = files.map((file) => ({ path: pathOf(file), content: () => counted(file.stream()) }));
+  await refuseLosses(input, output, files.slice(1).map(pathOf));
+  await withProgress("Writing", (task) => {
+    const contents = files.map((file) => ({ path: pathOf(file), content: () => file.stream(task) }));
     return writeFiles(contents, input, { createsFolders: true });
   });
   return files.map(pathOf);
@@ -65,19 +52,6 @@ async function plan(model: Model, options: RewriteOptions): Promise<Draft | numb
   return withProgress("Planning", (task) => rewrite(model, { ...task, ...options }), { showsTimeLeft }).catch(
     (error: unknown) => leastBytesOf(error, options.maxBytes),
   );
-}
-
-async function outputLines(
-  model: Model,
-  written: Model,
-  options: RewriteOptions,
-  trial?: Trial,
-  calibrated?: Calibrated,
-): Promise<string[]> {
-  if (!trial) return [NOT_MEASURED];
-  if (!calibrated) return measureOutputs(model, written, trial);
-  const plain = await plan(model, options);
-  return measureCalibrated(model, written, typeof plain === "number" ? undefined : await openDraft(plain), calibrated);
 }
 
 export const convert = subcommand(
@@ -119,22 +93,24 @@ export const convert = subcommand(
       externalData: inline ? (false as const) : externalData === true ? `${name}_data` : externalData,
     };
     // Before calibration, which takes long.
-    await refuseOutputs(input, output, []);
+    await refuseLosses(input, output);
     const trial = await trialOf(flags, input);
-    const gainsByCalibration =
-      maxSize !== undefined || [weights, ...(flags.set ?? []).map(({ format }) => format)].includes("int4");
-    const calibrated = trial && !trial.isMadeUp && gainsByCalibration ? await calibrateOn(model, trial) : undefined;
-    const draft = await plan(model, { ...options, calibration: calibrated?.calibration });
+    const formats = [weights, ...(flags.set ?? []).map(({ format }) => format)];
+    const isCalibrated = trial && !trial.isMadeUp && gainsByCalibration(maxSize !== undefined, formats);
+    const calibration = isCalibrated ? await calibrateOn(model, trial) : undefined;
+    const draft = await plan(model, { ...options, calibration });
     if (typeof draft === "number") refuseSize(draft);
     const sizes = `${formatBytes(await totalSize(input))} → ${formatBytes(draftBytes(draft))}`;
     const paths = await save(draft, output, input);
 
     const written = await openModel(path.resolve(output));
     await print(draft.changed.length > 0 ? await judge(model, written) : "No weight changed.", "bold");
-    await print([...patterns.lines, ...changeLines(draft), ...calibrationLines(draft, calibrated?.calibration)]);
+    await print([...patterns.lines, ...changeLines(draft), ...calibrationLines(draft, calibration)]);
     await print(skipLines(draft), "dim");
     await print([...paths.map((file) => `Wrote ${file}`), ...sideFileLines(draft)]);
     await print(sizes, "bold");
-    if (trial || draft.changed.length > 0) await print(await outputLines(model, written, options, trial, calibrated));
+    if (isCalibrated) await print(await measureCalibrated(model, written, trial, await plan(model, options)));
+    else if (trial) await print(await measureOutputs(model, written, trial));
+    else if (draft.changed.length > 0) await print(NOT_MEASURED);
     await written.close();
   });

@@ -23,7 +23,7 @@ import { withProgress } from "../progress";
 import { inputsOption, textOption, tokenizerOption, trialOf, type Trial } from "../samples";
 import { printFacts, printTable, type Column } from "../table";
 import { comparisonFilters } from "../tensors";
-import { print, printHeading } from "../terminal";
+import { print, printHeading, printRest } from "../terminal";
 
 const PAIR_COLUMNS: Column<Pair>[] = [
   { title: "Result", text: ({ result }) => result },
@@ -50,15 +50,11 @@ const UNMEASURED_COLUMNS: Column<NotMeasured>[] = [
   { title: "Why", text: ({ reason }) => reason },
 ];
 
-async function printRest(count: number): Promise<void> {
-  if (count > 0) await print(`${formatCount(count)} more. --all lists them.`, "dim");
-}
-
 async function printFirst<Row>(heading: string, rows: Row[], columns: Column<Row>[], limit: number): Promise<void> {
   if (rows.length === 0) return;
   await printHeading(heading);
   await printTable(rows.slice(0, limit), columns);
-  await printRest(rows.length - limit);
+  await printRest(rows.length - limit, "--all");
 }
 
 async function printComparison(comparison: Comparison, limit: number, isFiltered: boolean): Promise<void> {
@@ -67,7 +63,7 @@ async function printComparison(comparison: Comparison, limit: number, isFiltered
   await print(changeText(comparison));
   if (isFiltered) await print("All of this is only of the tensors that --filter and --ignore leave.", "yellow");
   await print(verdict.reasons.slice(0, limit), "yellow");
-  await printRest(verdict.reasons.length - limit);
+  await printRest(verdict.reasons.length - limit, "--all");
   await print("");
   await printFacts({
     Coverage: `${formatPercent(summary.coverage)} of the reference's weight values`,
@@ -98,7 +94,7 @@ async function printRuns(runs: RunComparison, trial: Trial, limit: number): Prom
     ...worstFirst(runs).map(outputText),
   ];
   await print(lines.slice(0, limit));
-  await printRest(lines.length - limit);
+  await printRest(lines.length - limit, "--all");
   await print(culpritText(runs), runs.culprit ? "red" : undefined);
   if (trial.isMadeUp) await print(MADE_UP_NOTE, "yellow");
 }

@@ -76,11 +76,9 @@ export const exportCommand = subcommand(
       );
     const stored = flags.stored ?? false;
     const tensors = readable(chosen, stored, flags.skipUnreadable ?? false);
-    await withProgress("Writing", (task) =>
-      writeFiles(
-        [{ path: flags.output, content: () => content(input, tensors, extension, { ...task, stored }) }],
-        input,
-      ),
-    );
+    await withProgress("Writing", (task) => {
+      const file = { path: flags.output, content: () => content(input, tensors, extension, { ...task, stored }) };
+      return writeFiles([file], input);
+    });
     warn(`Wrote ${plural(tensors.length, "tensor")} to ${flags.output}.`);
   });

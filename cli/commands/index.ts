@@ -5,7 +5,7 @@ import { subcommand } from "../arguments";
 import { Refusal } from "../failure";
 import { fileNameOf, openInput, type PathOrUrl } from "../input";
 import { outputPath, refuseLosses } from "../model-output";
-import { identity, refuseInputs, writeFiles } from "../output-files";
+import { identity, writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { print } from "../terminal";
 
@@ -34,10 +34,9 @@ export const index = subcommand(
     const output = flags.output === undefined ? beside : outputPath(flags.output, path.basename(beside));
     const location = flags.location ?? locationFrom(output, model);
     const bytes = await withProgress("Indexing", (task) => writeIndex(input.model, location, task));
-    await refuseInputs([output], input);
+    await refuseLosses(input, output);
     if (identity(path.join(path.dirname(output), location)) === identity(output))
       throw new Refusal(`${output} is the file that the index would point into.`, "Give -o another name.");
-    await refuseLosses(output, []);
     await writeFiles([{ path: output, content: () => Readable.from([bytes]) }], input, { createsFolders: true });
     await print(`Wrote ${output} (${formatBytes(bytes.length)}). It reads its weights from ${location} beside it.`);
   });

@@ -10,6 +10,7 @@ import {
   formatShape,
   plural,
 } from "../../report/format";
+import { byKey } from "../../report/lists";
 import { product } from "../../report/shapes";
 import { formatOf, sideLocations, tagOf } from "../../report/tensor-facts";
 import { filterOption, parseCount, subcommand } from "../arguments";
@@ -20,20 +21,15 @@ import { matching, titleOf } from "../tensors";
 import { print, printHeading } from "../terminal";
 
 const LISTED_MODULES = 8;
-
-function byText(text: (info: TensorInfo) => string): (a: TensorInfo, b: TensorInfo) => number {
-  // Layer 2 comes before layer 10.
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  return (a, b) => compare(text(a), text(b));
-}
+const ROLES = ["weight", "scale", "zeroPoint", "constant"] as const;
 
 const ORDERS = {
-  id: () => (a: TensorInfo, b: TensorInfo) => a.id - b.id,
-  name: () => byText(({ label }) => label),
-  dtype: () => byText(({ dtype }) => dtype ?? ""),
-  size: () => (a: TensorInfo, b: TensorInfo) => b.byteLength - a.byteLength,
-  values: () => (a: TensorInfo, b: TensorInfo) => product(b.logicalShape) - product(a.logicalShape),
-};
+  id: ({ id }) => id,
+  name: ({ label }) => label,
+  dtype: ({ dtype }) => dtype ?? "",
+  size: ({ byteLength }) => -byteLength,
+  values: ({ logicalShape }) => -product(logicalShape),
+} satisfies Record<string, (info: TensorInfo) => string | number>;
 
 function kindOf(info: TensorInfo): string {
   const tag = tagOf(info);
@@ -92,14 +88,7 @@ export const ls = subcommand(
   .argument("<model>", "a path or a URL")
   .addOption(filterOption())
   .option("--dtype <dtype>", "only tensors that are stored as this, such as float16")
-  .addOption(
-    new Option("--role <role>", "only tensors of this role").choices([
-      "weight",
-      "scale",
-      "zeroPoint",
-      "constant",
-    ] as const),
-  )
+  .addOption(new Option("--role <role>", "only tensors of this role").choices(ROLES))
   .addOption(
     new Option("--sort <key>", "sizes and counts come largest first")
       .choices(Object.keys(ORDERS) as (keyof typeof ORDERS)[])
@@ -114,12 +103,11 @@ export const ls = subcommand(
     const found = all
       .filter(({ dtype, role }) => (flags.dtype ?? dtype) === dtype && (flags.role ?? role) === role)
       .filter(matching(flags.filter))
-      .sort(ORDERS[flags.sort]());
+      .sort(byKey(ORDERS[flags.sort]));
     const tensors = (flags.reverse ? found.reverse() : found).slice(0, flags.limit);
     if (flags.json) return printJson({ metadata, tensors });
     await printTotals(input);
-    await printHeading(
-      `${tensors.length < all.length ? `${formatCount(tensors.length)} of ` : ""}${plural(all.length, "tensor")}`,
-    );
+    const part = tensors.length < all.length ? `${formatCount(tensors.length)} of ` : "";
+    await printHeading(part + plural(all.length, "tensor"));
     await printTable(tensors, COLUMNS);
   });

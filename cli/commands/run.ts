@@ -7,12 +7,12 @@ import { parseCount, repeated, subcommand } from "../arguments";
 import { Refusal } from "../failure";
 import { downloaded, openInput, type Input } from "../input";
 import { printJson } from "../json";
-import { writeFiles } from "../output-files";
+import { identity, writeFiles } from "../output-files";
 import { withProgress } from "../progress";
 import { inputsOption, textOption, tokenizerOption, trialOf, type Trial } from "../samples";
 import { printTable, type Column } from "../table";
 import { matching } from "../tensors";
-import { print, warn } from "../terminal";
+import { print, printRest, warn } from "../terminal";
 
 /** A language model's cache is dozens of outputs. */
 const LISTED_OUTPUTS = 12;
@@ -106,19 +106,17 @@ export const run = subcommand(
       throw new Refusal(`-o must end in .npz, but is ${flags.output}.`);
     if (flags.activations && flags.output === undefined) throw new Refusal("--activations needs -o, to name the file.");
     const input = await downloaded(await openInput(given, flags));
-    const trial = (await trialOf(
-      { inputs: flags.text === undefined ? "random" : undefined, ...flags },
-      input,
-    )) as Trial;
+    const inputs = flags.inputs ?? (flags.text === undefined ? "random" : undefined);
+    const trial = (await trialOf({ ...flags, inputs }, input)) as Trial;
+    if (flags.output !== undefined && trial.files.map(identity).includes(identity(flags.output)))
+      throw new Refusal(`${flags.output} is a file of the samples. Give -o another name.`);
     const [count, sample] = [trial.feeds.length, flags.sample ?? 0];
     if (sample >= count) throw new Refusal(`--sample must be under ${formatCount(count)}, the number of samples.`);
     const samples = flags.sample === undefined ? [...trial.feeds.keys()] : [sample];
 
     const shown = await runOn(input, trial, sample);
-    const [outputs, activations] = [
-      await outputsOf(shown, input),
-      shown.tensors.filter(({ problem }) => !problem).length,
-    ];
+    const outputs = await outputsOf(shown, input);
+    const activations = shown.tensors.filter(({ problem }) => !problem).length;
     const chosen = flags.activations
       ? chosenActivations(shown, flags.activations)
       : outputs.map(({ tensor }) => tensor);
@@ -128,8 +126,7 @@ export const run = subcommand(
 
     if (count > 1) await print(`Outputs of sample ${sample}, of ${samplesText(trial)}:`, "dim");
     await printTable(outputs.slice(0, LISTED_OUTPUTS), COLUMNS);
-    if (outputs.length > LISTED_OUTPUTS)
-      await print(`${formatCount(outputs.length - LISTED_OUTPUTS)} more. --json lists them.`, "dim");
+    await printRest(outputs.length - LISTED_OUTPUTS, "--json");
     await print("");
     for (const { text, diagnostic, sample } of troubles) {
       await print(count > 1 ? `Sample ${sample}: ${text}` : text, diagnostic.code === "NON_FINITE" ? "red" : "yellow");

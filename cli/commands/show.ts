@@ -52,10 +52,11 @@ async function printTensor({ model, info }: Subject): Promise<void> {
 
 async function printStatistics(subject: Subject, runs: readonly Run[], stats: Stats): Promise<void> {
   // Read again, because statistics are float64 and an int64 has more digits.
-  const extreme = async (position: number | null): Promise<string | null> =>
-    position === null
-      ? null
-      : `${await textsAt(subject, rising(runs), position, 1)}${runs.length > 0 ? ` at ${formatBox(indexAt(rising(runs), position))}` : ""}`;
+  async function extreme(position: number | null): Promise<string | null> {
+    if (position === null) return null;
+    const [text = ""] = await textsAt(subject, rising(runs), position, 1);
+    return runs.length > 0 ? `${text} at ${formatBox(indexAt(rising(runs), position))}` : text;
+  }
   await printFacts({
     Count: formatCount(stats.count),
     Min: await extreme(stats.minIndex),

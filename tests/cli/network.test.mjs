@@ -32,7 +32,7 @@ async function privateServer(t) {
 async function view(t, args, env) {
   const { child, printed } = start(BIN, ["view", ...wordsOf(args)], env);
   t.after(() => child.kill());
-  const address = new URL((await printed(/^http.*\n/)).trim());
+  const address = new URL((await printed(/^http.*\n/m)).trim());
   /** The path is sent as it is, with any `..` in it. */
   async function ask(path, { method, ...headers } = {}) {
     const [response] = await once(http.request(address.origin, { path, method, headers }).end(), "response");
@@ -218,7 +218,7 @@ test("view listens on loopback, and refuses another Host", async (t) => {
   const telling = preloading(`import { Server } from "node:net";
     const { listen } = Server.prototype;
     Server.prototype.listen = function (...args) {
-      return listen.apply(this, args).once("listening", () => setTimeout(() => console.log("bound", this.address().address), 100));
+      return listen.apply(this, args).once("listening", () => console.log("bound", this.address().address));
     };`);
   const { address, ask, printed, model } = await view(t, "model.onnx --no-open", telling);
   assert.equal(await printed(/bound .*\n/), "bound 127.0.0.1\n");

@@ -107,6 +107,14 @@ test("run saves the outputs, or chosen activations, with Python's values", async
   assert.deepEqual(await disagreements(renamed, python, 1e-5), []);
 });
 
+test("run does not save over a file of its samples", async () => {
+  project.write("words.npz", `${LINE}\n`);
+  for (const args of ["--inputs samples/0.npz", "--inputs samples"])
+    await refused(`run onnx/sound.onnx ${args} -o ./samples/0.npz`, /0.npz is a file of the samples/);
+  await refused("run onnx/sound.onnx --text words.npz -o words.npz", /is a file of the samples/);
+  assert.deepEqual(fs.readFileSync(project.file("samples/0.npz")), Buffer.from(recorded.samples[0], "base64"));
+});
+
 test("text, however it is saved, and safetensors give what the .npz gives, by path and by URL", async (t) => {
   const statsOf = async (args) => (await json(`run ${args}`)).outputs[0].stats;
   const expected = await statsOf("onnx/sound.onnx --inputs samples --sample 1");
@@ -199,6 +207,24 @@ test("check fails a rounded model whose outputs are ruined, and one that does no
     /^fail The model does not run. onnxruntime cannot load the candidate.*Frobnicate/s,
   );
   assert.equal((await run("check right.onnx --against Frobnicate.onnx --inputs random")).code, 2);
+});
+
+test("--min-output-sqnr fails an output of another shape, however good the others are", async () => {
+  const write = (name, second) =>
+    project.write(
+      name,
+      model({
+        inputs: [port("x", "float32", [3])],
+        outputs: [port("y", "float32"), port("z", "float32")],
+        tensors: [floats("w", [3], [1, 2, 3])],
+        nodes: [node("Mul", ["x", "w"], ["y"]), node(second, ["y"], ["z"])],
+      }),
+    );
+  write("both.onnx", "Neg");
+  write("summed.onnx", "ReduceSum");
+  const found = (name, code) => outputFindings(`${name} --against both.onnx --inputs random --min-output-sqnr 9`, code);
+  assert.doesNotMatch(await found("both.onnx", 0), /fail/);
+  assert.match(await found("summed.onnx", 1), /fail The outputs .* z: /);
 });
 
 test("check does not call a waveform ruined for its phase", async () => {

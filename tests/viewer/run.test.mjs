@@ -77,6 +77,22 @@ test("typed text takes the tokenizer from one folder up, and a second model give
   assert.match(await viewer.details.innerText(), /Run on 2 samples/);
 });
 
+test("samples that are chosen after going back to a model are the ones that it runs on", async (viewer) => {
+  async function runOn(text) {
+    await viewer.choose("Text");
+    await viewer.page.getByLabel("Text, one sample to a line").fill(text);
+    await viewer.button("Run").click();
+    await viewer.details.getByText(/Run on/).waitFor();
+    return viewer.details.innerText();
+  }
+  await visit(viewer, "sound");
+  assert.match(await runOn("a\n \nb"), /Run on 2 samples/);
+  await viewer.button("onnx-tensors").click();
+  await viewer.button(/^A tour of tensors/).waitFor();
+  await viewer.page.goBack();
+  assert.match(await runOn("a\nb\na"), /Run on 3 samples/);
+});
+
 test("a test folder's outputs are the reference, and a folder without samples is refused", async (viewer) => {
   await viewer.open("double.onnx");
   await viewer.tab("Run");

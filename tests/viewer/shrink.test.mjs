@@ -129,6 +129,16 @@ test("samples calibrate the weights, and the outputs are shown before saving", a
   assert.notDeepEqual((await viewer.download("Save")).bytes, plain.bytes);
 });
 
+test("one weight in int4 is calibrated among others in int8, and int8 alone is only measured", async (viewer) => {
+  await shrink(viewer, "int8", "layers.onnx");
+  await viewer.details.getByRole("radio", { name: "Files" }).check();
+  await viewer.details.getByLabel("Choose samples").setInputFiles(SAMPLES.map(viewer.site.file));
+  await viewer.button("Calibrate and measure").click();
+  await viewer.details.getByText("Measured on 3 samples.").waitFor();
+  await setFormat(viewer, "layer.0.weight", "int4");
+  await viewer.details.getByText("Calibrated on 2 samples, and measured on 1 kept aside.").waitFor();
+});
+
 test("a checkpoint is said to be one, with nothing to try again", async (viewer) => {
   await viewer.open("model.safetensors");
   await viewer.tab("Shrink");

@@ -1,6 +1,5 @@
 // Asks for a second model, and then measures one against the other.
 import { ask } from "../state/client";
-import { receiveFiles, receiveUrl } from "../state/intake";
 import type { OpenModel } from "../state/models";
 import { compareWith, screen, SIBLINGS_OFFERED, stopComparing, swapSides, titleOf } from "../state/session";
 import { pathOf } from "../state/sources";
@@ -18,16 +17,7 @@ function Invitation({ model }: { model: OpenModel }) {
         Add another version of this model: its checkpoint, its float original or a quantized one. Their weights are
         paired up and listed worst first.
       </p>
-      <ModelPicker
-        texts={{
-          files: "Choose a second model",
-          folder: "Choose its folder",
-          url: "URL of a second model",
-          action: "Compare",
-        }}
-        onFiles={(files) => receiveFiles("compare", files)}
-        onUrl={(url) => receiveUrl("compare", url)}
-      />
+      <ModelPicker purpose="compare" />
       {others.map((source, position) => (
         <button key={position} class="link" onClick={() => compareWith(source)}>
           Compare with {pathOf(source)}

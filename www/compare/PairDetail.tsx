@@ -15,15 +15,8 @@ import type { PairRow } from "../worker/comparison";
 import type { ComparisonState } from "./use-comparison";
 
 function Measured({ pair, sides }: { pair: PairRow; sides: ComparisonState }) {
-  const {
-    shape,
-    transposed,
-    referenceSlice,
-    candidateSlice,
-    conversion,
-    maxAbsError,
-    nonFiniteMismatches: mismatches,
-  } = pair;
+  const { shape, transposed, referenceSlice, candidateSlice, conversion, maxAbsError } = pair;
+  const mismatches = pair.nonFiniteMismatches;
   const keyOf = (side: Side) => ({ model: sides[side].handle, id: pair[side] });
   const subject: ErrorSubject = {
     ...{ reference: keyOf("reference"), candidate: keyOf("candidate") },

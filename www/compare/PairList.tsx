@@ -9,8 +9,7 @@ import type { OpenModel } from "../state/models";
 import { isPair, selectedTensor, selection, selectPair, selectTensor } from "../state/session";
 import { useTask } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
-import { Cell, List } from "../widgets/List";
-import { Name } from "../widgets/Name";
+import { Cell, List, NameCell } from "../widgets/List";
 import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
 import type { Compared, PairRow } from "../worker/comparison";
@@ -19,23 +18,21 @@ import type { Compared, PairRow } from "../worker/comparison";
 const CLEAN_DB = 60;
 
 type Sides = Record<Side, OpenModel>;
-type AloneRow = Compared["alone"][number];
-type Listed = "weights" | "constants" | "notMeasured";
+/** A tensor without figures. It has a mark if it counts against the verdict. */
+type LoneRow = Compared["notMeasured"][number] & { mark?: string };
 
-interface ListProps {
-  isStale: boolean;
-  onSelect: (position: number) => void;
-}
+const KINDS = [
+  ["weights", "Weights"],
+  ["constants", "Constants"],
+  ["notMeasured", "Not measured"],
+] as const;
 
 function pairCells(pair: PairRow) {
   const { nonFiniteMismatches: mismatches } = pair;
   const severity = mismatches > 0 ? 1 : clamp(1 - pair.sqnrDb / CLEAN_DB, 0, 1);
   return (
     <>
-      <Cell class="name">
-        {pair.mark && <span class="tag broken">{pair.mark}</span>}
-        <Name text={pair.label} />
-      </Cell>
+      <NameCell text={pair.label} mark={pair.mark} />
       <Cell>
         {mismatches > 0 ? <span class="tag broken">{formatCount(mismatches)} NaN or ∞</span> : formatSqnr(pair)}
       </Cell>
@@ -50,71 +47,21 @@ function pairCells(pair: PairRow) {
   );
 }
 
-const aloneCells = ({ side, id, reason, mark }: AloneRow, sides: Sides) => (
-  <>
-    <Cell class="name">
-      <span class="tag broken">{mark}</span>
-      <Name text={sides[side].rows[id]?.label ?? ""} />
+function loneCells({ side, id, reason, mark }: LoneRow, sides: Sides) {
+  const name = <NameCell text={sides[side].rows[id]?.label} mark={mark} />;
+  const why = (
+    <Cell class="minor" title={reason}>
+      {reason}
     </Cell>
-    <Cell />
-    <Cell class="minor">{reason}</Cell>
-    <Cell />
-    <Cell />
-  </>
-);
-
-function Pairs({ pairs, sides, ...list }: ListProps & { pairs: (PairRow | AloneRow)[]; sides: Sides }) {
-  const [chosen, tensor] = [selection.value, selectedTensor.value];
-  const cellsOf = (row?: PairRow | AloneRow) => row && ("side" in row ? aloneCells(row, sides) : pairCells(row));
-  const isChosen = (row: PairRow | AloneRow) =>
-    "side" in row
-      ? sides[row.side].handle === tensor?.model && row.id === tensor.id
-      : chosen && "pair" in chosen && isPair(row, chosen.pair);
-  return (
-    <List
-      label="Pairs"
-      class="pairs"
-      count={pairs.length}
-      rowHeight={50}
-      order={pairs}
-      header={["Label, worst first", "SQNR", "Matched", "Max error", "Damage"].map((text) => (
-        <div key={text} role="columnheader">
-          {text}
-        </div>
-      ))}
-      cells={(position) => cellsOf(pairs[position])}
-      selected={pairs.findIndex(isChosen)}
-      {...list}
-    />
   );
+  // A marked one stands among the pairs, and leaves their figures blank.
+  return mark ? [name, <Cell />, why, <Cell />, <Cell />] : [name, why];
 }
 
-function NotMeasured({ entries, sides, ...list }: ListProps & { entries: Compared["notMeasured"]; sides: Sides }) {
-  const chosen = selectedTensor.value;
-  return (
-    <List
-      label="Not measured"
-      class="leftovers"
-      count={entries.length}
-      rowHeight={50}
-      order={entries}
-      cells={(position) => {
-        const { side = "reference", id = -1, reason } = entries[position] ?? {};
-        return (
-          <>
-            <Cell class="name">
-              <Name text={sides[side].rows[id]?.label ?? ""} />
-            </Cell>
-            <Cell class="minor" title={reason}>
-              {reason}
-            </Cell>
-          </>
-        );
-      }}
-      selected={entries.findIndex(({ side, id }) => sides[side].handle === chosen?.model && id === chosen.id)}
-      {...list}
-    />
-  );
+function isChosen(row: PairRow | LoneRow, sides: Sides) {
+  const [chosen, tensor] = [selection.value, selectedTensor.value];
+  if ("side" in row) return sides[row.side].handle === tensor?.model && row.id === tensor.id;
+  return chosen && "pair" in chosen && isPair(row, chosen.pair);
 }
 
 /** What a search finds on either side, still worst first. */
@@ -131,14 +78,8 @@ function narrowed({ alone, weights, constants, notMeasured }: Compared, matches?
 
 export function PairList({ compared, sides }: { compared: Compared; sides: Sides }) {
   const all = useMemo(() => narrowed(compared), [compared]);
-  const kinds = (
-    [
-      ["weights", "Weights"],
-      ["constants", "Constants"],
-      ["notMeasured", "Not measured"],
-    ] as const
-  ).filter(([kind]) => all[kind].length > 0);
-  const [wanted, setListed] = useState<Listed>("weights");
+  const kinds = KINDS.filter(([kind]) => all[kind].length > 0);
+  const [wanted, setListed] = useState<keyof typeof all>("weights");
   const listed = all[wanted].length > 0 ? wanted : (kinds[0]?.[0] ?? wanted);
   const [search, setSearch] = useState("");
   const look = async (options: TaskOptions) => {
@@ -147,13 +88,11 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
   };
   const task = useTask("Searching", look, search);
   const matches = search ? task.latest : undefined;
-  const isStale = search !== "" && !task.value;
   const shown = useMemo(() => narrowed(compared, matches), [compared, matches]);
-  function choose(position: number) {
-    const entry = shown[listed][position];
-    if (entry && "side" in entry) selectTensor({ model: sides[entry.side].handle, id: entry.id });
-    else if (entry) selectPair(entry);
-  }
+  const rows: (PairRow | LoneRow)[] = shown[listed];
+  const hasFigures = listed !== "notMeasured";
+  const choose = (row: PairRow | LoneRow) =>
+    "side" in row ? selectTensor({ model: sides[row.side].handle, id: row.id }) : selectPair(row);
 
   return (
     <>
@@ -163,7 +102,7 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
           value={search}
           isAnswered={task.value !== undefined}
           onInput={setSearch}
-          onEnter={() => choose(0)}
+          onEnter={() => rows[0] && choose(rows[0])}
         />
         {kinds.length > 1 && (
           <Choice
@@ -175,14 +114,18 @@ export function PairList({ compared, sides }: { compared: Compared; sides: Sides
         )}
       </div>
       <Stopped task={task} what="the list" />
-      {shown[listed].length === 0 && (
-        <p class="empty">{search ? "Nothing here matches this search." : "No tensors."}</p>
-      )}
-      {listed === "notMeasured" ? (
-        <NotMeasured entries={shown.notMeasured} sides={sides} isStale={isStale} onSelect={choose} />
-      ) : (
-        <Pairs pairs={shown[listed]} sides={sides} isStale={isStale} onSelect={choose} />
-      )}
+      {rows.length === 0 && <p class="empty">{search ? "Nothing here matches this search." : "No tensors."}</p>}
+      <List
+        key={hasFigures}
+        label={hasFigures ? "Pairs" : "Not measured"}
+        class={hasFigures ? "pairs" : "leftovers"}
+        rows={rows}
+        header={hasFigures ? ["Label, worst first", "SQNR", "Matched", "Max error", "Damage"] : undefined}
+        isStale={search !== "" && !task.value}
+        cells={(row) => ("side" in row ? loneCells(row, sides) : pairCells(row))}
+        selected={rows.findIndex((row) => isChosen(row, sides))}
+        onSelect={choose}
+      />
     </>
   );
 }

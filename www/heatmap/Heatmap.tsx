@@ -104,14 +104,14 @@ export function Heatmap(props: Props) {
             tiles={tiles}
             colours={colours}
             isVector={isVector}
-            isBusy={!task.value && !task.failure && !task.isCancelled}
+            isBusy={!task.value && !task.isStopped}
             cursor={selected}
             onZoom={changeZoom}
             onHover={setHovered}
             onPick={(pixel, isDouble) => goInto(boxAt(pixel), isDouble ? onJump : onMove)}
             onMove={(to) => onMove(movedTo(plane, cursor.index, to))}
           />
-          {(!cells || task.failure || task.isCancelled) && (
+          {(!cells || task.isStopped) && (
             <div class="cover">
               <Unfinished task={task} what="the values" />
             </div>

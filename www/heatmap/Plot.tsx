@@ -1,32 +1,24 @@
 // The canvas, and the keys that steer it.
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { clamp, lengthOf } from "../../report/shapes";
+import { ARROWS } from "../tensor/plane";
 import type { Colouring } from "./colours";
 import { paintCursor, paintMatrix, paintVector } from "./paint";
 import type { Tile } from "./tiles";
-import { useGestures } from "./use-gestures";
-import { both, WHOLE, type Both, type Viewport, type Zoom } from "./viewport";
+import { useGestures, type Handlers } from "./use-gestures";
+import { both, WHOLE, type Both, type Viewport } from "./viewport";
 
-const ARROWS: Partial<Record<string, Both<number>>> = {
-  ArrowUp: [-1, 0],
-  ArrowDown: [1, 0],
-  ArrowLeft: [0, -1],
-  ArrowRight: [0, 1],
-};
 const ZOOM_KEYS: Partial<Record<string, number>> = { "+": 2, "=": 2, "-": 0.5 };
 /** An arrow key crosses the screen in at most this many presses. */
 const STEPS_ACROSS = 40;
 
-interface Props {
+interface Props extends Handlers {
   viewport: Viewport;
   tiles: Tile[];
   colours: Colouring;
   isVector: boolean;
   isBusy: boolean;
   cursor?: Both<number>;
-  onZoom: (change: (viewport: Viewport) => Zoom) => void;
-  onHover: (pixel: Both<number> | undefined) => void;
-  onPick: (pixel: Both<number>, isDouble: boolean) => void;
   onMove: (cursor: Both<number>) => void;
 }
 
@@ -38,16 +30,12 @@ export function Plot(props: Props) {
   useLayoutEffect(() => {
     const context = canvas.current?.getContext("2d");
     if (!context) return;
-    Object.assign(context.canvas, {
-      width: Math.round(width * devicePixelRatio),
-      height: Math.round(height * devicePixelRatio),
-    });
+    context.canvas.width = Math.round(width * devicePixelRatio);
+    context.canvas.height = Math.round(height * devicePixelRatio);
     context.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(context, {
-      font: `12px ${getComputedStyle(context.canvas).fontFamily}`,
-      textAlign: "center",
-      textBaseline: "middle",
-    });
+    context.font = `12px ${getComputedStyle(context.canvas).fontFamily}`;
+    context.textAlign = "center";
+    context.textBaseline = "middle";
     const scene = { context, viewport, colours };
     (isVector ? paintVector : paintMatrix)(scene, tiles);
     if (cursor) paintCursor(scene, cursor);

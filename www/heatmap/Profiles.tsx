@@ -103,8 +103,7 @@ export function ProfileScale({ profiles: { limits, isOfError } }: { profiles: Pr
 }
 
 export function WorstChannels({ task, onPick }: { task: Task<Profiles>; onPick: Props["onPick"] }) {
-  const profiles = task.value;
-  const isStopped = task.failure !== undefined || task.isCancelled === true;
+  const { value: profiles, isStopped } = task;
   const listed = (side: 0 | 1) =>
     profiles?.sides[side].worst[0] !== undefined && (
       <span>

@@ -1,10 +1,8 @@
-import type { TaskOptions } from "onnx-tensors";
 import { formatBox, formatCount } from "../../report/format";
 import type { Subject } from "../protocol";
-import { boxShape, product, type Box } from "../../report/shapes";
+import type { Box } from "../../report/shapes";
 import { adviceOn } from "../state/advice";
-import { ask } from "../state/client";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { CodeParameters } from "../tensor/CodeParameters";
 
 /** Spares a server a request for every cell that the pointer crosses. */
@@ -12,13 +10,8 @@ const SETTLE_MS = 40;
 
 /** The position and the value that give a cell its colour. */
 export function Readout({ subject, box, centre }: { subject: Subject; box?: Box; centre: number }) {
-  const probe =
-    box &&
-    (async (task: TaskOptions) => ({
-      ...(await ask("probe", { subject, box, goal: { farthestFrom: centre } }, task)),
-      among: product(boxShape(box)),
-    }));
-  const { value, latest, failure } = useTask("Reading a value", probe, [subject, box, centre], SETTLE_MS);
+  const search = box && { subject, box, goal: { farthestFrom: centre } };
+  const { value, latest, failure } = useAnswer("Reading a value", "probe", search, SETTLE_MS);
   return (
     <output class="readout" aria-busy={box !== undefined && !value && !failure}>
       {failure ? (

@@ -3,12 +3,17 @@ import { digitsToTellApart, formatFigure } from "../../report/format";
 import type { Limits } from "./colours";
 import type { Viewport } from "./viewport";
 
-const ticksAt = (edge: "top" | "left", ticks: { text: string; share: number }[]) =>
-  ticks.map(({ text, share }) => (
-    <span key={text} style={{ [edge]: `${100 * share}%` }}>
-      {text}
-    </span>
-  ));
+function Ticks({ place, ticks }: { place: "left" | "right" | "below"; ticks: { text: string; share: number }[] }) {
+  return (
+    <div class={`ticks ${place}`} aria-hidden="true">
+      {ticks.map(({ text, share }) => (
+        <span key={text} style={{ [place === "below" ? "left" : "top"]: `${100 * share}%` }}>
+          {text}
+        </span>
+      ))}
+    </div>
+  );
+}
 
 /** The indices along one side of a plot. */
 export function IndexTicks({ viewport, side }: { viewport: Viewport; side: 0 | 1 }) {
@@ -20,11 +25,7 @@ export function IndexTicks({ viewport, side }: { viewport: Viewport; side: 0 | 1
   const ticks = indices
     .filter(Number.isInteger)
     .map((index) => ({ text: String(index), share: (index + 0.5 - start) / (stop - start) }));
-  return (
-    <div class={`ticks ${side === 0 ? "left" : "below"}`} aria-hidden="true">
-      {ticksAt(side === 0 ? "top" : "left", ticks)}
-    </div>
-  );
+  return <Ticks place={side === 0 ? "left" : "below"} ticks={ticks} />;
 }
 
 /** Values, rising from the bottom. */
@@ -33,9 +34,5 @@ export function ValueTicks({ limits, class: place }: { limits: Limits; class: "l
   const ticks = share
     .ticks(6)
     .map((value) => ({ text: formatFigure(value, digitsToTellApart(...limits) + 1), share: share(value) }));
-  return (
-    <div class={`ticks ${place}`} aria-hidden="true">
-      {ticksAt("top", ticks)}
-    </div>
-  );
+  return <Ticks place={place} ticks={ticks} />;
 }

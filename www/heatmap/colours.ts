@@ -15,10 +15,8 @@ const STEPS = 255;
 
 function sampled(interpolate: (share: number) => string): Rgb[] {
   return range([0, STEPS]).map((step) => {
-    const [red = 0, green = 0, blue = 0] =
-      interpolate(step / (STEPS - 1))
-        .match(/\d+/g)
-        ?.map(Number) ?? [];
+    const text = interpolate(step / (STEPS - 1));
+    const [red = 0, green = 0, blue = 0] = text.match(/\d+/g)?.map(Number) ?? [];
     return [red, green, blue];
   });
 }

@@ -50,11 +50,8 @@ function imageOf(tile: Tile, colours: Colouring): HTMLCanvasElement {
 const isBright = ([red, green, blue]: Rgb) => 0.299 * red + 0.587 * green + 0.114 * blue > 130;
 
 function outline(context: CanvasRenderingContext2D, colour: string) {
-  for (const [lineWidth, strokeStyle] of [
-    [4, "#fff"],
-    [2, colour],
-  ] as const)
-    Object.assign(context, { lineWidth, strokeStyle }).stroke();
+  Object.assign(context, { lineWidth: 4, strokeStyle: "#fff" }).stroke();
+  Object.assign(context, { lineWidth: 2, strokeStyle: colour }).stroke();
 }
 
 /** A few tiny cells of NaN or infinity are circled, as they are what the user came for. */
@@ -100,13 +97,10 @@ export function paintVector({ context, viewport, colours }: Scene, tiles: Tile[]
   tile.cells.min.forEach((min, cell) => {
     const [special, max] = [nonFiniteColour(tile.cells, cell), tile.cells.max[cell] ?? 0];
     const [start, stop] = both((side) => Math.round(left + (cell + side) * width));
-    const fill = (fillStyle: string, top: number, bottom: number) =>
-      Object.assign(context, { fillStyle }).fillRect(
-        start + gap,
-        Math.min(top, height - 1),
-        stop - start - 2 * gap,
-        Math.max(1, bottom - top),
-      );
+    function fill(colour: string, top: number, bottom: number) {
+      context.fillStyle = colour;
+      context.fillRect(start + gap, Math.min(top, height - 1), stop - start - 2 * gap, Math.max(1, bottom - top));
+    }
     if (special) return fill(css(special), 0, height);
     fill(isOneToOne ? BAR_COLOUR : FAINT_BAR_COLOUR, y(Math.max(0, max)), y(Math.min(0, min)));
     // Where a bar stands for several values, their range is drawn on it: a low one shows as well as a high one.

@@ -10,7 +10,7 @@ const SHORTEST_DRAG = 4;
 /** After a double click, a pointer that moves less than this is at rest. */
 const TREMOR = 8;
 
-interface Handlers {
+export interface Handlers {
   onZoom: (change: (viewport: Viewport) => Zoom) => void;
   onHover: (pixel: Both<number> | undefined) => void;
   onPick: (pixel: Both<number>, isDouble: boolean) => void;

@@ -1,5 +1,5 @@
 // The part of a matrix that is on screen. Every pair here is [rows, columns].
-import { clamp, lengthOf, type Span } from "../../report/shapes";
+import { clamp, isWithin, lengthOf, type Span } from "../../report/shapes";
 import type { Size } from "../widgets/use-size";
 
 export type Both<T> = readonly [T, T];
@@ -78,9 +78,7 @@ export class Viewport {
   }
 
   centredIfHidden(place: Both<number>): Zoom {
-    const isShown = place.every(
-      (at, side) => this.spans[side] && at >= this.spans[side][0] && at < this.spans[side][1],
-    );
+    const isShown = both((side) => isWithin(this.spans[side], place[side])).every(Boolean);
     return isShown ? this.zoom : this.zoomedTo(place, 1);
   }
 

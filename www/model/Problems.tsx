@@ -1,16 +1,17 @@
 // Checks every value of a model and lists what is wrong.
-import type { TaskOptions } from "onnx-tensors";
 import { useState } from "preact/hooks";
 import { formatBox, plural } from "../../report/format";
 import { ask, type Result } from "../state/client";
 import type { OpenModel } from "../state/models";
 import { checked, checkModel, selectedTensor, selectTensor } from "../state/session";
 import { retrySideFiles } from "../state/side-files";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { CsvButton } from "../widgets/CsvButton";
 import { Cell, List } from "../widgets/List";
 import { Name } from "../widgets/Name";
 import { TryAgain, Unfinished } from "../widgets/Note";
+
+type Problem = Result<"check">[number];
 
 const WARNINGS: Partial<Record<string, string>> = {
   NON_FINITE: "NaN or infinity",
@@ -19,7 +20,7 @@ const WARNINGS: Partial<Record<string, string>> = {
   EXTERNAL_DATA: "side file",
 };
 
-function cellsOf({ label, code, message, place, isGrave, intended }: Result<"check">[number]) {
+function cellsOf({ label, code, message, place, isGrave, intended }: Problem) {
   return (
     <>
       <Cell class="name">
@@ -40,12 +41,12 @@ function cellsOf({ label, code, message, place, isGrave, intended }: Result<"che
 
 export function Problems({ model }: { model: OpenModel }) {
   const { handle, rows, source } = model;
-  const check = checked.value === source ? (task: TaskOptions) => ask("check", handle, task) : undefined;
-  const task = useTask("Checking the model", check, handle);
+  const isAsked = checked.value === source;
+  const task = useAnswer("Checking the model", "check", isAsked ? handle : undefined);
   const [chosen, setChosen] = useState(-1);
   const problems = task.value;
 
-  if (!check) {
+  if (!isAsked) {
     return (
       <div class="prompt">
         <p>Read every value, looking for NaN, infinity, values too large for float16, and broken tensors.</p>
@@ -68,8 +69,7 @@ export function Problems({ model }: { model: OpenModel }) {
     );
   }
 
-  function choose(position: number) {
-    const { tensorId, place } = problems?.[position] ?? {};
+  function choose({ tensorId, place }: Problem, position: number) {
     setChosen(position);
     // A copy, so that choosing it again goes back to the place.
     if (tensorId !== undefined) selectTensor({ model: handle, id: tensorId }, place && [...place]);
@@ -94,10 +94,9 @@ export function Problems({ model }: { model: OpenModel }) {
       <List
         label="Problems"
         class="problems"
-        count={problems.length}
+        rows={problems}
         rowHeight={70}
-        order={problems}
-        cells={(position) => problems[position] && cellsOf(problems[position])}
+        cells={cellsOf}
         selected={isStillChosen ? chosen : -1}
         onSelect={choose}
       />

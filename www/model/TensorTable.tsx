@@ -4,7 +4,7 @@ import { formatBytes, formatCount, plural } from "../../report/format";
 import { ask } from "../state/client";
 import type { OpenModel } from "../state/models";
 import { selectedTensor, selectTensor } from "../state/session";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
 import { CsvButton } from "../widgets/CsvButton";
 import { formatClass } from "../widgets/format-class";
@@ -12,7 +12,7 @@ import { Cell, List } from "../widgets/List";
 import { Name } from "../widgets/Name";
 import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
-import type { Row } from "../worker/rows";
+import type { Row } from "../worker/open";
 import type { Arrangement, SortKey } from "../worker/table";
 
 const COLUMNS: [SortKey, string][] = [
@@ -46,12 +46,11 @@ export function TensorTable({ model }: { model: OpenModel }) {
   });
   const rearrange = (changes: Partial<Arrangement>) => setArrangement({ ...arrangement, ...changes });
   const { search, showsAll, key, descending } = arrangement;
-  const task = useTask("Sorting", (options) => ask("arrange", arrangement, options), arrangement);
+  const task = useAnswer("Sorting", "arrange", arrangement);
   const { ids, weights = summary.totals.weights, all = rows.length } = task.latest ?? {};
   const chosenId = selectedTensor.value?.model === handle ? selectedTensor.value.id : -1;
   const selected = useMemo(() => ids?.indexOf(chosenId) ?? -1, [ids, chosenId]);
-  const choose = (position: number) =>
-    ids?.[position] !== undefined && selectTensor({ model: handle, id: ids[position] });
+  const choose = (id?: number) => id !== undefined && selectTensor({ model: handle, id });
   const sortBy = (next: SortKey) =>
     rearrange({
       key: next,
@@ -67,7 +66,7 @@ export function TensorTable({ model }: { model: OpenModel }) {
           value={search}
           isAnswered={task.value !== undefined}
           onInput={(search) => rearrange({ search, isRanked: true })}
-          onEnter={() => choose(0)}
+          onEnter={() => choose(ids?.[0])}
         />
         <Choice
           label="Tensors listed"
@@ -99,9 +98,7 @@ export function TensorTable({ model }: { model: OpenModel }) {
       <List
         label="Tensors"
         class="tensors"
-        count={ids?.length ?? 0}
-        rowHeight={50}
-        order={ids}
+        rows={ids}
         isStale={!task.value}
         header={COLUMNS.map(([column, text]) => (
           <div
@@ -112,10 +109,7 @@ export function TensorTable({ model }: { model: OpenModel }) {
             <button onClick={() => sortBy(column)}>{text}</button>
           </div>
         ))}
-        cells={(position) => {
-          const row = rows[ids?.[position] ?? -1];
-          return row && cellsOf(row);
-        }}
+        cells={(id) => rows[id] && cellsOf(rows[id])}
         selected={selected}
         onSelect={choose}
       />

@@ -1,5 +1,4 @@
 // An open model: its lists on one side, and what is selected on the other.
-import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 import { Comparison } from "../compare/Comparison";
 import { PairDetail } from "../compare/PairDetail";
@@ -9,6 +8,7 @@ import { Overview } from "../overview/Overview";
 import { RunPanel } from "../run/RunPanel";
 import { RunSummary } from "../run/RunSummary";
 import { activationOf, useRun, type RunState } from "../run/use-run";
+import { Notices } from "../shell/Notices";
 import { ShrinkPanel } from "../shrink/ShrinkPanel";
 import { ShrinkSummary } from "../shrink/ShrinkSummary";
 import { useShrink, type ShrinkState } from "../shrink/use-shrink";
@@ -55,7 +55,7 @@ function Detail({ model, comparison, run, shrink }: Props) {
   return <Overview model={model} />;
 }
 
-export function Workspace({ model, notices }: { model: OpenModel; notices: ComponentChildren }) {
+export function Workspace({ model }: { model: OpenModel }) {
   const [chosen, pane] = [selection.value, useRef<HTMLElement>(null)];
   const comparison = useComparison();
   const props: Props = { model, comparison, run: useRun(model, comparison), shrink: useShrink(model) };
@@ -64,7 +64,7 @@ export function Workspace({ model, notices }: { model: OpenModel; notices: Compo
   return (
     // On a phone, a tensor or a pair has the screen to itself.
     <div class={`workspace on-${isOnDetail ? "detail" : tab.value}`}>
-      {notices}
+      <Notices />
       <div class="lists">
         <div class="tabs" role="tablist" aria-label="Lists" onKeyDown={moveAmongTabs}>
           {PANELS.map(({ id, text }) => (

@@ -1,10 +1,9 @@
 // A treemap of a model's bytes. A tensor's tile opens it, and a module's zooms in.
 import { useMemo, useRef } from "preact/hooks";
 import { displayName, formatBytes } from "../../report/format";
-import { ask } from "../state/client";
 import type { OpenModel } from "../state/models";
 import { change, screen, selectTensor } from "../state/session";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { formatClass } from "../widgets/format-class";
 import { Stopped } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
@@ -43,7 +42,7 @@ export function BytesByModule({ model: { handle } }: { model: OpenModel }) {
   const frame = useRef<HTMLDivElement>(null);
   const size = useSize(frame);
   const module = { model: handle, path: "", skipped: 0, ...screen.value.module };
-  const task = useTask("Adding up the modules", (options) => ask("moduleTree", module, options), module);
+  const task = useAnswer("Adding up the modules", "moduleTree", module);
   const { tree, trail = [], remark } = task.latest ?? {};
   const tiles = useMemo(() => (tree ? layOut(tree, size) : []), [tree, size]);
   return (

@@ -76,8 +76,8 @@ function Particulars({ summary: { metadata, inputs, outputs } }: { summary: Summ
           .sort((a, b) => b.count - a.count)
           .map(({ domain, opType, count }) => [domain ? `${domain}.${opType}` : opType, formatCount(count)])}
       />
-      <Definitions title="Inputs" lines={inputs.map((input) => [input.name, input.type])} />
-      <Definitions title="Outputs" lines={outputs.map((output) => [output.name, output.type])} />
+      <Definitions title="Inputs" lines={inputs} />
+      <Definitions title="Outputs" lines={outputs} />
       <Definitions
         title="Metadata"
         lines={[...facts.filter(([, text]) => text), ...properties.map(({ key, value }) => [key, value] as const)]}

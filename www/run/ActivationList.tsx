@@ -1,11 +1,9 @@
 // A run's values in the order of execution.
 import { useMemo, useState } from "preact/hooks";
 import { formatSqnr } from "../../report/verdict";
-import { ask } from "../state/client";
 import { select, selection } from "../state/session";
-import { useTask } from "../state/use-task";
-import { Cell, List } from "../widgets/List";
-import { Name } from "../widgets/Name";
+import { useAnswer } from "../state/use-task";
+import { Cell, List, NameCell } from "../widgets/List";
 import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
 import type { Activation, Ran } from "../worker/run";
@@ -17,10 +15,7 @@ export const openActivation = ({ name, place }: { name: string; place?: number[]
 function cellsOf({ label, facts, opType, distance, mark }: Activation) {
   return (
     <>
-      <Cell class="name">
-        {mark && <span class="tag broken">{mark}</span>}
-        <Name text={label} />
-      </Cell>
+      <NameCell text={label} mark={mark} />
       <Cell>{distance && formatSqnr(distance)}</Cell>
       <Cell class="minor">{facts}</Cell>
       <Cell class="minor">{opType}</Cell>
@@ -30,11 +25,10 @@ function cellsOf({ label, facts, opType, distance, mark }: Activation) {
 
 export function ActivationList({ ran: { handle, activations } }: { ran: Ran }) {
   const [search, setSearch] = useState("");
-  const task = useTask("Searching", (options) => ask("matches", { model: handle, search }, options), search);
+  const task = useAnswer("Searching", "matches", { model: handle, search });
   const matches = search ? task.latest : undefined;
   const shown = useMemo(() => activations.filter((_, id) => matches?.[id] !== 0), [matches]);
   const chosen = selection.value;
-  const choose = (position: number) => shown[position] && openActivation(shown[position]);
   return (
     <>
       <div class="toolbar">
@@ -43,7 +37,7 @@ export function ActivationList({ ran: { handle, activations } }: { ran: Ran }) {
           value={search}
           isAnswered={task.value !== undefined}
           onInput={setSearch}
-          onEnter={() => choose(0)}
+          onEnter={() => shown[0] && openActivation(shown[0])}
         />
       </div>
       <Stopped task={task} what="the list" />
@@ -51,14 +45,12 @@ export function ActivationList({ ran: { handle, activations } }: { ran: Ran }) {
       <List
         label="Activations"
         class="two-by-two"
-        count={shown.length}
-        rowHeight={50}
-        order={shown}
+        rows={shown}
         start={shown.findIndex(({ mark }) => mark)}
         isStale={search !== "" && !task.value}
-        cells={(position) => shown[position] && cellsOf(shown[position])}
+        cells={cellsOf}
         selected={chosen && "activation" in chosen ? shown.findIndex(({ name }) => name === chosen.activation) : -1}
-        onSelect={choose}
+        onSelect={openActivation}
       />
     </>
   );

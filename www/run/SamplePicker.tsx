@@ -7,24 +7,18 @@ import { FileButton } from "../widgets/FileButton";
 /** Chooses what a model is run on. `noneText` names the choice of no real samples. */
 export function SamplePicker({ model, noneText }: { model: OpenModel; noneText: string }) {
   const { kind, files, text, tokenizer } = sampleForm.value;
+  const kinds = [
+    ["random", noneText],
+    ["files", "Files"],
+    ["text", "Text"],
+  ] as const;
   const chosen = files.length === 1 ? files[0]?.path : plural(files.length, "file");
   const withoutTokenizer = "url" in model.source ? "Or the one beside the model" : "The model's tokenizer.json";
   return (
     <div class="samples">
       <div class="controls">
         <span class="caption">Samples</span>
-        <Choice
-          label="Samples"
-          options={
-            [
-              ["random", noneText],
-              ["files", "Files"],
-              ["text", "Text"],
-            ] as const
-          }
-          value={kind}
-          onChange={(kind) => changeSamples({ kind })}
-        />
+        <Choice label="Samples" options={kinds} value={kind} onChange={(kind) => changeSamples({ kind })} />
       </div>
       {kind === "files" && (
         <div class="controls">

@@ -1,11 +1,9 @@
-import type { TaskOptions } from "onnx-tensors";
 import { useState } from "preact/hooks";
 import type { ComparisonState } from "../compare/use-comparison";
 import type { Samples } from "../protocol";
-import { ask } from "../state/client";
 import { isRunnable, type OpenModel } from "../state/models";
 import type { Selection } from "../state/session";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import type { Backend } from "../worker/run";
 
 export type RunState = ReturnType<typeof useRun>;
@@ -17,14 +15,13 @@ export function useRun(model: OpenModel, comparison?: ComparisonState) {
   const [candidate, reference] = [sides?.candidate ?? model, sides?.reference];
   const models = { candidate: candidate.handle, reference: reference?.handle };
   const [asked, setAsked] = useState<{ models: typeof models; samples: Samples; backend: Backend; count: number }>();
-  // Other models are run only when the user asks again.
+  // Other models are run only when the user asks again. `count` makes each asking a new request.
   const request = JSON.stringify(asked?.models) === JSON.stringify(models) ? asked : undefined;
-  const work = request && ((options: TaskOptions) => ask("run", request, options));
   return {
     candidate,
     reference,
     request,
-    task: useTask("Running the model", work, request?.count),
+    task: useAnswer("Running the model", "run", request),
     start: (samples: Samples, backend: Backend) =>
       setAsked({ models, samples, backend, count: (asked?.count ?? 0) + 1 }),
   };

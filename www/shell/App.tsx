@@ -11,7 +11,7 @@ export function App() {
       <Header />
       <main>
         {model.value ? (
-          <Workspace key={model.value.handle} model={model.value} notices={<Notices />} />
+          <Workspace key={model.value.handle} model={model.value} />
         ) : (
           <>
             <Notices />

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { signal } from "@preact/signals";
 import { fromDrop } from "../state/files";
 import { receiveFiles, type Purpose } from "../state/intake";
 import { model, tab, type Tab } from "../state/session";
@@ -7,35 +7,20 @@ const PURPOSES: Partial<Record<Tab, Purpose>> = { compare: "compare", run: "run"
 
 const purpose = (): Purpose => (model.value && PURPOSES[tab.value]) ?? "open";
 
-/** Makes the whole page take dropped files. */
+const isOver = signal(false);
+
+/** The whole page takes dropped files. */
+function onDrag(event: DragEvent) {
+  const { type, dataTransfer, relatedTarget } = event;
+  if (!dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  isOver.value = type === "dragover" || (type === "dragleave" && relatedTarget !== null);
+  if (type === "drop") void receiveFiles(purpose(), fromDrop(dataTransfer));
+}
+
+for (const type of ["dragover", "dragleave", "drop"] as const) document.addEventListener(type, onDrag);
+
 export function DropZone() {
-  const [isOver, setOver] = useState(false);
-
-  useEffect(() => {
-    const controller = new AbortController();
-    const listen = (
-      type: "dragover" | "dragleave" | "drop",
-      handle: (transfer: DataTransfer, event: DragEvent) => unknown,
-    ) =>
-      document.addEventListener(
-        type,
-        (event) => {
-          if (!event.dataTransfer?.types.includes("Files")) return;
-          event.preventDefault();
-          handle(event.dataTransfer, event);
-        },
-        controller,
-      );
-    listen("dragover", () => setOver(true));
-    listen("dragleave", (_, { relatedTarget }) => setOver(relatedTarget !== null));
-    listen("drop", (transfer) => {
-      setOver(false);
-      return receiveFiles(purpose(), fromDrop(transfer));
-    });
-    return () => controller.abort();
-  }, []);
-
-  return isOver ? (
-    <div class="drop-overlay">{purpose() === "run" ? "Drop samples, or a model" : `Drop to ${purpose()}`}</div>
-  ) : null;
+  const text = purpose() === "run" ? "Drop samples, or a model" : `Drop to ${purpose()}`;
+  return isOver.value ? <div class="drop-overlay">{text}</div> : null;
 }

@@ -1,4 +1,3 @@
-import { receiveFiles, receiveUrl } from "../state/intake";
 import type { OpenModel } from "../state/models";
 import { goTo, model, openModel, screen, titleOf, WELCOME } from "../state/session";
 import { pathOf } from "../state/sources";
@@ -36,6 +35,11 @@ function ThemeButton() {
   );
 }
 
+const archives = (open: OpenModel) => [
+  { text: "Whole model, real values", hint: "Quantized weights become float32", run: () => saveNpz(open, false) },
+  { text: "Whole model, stored values", hint: "As they are in the file", run: () => saveNpz(open, true) },
+];
+
 export function Header() {
   const open = model.value;
   return (
@@ -48,30 +52,8 @@ export function Header() {
       </h1>
       {open && <ModelName open={open} />}
       <div class="controls">
-        {open && (
-          <Menu label="Open">
-            {(fold) => (
-              <ModelPicker
-                texts={{ files: "Choose files", folder: "Choose a folder", url: "URL of a model", action: "Open" }}
-                onFiles={(files) => (fold(), receiveFiles("open", files))}
-                onUrl={(url) => (fold(), receiveUrl("open", url))}
-              />
-            )}
-          </Menu>
-        )}
-        {open && (
-          <Menu
-            label="Save .npz"
-            items={[
-              {
-                text: "Whole model, real values",
-                hint: "Quantized weights become float32",
-                run: () => saveNpz(open, false),
-              },
-              { text: "Whole model, stored values", hint: "As they are in the file", run: () => saveNpz(open, true) },
-            ]}
-          />
-        )}
+        {open && <Menu label="Open">{(fold) => <ModelPicker purpose="open" onGiven={fold} />}</Menu>}
+        {open && <Menu label="Save .npz" items={archives(open)} />}
         <ThemeButton />
       </div>
     </header>

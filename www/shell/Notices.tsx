@@ -3,18 +3,13 @@ import { useEffect } from "preact/hooks";
 import { notice } from "../state/notice";
 import { model, openModels } from "../state/session";
 import { Note } from "../widgets/Note";
+import { submitting } from "../widgets/submitting";
 import { SideFileNote } from "./SideFileNote";
 import { TaskTray } from "./TaskTray";
 
 function TokenBox({ onToken }: { onToken: (token: string) => unknown }) {
   return (
-    <form
-      class="controls"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onToken(event.currentTarget.querySelector("input")?.value.trim() ?? "");
-      }}
-    >
+    <form class="controls" onSubmit={submitting(onToken)}>
       <input
         type="password"
         aria-label="Access token"

@@ -1,10 +1,8 @@
-import type { TaskOptions } from "onnx-tensors";
 import { useEffect } from "preact/hooks";
 import { plural } from "../../report/format";
 import { grouped } from "../../report/lists";
 import type { Failure } from "../protocol";
 import { adviceOn, isAbsent } from "../state/advice";
-import { ask } from "../state/client";
 import type { OpenModel } from "../state/models";
 import { titleOf } from "../state/session";
 import {
@@ -16,7 +14,7 @@ import {
   retrySideFiles,
   sideFileProblems,
 } from "../state/side-files";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { FileButton } from "../widgets/FileButton";
 import { Note, Stopped, TryAgain } from "../widgets/Note";
 
@@ -42,8 +40,7 @@ const linesOf = (problems: Failure[]): string[] =>
 /** Says once why a model's side files cannot be used. */
 export function SideFileNote({ model }: { model: OpenModel }) {
   const { handle, source, locations } = model;
-  const look = locations.length > 0 ? (task: TaskOptions) => ask("sideFileProblems", handle, task) : undefined;
-  const task = useTask("Looking for side files", look, handle);
+  const task = useAnswer("Looking for side files", "sideFileProblems", locations.length > 0 ? handle : undefined);
   const problems = task.latest;
   useEffect(() => {
     const tell = (told: Failure[]) =>

@@ -59,8 +59,7 @@ export function ShrinkPanel({ model, shrink }: { model: OpenModel; shrink?: Shri
   const [isSaving, setSaving] = useState(false);
   if (!shrink) return <p class="prompt">Only an ONNX model can be shrunk. Export this one to ONNX first.</p>;
   const { wishes, wish, shrinking, plan, hasChanges } = shrink;
-  const isStopped = plan.failure !== undefined || plan.isCancelled === true;
-  const planned = isStopped ? undefined : plan.latest;
+  const planned = plan.isStopped ? undefined : plan.latest;
 
   const saveButton = (text: string, isComparing: boolean) => (
     <button
@@ -98,8 +97,8 @@ export function ShrinkPanel({ model, shrink }: { model: OpenModel; shrink?: Shri
         )}
       </div>
       <div class="toolbar outcome">
-        <output aria-busy={!plan.value && !isStopped}>
-          {planned ? <Outcome planned={planned} wish={wish} /> : <strong>{isStopped ? "No size" : "…"}</strong>}
+        <output aria-busy={!plan.value && !plan.isStopped}>
+          {planned ? <Outcome planned={planned} wish={wish} /> : <strong>{plan.isStopped ? "No size" : "…"}</strong>}
         </output>
         <div class="controls">
           {saveButton("Save", false)}

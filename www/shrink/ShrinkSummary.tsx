@@ -33,7 +33,7 @@ interface Props {
 
 export function ShrinkSummary({ model, shrink }: Props) {
   const { wishes, shrinking, plan } = shrink;
-  const planned = plan.failure || plan.isCancelled || plan.latest?.bytes === undefined ? undefined : plan.latest;
+  const planned = plan.isStopped || plan.latest?.bytes === undefined ? undefined : plan.latest;
   return (
     <div class="glance answer">
       <div>

@@ -1,11 +1,10 @@
 // What becomes of each weight. Each can be given a format of its own.
 import { useState } from "preact/hooks";
 import { formatBytes, formatCount } from "../../report/format";
-import { ask, type Result } from "../state/client";
+import type { Result } from "../state/client";
 import type { OpenModel } from "../state/models";
-import { useTask } from "../state/use-task";
-import { Cell, List } from "../widgets/List";
-import { Name } from "../widgets/Name";
+import { useAnswer } from "../state/use-task";
+import { Cell, List, NameCell } from "../widgets/List";
 import { Stopped } from "../widgets/Note";
 import { SearchBox } from "../widgets/SearchBox";
 import type { Choice } from "../worker/shrink";
@@ -23,7 +22,7 @@ const OPTIONS = [AUTOMATIC, "keep", "float16", "int8", "int4"].map((choice) => <
 export function WeightList({ model: { handle, rows }, plan, choices, onChoose }: Props) {
   const [search, setSearch] = useState("");
   const order = { model: handle, search, showsAll: false, isRanked: true, key: "bytes", descending: true } as const;
-  const task = useTask("Sorting", (options) => ask("arrange", order, options), order);
+  const task = useAnswer("Sorting", "arrange", order);
   const ids = task.latest?.ids ?? new Uint32Array();
 
   function choose(some: Iterable<number>, choice: string) {
@@ -35,8 +34,7 @@ export function WeightList({ model: { handle, rows }, plan, choices, onChoose }:
     onChoose(next);
   }
 
-  function cellsOf(position: number) {
-    const id = ids[position] ?? -1;
+  function cellsOf(id: number) {
     const [row, choice] = [rows[id], choices.get(id)];
     if (!row) return null;
     const change = choice === "keep" ? undefined : plan?.changed?.get(id);
@@ -45,9 +43,7 @@ export function WeightList({ model: { handle, rows }, plan, choices, onChoose }:
       : `Stays ${row.format}, ${formatBytes(row.bytes)}. ${plan?.skipped?.get(id) ?? ""}`.trim();
     return (
       <>
-        <Cell class="name">
-          <Name text={row.label} />
-        </Cell>
+        <NameCell text={row.label} />
         <Cell class="format">
           <select
             id={`format-${id}`}
@@ -70,13 +66,7 @@ export function WeightList({ model: { handle, rows }, plan, choices, onChoose }:
   return (
     <>
       <div class="toolbar">
-        <SearchBox
-          label="Search weights"
-          value={search}
-          isAnswered={task.value !== undefined}
-          onInput={setSearch}
-          onEnter={() => undefined}
-        />
+        <SearchBox label="Search weights" value={search} isAnswered={task.value !== undefined} onInput={setSearch} />
         <select
           aria-label="Format of all that are listed"
           disabled={!task.value || ids.length === 0}
@@ -93,13 +83,10 @@ export function WeightList({ model: { handle, rows }, plan, choices, onChoose }:
       <List
         label="Weights to shrink"
         class="two-by-two shrinking"
-        count={ids.length}
-        rowHeight={50}
-        order={task.latest}
+        rows={task.latest?.ids}
         isStale={!task.value}
         cells={cellsOf}
-        selected={-1}
-        onSelect={(position) => document.getElementById(`format-${ids[position]}`)?.focus()}
+        onSelect={(id) => document.getElementById(`format-${id}`)?.focus()}
       />
     </>
   );

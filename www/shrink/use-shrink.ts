@@ -1,15 +1,13 @@
 // What the user has asked of the smaller copy, and the work of planning and measuring it.
-import type { TaskOptions } from "onnx-tensors";
 import type { WeightFormat } from "onnx-tensors/write";
 import { useRef, useState } from "preact/hooks";
 import type { Samples } from "../protocol";
-import { ask } from "../state/client";
 import { fileName } from "../state/download";
 import { isRunnable, type OpenModel } from "../state/models";
 import { samples } from "../state/samples";
 import { tab } from "../state/session";
 import { withoutExtension } from "../state/sources";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import type { Choice, Shrinking } from "../worker/shrink";
 
 export const MEGABYTE = 1e6;
@@ -59,18 +57,11 @@ export function useShrink(model: OpenModel) {
     name: nameOf(model, goal),
     samples: wishes.samples?.id === samples.value?.id ? wishes.samples : undefined,
   };
-  const planning = (options: TaskOptions) => ask("planShrinking", shrinking, options);
-  const plan = useTask(
-    shrinking.samples ? "Calibrating" : "Planning",
-    isWanted.current ? planning : undefined,
-    shrinking,
-    DELAY_MS,
-  );
+  const label = shrinking.samples ? "Calibrating" : "Planning";
+  const plan = useAnswer(label, "planShrinking", isWanted.current ? shrinking : undefined, DELAY_MS);
   const hasChanges = (plan.value?.changed?.size ?? 0) > 0;
-  const { samples: given } = shrinking;
-  const measuring =
-    given && ((options: TaskOptions) => ask("measureShrinking", { ...shrinking, samples: given }, options));
-  const outputs = useTask("Measuring the outputs", hasChanges ? measuring : undefined, shrinking);
+  const measuring = hasChanges && shrinking.samples ? { ...shrinking, samples: shrinking.samples } : undefined;
+  const outputs = useAnswer("Measuring the outputs", "measureShrinking", measuring);
   const wish = (changes: Partial<Wishes>) => setWishes({ ...wishes, ...changes });
   return isWanted.current ? { wishes, wish, shrinking, plan, hasChanges, outputs } : undefined;
 }

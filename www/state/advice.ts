@@ -3,7 +3,7 @@ import type { ErrorCode } from "onnx-tensors";
 import { formatCount } from "../../report/format";
 import type { Failure } from "../protocol";
 
-export interface Advice {
+interface Advice {
   cause: string;
   remedy?: string;
 }

@@ -1,8 +1,9 @@
 // Calls the worker's methods as promises.
 import type { TaskOptions } from "onnx-tensors";
 import type { Failure, Reply, Request } from "../protocol";
-import type { Methods } from "../worker/methods";
+import type * as methods from "../worker/methods";
 
+export type Methods = typeof methods;
 export type Result<Name extends keyof Methods> = Awaited<ReturnType<Methods[Name]>>;
 
 const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });

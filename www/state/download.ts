@@ -1,5 +1,5 @@
 // Saves what the worker makes as a file.
-import type { Failure } from "../protocol";
+import { refusal } from "../protocol";
 import { formatBytes } from "../../report/format";
 import { notice, type Notice } from "./notice";
 import { runTask, type Work } from "./tasks";
@@ -30,13 +30,8 @@ export function fileName(stem: string, kind: string, extension: string): string 
 
 /** A browser that is out of room still gives a Blob, which fails only when it is read. */
 async function held(blob: Blob): Promise<Blob> {
-  await blob
-    .slice(-1)
-    .arrayBuffer()
-    .catch(() => {
-      const message = `The browser has no room to hold ${formatBytes(blob.size)}.`;
-      throw Object.assign(new Error(message), { code: "NO_ROOM" } satisfies Partial<Failure>);
-    });
+  const noRoom = () => Promise.reject(refusal(`The browser has no room to hold ${formatBytes(blob.size)}.`, "NO_ROOM"));
+  await blob.slice(-1).arrayBuffer().catch(noRoom);
   return blob;
 }
 

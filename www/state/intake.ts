@@ -25,11 +25,10 @@ let openIncomplete: (() => Promise<void>) | undefined;
 
 async function take(purpose: Purpose, source: ModelSource, siblings: ModelSource[] = []) {
   // Those that come with the model, or lie beside it on its server, are its own.
-  if ("main" in source)
-    addedFiles.set(
-      source,
-      early.filter((file) => !source.others.some(({ path }) => isNamedBy(path, file))),
-    );
+  if ("main" in source) {
+    const lacking = early.filter((file) => !source.others.some(({ path }) => isNamedBy(path, file)));
+    addedFiles.set(source, lacking);
+  }
   await (purpose === "compare" ? compareWith(source) : openModel(source, { siblings }));
   if (opened.has(source)) early = [];
   openIncomplete = notice.value?.failure?.location ? () => take(purpose, source, siblings) : undefined;

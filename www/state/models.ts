@@ -37,7 +37,7 @@ const tokens = new Map<string, string>();
 const BAD_TOKEN = "The token may be mistyped or expired, or its account may lack access to this model.";
 
 /** What a notice can offer if opening fails. `again` repeats whatever the model was opened for. */
-export interface Recourse {
+interface Recourse {
   again: () => unknown;
   actions?: Notice["actions"];
 }

@@ -16,8 +16,11 @@ const BLANK: SampleForm = { id: 0, kind: "random", files: [], text: "" };
 
 export const sampleForm = signal(BLANK);
 
+/** It never starts again, because the worker keeps what it made of each id for as long as a model is open. */
+let lastId = 0;
+
 export function changeSamples(changes: Partial<SampleForm>) {
-  sampleForm.value = { ...sampleForm.value, ...changes, id: sampleForm.value.id + 1 };
+  sampleForm.value = { ...sampleForm.value, ...changes, id: ++lastId };
 }
 
 /** Beside the model, or one folder up, as on the Hub. */

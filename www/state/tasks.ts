@@ -6,7 +6,7 @@ import { toFailure, type Failure } from "../protocol";
 /** Quicker work would only make the list flicker. */
 const SHOW_AFTER_MS = 250;
 
-export interface SlowTask {
+interface SlowTask {
   id: number;
   label: string;
   /** From 0 to 1, once it is known. */

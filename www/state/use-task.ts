@@ -1,11 +1,14 @@
 // Runs work for a component. New inputs, or the component going away, cancel the work before.
 import { useLayoutEffect, useState } from "preact/hooks";
+import { ask, type Methods, type Result } from "./client";
 import { sideFileAttempts } from "./side-files";
 import { runTask, type Outcome, type Work } from "./tasks";
 
 export interface Task<T> extends Outcome<T> {
   /** The newest value, even if it is for earlier inputs: something to show in the meantime. */
   latest?: T;
+  /** It failed or was cancelled. */
+  isStopped: boolean;
   retry: () => void;
 }
 
@@ -32,9 +35,17 @@ export function useTask<T>(label: string, work: Work<T> | undefined, inputs: unk
     };
   }, [key]);
 
-  return {
-    ...(finished.key === key && finished.outcome),
-    latest: finished.latest,
-    retry: () => setAttempt(attempt + 1),
-  };
+  const outcome = finished.key === key ? finished.outcome : undefined;
+  const isStopped = Boolean(outcome?.failure ?? outcome?.isCancelled);
+  return { ...outcome, latest: finished.latest, isStopped, retry: () => setAttempt(attempt + 1) };
+}
+
+/** The task of one call to the worker. Without `argument`, nothing is asked. */
+export function useAnswer<Name extends keyof Methods>(
+  label: string,
+  method: Name,
+  argument: Parameters<Methods[Name]>[0] | undefined,
+  delayMs?: number,
+): Task<Result<Name>> {
+  return useTask(label, argument === undefined ? undefined : (task) => ask(method, argument, task), argument, delayMs);
 }

@@ -12,15 +12,13 @@ function breakable(name: string) {
   return parts.length > MOST_BREAKS ? name : parts.map((part) => [part, <wbr />]);
 }
 
-export function DetailHeader({
-  name,
-  facts,
-  children,
-}: {
+interface Props {
   name: string;
   facts: (string | false | null)[];
   children?: ComponentChildren;
-}) {
+}
+
+export function DetailHeader({ name, facts, children }: Props) {
   return (
     <div class="detail-header">
       <h2>{breakable(displayName(name))}</h2>

@@ -1,48 +1,36 @@
-import type { TaskOptions } from "onnx-tensors";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { formatBox } from "../../report/format";
 import type { TensorKey } from "../protocol";
 import type { Span } from "../../report/shapes";
-import { ask } from "../state/client";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { Unfinished } from "../widgets/Note";
 import { Cell, List } from "../widgets/List";
 
-/** The entries that a sparse tensor stores. */
-export function Entries({
-  tensor,
-  count,
-  onJump,
-}: {
+interface Props {
   tensor: TensorKey;
   count: number;
   onJump: (index: number[]) => void;
-}) {
+}
+
+/** The entries that a sparse tensor stores. Only those in view are read. */
+export function Entries({ tensor, count, onJump }: Props) {
   const [span, setSpan] = useState<Span>([0, 0]);
-  const read = async (task: TaskOptions) => ({
-    start: span[0],
-    entries: await ask("sparseEntries", { tensor, span }, task),
-  });
-  const task = useTask("Reading entries", read, [tensor, span]);
+  const task = useAnswer("Reading entries", "sparseEntries", { tensor, span });
+  const rows = useMemo(() => ({ length: count }), [count]);
   const entryAt = (row: number) => task.latest?.entries[row - task.latest.start];
-  if (task.failure || task.isCancelled) return <Unfinished task={task} what="the entries" />;
+  if (task.isStopped) return <Unfinished task={task} what="the entries" />;
   return (
     <List
       label="Stored entries"
       class="entries"
-      count={count}
+      rows={rows}
       rowHeight={28}
-      header={["Index", "Stored value"].map((text) => (
-        <div key={text} role="columnheader">
-          {text}
-        </div>
-      ))}
-      cells={(row) => {
+      header={["Index", "Stored value"]}
+      cells={(_, row) => {
         const entry = entryAt(row);
         return [entry && formatBox(entry.index), entry?.text].map((text, column) => <Cell key={column}>{text}</Cell>);
       }}
-      selected={-1}
-      onSelect={(row) => {
+      onSelect={(_, row) => {
         const entry = entryAt(row);
         if (entry) onJump(entry.index);
       }}

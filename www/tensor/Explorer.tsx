@@ -7,7 +7,7 @@ import { AUTOMATIC } from "../heatmap/limits";
 import { useProfiles } from "../heatmap/use-profiles";
 import { WHOLE } from "../heatmap/viewport";
 import type { Subject } from "../protocol";
-import type { Box } from "../../report/shapes";
+import { isWithin, type Box } from "../../report/shapes";
 import { hasMagnitude } from "../../report/values";
 import { Choice } from "../widgets/Choice";
 import { Axes } from "./Axes";
@@ -35,11 +35,9 @@ const middleOf = (box: Box) =>
   box.map((part) => (typeof part === "number" ? part : Math.floor((part[0] + part[1]) / 2)));
 
 const contains = (box: Box, index: readonly number[]) =>
-  box.every(
-    (part, axis) => typeof part === "number" || ((index[axis] ?? 0) >= part[0] && (index[axis] ?? 0) < part[1]),
-  );
+  box.every((part, axis) => typeof part === "number" || isWithin(part, index[axis] ?? 0));
 
-interface Props {
+export interface ExplorerProps {
   subject: Subject;
   shape: readonly number[];
   dtype: DType;
@@ -50,7 +48,7 @@ interface Props {
   onShow?: (visible: Box) => void;
 }
 
-export function Explorer({ subject, shape, dtype, entries, place, onShow }: Props) {
+export function Explorer({ subject, shape, dtype, entries, place, onShow }: ExplorerProps) {
   const firstView = hasMagnitude(dtype) ? "heatmap" : "grid";
   const [view, setView] = useState<View>(firstView);
   const [plane, setPlane] = useState(defaultPlane(shape));

@@ -6,29 +6,27 @@ import { ask } from "../state/client";
 import { download, fileName } from "../state/download";
 import { Menu } from "../widgets/Menu";
 
+const KINDS = [
+  { text: ".npy", extension: "npy", method: "tensorNpy" },
+  { text: "CSV", extension: "csv", method: "tensorCsv" },
+] as const;
+
 interface Props {
   name: string;
-  /** The values are a quantizer's codes, which the file's name says. */
-  isCodes: boolean;
   subject: TensorSubject;
   shape: readonly number[];
   visible: ReadonlySignal<Box | undefined>;
 }
 
-export function ExportMenu({ name, isCodes, subject, shape, visible: { value: visible } }: Props) {
-  const file = (part: string, extension: string) => fileName(name, `${isCodes ? "-stored" : ""}${part}`, extension);
-  const items = (what: string, part: string, box: Box, hint?: string) => [
-    {
-      text: `${what} as .npy`,
+export function ExportMenu({ name, subject, shape, visible: { value: visible } }: Props) {
+  const file = (part: string, extension: string) =>
+    fileName(name, `${subject.stored ? "-stored" : ""}${part}`, extension);
+  const items = (what: string, part: string, box: Box, hint?: string) =>
+    KINDS.map(({ text, extension, method }) => ({
+      text: `${what} as ${text}`,
       hint,
-      run: () => download(file(part, "npy"), (task) => ask("tensorNpy", { subject, box }, task)),
-    },
-    {
-      text: `${what} as CSV`,
-      hint,
-      run: () => download(file(part, "csv"), (task) => ask("tensorCsv", { subject, box }, task)),
-    },
-  ];
+      run: () => download(file(part, extension), (task) => ask(method, { subject, box }, task)),
+    }));
   const slice = visible
     ? items("Visible slice", `_${visible.join("_").replaceAll(",", "-")}`, visible, formatBox(visible))
     : [];

@@ -3,14 +3,14 @@ import type { TaskOptions } from "onnx-tensors";
 import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import { formatBox } from "../../report/format";
 import { both, type Both } from "../heatmap/viewport";
-import { clamp, lengthOf, range } from "../../report/shapes";
+import { clamp, isWithin, lengthOf, range } from "../../report/shapes";
 import { ask } from "../state/client";
 import { useTask } from "../state/use-task";
 import { Stopped } from "../widgets/Note";
 import { useSize } from "../widgets/use-size";
 import { useVirtualAxis } from "../widgets/use-virtual-axis";
 import { CodeParameters } from "./CodeParameters";
-import { lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
+import { ARROWS, lengthsOf, movedTo, placeOf, type Plane, type ViewProps } from "./plane";
 
 const ROW_HEIGHT = 28;
 const CHARACTER_WIDTH = 7.4;
@@ -19,6 +19,12 @@ const PADDING = 20;
 const MOST_CHARACTERS = 300;
 
 const widthOf = (characters: number) => Math.ceil(characters * CHARACTER_WIDTH + PADDING);
+
+function classOf(number = "") {
+  if (number.includes("NaN")) return "nan";
+  if (number.includes("Infinity")) return "infinity";
+  return number === "0" ? "muted" : undefined;
+}
 
 export function Grid(props: ViewProps & { characters: number; isText: boolean }) {
   const { subject, shape, cursor, focus, characters, isText, onMove, onShow } = props;
@@ -33,20 +39,8 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
     isText ? Math.floor((width - headWidth) / lengths[1]) : 0,
   );
   const axes = [
-    useVirtualAxis({
-      scroller,
-      direction: "scrollTop",
-      count: lengths[0],
-      itemSize: ROW_HEIGHT,
-      room: height - ROW_HEIGHT,
-    }),
-    useVirtualAxis({
-      scroller,
-      direction: "scrollLeft",
-      count: lengths[1],
-      itemSize: cellWidth,
-      room: width - headWidth,
-    }),
+    useVirtualAxis(scroller, 0, lengths[0], ROW_HEIGHT, height - ROW_HEIGHT),
+    useVirtualAxis(scroller, 1, lengths[1], cellWidth, width - headWidth),
   ] as const;
 
   const spans = [axes[0].around(4), axes[1].around(1)] as const;
@@ -60,11 +54,8 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
 
   function textAt(at: Both<number>): string | undefined {
     const known = task.latest;
-    if (
-      known?.source !== source ||
-      both((side) => at[side] < known.spans[side][0] || at[side] >= known.spans[side][1]).includes(true)
-    )
-      return undefined;
+    if (known?.source !== source) return undefined;
+    if (!both((side) => isWithin(known.spans[side], at[side])).every(Boolean)) return undefined;
     return known.texts[(at[0] - known.spans[0][0]) * lengthOf(known.spans[1]) + at[1] - known.spans[1][0]];
   }
 
@@ -72,29 +63,14 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
     () => void (width > 0 && both((side) => axes[side].centre(placeOf(plane, focus?.index ?? [])[side]))),
     [focus, width > 0, characters],
   );
-  useEffect(() =>
-    onShow(
-      movedTo(
-        plane,
-        cursor.index,
-        both((side) => axes[side].around(0)),
-      ),
-    ),
-  );
+  const visible = both((side) => axes[side].around(0));
+  useEffect(() => onShow(movedTo(plane, cursor.index, visible)));
 
   function onKeyDown(event: KeyboardEvent) {
     const page = Math.floor(height / ROW_HEIGHT) - 1;
     const far = (sign: number) => [event.ctrlKey || lengths[1] === 1 ? sign * Infinity : 0, sign * Infinity];
-    const step = {
-      ArrowUp: [-1, 0],
-      ArrowDown: [1, 0],
-      ArrowLeft: [0, -1],
-      ArrowRight: [0, 1],
-      PageUp: [-page, 0],
-      PageDown: [page, 0],
-      Home: far(-1),
-      End: far(1),
-    }[event.key];
+    const step =
+      ARROWS[event.key] ?? { PageUp: [-page, 0], PageDown: [page, 0], Home: far(-1), End: far(1) }[event.key];
     if (!step) return;
     event.preventDefault();
     const to = both((side) => clamp(place[side] + (step[side] ?? 0), 0, lengths[side] - 1));
@@ -105,20 +81,11 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
   const across = (column: number) => ({ left: `${headWidth + axes[1].place(column)}px`, width: `${cellWidth}px` });
   const cell = (row: number, column: number) => {
     const [text, isCursor] = [textAt([row, column]), cursor.isShown && row === place[0] && column === place[1]];
-    const kind = isText
-      ? "text"
-      : text?.includes("NaN")
-        ? "nan"
-        : text?.includes("Infinity")
-          ? "infinity"
-          : text === "0"
-            ? "muted"
-            : undefined;
     return (
       <div
         key={column}
         id={isCursor ? id : undefined}
-        class={kind}
+        class={isText ? "text" : classOf(text)}
         role="gridcell"
         aria-colindex={column + 2}
         aria-selected={isCursor}

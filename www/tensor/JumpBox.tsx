@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { product, unravel } from "../../report/shapes";
+import { submitting } from "../widgets/submitting";
 
 /** One index for each axis, negative ones from the end, or a single row-major position. */
 function parseIndex(text: string, shape: readonly number[]): number[] | undefined {
@@ -17,19 +18,17 @@ function parseIndex(text: string, shape: readonly number[]): number[] | undefine
 }
 
 export function JumpBox({ shape, onJump }: { shape: readonly number[]; onJump: (index: number[]) => void }) {
-  const [text, setText] = useState("");
   const [isRefused, setRefused] = useState(false);
   const first = shape.map(() => 0).join(", ");
 
-  function submit(event: Event) {
-    event.preventDefault();
+  function submit(text: string) {
     const index = parseIndex(text, shape);
     setRefused(!index);
     if (index) onJump(index);
   }
 
   return (
-    <form class="controls" onSubmit={submit}>
+    <form class="controls" onSubmit={submitting(submit)}>
       <input
         class="index"
         aria-label="Go to index"
@@ -37,8 +36,6 @@ export function JumpBox({ shape, onJump }: { shape: readonly number[]; onJump: (
         placeholder={`Go to ${first}`}
         style={{ "--characters": `Go to ${first}`.length }}
         enterKeyHint="go"
-        value={text}
-        onInput={({ currentTarget }) => setText(currentTarget.value)}
       />
       {isRefused && (
         <span class="invalid" role="alert">

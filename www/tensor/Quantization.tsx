@@ -2,9 +2,8 @@
 import type { QuantizationInfo } from "onnx-tensors";
 import { schemeSentence } from "../../report/tensor-facts";
 import type { TensorKey } from "../protocol";
-import { ask } from "../state/client";
 import { selectTensor } from "../state/session";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { Choice } from "../widgets/Choice";
 
 interface Props {
@@ -15,16 +14,15 @@ interface Props {
 }
 
 export function Quantization({ tensor, quantization, stored, onChange }: Props) {
-  const task = useTask("Reading the scales", (options) => ask("quantizationParameters", tensor, options), tensor);
-  const isStopped = task.failure !== undefined || task.isCancelled;
+  const task = useAnswer("Reading the scales", "quantizationParameters", tensor);
   const { scheme } = quantization;
   const formula = `real = ${scheme === "linear" ? "(stored − zero point)" : `${scheme} table[stored]`} × scale`;
   return (
-    <section class="quantization" aria-label="Quantization" aria-busy={!task.value && !isStopped}>
+    <section class="quantization" aria-label="Quantization" aria-busy={!task.value && !task.isStopped}>
       <div>
         <p title={formula}>{schemeSentence(quantization)}</p>
         <p class="parameters">
-          {isStopped && (
+          {task.isStopped && (
             <button class="link" onClick={task.retry}>
               The scales were not read. Try again
             </button>

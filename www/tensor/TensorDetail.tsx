@@ -7,30 +7,16 @@ import { consumerText } from "../../report/tensor-facts";
 import { isShownUnpacked, toFailure, type TensorKey } from "../protocol";
 import { product, type Box } from "../../report/shapes";
 import { dtypeOfValues, hasStoredValues, shapeOfValues, whyNoRealValues } from "../../report/values";
-import { ask } from "../state/client";
 import { modelByHandle, secondModel, titleOf } from "../state/session";
-import { useTask } from "../state/use-task";
+import { useAnswer } from "../state/use-task";
 import { Note, Unfinished } from "../widgets/Note";
 import { Contents } from "./Contents";
 import { DetailHeader } from "./DetailHeader";
 import { ExportMenu } from "./ExportMenu";
 import { Quantization } from "./Quantization";
 
-function factsOf({
-  name,
-  label,
-  role,
-  dtype,
-  shape,
-  logicalShape,
-  byteLength,
-  sparse,
-  external,
-  origin,
-  scope,
-  consumers,
-  producer,
-}: TensorInfo) {
+function factsOf(info: TensorInfo) {
+  const { name, label, role, dtype, shape, logicalShape, sparse, external, origin, scope, consumers, producer } = info;
   const [consumer, others] = [consumers[0], consumers.length - 1];
   return [
     name !== label && name !== "" && `stored as ${name}`,
@@ -38,7 +24,7 @@ function factsOf({
     dtype ?? "unknown dtype",
     (logicalShape.length === 1 ? "length " : "") + formatShape(logicalShape),
     shape.join() !== logicalShape.join() && `packed as ${formatShape(shape)}`,
-    formatBytes(byteLength),
+    formatBytes(info.byteLength),
     sparse &&
       `sparse: ${plural(sparse.nnz, "entry", "entries")}, ${formatPercent(sparse.nnz / (product(shape) || 1))} filled`,
     external && `in ${external.location}`,
@@ -68,9 +54,7 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
   return (
     <>
       <DetailHeader name={info.label} facts={[...factsOf(info), owner ? `in ${titleOf(owner)}` : null]}>
-        {hasStoredValues(info) && (
-          <ExportMenu name={info.label} isCodes={stored} subject={subject} shape={shape} visible={visible} />
-        )}
+        {hasStoredValues(info) && <ExportMenu name={info.label} subject={subject} shape={shape} visible={visible} />}
       </DetailHeader>
       {problem && !hasOnlyCodes && <Note title="This tensor cannot be read" failure={toFailure(problem)} />}
       {hasOnlyCodes && <Note title="These are stored codes, not real values" lines={[reason]} />}
@@ -92,7 +76,7 @@ function Described({ tensor, place, info }: Props & { info: TensorInfo }) {
 }
 
 export function TensorDetail({ tensor, place }: Props) {
-  const task = useTask("Reading the tensor", (options) => ask("tensorInfo", tensor, options), tensor);
+  const task = useAnswer("Reading the tensor", "tensorInfo", tensor);
   return task.latest ? (
     <Described tensor={tensor} place={place} info={task.latest} />
   ) : (

@@ -30,6 +30,13 @@ export interface ViewProps {
   onShow: (visible: Box) => void;
 }
 
+export const ARROWS: Partial<Record<string, Both<number>>> = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+};
+
 /** The two longest axes, which for a convolution show far more than its last two would. */
 export function defaultPlane(shape: readonly number[]): Plane {
   const [longest, next] = [...shape.keys()].sort((a, b) => (shape[b] ?? 0) - (shape[a] ?? 0) || b - a);

@@ -1,15 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
-export interface MenuItem {
-  text: string;
-  hint?: string;
-  run: () => unknown;
-}
-
 interface Props {
   label: ComponentChildren;
-  items?: MenuItem[];
+  items?: { text: string; hint?: string; run: () => unknown }[];
   children?: (fold: () => void) => ComponentChildren;
 }
 
@@ -36,13 +30,7 @@ export function Menu({ label, items = [], children }: Props) {
       <div class="menu-items">
         {children?.(fold)}
         {items.map(({ text, hint, run }) => (
-          <button
-            key={text}
-            onClick={() => {
-              fold();
-              run();
-            }}
-          >
+          <button key={text} onClick={() => (fold(), run())}>
             {text}
             {hint && <small>{hint}</small>}
           </button>

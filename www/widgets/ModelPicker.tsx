@@ -1,20 +1,27 @@
 import type { PickedFile } from "../protocol";
+import { receiveFiles, receiveUrl } from "../state/intake";
 import { FileButton } from "./FileButton";
 import { UrlBox } from "./UrlBox";
 
-interface Props {
-  texts: Record<"files" | "folder" | "url" | "action", string>;
-  onFiles: (files: PickedFile[]) => unknown;
-  onUrl: (url: string) => unknown;
-}
+const TEXTS = {
+  open: { files: "Choose files", folder: "Choose a folder", url: "URL of a model", action: "Open" },
+  compare: {
+    files: "Choose a second model",
+    folder: "Choose its folder",
+    url: "URL of a second model",
+    action: "Compare",
+  },
+};
 
 /** The three ways to give a model. */
-export function ModelPicker({ texts, onFiles, onUrl }: Props) {
+export function ModelPicker({ purpose, onGiven }: { purpose: keyof typeof TEXTS; onGiven?: () => void }) {
+  const texts = TEXTS[purpose];
+  const onFiles = (files: PickedFile[]) => (onGiven?.(), receiveFiles(purpose, files));
   return (
     <div class="picker">
       <FileButton text={texts.files} isPrimary onPick={onFiles} />
       <FileButton text={texts.folder} isFolder onPick={onFiles} />
-      <UrlBox label={texts.url} action={texts.action} onSubmit={onUrl} />
+      <UrlBox label={texts.url} action={texts.action} onSubmit={(url) => (onGiven?.(), receiveUrl(purpose, url))} />
     </div>
   );
 }

@@ -36,7 +36,7 @@ export const TryAgain = ({ onClick }: { onClick: () => void }) => (
 
 /** Says so if a task failed or was cancelled. */
 export const Stopped = ({ task, what }: { task: Task<unknown>; what: string }) =>
-  task.failure || task.isCancelled ? <Unfinished task={task} what={what} /> : null;
+  task.isStopped ? <Unfinished task={task} what={what} /> : null;
 
 /** Stands in for a task's result until there is one. */
 export function Unfinished({ task, what }: { task: Task<unknown>; what: string }) {

@@ -7,7 +7,7 @@ interface Props {
   isAnswered: boolean;
   onInput: (text: string) => void;
   /** Enter opens the first result. */
-  onEnter: () => void;
+  onEnter?: () => void;
 }
 
 /** Searches the list in its panel, to which Enter and Down lead. */
@@ -18,7 +18,7 @@ export function SearchBox({ label, value, isAnswered, onInput, onEnter }: Props)
     if (!pressed || !isAnswered) return;
     setPressed(undefined);
     input.current?.closest(".panel")?.querySelector<HTMLElement>(".list")?.focus();
-    if (pressed === "Enter") onEnter();
+    if (pressed === "Enter") onEnter?.();
   }, [pressed, isAnswered]);
   return (
     <input

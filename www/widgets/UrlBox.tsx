@@ -1,30 +1,14 @@
-import { useState } from "preact/hooks";
+import { submitting } from "./submitting";
 
-export function UrlBox({
-  label,
-  action,
-  onSubmit,
-}: {
+interface Props {
   label: string;
   action: string;
   onSubmit: (url: string) => void;
-}) {
-  const [url, setUrl] = useState("");
-  function submit(event: Event) {
-    event.preventDefault();
-    onSubmit(url.trim());
-  }
-  return (
-    <form class="url-box" onSubmit={submit}>
-      <input
-        aria-label={label}
-        inputMode="url"
-        required
-        placeholder="https://…/model.onnx"
-        value={url}
-        onInput={({ currentTarget }) => setUrl(currentTarget.value)}
-      />
-      <button class="button">{action}</button>
-    </form>
-  );
 }
+
+export const UrlBox = ({ label, action, onSubmit }: Props) => (
+  <form class="url-box" onSubmit={submitting(onSubmit)}>
+    <input aria-label={label} inputMode="url" required placeholder="https://…/model.onnx" />
+    <button class="button">{action}</button>
+  </form>
+);

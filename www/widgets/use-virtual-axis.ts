@@ -6,16 +6,11 @@ import { clamp, type Span } from "../../report/shapes";
 /** Browsers cap an element's size. Beyond this, a pixel of scrolling stands for several. */
 const LONGEST_EXTENT = 8_000_000;
 
-interface Axis {
-  scroller: RefObject<HTMLElement | null>;
-  direction: "scrollTop" | "scrollLeft";
-  count: number;
-  itemSize: number;
-  /** The pixels in which items can be seen. */
-  room: number;
-}
+type Scroller = RefObject<HTMLElement | null>;
 
-export function useVirtualAxis({ scroller, direction, count, itemSize, room }: Axis) {
+/** `room` is the pixels in which items can be seen. Side 0 scrolls down, and side 1 across. */
+export function useVirtualAxis(scroller: Scroller, side: 0 | 1, count: number, itemSize: number, room: number) {
+  const direction = side === 0 ? "scrollTop" : "scrollLeft";
   const extent = Math.min(count * itemSize, LONGEST_EXTENT);
   const lastOffset = Math.max(0, count * itemSize - room);
   const stretch = extent === LONGEST_EXTENT ? lastOffset / (extent - room) : 1;

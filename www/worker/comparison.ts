@@ -10,6 +10,7 @@ import {
   pairLabel,
   pairShape,
   weightCounts,
+  type Side,
 } from "../../report/verdict";
 import { sectionsByDepth } from "./depth";
 import { recordsCsv } from "./exports";
@@ -25,6 +26,11 @@ const MARKS: Partial<Record<Finding["kind"], string>> = {
   noOrigin: "no origin",
   lost: "lost",
 };
+
+const CSV_FIELDS = [
+  ...["reference", "candidate", "node", "sqnrDb", "maxAbsError", "rmse", "cosine", "nonFiniteMismatches", "transposed"],
+  ...["note", "label", "role", "matchedBy", "referenceSlice", "candidateSlice", "result", "conversion"],
+];
 
 const keyOf = ({ reference, candidate }: Pick<Finding, "reference" | "candidate">) =>
   `${reference?.id} ${candidate?.id}`;
@@ -92,38 +98,19 @@ export async function compare(models: { reference: number; candidate: number }, 
 }
 
 export function comparisonCsv({ models, weights, constants, notMeasured }: Compared): Blob {
-  const figures = ["sqnrDb", "maxAbsError", "rmse", "cosine", "nonFiniteMismatches", "transposed"] as const;
   const about = (ids: { reference?: number; candidate?: number }) => {
     const [first, second] = (["reference", "candidate"] as const).map(
       (side) => modelOf(models[side]).tensors[ids[side] ?? -1],
     );
     const { consumers = [], label, role } = first ?? second ?? {};
-    return {
-      reference: first?.name,
-      candidate: second?.name,
-      node: consumers.map(consumerText).join(", "),
-      label,
-      role,
-    };
+    const node = consumers.map(consumerText).join(", ");
+    return { reference: first?.name, candidate: second?.name, node, label, role };
   };
-  const slices = ({ referenceSlice, candidateSlice }: PairRow) =>
-    referenceSlice.length + candidateSlice.length > 0 && {
-      referenceSlice: formatBox(referenceSlice),
-      candidateSlice: formatBox(candidateSlice),
-    };
-  const records: Record<string, unknown>[] = [
-    ...[...weights, ...constants].map((pair) => ({
-      ...pair,
-      ...about(pair),
-      referenceSlice: "",
-      candidateSlice: "",
-      ...slices(pair),
-    })),
-    ...notMeasured.map(({ side, id, reason }) => ({ ...about({ [side]: id }), note: reason })),
-  ];
-  const columns = [
-    ...["reference", "candidate", "node", ...figures, "note"],
-    ...["label", "role", "matchedBy", "referenceSlice", "candidateSlice", "result", "conversion"],
-  ];
-  return recordsCsv([columns, ...records.map((record) => columns.map((column) => record[column]))]);
+  const measured = [...weights, ...constants].map((pair) => {
+    const isPart = pair.referenceSlice.length + pair.candidateSlice.length > 0;
+    const slice = (side: Side) => (isPart ? formatBox(pair[`${side}Slice`]) : "");
+    return { ...pair, ...about(pair), referenceSlice: slice("reference"), candidateSlice: slice("candidate") };
+  });
+  const others = notMeasured.map(({ side, id, reason }) => ({ ...about({ [side]: id }), note: reason }));
+  return recordsCsv([...measured, ...others], CSV_FIELDS);
 }

@@ -53,20 +53,10 @@ function sectionsOf<T>(placed: Placed<T>[], level: number, most: number): Sectio
   });
 }
 
-/** Groups items, in their order, into sections that are wide enough to be named on an axis. */
-export const sectionsInOrder = <T>(items: T[], labelOf: (item: T) => string): Section<T>[] =>
-  sectionsOf(
-    items.map((item) => ({ item, parts: labelParts(labelOf(item)) })),
-    0,
-    items.length * LARGEST_SECTION,
-  );
-
-/** The same for items in file order, which it first sorts by depth. */
+/** Sorts items from file order by depth, and groups them into sections that are wide enough to be named on an axis. */
 export function sectionsByDepth<T>(items: T[], labelOf: (item: T) => string): Section<T>[] {
-  const keys = depthKeys(items.map((item) => labelParts(labelOf(item))));
-  const keyed = items.map((item, at) => ({ item, key: keys[at] ?? [] })).sort((a, b) => compareKeys(a.key, b.key));
-  return sectionsInOrder(
-    keyed.map(({ item }) => item),
-    labelOf,
-  );
+  const placed = items.map((item) => ({ item, parts: labelParts(labelOf(item)) }));
+  const keys = depthKeys(placed.map(({ parts }) => parts));
+  const keyed = placed.map((one, at) => ({ ...one, key: keys[at] ?? [] })).sort((a, b) => compareKeys(a.key, b.key));
+  return sectionsOf(keyed, 0, items.length * LARGEST_SECTION);
 }

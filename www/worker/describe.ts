@@ -29,15 +29,9 @@ export async function quantizationParameters(key: TensorKey, task: TaskOptions) 
   if (!info.quantization) return [];
   const { scheme, scaleIds, scaleFactor, zeroPointId, defaultZeroPoint, bits } = info.quantization;
   const parameters: { label: string; text: string; id?: number }[] = [];
-  for (const id of scaleIds) {
-    parameters.push({
-      label: parameters.length > 0 ? "times" : "Scale",
-      text: await parameterText({ model, id }, task),
-      id,
-    });
-  }
-  if (scaleFactor !== 1)
-    parameters.push({ label: scaleIds.length > 0 ? "times" : "Scale", text: formatFigure(scaleFactor, 7) });
+  const factor = (text: string, id?: number) => parameters.push({ label: parameters[0] ? "times" : "Scale", text, id });
+  for (const id of scaleIds) factor(await parameterText({ model, id }, task), id);
+  if (scaleFactor !== 1) factor(formatFigure(scaleFactor, 7));
   if (zeroPointId !== null) {
     // Bytes that hold several zero points each have no meaningful range.
     const isPacked =

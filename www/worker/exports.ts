@@ -1,7 +1,7 @@
 // Makes the files that hold a tensor's values, and tables.
 import type { TaskOptions, TensorInfo } from "onnx-tensors";
 import { formatCount } from "../../report/format";
-import type { Failure, TensorSubject } from "../protocol";
+import { refusal, type TensorSubject } from "../protocol";
 import { boxShape, product, type Box } from "../../report/shapes";
 import { csvLines, tensorCsv as csvPieces } from "../../report/csv";
 import { holderOf } from "./codes";
@@ -21,8 +21,7 @@ export const isTooSparse = (info: TensorInfo, shape: readonly number[]) =>
 
 function refuseVastSparse({ subject, box }: Part) {
   if (!isTooSparse(modelOf(subject.model).tensor(subject.id), boxShape(box))) return;
-  const message = `Written with its zeros, this would be ${formatCount(product(boxShape(box)))} values.`;
-  throw Object.assign(new Error(message), { code: "TOO_LARGE" } satisfies Partial<Failure>);
+  throw refusal(`Written with its zeros, this would be ${formatCount(product(boxShape(box)))} values.`, "TOO_LARGE");
 }
 
 export async function tensorNpy(part: Part, task: TaskOptions): Promise<Blob> {
@@ -40,7 +39,9 @@ export async function tensorCsv(part: Part, task: TaskOptions): Promise<Blob> {
   return new Blob(pieces, { type: "text/csv" });
 }
 
-export const recordsCsv = (records: unknown[][]) => new Blob([csvLines(records)], { type: "text/csv" });
+/** A line for each record, with these fields. */
+export const recordsCsv = (records: object[], fields: string[]) =>
+  new Blob([csvLines(records, fields)], { type: "text/csv" });
 
 /** `Response.blob` would report any failure of the stream as "Failed to fetch". */
 export async function blobOf(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<Blob> {

@@ -1,7 +1,7 @@
 // Finds where a notable value lies, by narrowing overviews, so that no tensor is ever held whole.
 import type { Overview, TaskOptions } from "onnx-tensors";
 import { overflowsFloat16, type Subject } from "../protocol";
-import { lengthOf, replaced, unsliced, wholeBox, type Box, type Span } from "../../report/shapes";
+import { boxShape, lengthOf, product, replaced, unsliced, wholeBox, type Box, type Span } from "../../report/shapes";
 import { tensorInfo } from "./describe";
 import { overview, texts } from "./values";
 
@@ -15,6 +15,13 @@ interface Search {
   subject: Subject;
   box: Box;
   goal: Goal;
+}
+
+interface Step {
+  subject: Subject;
+  shape: readonly number[];
+  goal: Trouble;
+  after?: readonly number[];
 }
 
 function score(cells: Overview, cell: number, goal: Goal): number {
@@ -61,36 +68,28 @@ export async function locate(search: Search, task: TaskOptions): Promise<number[
 }
 
 /** The first such value that follows `after` in row-major order. After the last comes the first again. */
-export async function findNext(
-  {
-    subject,
-    shape,
-    goal,
-    after,
-  }: { subject: Subject; shape: readonly number[]; goal: Trouble; after?: readonly number[] },
-  task: TaskOptions,
-): Promise<number[]> {
+export async function findNext({ subject, shape, goal, after = [] }: Step, task: TaskOptions): Promise<number[]> {
   const whole = wholeBox(shape);
   // The rest of its row, then the later rows of its matrix, and so on outwards.
-  for (const [axis, at] of [...(after ?? []).entries()].reverse()) {
+  for (const [axis, at] of [...after.entries()].reverse()) {
     const rest: Span = [at + 1, shape[axis] ?? 0];
     if (lengthOf(rest) === 0) continue;
-    const box = [...(after ?? []).slice(0, axis), rest, ...whole.slice(axis + 1)];
+    const box = [...after.slice(0, axis), rest, ...whole.slice(axis + 1)];
     if (score(await overview({ subject, box, rows: 1, columns: 1 }, task), 0, goal) > 0)
       return locate({ subject, box, goal }, task);
   }
   return locate({ subject, box: whole, goal }, task);
 }
 
-/** The value that stands for a box, and its index. For an error, also the reference's value there. */
+/** The value that stands for a box, its index and how many it stands for. For an error, also the reference's value there. */
 export async function probe(search: Search, task: TaskOptions) {
   const { subject } = search;
   const index = await locate(search, task);
   const textOf = async (of: Subject, box: Box) => (await texts({ subject: of, box }, task))[0] ?? "";
-  const text = await textOf(subject, index);
+  const found = { index, text: await textOf(subject, index), among: product(boxShape(search.box)) };
   // The stored value of a converted reference is not the one that was measured.
-  if ("id" in subject || subject.conversion) return { index, text };
+  if ("id" in subject || subject.conversion) return { ...found, reference: undefined };
   const { logicalShape } = tensorInfo(subject.reference);
   const inReference = unsliced(index, logicalShape, subject.referenceSlice);
-  return { index, text, reference: await textOf({ ...subject.reference, stored: false }, inReference) };
+  return { ...found, reference: await textOf({ ...subject.reference, stored: false }, inReference) };
 }

@@ -1,7 +1,7 @@
 // The worker's entry: runs the page's calls, reports their progress and cancels them.
 import { openModel, type Progress, type TaskOptions } from "onnx-tensors";
 import { toFailure, type Reply, type Request } from "../protocol";
-import { methods } from "./methods";
+import * as methods from "./methods";
 
 const PROGRESS_INTERVAL_MS = 80;
 

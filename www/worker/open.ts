@@ -1,11 +1,34 @@
-// Opens a model from its files or its URL.
-import { openModel, type TaskOptions } from "onnx-tensors";
-import { sideLocations } from "../../report/tensor-facts";
+// Opens a model from its files or its URL, and gives the page what it shows of it at once.
+import { openModel, type Model, type TaskOptions, type TensorInfo, type ValueInfo } from "onnx-tensors";
+import { totalsOf } from "../../report/bytes-by-module";
+import { displayName, formatShape } from "../../report/format";
+import { formatOf, sideLocations, tagOf } from "../../report/tensor-facts";
 import { folderOf, type ModelSource, type PickedFile } from "../protocol";
 import { hold } from "./models";
-import { toRow } from "./rows";
 import { addSideFiles, byLocation } from "./side-files";
-import { summarize } from "./summary";
+
+export type Row = ReturnType<typeof toRow>;
+
+/** A tensor as one line of a list. It is flat, which makes 50,000 of them cheap to send to the page. */
+const toRow = (info: TensorInfo) => ({
+  name: info.name,
+  label: displayName(info.label),
+  format: formatOf(info),
+  shape: formatShape(info.logicalShape),
+  bytes: info.byteLength,
+  tag: tagOf(info),
+});
+
+const portLine = ({ name, type }: ValueInfo) =>
+  [name, type ? `${type.dtype} ${type.shape.toString()}` : "not a tensor"] as const;
+
+const summarize = (model: Model) => ({
+  metadata: model.metadata,
+  inputs: model.inputs.map(portLine),
+  outputs: model.outputs.map(portLine),
+  totals: totalsOf(model.tensors),
+  unresolved: model.tensors.filter((info) => info.unresolved !== null).length,
+});
 
 interface Opening {
   source: ModelSource;

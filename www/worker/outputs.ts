@@ -12,21 +12,16 @@ export interface OutputLine {
 /** The worst first. */
 export function outputLines(comparison: OutputComparison, model: Model): OutputLine[] {
   const ruined = ruinedOutputs(comparison, model);
+  const line = (name: string, what: string, isAlarming: boolean) => ({ name, text: `${name}: ${what}`, isAlarming });
   return [
-    ...comparison.nonFiniteOutputs.map(({ name, sample }) => ({
-      name,
-      text: `${name}: NaN or infinity, first in sample ${sample + 1}`,
-      isAlarming: true,
+    ...comparison.nonFiniteOutputs.map(({ name, sample }) =>
+      line(name, `NaN or infinity, first in sample ${sample + 1}`, true),
+    ),
+    ...worstFirst(comparison).map((each) => ({
+      name: each.name,
+      text: outputText(each),
+      isAlarming: ruined.includes(each),
     })),
-    ...worstFirst(comparison).map((output) => ({
-      name: output.name,
-      text: outputText(output),
-      isAlarming: ruined.includes(output),
-    })),
-    ...comparison.unmeasuredOutputs.map(({ name, reason }) => ({
-      name,
-      text: `${name}: not measured. ${reason}`,
-      isAlarming: false,
-    })),
+    ...comparison.unmeasuredOutputs.map(({ name, reason }) => line(name, `not measured. ${reason}`, false)),
   ];
 }

@@ -5,14 +5,7 @@ import { unravel } from "../../report/shapes";
 import { recordsCsv } from "./exports";
 import { modelOf } from "./models";
 
-export interface Problem extends Pick<
-  Diagnostic,
-  "severity" | "code" | "tensor" | "tensorId" | "message" | "intended"
-> {
-  label: string;
-  /** The index of the first value concerned. */
-  place?: number[];
-}
+type Problem = ReturnType<typeof toProblem>;
 
 /** Errors and side files, then NaN and infinity, then the lesser warnings, and last the infinity of masks. */
 function rank({ severity, code, intended }: Problem): number {
@@ -20,16 +13,14 @@ function rank({ severity, code, intended }: Problem): number {
   return intended ? 3 : code === "NON_FINITE" ? 1 : 2;
 }
 
-function toProblem(
-  model: Model,
-  { severity, code, tensor, tensorId, index, detail, location, intended }: Diagnostic,
-): Problem {
+function toProblem(model: Model, { severity, code, tensor, tensorId, index, detail, location, intended }: Diagnostic) {
   const info = tensorId === undefined ? undefined : model.tensor(tensorId);
   return {
     ...{ severity, code, tensor, tensorId, intended },
     label: location ?? displayName(info?.label ?? tensor),
     // The row has the index by axis. A row-major position beside it would look like a second place.
-    message: detail.replace(/; the first is at index \d+/, ""),
+    message: detail.replace(`; the first is at index ${index}`, ""),
+    /** The index of the first value concerned. */
     place: info && index !== undefined ? unravel(index, info.logicalShape) : undefined,
   };
 }
@@ -48,12 +39,11 @@ export async function check(handle: number, task: TaskOptions) {
   return problems.sort((a, b) => rank(a) - rank(b)).map((problem) => ({ ...problem, isGrave: rank(problem) < 2 }));
 }
 
-export const problemsCsv = (problems: Problem[]): Blob =>
-  recordsCsv([
-    ["label", "name", "severity", "code", "index", "message"],
-    ...problems.map(({ label, tensor, severity, code, place, message }) => [
-      ...[label, tensor, severity, code],
-      place && formatBox(place),
-      message,
-    ]),
-  ]);
+export function problemsCsv(problems: Problem[]): Blob {
+  const records = problems.map(({ tensor, place, ...rest }) => ({
+    ...rest,
+    name: tensor,
+    index: place && formatBox(place),
+  }));
+  return recordsCsv(records, ["label", "name", "severity", "code", "index", "message"]);
+}

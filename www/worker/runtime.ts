@@ -1,6 +1,6 @@
 // Fetches onnxruntime-web from beside the page, when a model is first run.
 import type { RunOptions, Runtime } from "onnx-tensors/run";
-import type { Failure, Provider } from "../protocol";
+import { refusal, type Provider } from "../protocol";
 
 /** The plain build is half the size, and has operators that the other's wasm provider lacks. */
 const BUILDS: Record<Provider, string> = { wasm: "ort.wasm.min.mjs", webgpu: "ort.webgpu.min.mjs" };
@@ -10,9 +10,7 @@ export const sessionOptionsOf = (provider: Provider) => ({ executionProviders: [
 export async function backendOf(provider: Provider): Promise<Required<Pick<RunOptions, "runtime" | "sessionOptions">>> {
   const url = new URL(`runtime/${BUILDS[provider]}`, location.href).href;
   // A browser remembers an import that failed, and does not say why.
-  if ((await fetch(url, { method: "HEAD" })).status === 404) {
-    const message = "Running a model takes onnxruntime-web, which is not installed.";
-    throw Object.assign(new Error(message), { code: "NO_RUNTIME" } satisfies Partial<Failure>);
-  }
+  if ((await fetch(url, { method: "HEAD" })).status === 404)
+    throw refusal("Running a model takes onnxruntime-web, which is not installed.", "NO_RUNTIME");
   return { runtime: (await import(url)) as Runtime, sessionOptions: sessionOptionsOf(provider) };
 }

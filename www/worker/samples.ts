@@ -1,35 +1,23 @@
 // Makes a model's feeds from what the user chose.
 import { openModel, type Model, type TaskOptions } from "onnx-tensors";
-import { grouped } from "../../report/lists";
 import {
-  feedsOfFile,
-  SAMPLE_FILE,
-  sampleOfTest,
-  samplesOfTests,
-  TEST_FILE,
+  isSampleFile,
+  samplesOfFiles,
   tokenizerNear,
+  type SampleFile,
   type Samples as Prepared,
 } from "../../report/samples";
-import { folderOf, type PickedFile, type Samples } from "../protocol";
+import { folderOf, refusal, type PickedFile, type Samples } from "../protocol";
 import { entryOf, remembered } from "./models";
 
-const refusal = (message: string) => Object.assign(new Error(message), { code: "INVALID_ARGUMENT" });
-
-async function ofFiles(picked: PickedFile[], model: Model, task: TaskOptions): Promise<Prepared> {
-  const files = [...picked].sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
-  const open = async ({ file }: PickedFile) => ({
+function ofFiles(picked: PickedFile[], model: Model, { signal }: TaskOptions): Promise<Prepared> {
+  const sampleFile = ({ path, file }: PickedFile): SampleFile => ({
+    folder: folderOf(path),
     name: file.name,
-    file: await openModel(file, { signal: task.signal }),
+    read: async (use) => use(await openModel(file, { signal })),
   });
-  const ofTests = files.filter(({ file }) => TEST_FILE.test(file.name));
-  const tests = [];
-  for (const [, members] of grouped(ofTests, ({ path }) => folderOf(path)))
-    tests.push(await sampleOfTest(await Promise.all(members.map(open)), model));
-  if (tests.length > 0) return samplesOfTests(tests);
-  const feeds = [];
-  for (const each of files.filter(({ file }) => SAMPLE_FILE.test(file.name)))
-    feeds.push(await feedsOfFile((await open(each)).file, model));
-  if (feeds.length > 0) return { feeds, isMadeUp: false };
+  const files = picked.map(sampleFile).filter(({ name }) => isSampleFile(name));
+  if (files.length > 0) return samplesOfFiles(files, model);
   throw refusal("These files hold no samples. Choose .npz or .safetensors files, or a test_data_set_N folder.");
 }
 

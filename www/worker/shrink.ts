@@ -1,7 +1,15 @@
 // Plans, measures and writes a smaller copy of a model. The writer is loaded on first use.
 import { openModel, type TaskOptions } from "onnx-tensors";
-import type { Calibration, Draft, WeightFormat } from "onnx-tensors/write";
-import { calibrationLines, changeLines, draftBytes, leastBytesOf, sideFileLines, skipLines } from "../../report/draft";
+import type { Draft, WeightFormat } from "onnx-tensors/write";
+import {
+  calibrationLines,
+  changeLines,
+  draftBytes,
+  gainsByCalibration,
+  leastBytesOf,
+  sideFileLines,
+  skipLines,
+} from "../../report/draft";
 import { formatBytes, formatCount, plural } from "../../report/format";
 import { sum } from "../../report/lists";
 import { splitSamples } from "../../report/samples";
@@ -24,9 +32,9 @@ export interface Shrinking {
   samples?: Samples;
 }
 
-/** float16 and int8 are rounded in the same way with samples as without. */
-async function calibrationOf({ model, goal, samples }: Shrinking, task: TaskOptions): Promise<Calibration | undefined> {
-  if (!samples || goal === "float16" || goal === "int8") return undefined;
+async function calibrationOf({ model, goal, choices, samples }: Shrinking, task: TaskOptions) {
+  const formats = [goal, ...choices.map(([, choice]) => choice)];
+  if (!samples || !gainsByCalibration(typeof goal === "number", formats)) return undefined;
   return remembered(model, "calibration", samples.id, async () => {
     const [{ calibrate }, backend] = await Promise.all([import("onnx-tensors/run"), backendOf("wasm")]);
     const { seen } = splitSamples((await samplesFor(model, samples, task)).feeds);

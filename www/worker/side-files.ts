@@ -3,7 +3,7 @@ import type { TaskOptions } from "onnx-tensors";
 import { toFailure, type Failure, type PickedFile } from "../protocol";
 import { entryOf, type Misfit } from "./models";
 
-export interface SideFileProblem extends Failure {
+interface SideFileProblem extends Failure {
   location: string;
   /** For a file of the wrong size: whether it is read all the same. */
   isAccepted?: boolean;

@@ -15,8 +15,9 @@ const load = ({ model, id }: TensorKey, task: TaskOptions) =>
 export async function sparseEntries({ tensor, span }: { tensor: TensorKey; span: Span }, task: TaskOptions) {
   const { sparse, coordinates } = await load(tensor, task);
   const rank = sparse.shape.length;
-  return valueTexts(sparse.values.slice([span]).values(), sparse.dtype).map((text, offset) => {
+  const entries = valueTexts(sparse.values.slice([span]).values(), sparse.dtype).map((text, offset) => {
     const start = (span[0] + offset) * rank;
     return { index: Array.from(coordinates.subarray(start, start + rank), Number), text };
   });
+  return { start: span[0], entries };
 }

@@ -1,6 +1,7 @@
 // Sorts and searches the table of tensors, which at 50,000 rows would stall the page.
 import type { Model, QuantizationInfo, TensorInfo } from "onnx-tensors";
 import { formatShape } from "../../report/format";
+import { byKey } from "../../report/lists";
 import { searchable, searchFor, type Searchable } from "../../report/search";
 import { product } from "../../report/shapes";
 import { consumerText, formatOf } from "../../report/tensor-facts";
@@ -30,8 +31,6 @@ export interface Arrangement extends Search {
   descending: boolean;
 }
 
-/** Puts layer 2 before layer 10. */
-const collator = new Intl.Collator("en", { numeric: true });
 const searchables = new WeakMap<Model, Searchable[]>();
 
 /** How well each tensor answers a search, by id. 0 is not at all. */
@@ -48,16 +47,10 @@ function arranged(arrangement: Arrangement) {
   const scores = matches(arrangement);
   const all = modelOf(model).tensors.filter(({ id }) => scores[id]);
   const weights = all.filter(({ role }) => role === "weight");
-  const entries = (showsAll ? all : weights).map((info) => ({
-    info,
-    score: isRanked ? (scores[info.id] ?? 0) : 0,
-    value: SORT_VALUES[key](info),
-  }));
-  entries.sort(({ score, value: a }, { score: otherScore, value: b }) => {
-    const order = typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b));
-    return otherScore - score || (descending ? -order : order);
-  });
-  return { shown: entries.map(({ info }) => info), weights: weights.length, all: all.length };
+  const rankOf = ({ id }: TensorInfo) => (isRanked ? (scores[id] ?? 0) : 0);
+  const [compare, sign] = [byKey<TensorInfo>(SORT_VALUES[key]), descending ? -1 : 1];
+  const shown = (showsAll ? all : weights).sort((a, b) => rankOf(b) - rankOf(a) || sign * compare(a, b));
+  return { shown, weights: weights.length, all: all.length };
 }
 
 /** The ids of the rows to show, in order, and how many weights and tensors match. */
@@ -72,19 +65,26 @@ function quantizationText({ scheme, bits, granularity, axis, blockSize }: Quanti
 }
 
 export function tableCsv(arrangement: Arrangement): Blob {
-  const columns = Object.entries({
-    name: (info) => info.name,
-    dtype: (info) => info.dtype,
-    shape: (info) => formatShape(info.shape),
-    elements: (info) => product(info.shape),
-    bytes: (info) => info.byteLength,
-    quantization: (info) =>
-      info.quantization ? quantizationText(info.quantization) : info.unresolved && "stored codes",
-    node: (info) => info.consumers.map(consumerText).join(", "),
-    label: (info) => info.label,
-    role: (info) => info.role,
-    logicalShape: (info) => formatShape(info.logicalShape),
-  } satisfies Record<string, (info: TensorInfo) => unknown>);
-  const records = arranged(arrangement).shown.map((info) => columns.map(([, valueOf]) => valueOf(info)));
-  return recordsCsv([columns.map(([name]) => name), ...records]);
+  const records = arranged(arrangement).shown.map((info) => ({
+    ...info,
+    shape: formatShape(info.shape),
+    elements: product(info.shape),
+    bytes: info.byteLength,
+    quantization: info.quantization ? quantizationText(info.quantization) : info.unresolved && "stored codes",
+    node: info.consumers.map(consumerText).join(", "),
+    logicalShape: formatShape(info.logicalShape),
+  }));
+  const fields = [
+    "name",
+    "dtype",
+    "shape",
+    "elements",
+    "bytes",
+    "quantization",
+    "node",
+    "label",
+    "role",
+    "logicalShape",
+  ];
+  return recordsCsv(records, fields);
 }
