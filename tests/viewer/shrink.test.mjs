@@ -148,7 +148,7 @@ test("a checkpoint is said to be one, with nothing to try again", async (viewer)
 
 test("the page is one script without the package, and the writer is fetched only for its tab", async (viewer) => {
   const scripts = [];
-  viewer.site.intercept = ({ url }) => void (url.endsWith(".js") && scripts.push(url.split("/").at(-1)));
+  viewer.site.intercept = ({ url }) => void (url.endsWith(".js") && scripts.push(url.replace("/deep/viewer/", "")));
   const text = (name) => fs.readFileSync(new URL(`../../site/${name}`, import.meta.url), "utf8");
   const hasWriter = () => scripts.some((name) => text(name).includes("onnx_tensors_write.wasm"));
   assert.doesNotMatch(text("page.js"), /SIMD128|"\.\/chunk-/);
