@@ -46,13 +46,21 @@ export type Answer = | { readonly kind: "ready"; } | { readonly kind: "opened"; 
 export function readAnswer(from: Reader): Answer { switch (read.unsigned(from)) { case 0: return { kind: "ready", }; case 1: return { kind: "opened", value: readFile(from), }; default: return { kind: "failed", value: readFacts(from), }; } }
 export function writeAnswer(to: Writer, value: Answer): void { switch (value.kind) { case "ready": write.unsigned(to, 0); break; case "opened": write.unsigned(to, 1); writeFile(to, value.value); break; case "failed": write.unsigned(to, 2); writeFacts(to, value.value); break; } }
 
+export interface AxisErrors { readonly sqnrDb: HostFile; readonly maxAbsError: HostFile; }
+export function readAxisErrors(from: Reader): AxisErrors { return { sqnrDb: read.file(from), maxAbsError: read.file(from), }; }
+export function writeAxisErrors(to: Writer, value: AxisErrors): void { write.file(to, value.sqnrDb); write.file(to, value.maxAbsError);  }
+
+export interface AxisStats { readonly min: HostFile; readonly max: HostFile; readonly mean: HostFile; readonly std: HostFile; }
+export function readAxisStats(from: Reader): AxisStats { return { min: read.file(from), max: read.file(from), mean: read.file(from), std: read.file(from), }; }
+export function writeAxisStats(to: Writer, value: AxisStats): void { write.file(to, value.min); write.file(to, value.max); write.file(to, value.mean); write.file(to, value.std);  }
+
 export interface Catalog { readonly entries: HostFile; readonly starts: HostFile; readonly count: number; }
 export function readCatalog(from: Reader): Catalog { return { entries: read.file(from), starts: read.file(from), count: read.unsigned(from), }; }
 export function writeCatalog(to: Writer, value: Catalog): void { write.file(to, value.entries); write.file(to, value.starts); write.unsigned(to, value.count);  }
 
-export interface Cells { readonly rows: number; readonly columns: number; readonly arrays: ReadonlyArray<HostFile>; }
-export function readCells(from: Reader): Cells { return { rows: read.unsigned(from), columns: read.unsigned(from), arrays: read.list(from, read.file), }; }
-export function writeCells(to: Writer, value: Cells): void { write.unsigned(to, value.rows); write.unsigned(to, value.columns); write.list(to, value.arrays, write.file);  }
+export interface Cells { readonly rows: number; readonly columns: number; readonly min: HostFile; readonly max: HostFile; readonly mean: HostFile; readonly nonFinite: HostFile; readonly nans: HostFile; }
+export function readCells(from: Reader): Cells { return { rows: read.unsigned(from), columns: read.unsigned(from), min: read.file(from), max: read.file(from), mean: read.file(from), nonFinite: read.file(from), nans: read.file(from), }; }
+export function writeCells(to: Writer, value: Cells): void { write.unsigned(to, value.rows); write.unsigned(to, value.columns); write.file(to, value.min); write.file(to, value.max); write.file(to, value.mean); write.file(to, value.nonFinite); write.file(to, value.nans);  }
 
 const codeNames = ["MALFORMED", "TRUNCATED", "WRONG_FORMAT", "UNSUPPORTED", "INVALID_DTYPE", "INVALID_SHAPE", "SIZE_MISMATCH", "INVALID_DATA", "INVALID_SPARSE", "INVALID_QUANTIZATION", "EXTERNAL_DATA", "NOT_FOUND", "INVALID_ARGUMENT", "TOO_LARGE", "IO", "RUNTIME", "INTERNAL"] as const;
 export type Code = (typeof codeNames)[number];
@@ -306,7 +314,7 @@ export function decodeType(bytes: Uint8Array): Request<TensorType> { return [(to
 export function encodeType(kind: TensorType): Request<Uint8Array> { return [(to) => { write.unsigned(to, 0); write.unsigned(to, 26); writeTensorType(to, kind); }, (from) => read.bytes(from)]; }
 export function checkFeeds(given: ReadonlyArray<Feed>): Request<ReadonlyArray<Facts>> { return [(to) => { write.unsigned(to, 0); write.unsigned(to, 27); write.list(to, given, writeFeed); }, (from) => read.list(from, readFacts)]; }
 export function overview(target: Target, slice: ReadonlyArray<SlicePart>, size: readonly [number, number]): Request<Cells> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 0); writeTarget(to, target); write.list(to, slice, writeSlicePart); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => readCells(from)]; }
-export function statsByAxis(target: Target, axis: number): Request<ReadonlyArray<HostFile>> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 1); writeTarget(to, target); write.signed(to, axis); }, (from) => read.list(from, read.file)]; }
+export function statsByAxis(target: Target, axis: number): Request<AxisStats> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 1); writeTarget(to, target); write.signed(to, axis); }, (from) => readAxisStats(from)]; }
 export function gather(target: Target, axis: number, indices: ReadonlyArray<number>, out: HostFile | null): Request<HostFile> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 2); writeTarget(to, target); write.signed(to, axis); write.list(to, indices, write.signed); write.optional(to, out, write.file); }, (from) => read.file(from)]; }
 export function gatherShape(shape: ReadonlyArray<number>, axis: number, count: number): Request<readonly [ReadonlyArray<number>, number]> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 3); write.list(to, shape, write.unsigned); write.signed(to, axis); write.unsigned(to, count); }, (from) => read.pair(from, (from) => read.list(from, read.unsigned), read.unsigned)]; }
 export function checkOverview(shape: ReadonlyArray<number>, size: readonly [number, number]): Request<readonly [number, number]> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 4); write.list(to, shape, write.unsigned); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => read.pair(from, read.unsigned, read.unsigned)]; }
@@ -321,4 +329,4 @@ export function nameStems(names: ReadonlyArray<string>): Request<ReadonlyArray<s
 export function validate(model: OpenModel, values: boolean): Request<ReadonlyArray<Diagnostic>> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 13); writeOpenModel(to, model); write.flag(to, values); }, (from) => read.list(from, readDiagnostic)]; }
 export function compare(reference: OpenModel, candidate: OpenModel, options: Options): Request<Comparison> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 14); writeOpenModel(to, reference); writeOpenModel(to, candidate); writeOptions(to, options); }, (from) => readComparison(from)]; }
 export function errorOverview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: ReadonlyArray<SlicePart>, size: readonly [number, number]): Request<Cells> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 15); writeOpenModel(to, reference); writeOpenModel(to, candidate); writePair(to, pair); write.list(to, slice, writeSlicePart); write.pair(to, size, write.unsigned, write.unsigned); }, (from) => readCells(from)]; }
-export function errorByAxis(reference: OpenModel, candidate: OpenModel, pair: Pair, axis: number): Request<ReadonlyArray<HostFile>> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 16); writeOpenModel(to, reference); writeOpenModel(to, candidate); writePair(to, pair); write.signed(to, axis); }, (from) => read.list(from, read.file)]; }
+export function errorByAxis(reference: OpenModel, candidate: OpenModel, pair: Pair, axis: number): Request<AxisErrors> { return [(to) => { write.unsigned(to, 1); write.unsigned(to, 16); writeOpenModel(to, reference); writeOpenModel(to, candidate); writePair(to, pair); write.signed(to, axis); }, (from) => readAxisErrors(from)]; }

@@ -18,12 +18,14 @@ export interface AxisStats {
   readonly std: Float64Array<ArrayBuffer>;
 }
 
-/** @internal Gives the core's arrays of float64 their names. */
-export function namedArrays<Name extends string>(
-  arrays: readonly HostFile[],
-  ...names: Name[]
+/** @internal Views each of the core's arrays as float64. */
+export function float64Arrays<Name extends string>(
+  arrays: Record<Name, HostFile>,
 ): Record<Name, Float64Array<ArrayBuffer>> {
-  const entries = arrays.map((array, i) => [names[i], new Float64Array(arrayOf(array).buffer)]);
+  const entries = Object.entries<HostFile>(arrays).map(([name, array]) => [
+    name,
+    new Float64Array(arrayOf(array).buffer),
+  ]);
   return Object.fromEntries(entries) as Record<Name, Float64Array<ArrayBuffer>>;
 }
 
@@ -36,7 +38,7 @@ export async function readStatsByAxis(
 ): Promise<AxisStats> {
   const options = knownOptions(given, [...TASK_OPTIONS, "stored"]);
   const arrays = await runOnTensor(model, info, options, (target) => core.statsByAxis(target, integer("axis", axis)));
-  return namedArrays(arrays, "min", "max", "mean", "std");
+  return float64Arrays(arrays);
 }
 
 /** @internal */

@@ -5,7 +5,7 @@ import { Task, type TaskOptions } from "../base/task.js";
 import * as core from "../engine/generated.js";
 import { type Overview, overviewOf, overviewSize } from "../tensor/analysis.js";
 import { encodeSlice, type Slice } from "../tensor/slice.js";
-import { namedArrays } from "./by-axis.js";
+import { float64Arrays } from "./by-axis.js";
 import type { TensorInfo, TensorRef } from "./info.js";
 import { Model } from "./model.js";
 
@@ -93,5 +93,5 @@ export async function errorByAxis(
   const arrays = await runOnPair(reference, candidate, pair, knownOptions(options, TASK_OPTIONS), (...sides) =>
     core.errorByAxis(...sides, integer("axis", axis)),
   );
-  return namedArrays(arrays, "sqnrDb", "maxAbsError");
+  return float64Arrays(arrays);
 }

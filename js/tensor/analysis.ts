@@ -62,15 +62,14 @@ export function overviewSize({ rows, columns }: { rows?: number; columns?: numbe
 }
 
 /** @internal */
-export function overviewOf({ rows, columns, arrays }: core.Cells): Overview {
-  const buffer = (index: number): ArrayBuffer => arrayOf(arrays[index] as HostFile).buffer;
+export function overviewOf({ rows, columns, min, max, mean, nonFinite, nans }: core.Cells): Overview {
   return {
     rows,
     columns,
-    min: new Float32Array(buffer(0)),
-    max: new Float32Array(buffer(1)),
-    mean: new Float32Array(buffer(2)),
-    nonFinite: new Uint32Array(buffer(3)),
-    nans: new Uint32Array(buffer(4)),
+    min: new Float32Array(arrayOf(min).buffer),
+    max: new Float32Array(arrayOf(max).buffer),
+    mean: new Float32Array(arrayOf(mean).buffer),
+    nonFinite: new Uint32Array(arrayOf(nonFinite).buffer),
+    nans: new Uint32Array(arrayOf(nans).buffer),
   };
 }

@@ -8,7 +8,9 @@ use super::pair::PairSink;
 use super::product_sum::ProductSum;
 use super::stats::{Counter, Moments};
 use super::sweep::Sink;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
+use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
 use crate::base::host::{FileId, Host};
 use crate::base::limits::MAX_AXIS_LENGTH;
@@ -82,21 +84,27 @@ impl Channels {
             done += length as usize;
         }
     }
+}
 
-    /// An array of float64 for each of the figures, with one value for each channel.
-    fn store(
-        self,
-        host: &dyn Host,
-        figures: usize,
-        value: &dyn Fn(usize, usize) -> f64,
-    ) -> Result<Vec<FileId>> {
-        let mut arrays = Vec::new();
-        for figure in 0..figures {
-            let values: Vec<f64> = (0..self.count as usize).map(|channel| value(figure, channel)).collect();
-            arrays.push(host.store(bytemuck::cast_slice(&values))?);
-        }
-        Ok(arrays)
-    }
+/// An array of float64, with one value for each channel.
+fn store<T>(host: &dyn Host, channels: &[T], figure: fn(&T) -> Option<f64>) -> Result<FileId> {
+    let values = channels.iter().map(|channel| figure(channel).unwrap_or(f64::NAN)).collect_vec();
+    host.store(bytemuck::cast_slice(&values))
+}
+
+#[derive(Encoded)]
+pub struct AxisStats {
+    pub min: FileId,
+    pub max: FileId,
+    pub mean: FileId,
+    pub std: FileId,
+}
+
+/// Both are NaN for a channel that differs only where it is not finite.
+#[derive(Encoded)]
+pub struct AxisErrors {
+    sqnr_db: FileId,
+    max_abs_error: FileId,
 }
 
 /// The values, if the column kernels can take them.
@@ -123,8 +131,7 @@ impl StatsByAxis {
         })
     }
 
-    /// The minimum, maximum, mean and standard deviation.
-    pub fn finish(mut self, host: &dyn Host) -> Result<Vec<FileId>> {
+    pub fn finish(mut self, host: &dyn Host) -> Result<AxisStats> {
         for column in (0..4 * self.groups.len()).filter(|column| self.groups[column / 4].rows > 0) {
             let (group, lane) = (&self.groups[column / 4], column % 4);
             let counter = &mut self.counters[self.channels.at(column as u64)];
@@ -134,9 +141,11 @@ impl StatsByAxis {
             let sums = (group.sum[lane], group.squares[lane]);
             counter.finite.merge(Moments::from_sums(group.rows, group.pivot[lane].into(), 1.0, sums));
         }
-        self.channels.store(host, 4, &|figure, channel| {
-            let stats = self.counters[channel].stats();
-            [stats.min, stats.max, stats.mean, stats.std][figure].unwrap_or(f64::NAN)
+        Ok(AxisStats {
+            min: store(host, &self.counters, |counter| counter.stats().min)?,
+            max: store(host, &self.counters, |counter| counter.stats().max)?,
+            mean: store(host, &self.counters, |counter| counter.stats().mean)?,
+            std: store(host, &self.counters, |counter| counter.stats().std)?,
         })
     }
 }
@@ -183,8 +192,7 @@ impl ErrorByAxis {
         Ok(Self { channels, distances, groups: vec![ColumnErrors::default(); channels.groups()] })
     }
 
-    /// The SQNR and the largest error. Both are NaN for a channel that differs only where it is not finite.
-    pub fn finish(mut self, host: &dyn Host) -> Result<Vec<FileId>> {
+    pub fn finish(mut self, host: &dyn Host) -> Result<AxisErrors> {
         for column in 0..4 * self.groups.len() {
             let (group, lane) = (&self.groups[column / 4], column % 4);
             let distance = &mut self.distances[self.channels.at(column as u64)];
@@ -192,10 +200,14 @@ impl ErrorByAxis {
             distance.sums.add(Sums { reference, error, count: 0 });
             distance.largest_error = greater(distance.largest_error, group.largest_error[lane]);
         }
-        self.channels.store(host, 2, &|figure, channel| match &self.distances[channel] {
-            distance if distance.mismatches > 0 && distance.sums.error.is_zero() => f64::NAN,
-            distance if figure == 0 => distance.sums.sqnr_db(),
-            distance => distance.largest_error,
+        fn has_figures(distance: &Distance) -> bool {
+            distance.mismatches == 0 || !distance.sums.error.is_zero()
+        }
+        Ok(AxisErrors {
+            sqnr_db: store(host, &self.distances, |each| has_figures(each).then(|| each.sums.sqnr_db()))?,
+            max_abs_error: store(host, &self.distances, |each| {
+                has_figures(each).then_some(each.largest_error)
+            })?,
         })
     }
 }

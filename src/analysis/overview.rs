@@ -1,6 +1,7 @@
 //! Reduces a matrix to a grid of cells, in which every value counts.
 
 use super::sweep::Sink;
+use crate::base::collect::CollectVec;
 use crate::base::dims;
 use crate::base::encoding::Encoded;
 use crate::base::error::{Result, ensure};
@@ -235,37 +236,40 @@ impl Sink for Overview {
     }
 }
 
-/// An overview's results: min, max and mean as float32, and the non-finite and NaN counts as uint32.
+/// An overview's results: figures as float32, and counts as uint32.
 #[derive(Encoded)]
 pub struct Cells {
     rows: usize,
     columns: usize,
-    arrays: Vec<FileId>,
+    min: FileId,
+    max: FileId,
+    mean: FileId,
+    non_finite: FileId,
+    nans: FileId,
 }
 
 impl Overview {
     pub fn finish(mut self, host: &dyn Host) -> Result<Cells> {
         self.merge_columns();
-        let mut arrays = Vec::new();
-        for figure in 0..5 {
+        let store = |word: &dyn Fn(&Cell) -> u32| {
             let array = host.create(4 * self.cells.len() as u64)?;
-            let word = |cell: &Cell| match figure {
-                3 => cell.non_finite.min(u32::MAX.into()) as u32,
-                4 => cell.nans.min(u32::MAX.into()) as u32,
-                _ if cell.finite == 0 => f32::NAN.to_bits(),
-                0 => cell.min.to_bits(),
-                1 => cell.max.to_bits(),
-                _ => ((cell.sum / cell.finite as f64) as f32).to_bits(),
-            };
             for (offset, cells) in (0..).step_by(4 * WINDOW as usize).zip(self.cells.chunks(WINDOW as usize))
             {
-                host.write(
-                    array.at(offset),
-                    bytemuck::cast_slice(&cells.iter().map(word).collect::<Vec<u32>>()),
-                )?;
+                host.write(array.at(offset), bytemuck::cast_slice(&cells.iter().map(word).collect_vec()))?;
             }
-            arrays.push(array);
-        }
-        Ok(Cells { rows: self.rows.cells(), columns: self.columns.cells(), arrays })
+            Result::Ok(array)
+        };
+        let figure =
+            |of: fn(&Cell) -> f32| store(&|cell| if cell.finite > 0 { of(cell) } else { f32::NAN }.to_bits());
+        let count = |of: fn(&Cell) -> u64| store(&|cell| of(cell).min(u32::MAX.into()) as u32);
+        Ok(Cells {
+            rows: self.rows.cells(),
+            columns: self.columns.cells(),
+            min: figure(|cell| cell.min)?,
+            max: figure(|cell| cell.max)?,
+            mean: figure(|cell| (cell.sum / cell.finite as f64) as f32)?,
+            non_finite: count(|cell| cell.non_finite)?,
+            nans: count(|cell| cell.nans)?,
+        })
     }
 }

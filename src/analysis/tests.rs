@@ -114,7 +114,7 @@ fn each_index_of_an_axis_has_its_own_statistics() {
         let (host, mut sink) = (NativeHost::default(), StatsByAxis::new(&[2, 3], axis).unwrap());
         feed(&host, &[1.0, 2.0, 3.0, 5.0, 8.0, 11.0], &[2, 3], &mut sink);
         let arrays = sink.finish(&host).unwrap();
-        (float64s(&host, arrays[0]), float64s(&host, arrays[2]))
+        (float64s(&host, arrays.min), float64s(&host, arrays.mean))
     };
     assert_eq!(by_axis(0), (vec![1.0, 5.0], vec![2.0, 8.0]));
     assert_eq!(by_axis(-1), (vec![1.0, 2.0, 3.0], vec![3.0, 5.0, 7.0]));

@@ -1,6 +1,6 @@
 //! The requests that read values, whether those are a caller's or a model's.
 
-use crate::analysis::by_axis::StatsByAxis;
+use crate::analysis::by_axis::{AxisStats, StatsByAxis};
 use crate::analysis::histogram::Histogram;
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::stats::{self, Stats};
@@ -168,7 +168,7 @@ pub async fn overview(
     overview.finish(task.host())
 }
 
-pub async fn stats_by_axis(task: Task<'_>, target: Target, axis: i64) -> Result<Vec<FileId>> {
+pub async fn stats_by_axis(task: Task<'_>, target: Target, axis: i64) -> Result<AxisStats> {
     let (values, selection, task) = target.select(task, &[]).await?;
     let mut sink = StatsByAxis::new(&values.shape, axis)?;
     values.expect(task);

@@ -2,6 +2,7 @@
 
 use super::protocol::requests;
 use super::reads::{self, Loaded, Target};
+use crate::analysis::by_axis::{AxisErrors, AxisStats};
 use crate::analysis::overview::{Cells, Overview};
 use crate::base::collect::CollectVec;
 use crate::base::host::{File, FileId};
@@ -26,7 +27,7 @@ pub const TABLE: u32 = 1;
 requests! { task, host;
     // Values, of a model's tensor.
     overview(target: Target, slice: Slice, size: (u64, u64)) -> Cells = reads::overview(task, target, &slice, size).await?;
-    stats_by_axis(target: Target, axis: i64) -> Vec<FileId> = reads::stats_by_axis(task, target, axis).await?;
+    stats_by_axis(target: Target, axis: i64) -> AxisStats = reads::stats_by_axis(task, target, axis).await?;
     gather(target: Target, axis: i64, indices: Vec<i64>, out: Option<FileId>) -> FileId =
         reads::gather(task, target, axis, &indices, out).await?;
     gather_shape(shape: Sizes, axis: i64, count: u64) -> (Sizes, usize) = gather::result_shape(&shape, axis, count)?;
@@ -49,6 +50,6 @@ requests! { task, host;
         compare(task, [reference, candidate], options).await?;
     error_overview(reference: OpenModel, candidate: OpenModel, pair: Pair, slice: Slice, size: (u64, u64)) -> Cells =
         error_overview(task, [reference, candidate], pair, &slice, size).await?;
-    error_by_axis(reference: OpenModel, candidate: OpenModel, pair: Pair, axis: i64) -> Vec<FileId> =
+    error_by_axis(reference: OpenModel, candidate: OpenModel, pair: Pair, axis: i64) -> AxisErrors =
         error_by_axis(task, [reference, candidate], pair, axis).await?;
 }

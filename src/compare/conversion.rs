@@ -146,8 +146,8 @@ async fn normalizing_factors(
     sweep(task, &values.weight, &Selection::whole(&shape), &mut sink).await?;
     let (figures, mut means, mut deviations) =
         (sink.finish(task.host())?, lengths.to_vec(), lengths.to_vec());
-    task.host().read(figures[2].at(0), bytemuck::cast_slice_mut(&mut means))?;
-    task.host().read(figures[3].at(0), bytemuck::cast_slice_mut(&mut deviations))?;
+    task.host().read(figures.mean.at(0), bytemuck::cast_slice_mut(&mut means))?;
+    task.host().read(figures.std.at(0), bytemuck::cast_slice_mut(&mut deviations))?;
     let each = count as f64 / lengths.len() as f64;
     let length_now = |i: usize| (each * (means[i] * means[i] + deviations[i] * deviations[i])).sqrt();
     Ok((0..lengths.len()).map(|i| lengths[i] / length_now(i)).collect_vec())

@@ -5,14 +5,13 @@ use super::pairing::Match;
 use super::profile::Profiles;
 use super::sides::{Side, Sides};
 use crate::analysis::alignment::Alignment;
-use crate::analysis::by_axis::ErrorByAxis;
+use crate::analysis::by_axis::{AxisErrors, ErrorByAxis};
 use crate::analysis::distance::{ErrorOverview, Figures, Tolerance, distance_within};
 use crate::analysis::overview::{Cells, Overview};
 use crate::analysis::pair::{PairSink, Selected, sweep_pair};
 use crate::base::collect::CollectVec;
 use crate::base::encoding::{Encoded, Opaque};
 use crate::base::error::{Code, Result};
-use crate::base::host::FileId;
 use crate::base::task::Task;
 use crate::decode::selection::{Selection, SlicePart};
 use crate::load::OpenModel;
@@ -182,7 +181,7 @@ pub async fn error_by_axis(
     models: [OpenModel; 2],
     pair: Pair,
     axis: i64,
-) -> Result<Vec<FileId>> {
+) -> Result<AxisErrors> {
     let loaders = &mut loaders(models);
     let alignment = pair.align(task, loaders)?;
     let mut sink = ErrorByAxis::new(&alignment.shape, axis)?;
