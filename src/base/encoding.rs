@@ -4,6 +4,7 @@
 //! after their length. The bytes never outlive the process and never come from a file, so the format is
 //! free to change and decoding does not fail.
 
+use super::field::{push_varint, varint};
 #[cfg(test)]
 use super::typescript::{Declarations, Type};
 use std::marker::PhantomData;
@@ -56,12 +57,6 @@ fn take<'a>(input: &mut &'a [u8], length: usize) -> &'a [u8] {
     taken
 }
 
-#[inline(always)]
-fn encode_unsigned(value: u64, out: &mut Vec<u8>) {
-    // Nearly all are flags and short lengths.
-    if value < 0x80 { out.push(value as u8) } else { prost::encoding::encode_varint(value, out) }
-}
-
 fn encode_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     bytes.len().encode(out);
     out.extend_from_slice(bytes);
@@ -72,14 +67,14 @@ fn decode_bytes<'a>(input: &mut &'a [u8]) -> &'a [u8] {
     take(input, length)
 }
 
-primitive!(u64, "number" "unsigned", |value, out| encode_unsigned(*value, out), |input| {
-    let (value, length) = super::field::varint(input).unwrap_or_default();
+primitive!(u64, "number" "unsigned", |value, out| push_varint(*value, out), |input| {
+    let (value, length) = varint(input).unwrap_or_default();
     take(input, length);
     value
 });
-primitive!(u32, "number" "unsigned", |value, out| encode_unsigned((*value).into(), out), |input| u64::decode(input) as u32);
-primitive!(usize, "number" "unsigned", |value, out| encode_unsigned(*value as u64, out), |input| u64::decode(input) as usize);
-primitive!(bool, "boolean" "flag", |value, out| encode_unsigned((*value).into(), out), |input| u64::decode(input) != 0);
+primitive!(u32, "number" "unsigned", |value, out| push_varint((*value).into(), out), |input| u64::decode(input) as u32);
+primitive!(usize, "number" "unsigned", |value, out| push_varint(*value as u64, out), |input| u64::decode(input) as usize);
+primitive!(bool, "boolean" "flag", |value, out| push_varint((*value).into(), out), |input| u64::decode(input) != 0);
 // A sign and a magnitude: zigzag would lose the sign of a JavaScript number past 2^53.
 primitive!(i64, "number" "signed", |value, out| (*value < 0, value.unsigned_abs()).encode(out), |input| {
     let (is_negative, magnitude) = <(bool, u64)>::decode(input);

@@ -15,7 +15,7 @@ use crate::base::limits::{
     MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_NESTING, RECORD_BYTES, RECORDS_PER_MESSAGE, check_tensor_count,
 };
 use prost::bytes::Bytes;
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::WireType;
 
 /// A field is begun only with this much of the file in view, so that tiny data is in view whole.
 const LOOKAHEAD: u64 = MAX_HEADER_BYTES as u64 + TINY_BYTES;
@@ -189,7 +189,7 @@ impl Scanner {
             }
             (Rule::Integers, Value::Delimited(_)) => self.enter_run(number, body, false),
             (Rule::Float, Value::Fixed(4)) => {
-                encode_key(number, WireType::ThirtyTwoBit, &mut self.skeleton.bytes);
+                self.put_key(number, WireType::ThirtyTwoBit);
                 self.skeleton.bytes.extend_from_slice(&rest[..4]);
             }
             (rule @ (Rule::Name | Rule::Text), Value::Delimited(length)) => {
@@ -293,14 +293,18 @@ impl Scanner {
         }
     }
 
+    fn put_key(&mut self, number: u32, kind: WireType) {
+        field::push_varint(u64::from(number) << 3 | kind as u64, &mut self.skeleton.bytes);
+    }
+
     fn put_varint(&mut self, number: u32, value: u64) {
-        encode_key(number, WireType::Varint, &mut self.skeleton.bytes);
-        encode_varint(value, &mut self.skeleton.bytes);
+        self.put_key(number, WireType::Varint);
+        field::push_varint(value, &mut self.skeleton.bytes);
     }
 
     fn put_text(&mut self, number: u32, text: &[u8]) {
-        encode_key(number, WireType::LengthDelimited, &mut self.skeleton.bytes);
-        encode_varint(text.len() as u64, &mut self.skeleton.bytes);
+        self.put_key(number, WireType::LengthDelimited);
+        field::push_varint(text.len() as u64, &mut self.skeleton.bytes);
         self.skeleton.bytes.extend_from_slice(text);
         self.records += 1;
     }
@@ -328,7 +332,7 @@ impl Scanner {
     fn open(&mut self, kind: Message, number: u32, body: u64) -> Result<()> {
         self.tensors += usize::from(self.kind.lists_tensors(number));
         check_tensor_count(self.tensors)?;
-        encode_key(number, WireType::LengthDelimited, &mut self.skeleton.bytes);
+        self.put_key(number, WireType::LengthDelimited);
         let length_at = self.skeleton.bytes.len();
         self.skeleton.bytes.extend_from_slice(&[0; LENGTH_BYTES]);
         self.push(Frame::Message { kind: self.kind, end: self.end, length_at, fragment: self.fragment })?;
