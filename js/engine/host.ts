@@ -21,10 +21,16 @@ const UNPLANNED: Facts = { code: "INTERNAL", message: "A step read bytes that it
 
 /** `| 0` keeps the engine in 32-bit integers, which the numbers from WebAssembly do not start as. */
 function gatherWords(source: DataView, stride: number, target: Int32Array, start: number, count: number): void {
-  const step = stride | 0;
-  for (let at = start | 0, end = (start + count) | 0, from = 0; at < end; at = (at + 1) | 0, from = (from + step) | 0) {
+  const [step, end] = [stride | 0, (start + count) | 0];
+  let [at, from] = [start | 0, 0];
+  // Four at a time, since V8 does not unroll this loop.
+  for (; at + 3 < end; at = (at + 4) | 0, from = (from + 4 * step) | 0) {
     target[at] = source.getInt32(from, true);
+    target[at + 1] = source.getInt32((from + step) | 0, true);
+    target[at + 2] = source.getInt32((from + 2 * step) | 0, true);
+    target[at + 3] = source.getInt32((from + 3 * step) | 0, true);
   }
+  for (; at < end; at++, from += step) target[at] = source.getInt32(from, true);
 }
 
 /** An error as the core takes it. */
