@@ -50,7 +50,9 @@ for (const features of ["", "models", "run"])
   cargo(
     `clippy --locked --all-targets --no-default-features --features=${features} --target ${WASM_TARGET} -- --deny warnings`,
   );
-cargo("clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings");
+// Built where the fuzzers are, so that the two compile their build scripts and macros once.
+const fuzzPlace = `--target ${output("rustc", ["--print", "host-tuple"])} --target-dir target/fuzz`;
+cargo(`clippy --locked --all-targets --manifest-path fuzz/Cargo.toml ${fuzzPlace} -- --deny warnings`);
 cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir target/wasm-tool -- --deny warnings");
 cargo(
   `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
