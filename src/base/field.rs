@@ -4,6 +4,7 @@
 //! that the C++ parser accepts.
 
 use crate::base::error::{Error, error};
+use prost::encoding::WireType;
 
 pub const MAX_VARINT_BYTES: usize = 10;
 /// A tag and a varint, both padded.
@@ -93,6 +94,10 @@ pub fn push_varint(mut value: u64, out: &mut Vec<u8>) {
         }
         value >>= 7;
     }
+}
+
+pub fn push_key(number: u32, kind: WireType, out: &mut Vec<u8>) {
+    push_varint(u64::from(number) << 3 | kind as u64, out);
 }
 
 #[inline]

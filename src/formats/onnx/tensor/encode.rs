@@ -10,15 +10,15 @@ use crate::base::job::at_least;
 use crate::formats::onnx::proto::{SparseTensorProto, TensorProto};
 use crate::formats::onnx::wire::schema::data;
 use prost::Message;
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::WireType;
 
 /// What precedes `length` bytes in field `number`, or in a delimited stream if `number` is 0.
 pub fn length_prefix(number: u32, length: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     if number > 0 {
-        encode_key(number, WireType::LengthDelimited, &mut bytes);
+        field::push_key(number, WireType::LengthDelimited, &mut bytes);
     }
-    encode_varint(length, &mut bytes);
+    field::push_varint(length, &mut bytes);
     bytes
 }
 

@@ -189,7 +189,7 @@ impl Scanner {
             }
             (Rule::Integers, Value::Delimited(_)) => self.enter_run(number, body, false),
             (Rule::Float, Value::Fixed(4)) => {
-                self.put_key(number, WireType::ThirtyTwoBit);
+                field::push_key(number, WireType::ThirtyTwoBit, &mut self.skeleton.bytes);
                 self.skeleton.bytes.extend_from_slice(&rest[..4]);
             }
             (rule @ (Rule::Name | Rule::Text), Value::Delimited(length)) => {
@@ -293,17 +293,13 @@ impl Scanner {
         }
     }
 
-    fn put_key(&mut self, number: u32, kind: WireType) {
-        field::push_varint(u64::from(number) << 3 | kind as u64, &mut self.skeleton.bytes);
-    }
-
     fn put_varint(&mut self, number: u32, value: u64) {
-        self.put_key(number, WireType::Varint);
+        field::push_key(number, WireType::Varint, &mut self.skeleton.bytes);
         field::push_varint(value, &mut self.skeleton.bytes);
     }
 
     fn put_text(&mut self, number: u32, text: &[u8]) {
-        self.put_key(number, WireType::LengthDelimited);
+        field::push_key(number, WireType::LengthDelimited, &mut self.skeleton.bytes);
         field::push_varint(text.len() as u64, &mut self.skeleton.bytes);
         self.skeleton.bytes.extend_from_slice(text);
         self.records += 1;
@@ -332,7 +328,7 @@ impl Scanner {
     fn open(&mut self, kind: Message, number: u32, body: u64) -> Result<()> {
         self.tensors += usize::from(self.kind.lists_tensors(number));
         check_tensor_count(self.tensors)?;
-        self.put_key(number, WireType::LengthDelimited);
+        field::push_key(number, WireType::LengthDelimited, &mut self.skeleton.bytes);
         let length_at = self.skeleton.bytes.len();
         self.skeleton.bytes.extend_from_slice(&[0; LENGTH_BYTES]);
         self.push(Frame::Message { kind: self.kind, end: self.end, length_at, fragment: self.fragment })?;
