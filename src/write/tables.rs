@@ -21,10 +21,12 @@ pub fn mark_small(original: &Original, candidates: &mut [Candidate]) {
     let mut largest = BTreeMap::new();
     for index in 0..candidates.len() {
         let Some(length) = row_length(&candidates[index]) else { continue };
-        let Some(other) = largest.insert(length, index) else { continue };
-        let (larger, lesser) =
-            if rank(&candidates[index]) > rank(&candidates[other]) { (index, other) } else { (other, index) };
-        largest.insert(length, larger);
+        let most = largest.entry(length).or_insert(index);
+        if *most == index {
+            continue;
+        }
+        let is_larger = rank(&candidates[index]) > rank(&candidates[*most]);
+        let lesser = if is_larger { std::mem::replace(most, index) } else { index };
         let (is_tied, count) = rank(&candidates[lesser]);
         candidates[lesser].is_small_table = !is_tied && count <= MOST_VALUES;
     }
