@@ -7,6 +7,7 @@ use super::sides::{Side, Sides};
 use crate::analysis::distance::{Figures, Tolerance};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
+use crate::base::minifloat::Minifloat;
 use crate::base::task::Task;
 use crate::catalog::clues::Usage;
 use crate::catalog::entry::Entry;
@@ -110,6 +111,21 @@ struct Noise {
     bits: Option<u32>,
 }
 
+/// The format of a quantized tensor's codes, if they are floats.
+fn float_codes(entry: &Entry) -> Option<Minifloat> {
+    let bits = u64::from(entry.info.quantization.as_ref()?.bits);
+    let steps = &entry.quantized.as_ref()?.weight.steps;
+    let casts =
+        steps.iter().filter_map(|step| if let Step::Cast(dtype) = step { Some(*dtype) } else { None });
+    casts.chain(entry.info.dtype).filter(|dtype| dtype.bits() == bits).find_map(DType::minifloat)
+}
+
+/// Whether its codes are evenly spaced, so that [`is_explained`] reads its scales.
+pub fn has_steps(entry: &Entry) -> bool {
+    let is_linear = entry.info.quantization.as_ref().is_some_and(|described| described.scheme == "linear");
+    is_linear && float_codes(entry).is_none()
+}
+
 impl Noise {
     /// `share` is how much of the tensor is in the pair, and `peak` the largest value there.
     async fn of_codes(
@@ -119,24 +135,17 @@ impl Noise {
         share: f64,
         peak: f64,
     ) -> Result<Self> {
-        let (Some(described), Some(quantized)) = (&entry.info.quantization, &entry.quantized) else {
+        let (Some(described), Some(_)) = (&entry.info.quantization, &entry.quantized) else {
             return Ok(Self::default());
         };
-        let casts = quantized
-            .weight
-            .steps
-            .iter()
-            .filter_map(|step| if let Step::Cast(dtype) = step { Some(*dtype) } else { None });
-        let mut dtypes =
-            casts.chain(entry.info.dtype).filter(|dtype| dtype.bits() == u64::from(described.bits));
         let noise = Self { relative: SCALE_ERROR, bits: Some(described.bits), ..Self::default() };
-        if let Some(format) = dtypes.find_map(DType::minifloat) {
+        if let Some(format) = float_codes(entry) {
             return Ok(Self {
                 relative: MARGIN * FLOAT_ERROR * power_of_half(format.mantissa_bits),
                 ..noise
             });
         }
-        if described.scheme != "linear" {
+        if !has_steps(entry) {
             // A part may share its blocks with larger values.
             let is_bounded = described.bits >= 4 && share == 1.0 && !entry.clues.has_imatrix;
             let reach = is_bounded.then_some(TABLE_REACH * peak);

@@ -104,10 +104,10 @@ pub async fn measure(
         total = total.saturating_add(work(found));
         for side in Side::BOTH.into_iter().filter(|&side| found.pieces[side].cut.is_none()) {
             let id = found.pieces[side].tensor;
-            if let Ok(weight) = loaders[side].catalog.entry(host, id)?.weight(id, false) {
+            let entry = loaders[side].catalog.entry(host, id)?;
+            if let Ok(weight) = entry.weight(id, false) {
                 loaders[side].expect(task, &weight).await?;
-                // The limits read the scales again.
-                if let Some(scale) = &weight.scale {
+                if let Some(scale) = weight.scale.filter(|_| limits::has_steps(&entry)) {
                     loaders[side].expect(task, &scale.values).await?;
                 }
             }
