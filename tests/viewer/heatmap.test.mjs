@@ -204,6 +204,7 @@ test("Heatmap and Values keep the place and the range", async (viewer) => {
   await viewer.page.getByLabel("Range maximum").fill("123456");
   await viewer.hover(0.75, 0.75);
   await viewer.page.mouse.wheel(0, -500);
+  await viewer.page.locator("canvas.zoomed").waitFor();
   const before = await indexAt(viewer, 0.5, 0.5);
   await viewer.choose("Values");
   await eventually(

@@ -78,8 +78,7 @@ test("the sample shows a checkpoint against its export, with the parts of a fuse
 test("the GGUF sample shows each type in its picture, and its NaN scale is found", async (viewer) => {
   await viewer.button(/^Inside a GGUF/).click();
   await eventually(() => viewer.details.innerText(), /q4_0[^]*q8_0[^]*float32/);
-  assert.notEqual(await viewer.page.locator(".treemap .format-bits4").count(), 0);
-  assert.notEqual(await viewer.page.locator(".treemap .format-bits8").count(), 0);
+  for (const bits of [4, 8]) await viewer.page.locator(`.treemap .format-bits${bits}`).first().waitFor();
   await viewer.button("Check for problems").click();
   await eventually(() => viewer.rows("Problems"), /blk.1.ffn_up.weight/);
 });

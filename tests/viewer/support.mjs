@@ -140,14 +140,18 @@ class Viewer {
     await this.details.getByRole("heading", { name, exact: true }).waitFor();
   }
 
-  /** The text of each cell of each row that is drawn. */
+  /** The text of each cell of each row that is drawn, once the list is not busy. */
   async rows(list) {
-    await this.list(list).waitFor({ state: "attached" });
-    return this.list(list)
-      .locator("[role=row]:has([role=gridcell])")
-      .evaluateAll((rows) =>
-        rows.map((row) => [...row.querySelectorAll("[role=gridcell]")].map((cell) => cell.textContent)),
-      );
+    // A list can turn busy after it was found, so the same step that reads it asks again.
+    const rows = await this.list(list).evaluate(
+      (grid) =>
+        grid.isConnected &&
+        grid.ariaBusy !== "true" &&
+        [...grid.querySelectorAll("[role=row]:has([role=gridcell])")].map((row) =>
+          [...row.querySelectorAll("[role=gridcell]")].map((cell) => cell.textContent),
+        ),
+    );
+    return rows || this.rows(list);
   }
 
   names = async (list = "Tensors") => (await this.rows(list)).map(([name]) => name);

@@ -1,6 +1,6 @@
 // Two axes of a tensor as colours, or one axis as bars, from the whole down to single values.
 import type { Signal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { digitsToTellApart } from "../../report/format";
 import { replaced, wholeBox, type Box } from "../../report/shapes";
 import { ask } from "../state/client";
@@ -59,7 +59,7 @@ export function Heatmap(props: Props) {
     setHovered(undefined);
     setChannel(undefined);
   }, [focus, size.width > 0]);
-  useEffect(() => onShow(movedTo(plane, cursor.index, viewport.spans)));
+  useLayoutEffect(() => onShow(movedTo(plane, cursor.index, viewport.spans)));
 
   /** Goes to the most extreme value in a box. */
   function goInto(box: Box | undefined, go: ViewProps["onMove"]) {

@@ -1,6 +1,6 @@
 // The values as text, of which only those in view are read and drawn.
 import type { TaskOptions } from "onnx-tensors";
-import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { formatBox } from "../../report/format";
 import { both, type Both } from "../heatmap/viewport";
 import { clamp, isWithin, lengthOf, range } from "../../report/shapes";
@@ -64,7 +64,7 @@ export function Grid(props: ViewProps & { characters: number; isText: boolean })
     [focus, width > 0, characters],
   );
   const visible = both((side) => axes[side].around(0));
-  useEffect(() => onShow(movedTo(plane, cursor.index, visible)));
+  useLayoutEffect(() => onShow(movedTo(plane, cursor.index, visible)));
 
   function onKeyDown(event: KeyboardEvent) {
     const page = Math.floor(height / ROW_HEIGHT) - 1;
