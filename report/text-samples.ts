@@ -1,5 +1,5 @@
 // Turns lines of text into samples for a model. It is apart from samples.ts, so that the tokenizer can load late.
-import { legacyHookDecode as decode } from "@exodus/bytes/encoding-lite.js";
+import { getBOMEncoding, legacyHookDecode as decode } from "@exodus/bytes/encoding-lite.js";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { Tensor, type Model, type ValueInfo } from "onnx-tensors";
 import type { Feeds } from "onnx-tensors/run";
@@ -13,10 +13,21 @@ interface TokenizerFile {
   readonly padding?: { readonly pad_id?: number } | null;
 }
 
+function isWellEncoded(text: Uint8Array): boolean {
+  try {
+    new TextDecoder(getBOMEncoding(text) ?? "utf-8", { fatal: true }).decode(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function linesOf(text: Uint8Array): string[] {
   const lines = decode(text).split(/\r\n?|\n/);
   // The tokenizer would take what could not be decoded for an unknown word, and the figures would be of another text.
-  const broken = lines.findIndex((line) => line.includes("\ufffd") || line.includes("\0"));
+  // Text from the web often holds U+FFFD itself.
+  const marks = isWellEncoded(text) ? ["\0"] : ["\0", "\ufffd"];
+  const broken = lines.findIndex((line) => marks.some((mark) => line.includes(mark)));
   if (broken < 0) return lines;
   throw new Error(`Line ${broken + 1} of the samples has a broken character. Mend it, or save the file as UTF-8.`);
 }

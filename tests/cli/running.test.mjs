@@ -122,7 +122,10 @@ test("text, however it is saved, and safetensors give what the .npz gives, by pa
   project.write("ids.safetensors", safetensors([["input_ids", "I64", [1, 7], ids]]));
   project.write("windows.txt", Buffer.from(`\ufeff\r\n${LINE}\r\n`, "utf16le"));
   project.write("marked.txt", `\ufeff${LINE}`);
-  for (const args of ["--text line.txt", "--text windows.txt", "--text marked.txt", "--inputs ids.safetensors"])
+  // "zero" is the word for all that the tokenizer does not know.
+  project.write("scraped.txt", LINE.replace("zero", "\ufffd"));
+  const texts = ["line", "windows", "marked", "scraped"].map((name) => `--text ${name}.txt`);
+  for (const args of [...texts, "--inputs ids.safetensors"])
     assert.deepEqual(await statsOf(`onnx/sound.onnx ${args}`), expected, args);
   const server = await serve({ "/": project.folder });
   t.after(server.close);
