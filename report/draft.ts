@@ -9,7 +9,7 @@ const bytesOf = (parts: readonly { byteLength: number }[]): number => sum(parts,
 const bytesBefore = (weights: readonly { tensor: TensorInfo }[]): number =>
   bytesOf(weights.map(({ tensor }) => tensor));
 
-export const draftBytes = ({ files }: Draft): number => bytesOf(files);
+export const draftBytes = ({ files }: Pick<Draft, "files">): number => bytesOf(files);
 
 /** float16 and int8 are rounded in the same way with samples as without. `formats` are all that were asked for. */
 export const gainsByCalibration = (hasSizeLimit: boolean, formats: readonly unknown[]): boolean =>

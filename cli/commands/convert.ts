@@ -30,11 +30,16 @@ function refuseSize(leastBytes: number): never {
 }
 
 /** Gives the paths of its files. */
-async function save({ files }: Draft, output: string, input: Input): Promise<string[]> {
+async function save(draft: Draft, output: string, input: Input): Promise<string[]> {
+  const [{ files }, total] = [draft, draftBytes(draft)];
   const pathOf = ({ name }: { name: string }): string => path.join(path.dirname(output), name);
   await refuseLosses(input, output, files.slice(1).map(pathOf));
-  await withProgress("Writing", (task) => {
-    const contents = files.map((file) => ({ path: pathOf(file), content: () => file.stream(task) }));
+  await withProgress("Writing", ({ onProgress }) => {
+    const contents = files.map((file, index) => {
+      const before = draftBytes({ files: files.slice(0, index) });
+      const content = () => file.stream({ onProgress: ({ done }) => onProgress?.({ done: before + done, total }) });
+      return { path: pathOf(file), content };
+    });
     return writeFiles(contents, input, { createsFolders: true });
   });
   return files.map(pathOf);
