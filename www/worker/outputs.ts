@@ -15,7 +15,7 @@ export function outputLines(comparison: OutputComparison, model: Model): OutputL
   const line = (name: string, what: string, isAlarming: boolean) => ({ name, text: `${name}: ${what}`, isAlarming });
   return [
     ...comparison.nonFiniteOutputs.map(({ name, sample }) =>
-      line(name, `NaN or infinity, first in sample ${sample + 1}`, true),
+      line(name, `NaN or infinity, first in sample ${sample}`, true),
     ),
     ...worstFirst(comparison).map((each) => ({
       name: each.name,

@@ -119,7 +119,7 @@ export async function run({ models, samples, backend }: Running, task: TaskOptio
     handle,
     facts: [
       `Run on ${samplesText(prepared)}.`,
-      feeds.length > 1 && `The activations are those of sample ${shown + 1}.`,
+      feeds.length > 1 && `The activations are those of sample ${shown}, counted from 0.`,
       expected && !traced && "The outputs are measured against those of the test.",
       prepared.isMadeUp && MADE_UP_NOTE,
     ].filter((fact) => typeof fact === "string"),
