@@ -1,8 +1,8 @@
 // What `check` looks at.
 import type { Comparison, Model } from "onnx-tensors";
-import { formatBytes, formatCount, formatPercent, plural } from "../report/format";
+import { formatBytes, formatCount, plural } from "../report/format";
 import { sideLocations } from "../report/tensor-facts";
-import { changeText, headlineOf } from "../report/verdict";
+import { changeText, coveragePercent, headlineOf } from "../report/verdict";
 import { describe } from "./failure";
 import { totalSize, type Input } from "./input";
 import { withProgress } from "./progress";
@@ -97,8 +97,11 @@ export function* verdictFindings(comparison: Comparison): Generator<Finding> {
     message: `${headlineOf(comparison)} ${changeText(comparison)}`,
     details: messages(false),
   };
-  const message = `${formatPercent(comparison.summary.coverage)} of the reference's weight values were measured.`;
-  const isShort = findings.some(({ kind }) => kind === "coverage");
+  const percent = coveragePercent(comparison);
+  const message = percent
+    ? `${percent} of the reference's weight values were measured.`
+    : "There are no weight values to measure.";
+  const isShort = percent !== undefined && findings.some(({ kind }) => kind === "coverage");
   const advice = isShort
     ? " If the rest is meant to be left out, say so with --filter, --ignore or --min-coverage."
     : "";

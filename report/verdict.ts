@@ -1,6 +1,6 @@
 // Words for a comparison. The library has judged and ranked it already.
 import type { Comparison, Pair, TensorInfo } from "onnx-tensors";
-import { displayName, formatBox, formatCount, plural } from "./format";
+import { displayName, formatBox, formatCount, formatPercent, plural } from "./format";
 import { slicedShape } from "./shapes";
 
 export type Side = "reference" | "candidate";
@@ -67,6 +67,12 @@ export function weightCounts(comparison: Comparison): { measured: number; change
   const weights = pairsOf(comparison, "weight");
   const count = (pairs: Pair[]): number => new Set(pairs.map(({ reference }) => reference.id)).size;
   return { measured: count(weights), changed: count(weights.filter((pair) => !isIdentical(pair))) };
+}
+
+/** There is none where the reference has no weights, since "100%" would say that something was measured. */
+export function coveragePercent(comparison: Comparison): string | undefined {
+  const { coverage } = comparison.summary;
+  return coverage === 1 && weightCounts(comparison).measured === 0 ? undefined : formatPercent(coverage);
 }
 
 /** How far the changed weights are off, in one sentence. Those that did not change would flatter it. */

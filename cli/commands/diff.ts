@@ -1,11 +1,12 @@
 import { compareModels, type Comparison, type Pair } from "onnx-tensors";
 import type { RunComparison } from "onnx-tensors/run";
-import { displayName, formatBytes, formatCount, formatFigure, formatPercent, formatShape } from "../../report/format";
+import { displayName, formatBytes, formatCount, formatFigure, formatShape } from "../../report/format";
 import { culpritText, outputText, worstFirst } from "../../report/run";
 import { MADE_UP_NOTE, samplesText } from "../../report/samples";
 import { formatOf } from "../../report/tensor-facts";
 import {
   changeText,
+  coveragePercent,
   formatSqnr,
   headlineOf,
   isIdentical,
@@ -65,8 +66,9 @@ async function printComparison(comparison: Comparison, limit: number, isFiltered
   await print(verdict.reasons.slice(0, limit), "yellow");
   await printRest(verdict.reasons.length - limit, "--all");
   await print("");
+  const percent = coveragePercent(comparison);
   await printFacts({
-    Coverage: `${formatPercent(summary.coverage)} of the reference's weight values`,
+    Coverage: percent ? `${percent} of the reference's weight values` : "no weight values to measure",
     Size: `${formatBytes(summary.referenceBytes)} → ${formatBytes(summary.candidateBytes)}, ${formatFigure(summary.bitsPerWeight, 3)} bits per weight`,
   });
 

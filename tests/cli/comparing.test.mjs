@@ -19,6 +19,14 @@ async function failures(args) {
   return findings.filter(({ result }) => result === "fail").map(({ check }) => check);
 }
 
+test("a model without weights is not said to be 100% measured", async () => {
+  project.write("bare.onnx", model({ nodes: [node("Relu", ["x"], ["y"])] }));
+  assert.match(await results("diff bare.onnx bare.onnx"), /^Unknown.*Coverage +no weight values to measure/s);
+  assert.match(await results("diff model.onnx model.onnx"), /Coverage +100% of/);
+  const { findings } = await json("check bare.onnx --against bare.onnx", 1);
+  assert.equal(findings.find(({ check }) => check === "coverage").message, "There are no weight values to measure.");
+});
+
 test("diff gives the verdict, then the worst weights, then what was not measured", async () => {
   const text = await results("diff model.onnx quantized.onnx");
   assert.match(text, /^Rounded: .*\n1 of 2 weights changed: 25.9 dB in dense.weight\.\n/);

@@ -1,5 +1,5 @@
 // What a comparison comes to, shown while no pair is selected.
-import { formatBytes, formatCount, formatFigure, formatPercent } from "../../report/format";
+import { formatBytes, formatCount, formatFigure } from "../../report/format";
 import { selectPair, titleOf } from "../state/session";
 import { sideFileProblems } from "../state/side-files";
 import { Figure } from "../widgets/Figure";
@@ -16,7 +16,7 @@ export function Verdict({ reference, candidate, task }: ComparisonState) {
       </div>
     );
   const { verdict, sections } = task.value;
-  const { measured, changed, coverage } = verdict;
+  const { measured, changed, coveragePercent } = verdict;
   const isWaiting = [reference, candidate].some(({ handle }) => sideFileProblems.value.get(handle)?.length);
   if (isWaiting && measured === 0)
     return (
@@ -35,7 +35,7 @@ export function Verdict({ reference, candidate, task }: ComparisonState) {
       </div>
       {verdict.findings.length > 0 && <Reasons {...task.value} />}
       <dl class="figures large">
-        <Figure label="Coverage" text={formatPercent(coverage)} isAlarming={isShort} />
+        <Figure label="Coverage" text={coveragePercent ?? "–"} isAlarming={isShort} />
         <Figure label="Identical weights" text={`${formatCount(measured - changed)} of ${formatCount(measured)}`} />
         <Figure label="Reference size" text={formatBytes(verdict.referenceBytes)} />
         <Figure label="Candidate size" text={formatBytes(verdict.candidateBytes)} />

@@ -4,6 +4,7 @@ import { formatBox } from "../../report/format";
 import { consumerText } from "../../report/tensor-facts";
 import {
   changeText,
+  coveragePercent,
   headlineOf,
   matchText,
   notMeasured,
@@ -83,6 +84,7 @@ export async function compare(models: { reference: number; candidate: number }, 
       result: found.verdict.result,
       headline: headlineOf(found),
       change: changeText(found),
+      coveragePercent: coveragePercent(found),
       findings: found.verdict.findings.map((finding) => ({
         ...finding,
         reference: finding.reference?.id,
