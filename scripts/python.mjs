@@ -4,7 +4,7 @@ import { findProgram, output, root, run } from "./tools.mjs";
 
 const PACKAGES = ["onnx>=1.24", "onnxruntime", "onnx-ir", "ml_dtypes", "numpy", "gguf"];
 /** What it takes to export published checkpoints. It is several gigabytes. */
-export const EXPORTERS = ["torch", "transformers", "timm", "onnxscript"];
+export const EXPORTERS = ["torch", "transformers", "timm", "onnxscript", "onnxruntime_genai"];
 
 /**
  * The path of a Python with onnx, onnxruntime, onnx-ir, ml_dtypes, NumPy and gguf: `$PYTHON` if that is set,

@@ -20,7 +20,7 @@ const PLACES = {
   "minilm-int8.onnx": relative(await ensureModel("minilm-quantized")),
   "smollm2.onnx": "smollm2/int4/model.onnx",
 };
-run(ensurePython([...EXPORTERS, "onnxruntime_genai"]), [
+run(ensurePython(EXPORTERS), [
   path.join(import.meta.dirname, "run_models.py"),
   ...["runs", PLACES["minilm.onnx"], PLACES["smollm2.onnx"]].map((place) => path.join(cache, place)),
 ]);
