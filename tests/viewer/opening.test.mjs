@@ -61,6 +61,17 @@ test("a model and its side file are dropped together, and then a lone tensor", a
   await assertRange(viewer, "lone", "5", "6");
 });
 
+test("a drop is taken though what lies under the pointer has just changed", async (viewer) => {
+  await viewer.page.evaluate(() => {
+    document.addEventListener("dragover", () => {
+      const cover = document.body.appendChild(document.createElement("div"));
+      Object.assign(cover.style, { position: "fixed", inset: 0, zIndex: 1000 });
+    });
+  });
+  await viewer.drop("basic.onnx");
+  await eventually(viewer.heading, "basic.onnx");
+});
+
 for (const [how, give] of Object.entries({
   dropped: (viewer) => viewer.drop("folder"),
   chosen: (viewer) => viewer.pick("Choose a folder", "folder"),

@@ -14,11 +14,12 @@ function onDrag(event: DragEvent) {
   const { type, dataTransfer, relatedTarget } = event;
   if (!dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
-  isOver.value = type === "dragover" || (type === "dragleave" && relatedTarget !== null);
+  isOver.value = type === "dragleave" ? relatedTarget !== null : type !== "drop";
   if (type === "drop") void receiveFiles(purpose(), fromDrop(dataTransfer));
 }
 
-for (const type of ["dragover", "dragleave", "drop"] as const) document.addEventListener(type, onDrag);
+// Without "dragenter", a drop is refused if the element under the pointer has just changed.
+for (const type of ["dragenter", "dragover", "dragleave", "drop"] as const) document.addEventListener(type, onDrag);
 
 export function DropZone() {
   const text = purpose() === "run" ? "Drop samples, or a model" : `Drop to ${purpose()}`;
