@@ -12,6 +12,7 @@ import {
   skipLines,
 } from "../../report/draft";
 import { formatBytes, formatCount } from "../../report/format";
+import { partOf } from "../../report/progress";
 import { changeText, headlineOf } from "../../report/verdict";
 import { parseSize, repeated, subcommand } from "../arguments";
 import { calibrateOn, measureCalibrated, measureOutputs, NOT_MEASURED } from "../convert-outputs";
@@ -31,15 +32,15 @@ function refuseSize(leastBytes: number): never {
 
 /** Gives the paths of its files. */
 async function save(draft: Draft, output: string, input: Input): Promise<string[]> {
-  const [{ files }, total] = [draft, draftBytes(draft)];
+  const { files } = draft;
+  const shareOfFirst = (count: number): number => draftBytes({ files: files.slice(0, count) }) / draftBytes(draft);
   const pathOf = ({ name }: { name: string }): string => path.join(path.dirname(output), name);
   await refuseLosses(input, output, files.slice(1).map(pathOf));
-  await withProgress("Writing", ({ onProgress }) => {
-    const contents = files.map((file, index) => {
-      const before = draftBytes({ files: files.slice(0, index) });
-      const content = () => file.stream({ onProgress: ({ done }) => onProgress?.({ done: before + done, total }) });
-      return { path: pathOf(file), content };
-    });
+  await withProgress("Writing", (task) => {
+    const contents = files.map((file, index) => ({
+      path: pathOf(file),
+      content: () => file.stream(partOf(task, shareOfFirst(index), shareOfFirst(index + 1))),
+    }));
     return writeFiles(contents, input, { createsFolders: true });
   });
   return files.map(pathOf);

@@ -4,6 +4,7 @@ import type { ActivationDistance, RunComparison } from "onnx-tensors/run";
 import { labelParts } from "../../report/bytes-by-module";
 import { displayName, formatFigure, formatShape } from "../../report/format";
 import { grouped } from "../../report/lists";
+import { partOf } from "../../report/progress";
 import { culpritText, firstTroubles, type Trouble } from "../../report/run";
 import { MADE_UP_NOTE, samplesText } from "../../report/samples";
 import { unravel } from "../../report/shapes";
@@ -26,12 +27,6 @@ interface Running {
   samples: Samples;
   backend: Backend;
 }
-
-/** The share of the work from `from` to `to`. */
-const partOf = ({ signal, onProgress }: TaskOptions, from: number, to: number): TaskOptions => ({
-  signal,
-  onProgress: ({ done, total }) => onProgress?.({ done: from + ((to - from) * done) / (total || 1), total: 1 }),
-});
 
 async function describeOutputs(model: Model, ran: Model, { signal }: TaskOptions): Promise<OutputLine[]> {
   const lines: OutputLine[] = [];
