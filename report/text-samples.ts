@@ -23,10 +23,11 @@ function isWellEncoded(text: Uint8Array): boolean {
 }
 
 function linesOf(text: Uint8Array): string[] {
-  const lines = decode(text).split(/\r\n?|\n/);
+  const decoded = decode(text);
   // The tokenizer would take what could not be decoded for an unknown word, and the figures would be of another text.
   // Text from the web often holds U+FFFD itself.
-  const marks = isWellEncoded(text) ? ["\0"] : ["\0", "\ufffd"];
+  const marks = decoded.includes("\ufffd") && !isWellEncoded(text) ? ["\0", "\ufffd"] : ["\0"];
+  const lines = decoded.split(/\r\n?|\n/);
   const broken = lines.findIndex((line) => marks.some((mark) => line.includes(mark)));
   if (broken < 0) return lines;
   throw new Error(`Line ${broken + 1} of the samples has a broken character. Mend it, or save the file as UTF-8.`);
