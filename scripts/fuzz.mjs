@@ -3,7 +3,8 @@
 // With `short` for the seconds, each target makes a fixed number of runs from the seeds alone, as in `npm test`.
 import fs from "node:fs";
 import path from "node:path";
-import { output, root, run } from "./tools.mjs";
+import { FUZZ_CARGO_OPTIONS, fuzzerPath } from "./fuzz-build.mjs";
+import { root, run } from "./tools.mjs";
 
 const [seconds = "600", ...named] = process.argv.slice(2);
 const TARGETS = fs.readdirSync(path.join(root, "fuzz", "fuzz_targets")).map((file) => path.parse(file).name);
@@ -24,12 +25,7 @@ const env = {
   ...process.env,
   RUSTFLAGS: [...FLAGS, `-Copt-level=${isShort ? 0 : 3}`, "-Cdebug-assertions", "-Cdebuginfo=0"].join(" "),
 };
-// With a target named, the flags stay away from build scripts and macros.
-const host = output("rustc", ["--print", "host-tuple"]) ?? "";
-const built = path.join(root, "target", "fuzz");
-run("cargo", ["build", "--locked", "--manifest-path", "fuzz/Cargo.toml", "--target", host, "--target-dir", built], {
-  env,
-});
+run("cargo", ["build", "--locked", ...FUZZ_CARGO_OPTIONS], { env });
 
 const artifacts = path.join(root, "fuzz", "artifacts", path.sep);
 fs.mkdirSync(artifacts, { recursive: true });
@@ -38,7 +34,7 @@ const LENGTH = isShort
   ? ["-seed=1", "-runs=500", "-reload=0", "-verbosity=0", "-print_funcs=0"]
   : [`-max_total_time=${seconds}`, "-timeout=10"];
 for (const target of named.length > 0 ? named : TARGETS) {
-  run(path.join(built, host, "debug", target), [...LENGTH, ...LIMITS, path.join(corpus, target)]);
+  run(fuzzerPath(target), [...LENGTH, ...LIMITS, path.join(corpus, target)]);
 }
 
 if (named.length === 0 && !isShort) {

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { ensureChromium } from "./chromium.mjs";
+import { FUZZ_CARGO_OPTIONS } from "./fuzz-build.mjs";
 import { ensureNativeRuntime } from "./native-runtime.mjs";
 import { ensurePackages, output, root, run } from "./tools.mjs";
 import { ensureWasmTarget, WASM_TARGET } from "./wasm/toolchain.mjs";
@@ -50,9 +51,7 @@ for (const features of ["", "models", "run"])
   cargo(
     `clippy --locked --all-targets --no-default-features --features=${features} --target ${WASM_TARGET} -- --deny warnings`,
   );
-// Built where the fuzzers are, so that the two compile their build scripts and macros once.
-const fuzzPlace = `--target ${output("rustc", ["--print", "host-tuple"])} --target-dir target/fuzz`;
-cargo(`clippy --locked --all-targets --manifest-path fuzz/Cargo.toml ${fuzzPlace} -- --deny warnings`);
+cargo(`clippy --locked --all-targets ${FUZZ_CARGO_OPTIONS.join(" ")} -- --deny warnings`);
 cargo("clippy --locked --manifest-path tools/wasm-tool/Cargo.toml --target-dir target/wasm-tool -- --deny warnings");
 cargo(
   `clippy --locked --release --manifest-path tools/unpack/Cargo.toml --target ${WASM_TARGET} --target-dir target/unpack -- --deny warnings`,
